@@ -1,0 +1,51 @@
+"""Errors whose message is meant for the user. Anything else is a fault of ours."""
+
+from collections.abc import Sequence
+
+_LONGEST_QUOTE = 60
+
+
+def quoted(text: str) -> str:
+    """Users' text, fit for a message: cut short, with control characters escaped."""
+    return repr(text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "…")
+
+
+class UserError(Exception):
+    """The user can mend this, and the message says how."""
+
+
+class SourceError(UserError):
+    """A file given as input cannot be read."""
+
+
+class StoreError(UserError):
+    """A stored folder is damaged, or cannot be opened or written."""
+
+
+class InvalidRequest(UserError):
+    """A request is malformed. `field` is its path in the request message."""
+
+    def __init__(self, field: str, reason: str) -> None:
+        super().__init__(f"{field}: {reason}")
+        self.field = field
+        self.reason = reason
+
+
+class NotFound(UserError):
+    """A request names a word, space, subset or collection that does not exist."""
+
+    def __init__(self, field: str, kind: str, name: str, suggestions: Sequence[str] = ()) -> None:
+        hint = f"; did you mean {', '.join(map(quoted, suggestions))}?" if suggestions else ""
+        super().__init__(f"{field}: unknown {kind} {quoted(name)}{hint}")
+        self.field = field
+        self.kind = kind
+        self.name = name
+        self.suggestions = list(suggestions)
+
+
+class AlreadyExists(UserError):
+    """Going on would overwrite something."""
+
+
+class Unsupported(UserError):
+    """The request is well formed, but the space was built without what it needs."""

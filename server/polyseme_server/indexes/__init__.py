@@ -1,0 +1,1 @@
+"""Ways to find the nearest rows: FAISS, a column scan and inverted lists."""

@@ -1,0 +1,1 @@
+"""The mathematics of senses, contexts and relations: arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""The gRPC face of a space."""

@@ -1,0 +1,1 @@
+"""A space on disk: its manifest, its arrays, and atomic publishing."""
