@@ -1,0 +1,41 @@
+"""The options that say how to read a source of vectors."""
+
+import argparse
+import dataclasses
+from pathlib import Path
+
+from polyseme_server.readers import FORMATS, ReadOptions
+
+
+def add_source_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("reading the source").add_argument
+    add("--limit", type=_positive, metavar="N", help="keep only the first N words")
+    add("--format", choices=FORMATS, help="default: told from the content")
+    add("--member", metavar="NAME", help="the file to read in a zip that holds several")
+    add("--encoding", type=_encoding, default="utf-8", help="of text and words (default: utf-8)")
+    add(
+        "--prefix", default="", help="keep the words with this prefix, such as /c/en/, and strip it"
+    )
+    add("--words", type=Path, metavar="FILE", help="the words of a bare matrix, one a row")
+    add("--key-column", metavar="NAME", help="the column of a table that holds the words")
+    add("--vector-column", metavar="NAME", help="the column of a table that holds whole vectors")
+    add("--tensor", metavar="NAME", help="the matrix to read in a safetensors file")
+    add("--trust-pickle", action="store_true", help="load a gensim pickle, which can run any code")
+
+
+def read_options(args: argparse.Namespace) -> ReadOptions:
+    return ReadOptions(**{f.name: getattr(args, f.name) for f in dataclasses.fields(ReadOptions)})
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number above 0, not {text!r}")
+    return int(text)
+
+
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise argparse.ArgumentTypeError(f"unknown text encoding {name!r}") from None
+    return name

@@ -1,0 +1,16 @@
+"""A file → words and rows, with a module per format."""
+
+from polyseme_server.readers.records import FORMATS, Batch, ReadOptions, ReadReport
+from polyseme_server.readers.sources import read_vectors
+from polyseme_server.readers.text_files import open_lines
+from polyseme_server.readers.word_lists import read_word_list
+
+__all__ = [
+    "FORMATS",
+    "Batch",
+    "ReadOptions",
+    "ReadReport",
+    "open_lines",
+    "read_vectors",
+    "read_word_list",
+]

@@ -1,0 +1,40 @@
+"""Numbers written as text, for the rows that the text kernel leaves and for tables."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from polyseme_server.errors import SourceError, quoted
+
+DECIMAL = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_NOT_FINITE = re.compile(r"[-+]?(nan|inf|infinity)", re.IGNORECASE)
+
+
+def is_number(text: str) -> bool:
+    return bool(DECIMAL.fullmatch(text) or _NOT_FINITE.fullmatch(text))
+
+
+def parse_row(fields: Sequence[str], line: int, word: str) -> NDArray[np.float32]:
+    """One finite vector, or an error with the line, the word and the offending value."""
+    try:
+        with np.errstate(over="ignore"):
+            row = np.array(fields, np.float64).astype(np.float32)
+        # Python reads 1_0 as ten, which no writer of vectors means.
+        if np.isfinite(row).all() and "_" not in "".join(fields):
+            return row
+    except ValueError:
+        pass
+    bad = next(field for field in fields if not _is_finite(field.strip()))
+    problem = f"{quoted(bad)}, which is not a finite number" if bad.strip() else "a missing number"
+    raise SourceError(f"line {line}: {quoted(word)} has {problem}")
+
+
+def _is_finite(text: str) -> bool:
+    return bool(DECIMAL.fullmatch(text)) and abs(float(text)) <= float(np.finfo(np.float32).max)
+
+
+def wrong_width(line: int, word: str, found: int, expected: int, hint: str = "") -> SourceError:
+    numbers = "1 number" if found == 1 else f"{found} numbers"
+    return SourceError(f"line {line}: {quoted(word)} has {numbers}, expected {expected}{hint}")

@@ -1,0 +1,64 @@
+"""What a reader is told, what it yields and what it reports."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+FORMATS = (
+    "text",
+    "binary",
+    "table",
+    "npy",
+    "safetensors",
+    "parquet",
+    "fasttext",
+    "spacy",
+    "model2vec",
+    "gensim",
+)
+
+# Readers aim at batches of this size, whatever the width of a row.
+BATCH_BYTES = 4 << 20
+
+
+def rows_per_batch(dimensions: int) -> int:
+    return max(1, min(BATCH_BYTES // (4 * dimensions), 1 << 16))
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    limit: int | None = None  # Keep the first N distinct words, and stop reading there.
+    format: str | None = None  # One of FORMATS. By default the content tells.
+    member: str | None = None  # The file to read in a zip.
+    encoding: str = "utf-8"
+    prefix: str = ""  # Keep only the words that start with it, and strip it.
+    words: Path | None = None  # Names the rows of a bare matrix.
+    key_column: str | None = None
+    vector_column: str | None = None
+    tensor: str | None = None  # The matrix to read in a safetensors file.
+    trust_pickle: bool = False
+
+
+@dataclass
+class Batch:
+    words: list[str]
+    rows: NDArray[np.float32]  # (len(words), dimensions)
+    # (alias, word): another spelling of a word of this or an earlier batch.
+    aliases: list[tuple[str, str]] = field(default_factory=list)
+
+
+@dataclass
+class ReadReport:
+    """Complete once the last batch has been taken. It holds no paths."""
+
+    format: str = ""
+    words: int = 0
+    aliases: int = 0
+    repeated_words: int = 0
+    empty_words: int = 0
+    without_prefix: int = 0
+    zero_rows: int = 0
+    replaced_utf8: int = 0
+    warnings: list[str] = field(default_factory=list)

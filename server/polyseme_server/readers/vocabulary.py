@@ -1,0 +1,105 @@
+"""The rules that hold for every format: prefix, repeats, limit, finite numbers."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from polyseme_server.errors import SourceError, quoted
+from polyseme_server.readers import limits
+from polyseme_server.readers.records import Batch, ReadOptions, ReadReport
+
+_UNDECODED = re.compile("[\ud800-\udfff]+")
+_WARNINGS = {
+    "repeated_words": "repeated words dropped, the first of each kept",
+    "empty_words": "rows with an empty word dropped",
+    "zero_rows": "words with a vector of zeros, kept but never neighbors",
+    "replaced_utf8": "words with broken UTF-8, replaced by U+FFFD",
+}
+
+
+def clean(batches: Iterable[Batch], options: ReadOptions, report: ReadReport) -> Iterator[Batch]:
+    """A reader's raw batches, made into what `read_vectors` promises."""
+    vocabulary = _Vocabulary(options, report)
+    for raw in batches:
+        batch = vocabulary.admit(raw)
+        if batch.words:
+            yield batch
+        if report.words == options.limit:
+            break
+    if report.without_prefix and not report.words:
+        raise SourceError(f"no word starts with the prefix {quoted(options.prefix)}")
+    if not report.words:
+        raise SourceError("the file holds no vectors")
+    report.warnings += vocabulary.warnings()
+
+
+class _Vocabulary:
+    def __init__(self, options: ReadOptions, report: ReadReport) -> None:
+        self._options = options
+        self._report = report
+        self._seen: set[str] = set()
+        self._rows_read = 0
+        self._examples: dict[str, str] = {}
+
+    def admit(self, raw: Batch) -> Batch:
+        report, kept, words = self._report, [], []
+        for index, spelling in enumerate(raw.words):
+            if report.words == self._options.limit:
+                break
+            word = self._new_word(spelling, self._rows_read + index + 1)
+            if word is not None:
+                kept.append(index)
+                words.append(word)
+                report.words += 1
+        with np.errstate(over="ignore", invalid="ignore"):
+            chosen = raw.rows if len(kept) == len(raw.words) else raw.rows[kept]
+            rows = np.ascontiguousarray(chosen, np.float32)
+        for index in np.flatnonzero(~np.isfinite(rows).all(axis=1))[:1]:
+            row = self._rows_read + kept[index] + 1
+            raise SourceError(f"row {row}: {quoted(words[index])} has a number that is not finite")
+        for index in np.flatnonzero(~rows.any(axis=1)):
+            self._count("zero_rows", words[index])
+        self._rows_read += len(raw.words)
+        return Batch(words, rows, self._aliases(raw))
+
+    def _new_word(self, word: str, row: int) -> str | None:
+        if not word.startswith(self._options.prefix):
+            self._report.without_prefix += 1
+            return None
+        word = word.removeprefix(self._options.prefix)
+        if not word.isascii() and _UNDECODED.search(word):
+            word = _UNDECODED.sub("\ufffd", word)
+            self._count("replaced_utf8", word)
+        if 4 * len(word) > limits.MAX_WORD_BYTES and len(word.encode()) > limits.MAX_WORD_BYTES:
+            raise SourceError(
+                f"row {row}: {quoted(word)} is longer than the limit of "
+                f"{limits.MAX_WORD_BYTES:,} bytes"
+            )
+        if not word or word in self._seen:
+            self._count("repeated_words" if word else "empty_words", word)
+            return None
+        self._seen.add(word)
+        return word
+
+    def _aliases(self, raw: Batch) -> list[tuple[str, str]]:
+        prefix = self._options.prefix
+        aliases = [
+            (alias.removeprefix(prefix), word.removeprefix(prefix))
+            for alias, word in raw.aliases
+            if alias.startswith(prefix) and word.startswith(prefix)
+        ]
+        aliases = [(alias, word) for alias, word in aliases if alias and word in self._seen]
+        self._report.aliases += len(aliases)
+        return aliases
+
+    def _count(self, kind: str, word: str) -> None:
+        setattr(self._report, kind, getattr(self._report, kind) + 1)
+        self._examples.setdefault(kind, word)
+
+    def warnings(self) -> list[str]:
+        return [
+            f"{_WARNINGS[kind]}: {getattr(self._report, kind):,}"
+            + (f" (first: {quoted(example)})" if example else "")
+            for kind, example in self._examples.items()
+        ]

@@ -1,0 +1,96 @@
+"""word2vec's binary form: a header, then for each word its bytes, a space and float32 values."""
+
+import codecs
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from polyseme_server.errors import SourceError, quoted
+from polyseme_server.readers import limits
+from polyseme_server.readers.header import Header, is_header
+from polyseme_server.readers.records import BATCH_BYTES, Batch, ReadOptions, ReadReport
+from polyseme_server.readers.streams import Source
+
+_MORE_OF_A_WORD = re.compile(rb"[^\x00-\x20\x7f]{0,100} ")
+_MOST_INNER_SPACES = 32
+_LOOKAHEAD = limits.MAX_WORD_BYTES + 101 * _MOST_INNER_SPACES + 3
+
+
+def read(source: Source, options: ReadOptions, report: ReadReport) -> Iterator[Batch]:
+    first_line = source.stream.readline(200).removeprefix(codecs.BOM_UTF8)
+    if not is_header(first_line):
+        raise SourceError("line 1: a word2vec binary file starts with `WORDS DIMENSIONS`")
+    header = Header.parse(first_line, 1)
+    rows = 0
+    for tokens, values in _records(source, 4 * header.dimensions):
+        words = [token.decode(options.encoding, "surrogateescape") for token in tokens]
+        rows += len(words)
+        yield Batch(words, np.frombuffer(values, "<f4").reshape(len(words), header.dimensions))
+    header.compare(rows, report)
+
+
+def _records(source: Source, row_bytes: int) -> Iterator[tuple[list[bytes], bytearray]]:
+    """Runs of tokens with their joined values. What precedes a fault is yielded before it."""
+    data, rows, more = b"", 0, True
+    has_newlines: bool | None = None  # The C tool ends each row with one; gensim does not.
+    while more:
+        chunk = source.stream.read(BATCH_BYTES)
+        data, more = data + chunk, bool(chunk)
+        # Until the last chunk, leave enough unread that no record is split.
+        stop = len(data) - row_bytes - _LOOKAHEAD if more else len(data.rstrip())
+        view, tokens, values, start, fault = memoryview(data), [], [], 0, None
+        while start < stop:
+            space = data.find(b" ", start, start + limits.MAX_WORD_BYTES + 1)
+            if space >= 0 and _MORE_OF_A_WORD.match(data, space + 1):
+                space = _last_space_of_word(data, space, row_bytes)
+            end = space + 1 + row_bytes
+            if space < 0 or end > len(data):
+                fault = _incomplete(data[start:], space - start)
+                break
+            newline = data.startswith(b"\n", end)
+            if has_newlines is None:
+                has_newlines = newline
+            elif has_newlines and not newline and end < len(data):
+                fault = f"the vector of {_shown(data[start:space])} has another width than stated"
+                break
+            tokens.append(data[start:space])
+            values.append(view[space + 1 : end])
+            start = end + newline
+        rows += len(tokens)
+        yield tokens, bytearray().join(values)
+        if fault:
+            raise SourceError(f"row {rows + 1}: {fault}")
+        data = data[start:]
+
+
+def _last_space_of_word(data: bytes, first: int, row_bytes: int) -> int:
+    """Tell `new york ` from `new ` and a vector whose bytes happen to spell `york `.
+
+    gensim writes such words unescaped. Text or shifted bytes, read as floats, have absurd sizes.
+    """
+    space = first
+    for _ in range(_MOST_INNER_SPACES):
+        values = data[space + 1 : space + 1 + row_bytes]
+        if len(values) < row_bytes:
+            break
+        exponents = (np.frombuffer(values, "<u4") >> 23).astype(np.uint8)
+        if np.all((exponents == 0) | ((exponents > 127 - 50) & (exponents < 127 + 24))):
+            return space
+        piece = _MORE_OF_A_WORD.match(data, space + 1)
+        if not piece or "\ufffd" in piece[0].decode(errors="replace"):
+            break
+        space = piece.end() - 1
+    return first
+
+
+def _incomplete(record: bytes, space: int) -> str:
+    if space >= 0:
+        return f"the file is cut short in the vector of {_shown(record[:space])}"
+    if len(record) > limits.MAX_WORD_BYTES:
+        return f"the word is longer than the limit of {limits.MAX_WORD_BYTES:,} bytes"
+    return f"the file is cut short in the word {_shown(record)}"
+
+
+def _shown(token: bytes) -> str:
+    return quoted(token.decode(errors="replace"))
