@@ -1,7 +1,8 @@
 """A file → words and rows, with a module per format."""
 
-from polyseme_server.readers.records import FORMATS, Batch, ReadOptions, ReadReport
-from polyseme_server.readers.sources import read_vectors
+from polyseme_server.readers.records import Batch, ReadOptions, ReadReport
+from polyseme_server.readers.sources import FORMATS, read_vectors
+from polyseme_server.readers.tables import Row, Table, open_table
 from polyseme_server.readers.text_files import open_lines
 from polyseme_server.readers.word_lists import read_word_list
 
@@ -10,7 +11,10 @@ __all__ = [
     "Batch",
     "ReadOptions",
     "ReadReport",
+    "Row",
+    "Table",
     "open_lines",
+    "open_table",
     "read_vectors",
     "read_word_list",
 ]

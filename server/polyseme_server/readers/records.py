@@ -1,23 +1,11 @@
 """What a reader is told, what it yields and what it reports."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-
-FORMATS = (
-    "text",
-    "binary",
-    "table",
-    "npy",
-    "safetensors",
-    "parquet",
-    "fasttext",
-    "spacy",
-    "model2vec",
-    "gensim",
-)
 
 # Readers aim at batches of this size, whatever the width of a row.
 BATCH_BYTES = 4 << 20
@@ -25,6 +13,12 @@ BATCH_BYTES = 4 << 20
 
 def rows_per_batch(dimensions: int) -> int:
     return max(1, min(BATCH_BYTES // (4 * dimensions), 1 << 16))
+
+
+def slices(rows: int, dimensions: int) -> Iterator[slice]:
+    """Cut a matrix into batches."""
+    step = rows_per_batch(dimensions)
+    return (slice(start, start + step) for start in range(0, rows, step))
 
 
 @dataclass(frozen=True)
@@ -54,6 +48,7 @@ class ReadReport:
     """Complete once the last batch has been taken. It holds no paths."""
 
     format: str = ""
+    word_file: str = ""  # The name of the list that gave a bare matrix its words.
     words: int = 0
     aliases: int = 0
     repeated_words: int = 0

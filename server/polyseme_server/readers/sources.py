@@ -1,17 +1,41 @@
 """From the name of a source to its reader."""
 
 from collections.abc import Iterator
-from contextlib import closing
-from importlib import import_module
+from contextlib import ExitStack, closing
 from pathlib import Path
+from pkgutil import resolve_name
 
+from polyseme_server.errors import SourceError
+from polyseme_server.readers import hub, model2vec_folder, spacy_vocab
 from polyseme_server.readers.detect import detect
+from polyseme_server.readers.messages import listing, naming
 from polyseme_server.readers.records import Batch, ReadOptions, ReadReport
-from polyseme_server.readers.streams import open_source
-from polyseme_server.readers.text_files import naming
+from polyseme_server.readers.streams import NOT_VECTORS, open_source
 from polyseme_server.readers.vocabulary import clean
 
-_FILE_READERS = {"text": "text", "binary": "word2vec_binary"}
+# By name, so that only the reader in use is imported: the text reader brings numba.
+_READERS = {
+    "text": "text:read",
+    "binary": "word2vec_binary:read",
+    "table": "delimited:read",
+    "npy": "matrices:read_npy",
+    "safetensors": "matrices:read_safetensors",
+    "parquet": "parquet:read",
+    "fasttext": "fasttext_model:read",
+    "gensim": "gensim_pickle:read",
+    "spacy": "spacy_vocab:read",
+    "model2vec": "model2vec_folder:read",
+}
+FORMATS = tuple(_READERS)
+_FOLDER_FORMATS = ("spacy", "model2vec")
+_FILES_OF_FOLDERS = ("model.safetensors", "tensors.tsv", "vectors.tsv")
+_FORMATS_OF_OPTIONS = {
+    "words": ("table", "npy", "safetensors", "parquet"),
+    "key_column": ("table", "npy", "safetensors", "parquet"),
+    "vector_column": ("table", "parquet"),
+    "tensor": ("safetensors",),
+    "member": tuple(name for name in FORMATS if name not in _FOLDER_FORMATS),
+}
 
 
 def read_vectors(source: str, options: ReadOptions, report: ReadReport) -> Iterator[Batch]:
@@ -20,8 +44,46 @@ def read_vectors(source: str, options: ReadOptions, report: ReadReport) -> Itera
     Words are unique and not empty; rows are finite, float32 and C-contiguous. There is at least
     one word. Every bad input raises SourceError.
     """
-    with naming(source), open_source(Path(source), options.member) as opened:
-        report.format = options.format or detect(opened, options)
-        reader = import_module(f"{__package__}.{_FILE_READERS[report.format]}")
-        with closing(reader.read(opened, options, report)) as batches:
-            yield from clean(batches, options, report)
+    with naming(source), ExitStack() as stack:
+        path = _locate(source)
+        report.format = options.format or ""
+        if path.is_dir():
+            report.format = report.format or _folder_format(path)
+            if report.format not in _FOLDER_FORMATS:
+                path = _file_of(path)
+        opened: object = path
+        if report.format not in _FOLDER_FORMATS:
+            opened = file = stack.enter_context(open_source(path, options.member))
+            report.format = report.format or detect(file, options)
+        elif not path.is_dir():
+            raise SourceError(f"the {report.format} format is a folder")
+        for option, formats in _FORMATS_OF_OPTIONS.items():
+            if getattr(options, option) is not None and report.format not in formats:
+                flag = option.replace("_", "-")
+                raise SourceError(f"--{flag} does not apply to the {report.format} format")
+        reader = resolve_name(f"{__package__}.{_READERS[report.format]}")
+        batches = stack.enter_context(closing(reader(opened, options, report)))
+        yield from clean(batches, options, report)
+
+
+def _locate(source: str) -> Path:
+    if source.startswith(hub.SCHEME):
+        return hub.download(source)
+    if source.startswith(("http://", "https://")):
+        raise SourceError("download the file first; the only addresses read are hf://OWNER/REPO")
+    return Path(source)
+
+
+def _folder_format(folder: Path) -> str:
+    if model2vec_folder.is_model(folder):
+        return "model2vec"
+    return "spacy" if spacy_vocab.find_vocabs(folder) else ""
+
+
+def _file_of(folder: Path) -> Path:
+    for name in _FILES_OF_FOLDERS:
+        if (folder / name).is_file():
+            return folder / name
+    files = sorted(path.name for path in folder.iterdir() if not NOT_VECTORS.search(path.name))
+    choices = f"; name one of its files: {listing(files)}" if files else ""
+    raise SourceError(f"the folder is not a spaCy, model2vec or safetensors model{choices}")

@@ -18,6 +18,7 @@ from typing import Any
 from polyseme_server.errors import SourceError, quoted
 from polyseme_server.progress import progress
 from polyseme_server.readers import limits
+from polyseme_server.readers.messages import listing
 
 _COMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b\x08": gzip.open,
@@ -28,7 +29,7 @@ _ZIP_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")
 _DEEPEST_NESTING = 3
 # RuntimeError is how zipfile reports a password, or a method that it lacks.
 _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError)
-_NOT_VECTORS = re.compile(
+NOT_VECTORS = re.compile(
     r"(^|/)(__MACOSX/|\.[^/]*$|(readme|licen[cs]e|copying|notice)[^/]*$)|\.(md|pdf|json|html)$",
     re.IGNORECASE,
 )
@@ -40,10 +41,6 @@ class Source:
     stream: io.BufferedReader
     head: bytes  # The stream's first bytes, not consumed: room for a header and the longest line.
     packed: bool
-
-    @property
-    def head_is_whole(self) -> bool:
-        return len(self.head) < limits.MAX_LINE_BYTES
 
     @contextmanager
     def as_file(self) -> Iterator[Path]:
@@ -145,7 +142,7 @@ def _choose_member(entries: list[zipfile.ZipInfo], member: str | None) -> zipfil
     if any(entry.filename.endswith("/data.pkl") for entry in entries):
         raise SourceError("this is a PyTorch pickle, which can run code; save it as safetensors")
     if member is None:
-        chosen = [entry for entry in entries if not _NOT_VECTORS.search(entry.filename)]
+        chosen = [entry for entry in entries if not NOT_VECTORS.search(entry.filename)]
     else:
         chosen = [entry for entry in entries if entry.filename == member] or [
             entry for entry in entries if PurePosixPath(entry.filename).name == member
@@ -157,9 +154,3 @@ def _choose_member(entries: list[zipfile.ZipInfo], member: str | None) -> zipfil
     names = listing([entry.filename for entry in chosen or entries])
     problem = f" has no single file {quoted(member)}" if member else " holds several files"
     raise SourceError(f"the zip{problem}; choose one with --member: {names}")
-
-
-def listing(names: list[str], most: int = 20) -> str:
-    """Choices for a message."""
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(quoted, names[:most])) + more

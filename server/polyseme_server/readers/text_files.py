@@ -10,22 +10,11 @@ from typing import IO
 
 from polyseme_server.errors import SourceError
 from polyseme_server.readers import limits
+from polyseme_server.readers.messages import naming
 
 # Bytes that do not decode become lone surrogates, so that their line can be named.
 _UNDECODED = re.compile("[\ud800-\udfff]")
 _BYTE_ORDER_MARK = "\ufeff"
-
-
-@contextmanager
-def naming(source: object) -> Iterator[None]:
-    """Put the source's name before any error in reading it."""
-    name = str(source) if str(source).isprintable() else ascii(str(source))
-    try:
-        yield
-    except SourceError as error:
-        raise SourceError(f"{name}: {error}") from error
-    except OSError as error:
-        raise SourceError(f"{name}: {error.strerror or error}") from error
 
 
 @contextmanager

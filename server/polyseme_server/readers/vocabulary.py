@@ -55,10 +55,10 @@ class _Vocabulary:
         with np.errstate(over="ignore", invalid="ignore"):
             chosen = raw.rows if len(kept) == len(raw.words) else raw.rows[kept]
             rows = np.ascontiguousarray(chosen, np.float32)
-        for index in np.flatnonzero(~np.isfinite(rows).all(axis=1))[:1]:
+        for index in np.flatnonzero(~np.isfinite(rows).all(axis=1)).tolist():
             row = self._rows_read + kept[index] + 1
             raise SourceError(f"row {row}: {quoted(words[index])} has a number that is not finite")
-        for index in np.flatnonzero(~rows.any(axis=1)):
+        for index in np.flatnonzero(~rows.any(axis=1)).tolist():
             self._count("zero_rows", words[index])
         self._rows_read += len(raw.words)
         return Batch(words, rows, self._aliases(raw))

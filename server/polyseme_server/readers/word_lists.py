@@ -1,10 +1,85 @@
 """Word lists as people type them, or save them from a spreadsheet."""
 
+import itertools
+import json
+import re
+from contextlib import suppress
 from pathlib import Path
 
+from polyseme_server.errors import SourceError
+from polyseme_server.readers.columns import WORD_HEADINGS
+from polyseme_server.readers.numbers import is_number
+from polyseme_server.readers.tables import DECIMAL_COMMA, Row, read_table
 from polyseme_server.readers.text_files import open_lines
+
+_COMMENT = re.compile(r"\s*#+ +\S")  # With the space, since `#tag` and `#` are words.
+_BULLET = re.compile(r"^([-*•]|\d+[.)]) +(?=\S)")
+_TYPED_SEPARATOR = re.compile(r"(?<=[^\s,;])[,;]\s+")
+_PADDING = " \t\u00a0\u200b\u3000\ufeff"
+_TITLE_ROWS = 10
 
 
 def read_word_list(path: Path, encoding: str = "utf-8") -> list[str]:
-    with open_lines(path, encoding) as lines:
-        return [word for line in lines if (word := line.strip(" \t\r\n"))]
+    """The words in order, each once. docs/formats.md gives the accepted shapes."""
+    with open_lines(path, encoding) as stream:
+        lines = list(stream)
+        words = _from_json(lines) or _from_text(lines, path.suffix.lower() in (".csv", ".tsv"))
+        words = [word.strip(_PADDING) or word.strip(" \t") for word in words]
+        if not any(words):
+            raise SourceError("the list holds no words")
+        return list(dict.fromkeys(filter(None, words)))
+
+
+def _from_json(lines: list[str]) -> list[str]:
+    with suppress(ValueError, RecursionError):
+        content = json.loads("".join(lines))
+        if isinstance(content, list) and all(isinstance(word, str) for word in content):
+            return [word.encode(errors="replace").decode() for word in content] or [""]
+    return []
+
+
+def _from_text(lines: list[str], is_sheet: bool) -> list[str]:
+    lines = ["\n" if _COMMENT.match(line) else line for line in lines]
+    table = read_table(iter(lines), bare_quotes=True)
+    rows = list(table.rows)
+    headings = _find_heading(rows)
+    # In a plain list, `word` on the first line is a word.
+    if headings and (is_sheet or (len(rows) > 1 and len(rows[headings[0]].cells) > 1)):
+        index, column = headings
+        return [cells[column] for _, cells in rows[index + 1 :] if column < len(cells)]
+    if table.delimiter is None:
+        typed = [_BULLET.sub("", cells[0].strip(" \t") or cells[0]) for _, cells in rows]
+        return [word for line in typed for word in _TYPED_SEPARATOR.split(line)]
+    if len(rows) > 1:
+        columns = list(itertools.zip_longest(*(cells for _, cells in rows), fillvalue=""))
+        filled = [column for column in columns if any(column)]
+        wordy = [column for column in filled if not all(map(_is_figure, column))] or filled[:1]
+        if len(wordy) == 1:
+            return list(wordy[0])
+        is_typed = any(f"{table.delimiter} " in line for line in lines[: 2 * _TITLE_ROWS])
+        if (
+            is_sheet
+            or not is_typed
+            or len(wordy) < len(filled)
+            or _is_figure(filled[-1][-1] or "-")
+        ):
+            line = next(number for number, cells in rows if len(cells) > 1)
+            raise SourceError(
+                f"line {line}: several columns could hold the words; "
+                "head the right one `word`, or write one word a line"
+            )
+    return [cell for _, cells in rows for cell in cells]
+
+
+def _find_heading(rows: list[Row]) -> tuple[int, int] | None:
+    """The row and column of a heading such as `word`. Only narrower titles may precede it."""
+    for index, (_, cells) in enumerate(rows[:_TITLE_ROWS]):
+        for column, cell in enumerate(cells):
+            narrower = all(len(above.cells) < len(cells) for above in rows[:index])
+            if cell.strip(_PADDING).lower() in WORD_HEADINGS and narrower and len(rows) > index + 1:
+                return index, column
+    return None
+
+
+def _is_figure(cell: str) -> bool:
+    return not cell or is_number(cell) or DECIMAL_COMMA.fullmatch(cell) is not None

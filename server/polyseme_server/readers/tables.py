@@ -1,0 +1,165 @@
+"""Delimited tables as people save them: any common separator, quotes, `sep=` lines, empty rows."""
+
+import csv
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from polyseme_server.errors import SourceError
+from polyseme_server.readers import limits
+from polyseme_server.readers.text_files import open_lines
+
+DELIMITERS = "\t;,|"  # In order of preference.
+DECIMAL_COMMA = re.compile(r"[-+]?[0-9]+,[0-9]+([eE][-+]?[0-9]+)?")
+_SAMPLE_LINES = 120
+_SAMPLE_CHARACTERS = 1 << 20
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[\t;, ]*\r?\n?', re.IGNORECASE)
+_QUOTED_CELL = re.compile(r'"((?:[^"]|"")+)"')
+
+
+class Row(NamedTuple):
+    line: int  # Where the row starts, counted from 1.
+    cells: list[str]  # Without padding, and without empty cells at the end.
+
+
+class Table(NamedTuple):
+    delimiter: str | None  # None for a single column.
+    rows: Iterator[Row]  # Titles and the header included; empty rows left out.
+
+
+@contextmanager
+def open_table(
+    path: Path,
+    encoding: str = "utf-8",
+    *,
+    delimiter: str | None = None,
+    longest: int = limits.MAX_LINE_BYTES,
+) -> Iterator[Table]:
+    """A CSV or TSV file. A SourceError raised inside gains the file's name."""
+    with open_lines(path, encoding, longest) as lines:
+        yield read_table(lines, delimiter=delimiter, longest=longest)
+
+
+def read_table(
+    lines: Iterator[str],
+    *,
+    delimiter: str | None = None,
+    longest: int = limits.MAX_LINE_BYTES,
+    bare_quotes: bool = False,
+) -> Table:
+    """With `bare_quotes`, a tab-separated or single cell may be a word such as `"` or `"so"`."""
+    sample = _sample(lines)
+    if sample and (declared := _SEPARATOR_LINE.fullmatch(sample[0])):
+        delimiter, sample[0] = declared[1], "\n"
+    filled = [line for line in sample if line.strip()]
+    delimiter = delimiter or find_delimiter(filled)
+    lines = itertools.chain(sample, lines)
+    if delimiter is None or (delimiter == "\t" and bare_quotes):
+        all_quoted = all(
+            any(map(_QUOTED_CELL.fullmatch, _split(line, delimiter))) for line in filled
+        )
+        return Table(delimiter, _line_rows(lines, delimiter, all_quoted))
+    padded = delimiter == " " or any(f'{delimiter} "' in line for line in filled)
+    csv.field_size_limit(max(csv.field_size_limit(), longest))
+    return Table(delimiter, _csv_rows(lines, delimiter, padded))
+
+
+def find_delimiter(lines: list[str]) -> str | None:
+    """The separator that splits the most lines alike, if any splits half of them."""
+    best, best_score = None, 0
+    for delimiter in DELIMITERS:
+        records = [line.split(delimiter) for line in lines]
+        if delimiter != "\t" or 2 * sum(len(cells) > 1 for cells in records) < len(lines):
+            with suppress(csv.Error):
+                records = list(csv.reader(lines, delimiter=delimiter, strict=True))
+        split = [cells for cells in records if len(cells) > 1]
+        if 2 * len(split) < len(records) or len(split) < min(2, max(1, len(records))):
+            continue
+        # In `a;0,5;1,5` the commas split every line alike too.
+        if delimiter in "\t;" and any(DECIMAL_COMMA.fullmatch(c.strip()) for c in split[-1]):
+            return delimiter
+        score = max(Counter(map(len, split)).values())
+        if score > best_score:
+            best, best_score = delimiter, score
+    return best
+
+
+def _sample(lines: Iterator[str]) -> list[str]:
+    sample, size = [], 0
+    for line in itertools.islice(lines, _SAMPLE_LINES):
+        sample.append(line)
+        if (size := size + len(line)) > _SAMPLE_CHARACTERS:
+            break
+    return sample
+
+
+def _csv_rows(lines: Iterable[str], delimiter: str, padded: bool) -> Iterator[Row]:
+    record: list[str] = []
+
+    def recorded() -> Iterator[str]:
+        for line in lines:
+            record.append(line)
+            yield line
+
+    start = 1
+    try:
+        for cells in csv.reader(
+            recorded(), delimiter=delimiter, skipinitialspace=padded, strict=True
+        ):
+            text = "".join(record)
+            if " " in text:
+                cells = [_unpadded(cell, text) for cell in cells]
+            if _trim(cells):
+                yield Row(start, cells)
+            start += len(record)
+            record.clear()
+    except csv.Error as error:
+        raise SourceError(
+            f"line {start}: a quoted cell does not end properly ({error}); "
+            'inside quotes, write a quote as ""'
+        ) from error
+
+
+def _unpadded(cell: str, record: str) -> str:
+    """Spaces around a cell are padding, unless they were in quotes or are all that it holds."""
+    bare = cell.strip(" ")
+    if bare == cell or not bare or ('"' in record and _quote(cell) in record):
+        return cell
+    return bare
+
+
+def _quote(cell: str) -> str:
+    return '"' + cell.replace('"', '""') + '"'
+
+
+def _line_rows(lines: Iterable[str], delimiter: str | None, all_quoted: bool) -> Iterator[Row]:
+    for number, line in enumerate(lines, 1):
+        cells = _split(line, delimiter)
+        if '"' in line:
+            cells = [unquoted(cell, all_quoted) for cell in cells]
+        if _trim(cells):
+            yield Row(number, cells)
+
+
+def _split(line: str, delimiter: str | None) -> list[str]:
+    line = line.rstrip("\r\n")
+    cells = line.split(delimiter) if delimiter else [line]
+    return [cell.strip(" ") or cell for cell in cells] if " " in line else cells
+
+
+def unquoted(cell: str, always: bool = False) -> str:
+    """Undo a spreadsheet's quoting where it had a reason to quote. Other quotes are the word's."""
+    match = _QUOTED_CELL.fullmatch(cell)
+    if match and (always or re.search('[",;]', match[1])):
+        return match[1].replace('""', '"')
+    return cell
+
+
+def _trim(cells: list[str]) -> list[str]:
+    while cells and not cells[-1].strip(" \t"):
+        cells.pop()
+    return cells
