@@ -21,6 +21,7 @@ from polyseme_server.readers.text_files import decode_lines
 
 _SAMPLE_CELLS = 200_000
 _PACKED = re.compile(r"[\[({]\s*[-+]?\.?\d[^\]})]*[\])}]")
+_R_HEADING = re.compile(r"[A-Za-z._]+[0-9]+")
 _PACKED_VALUE = re.compile(r"[^\s,\[\](){}]+")
 
 
@@ -176,10 +177,10 @@ def _kind(column: list[str]) -> Kind:
 def _find_header(sample: list[Row], width: int) -> tuple[int, list[str] | None]:
     """How many rows stand above the data, and the columns' names if they have any."""
     for index, (_, cells) in enumerate(sample):
-        if len(cells) >= max(2, width - 1) and _names_columns(cells):
-            # R leaves out the heading of its row names.
-            unnamed = len(cells) < width and cells[0].lower() not in KEY_HEADINGS
-            return index + 1, [""] * unnamed + cells
+        if len(cells) >= width and _names_columns(cells):
+            return index + 1, cells
+        if len(cells) == width - 1 and all(map(_R_HEADING.fullmatch, cells)):
+            return index + 1, ["", *cells]  # R writes no heading over its row names.
         if len(cells) >= width and _has_numbers(cells):
             break
     titles = itertools.takewhile(lambda row: len(row.cells) == 1 < width, sample)

@@ -32,6 +32,7 @@ _UNREAD = {
 _SAMPLE_LINES = 50
 _FILLED_LINE = re.compile(r"[^ \t\n][^\n]*")
 _ENDS_CELL = re.compile(r".[\t,;|]")
+_OPENS_LIST_CELL = re.compile(r"[,;]-?\d+\.\d{1,30}(e-\d+)? ")  # As in `word,0.5 0.25`.
 _ENDS_IN_NUMBER = re.compile(rb"[ \t][-+]?[0-9.,]+([eE][-+]?\d+)?$")
 _NOT_TEXT = re.compile("[\0-\x08\x0e-\x1f\x7f\ufffd]")
 
@@ -73,7 +74,8 @@ def is_spaced(lines: list[str]) -> bool:
     spaced = 0
     for line in lines:
         before, space, last = line.rstrip(" \t").rpartition(" ")
-        spaced += bool(space) and is_number(last) and not _ENDS_CELL.search(before.rstrip(" ")[-2:])
+        in_cells = _ENDS_CELL.search(before.rstrip(" ")[-2:]) or _OPENS_LIST_CELL.search(line)
+        spaced += bool(space) and is_number(last) and not in_cells
     return 2 * spaced >= len(lines) > 0
 
 

@@ -28,7 +28,7 @@ def read(source: Source, options: ReadOptions, report: ReadReport) -> Iterator[B
         _check_sizes(path)
         model = fasttext.load_model(str(path))
     words = model.get_words(on_unicode_error="surrogateescape")
-    with progress("reading", len(words)) as bar:
+    with progress("Reading", len(words)) as bar:
         for part in slices(len(words), model.get_dimension()):
             tokens = [word.encode(errors="surrogateescape") for word in words[part]]
             yield Batch(words[part], np.stack([model.get_word_vector(token) for token in tokens]))

@@ -24,7 +24,7 @@ def read(source: Source, options: ReadOptions, report: ReadReport) -> Iterator[B
         source.as_file() as path,
         library_errors("not a readable Parquet file"),
         parquet.ParquetFile(path, buffer_size=BATCH_BYTES // 64, pre_buffer=False) as file,
-        progress("reading", file.metadata.num_rows) as bar,
+        progress("Reading", file.metadata.num_rows) as bar,
     ):
         names = file.schema_arrow.names
         kinds = [_kind(arrow.types, column) for column in file.schema_arrow.types]

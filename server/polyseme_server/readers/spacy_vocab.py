@@ -39,7 +39,7 @@ def read(folder: Path, options: ReadOptions, report: ReadReport) -> Iterator[Bat
         for key, row in vectors.key2row.items():
             spellings.setdefault(row, []).append(strings[key])
         rows = list(spellings)
-        with progress("reading", len(rows)) as bar:
+        with progress("Reading", len(rows)) as bar:
             for part in slices(len(rows), matrix.shape[1]):
                 groups = [spellings[row] for row in rows[part]]
                 words = [_main_spelling(forms) for forms in groups]

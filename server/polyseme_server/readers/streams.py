@@ -101,7 +101,7 @@ class _Expansion:
 def open_source(path: Path, member: str | None = None) -> Iterator[Source]:
     with ExitStack() as stack:
         file = stack.enter_context(path.open("rb"))
-        bar = stack.enter_context(progress("reading", path.stat().st_size or None, unit="B"))
+        bar = stack.enter_context(progress("Reading", path.stat().st_size or None, unit="B"))
         stream = _buffered(file, bar.update)
         packed = zipped = False
         for _ in range(_DEEPEST_NESTING):

@@ -14,6 +14,7 @@ from polyseme_server.readers.streams import Source
 
 _MORE_OF_A_WORD = re.compile(rb"[^\x00-\x20\x7f]{0,100} ")
 _MOST_INNER_SPACES = 32
+_ALIGNMENT_ROWS = 1000
 _LOOKAHEAD = limits.MAX_WORD_BYTES + 101 * _MOST_INNER_SPACES + 3
 
 
@@ -57,11 +58,28 @@ def _records(source: Source, row_bytes: int) -> Iterator[tuple[list[bytes], byte
             tokens.append(data[start:space])
             values.append(view[space + 1 : end])
             start = end + newline
+        if not rows and not has_newlines:
+            _check_alignment(tokens[:_ALIGNMENT_ROWS])
         rows += len(tokens)
         yield tokens, bytearray().join(values)
         if fault:
             raise SourceError(f"row {rows + 1}: {fault}")
         data = data[start:]
+
+
+def _check_alignment(tokens: list[bytes]) -> None:
+    """With no newlines to go by, a wrong width shows as numbers' bytes inside the words."""
+    garbled = [
+        row
+        for row, token in enumerate(tokens, 1)
+        if re.search(rb"\0\0|\n", token)
+        or (re.search(rb"[\0-\x1f]", token) and "\ufffd" in token.decode(errors="replace"))
+    ]
+    if len(garbled) > max(1, len(tokens) // 20):
+        raise SourceError(
+            f"row {garbled[0]}: {_shown(tokens[garbled[0] - 1])} is not a word; "
+            "the vectors are not float32, or have another width than the header states"
+        )
 
 
 def _last_space_of_word(data: bytes, first: int, row_bytes: int) -> int:

@@ -14,7 +14,7 @@ from polyseme_server.readers.text_files import open_lines
 
 _COMMENT = re.compile(r"\s*#+ +\S")  # With the space, since `#tag` and `#` are words.
 _BULLET = re.compile(r"^([-*•]|\d+[.)]) +(?=\S)")
-_TYPED_SEPARATOR = re.compile(r"(?<=[^\s,;])[,;]\s+")
+_TYPED_SEPARATOR = re.compile(r"(?<=[^\s,;])[,;](?:\s+|$)")
 _PADDING = " \t\u00a0\u200b\u3000\ufeff"
 _TITLE_ROWS = 10
 
