@@ -96,10 +96,11 @@ def test_choosing_in_a_zip(read, refusal):
     assert "not a zip" in refusal(TEXT, member="a.txt")
 
 
-@pytest.mark.parametrize("filler", [b"\n", b"sea 1 2\n"])
-def test_an_archive_that_expands_without_end_is_refused(refusal, monkeypatch, filler):
-    monkeypatch.setattr(limits, "EXPANSION_ALLOWANCE", 1 << 20)
-    assert "expands past" in refusal(gzip.compress(TEXT + filler * (1 << 21)))
+def test_an_archive_that_expands_past_the_limit_is_refused(refusal):
+    blanks = b"\n" * (limits.EXPANSION_ALLOWANCE // 8)
+    endless = gzip.compress(TEXT) + gzip.compress(blanks) * 1000
+    for content in (endless, gzip.compress(endless), zipped({"v": TEXT + blanks * 9})):
+        assert "expands past" in refusal(content)
 
 
 def test_a_pipe(read, tmp_path):

@@ -21,7 +21,7 @@ WORDS, ROWS = ["sea", "naïve"], [[0.25, -2.0], [1.5, 0.125]]
         ",0,1\nsea,0.25,-2\nnaïve,1.5,0.125\n",
         ",word,0,1\n0,sea,0.25,-2\n1,naïve,1.5,0.125\n",
         '"V1"\t"V2"\n"sea"\t0.25\t-2\n"naïve"\t1.5\t0.125\n',
-        "d1,d2,item\n0.25,-2,sea\n1.5,0.125,naïve\n",
+        "d2,d1,item\n-2,0.25,sea\n0.125,1.5,naïve\n",
         "word,count,note,d1,d2\nsea,90,wet,0.25,-2\nnaïve,4,,1.5,0.125\n",
         'id,text,embedding\nsea,"Salt,\nwater","[0.25, -2]"\nnaïve,,"[1.5, 0.125]"\n',
         "sea\t[ 0.25 -2.  ]\nnaïve\t[1.5 0.125]\n",
@@ -38,6 +38,7 @@ def test_keys_may_be_any_strings(read):
     assert read(csv).words == ["007", "1e3", "nan", 'a,"b"\nc', " the"]
     assert read("10,0.5,2\n11,0.5,2\n").words == ["10", "11"]
     assert read('"\t1\t2\n"so"\t1\t2\n"a""b"\t1\t2\n').words == ['"', '"so"', 'a"b']
+    assert read('"a\nb"\t1\t2\n"c\td"\t1\t2\ne\t1\t2\n').words == ["a\nb", "c\td", "e"]
     assert read("a,1,2,3\nb,4,5,6\n").words == ["a", "b"]
 
 
@@ -125,6 +126,7 @@ def test_a_plain_list_keeps_odd_words(save):
     ("content", "mention"),
     [
         (b"\n\n", "no words"),
+        (b"word,count\n", "no words"),
         (b"plum,red\nfig,green\n", "line 1: several columns"),
         (b"plum\nna\xefve\n", "line 2: not UTF-8"),
     ],

@@ -15,7 +15,7 @@ Kind = Literal["text", "integer", "number", "vector", "other"]
 WORD_HEADINGS = ("word", "words", "token", "tokens", "term", "terms")
 KEY_HEADINGS = (*WORD_HEADINGS, "key", "id", "name", "label")
 _ROW_NUMBER_HEADINGS = ("", "index", "unnamed: 0", "__index_level_0__")  # As pandas writes them.
-_NUMBERED = re.compile(r"(\D*)\d+\D?")
+_NUMBERED = re.compile(r"(\D*)(\d{1,9})\D?")
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ def _key(names: list[str] | None, kinds: list[Kind], options: ReadOptions) -> in
     for heading in KEY_HEADINGS:
         if heading in headings and kinds[headings.index(heading)] != "vector":
             return headings.index(heading)
-    series = _numbered_series(headings, list(range(len(headings))))
+    series = set(_numbered_series(headings, list(range(len(headings)))))
     if kinds[0] == "text":
         return 0
     for kind in ("text", "integer"):
@@ -90,9 +90,9 @@ def _key(names: list[str] | None, kinds: list[Kind], options: ReadOptions) -> in
 
 
 def _numbered_series(headings: list[str], columns: list[int]) -> list[int]:
-    """Columns with headings such as d1, d2, d3: a `count` beside them is no dimension."""
+    """Columns headed like d1, d2, d3, in that order. A `count` beside them is no dimension."""
     by_stem = defaultdict(list)
     for column in columns:
         if match := _NUMBERED.fullmatch(headings[column]):
-            by_stem[match[1]].append(column)
-    return sorted(column for run in by_stem.values() if len(run) > 1 for column in run)
+            by_stem[match[1]].append((int(match[2]), column))
+    return [column for run in by_stem.values() if len(run) > 1 for _, column in sorted(run)]

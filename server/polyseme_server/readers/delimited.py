@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -112,13 +113,18 @@ class _Layout:
         commas = sum("," in value for value in values) > sum("." in value for value in values)
         return cls(above, width, columns, len(columns.values), commas)
 
+    @cached_property
+    def least_width(self) -> int:
+        """Empty cells at the end of a row are not counted."""
+        return max(self.columns.values) + 1
+
     def word(self, row: Row) -> str:
         key = self.columns.key
         return row.cells[key] if key is not None and key < len(row.cells) else ""
 
     def fields(self, row: Row, word: str) -> list[str]:
         cells, values = row.cells, self.columns.values
-        if len(cells) > self.width or len(cells) <= values[-1]:
+        if len(cells) > self.width or len(cells) < self.least_width:
             if self.columns.packed:
                 raise SourceError(
                     f"line {row.line}: {quoted(word)} has {len(cells)} cells, expected {self.width}"
@@ -128,7 +134,7 @@ class _Layout:
             raise wrong_width(row.line, word, found, self.dimensions)
         if self.columns.packed:
             return self._unpack(cells[values[0]], row.line, word)
-        fields = [cells[column] for column in values]
+        fields = list(map(cells.__getitem__, values))
         if not self.decimal_comma:
             return fields
         for field in fields:

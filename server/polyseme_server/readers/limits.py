@@ -10,7 +10,7 @@ MAX_HEADER_LINES = 100  # Titles and comments above the first row.
 
 # Dense vectors shrink to a third or so, and text that is nearly all zeros to a hundredth.
 MAX_EXPANSION_RATIO = 500
-EXPANSION_ALLOWANCE = 64 << 20  # Up to this size, any ratio is harmless.
+EXPANSION_ALLOWANCE = 8 << 20  # Up to this size, any ratio is harmless.
 MAX_EXPANDED_BYTES = 256 << 30
 
 

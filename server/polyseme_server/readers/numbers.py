@@ -20,13 +20,14 @@ def parse_row(fields: Sequence[str], line: int, word: str) -> NDArray[np.float32
     """One finite vector, or an error with the line, the word and the offending value."""
     try:
         with np.errstate(over="ignore"):
-            row = np.array(fields, np.float64).astype(np.float32)
-        # Python reads 1_0 as ten, which no writer of vectors means.
-        if np.isfinite(row).all() and "_" not in "".join(fields):
+            row = np.fromiter(map(float, fields), np.float64, len(fields)).astype(np.float32)
+        # Python also reads 1_0, and digits of other scripts. No writer of vectors means those.
+        text = "".join(fields)
+        if np.isfinite(row).all() and "_" not in text and text.isascii():
             return row
     except ValueError:
         pass
-    bad = next(field for field in fields if not _is_finite(field.strip()))
+    bad = next(field for field in fields if not _is_finite(field.strip(" \t\r\n")))
     problem = f"{quoted(bad)}, which is not a finite number" if bad.strip() else "a missing number"
     raise SourceError(f"line {line}: {quoted(word)} has {problem}")
 

@@ -28,7 +28,7 @@ _COMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
 _ZIP_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")
 _DEEPEST_NESTING = 3
 # RuntimeError is how zipfile reports a password, or a method that it lacks.
-_DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError)
+_DAMAGE = (OSError, EOFError, ValueError, RuntimeError, MemoryError, zlib.error, lzma.LZMAError)
 NOT_VECTORS = re.compile(
     r"(^|/)(__MACOSX/|\.[^/]*$|(readme|licen[cs]e|copying|notice)[^/]*$)|\.(md|pdf|json|html)$",
     re.IGNORECASE,
@@ -73,7 +73,7 @@ class _Metered(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         try:
-            size: int = self._inner.readinto(memoryview(buffer)[: limits.MAX_LINE_BYTES])
+            size: int = self._inner.readinto(buffer)
         except (*_DAMAGE, zipfile.BadZipFile) as error:
             raise SourceError(f"the file is damaged or cut short ({error})") from error
         self._on_read(size)
@@ -83,18 +83,24 @@ class _Metered(io.RawIOBase):
 class _Expansion:
     """Stops an archive that unpacks to far more than vectors ever do."""
 
-    def __init__(self, packed_bytes: Callable[[], int]) -> None:
-        self._packed_bytes = packed_bytes
-        self._size = 0
+    def __init__(self) -> None:
+        self._packed = self._unpacked = 0
 
-    def add(self, size: int) -> None:
-        self._size += size
-        allowed = max(limits.EXPANSION_ALLOWANCE, limits.MAX_EXPANSION_RATIO * self._packed_bytes())
-        if self._size > min(allowed, limits.MAX_EXPANDED_BYTES):
-            raise SourceError(
-                f"the archive expands past the limit of {limits.MAX_EXPANSION_RATIO} times its "
-                f"size or {limits.MAX_EXPANDED_BYTES >> 30} GiB; if you trust it, unpack it first"
-            )
+    def add_packed(self, size: int) -> None:
+        self._packed += size
+
+    def add_unpacked(self, size: int) -> None:
+        self._unpacked += size
+        _check_expansion(self._packed, self._unpacked)
+
+
+def _check_expansion(packed: int, unpacked: int) -> None:
+    allowed = max(limits.EXPANSION_ALLOWANCE, limits.MAX_EXPANSION_RATIO * packed)
+    if unpacked > min(allowed, limits.MAX_EXPANDED_BYTES):
+        raise SourceError(
+            f"the archive expands past the limit of {limits.MAX_EXPANSION_RATIO} times its size "
+            f"or {limits.MAX_EXPANDED_BYTES >> 30} GiB; if you trust it, unpack it first"
+        )
 
 
 @contextmanager
@@ -103,34 +109,41 @@ def open_source(path: Path, member: str | None = None) -> Iterator[Source]:
         file = stack.enter_context(path.open("rb"))
         bar = stack.enter_context(progress("Reading", path.stat().st_size or None, unit="B"))
         stream = _buffered(file, bar.update)
+        expansion = _Expansion()
         packed = zipped = False
         for _ in range(_DEEPEST_NESTING):
             head = stream.peek()
             opener = next((o for magic, o in _COMPRESSORS.items() if re.match(magic, head)), None)
+            # Metered after the buffer, whose read-ahead would count as packed bytes.
+            inner = stream if packed else _Metered(stream, expansion.add_packed)
             if opener:
-                unpacked = opener(stream)
+                unpacked = opener(inner)
             elif head.startswith(_ZIP_SIGNATURES) and not packed:
-                unpacked, bar.total = _open_member(stream, member)
+                unpacked, bar.total = _open_member(inner, member)
                 zipped = True
             else:
                 break
-            stack.enter_context(unpacked)
-            stream = _buffered(unpacked, _Expansion(lambda: bar.n).add)
+            stream = _buffered(stack.enter_context(unpacked), expansion.add_unpacked)
             packed = True
         if member is not None and not zipped:
             raise SourceError("--member names a file in a zip, but this is not a zip")
-        yield Source(path, stream, stream.peek(), packed)
+        yield Source(path, stream, stream.peek()[: limits.MAX_LINE_BYTES], packed)
 
 
 def _buffered(inner: Any, on_read: Callable[[int], object]) -> io.BufferedReader:
-    return io.BufferedReader(_Metered(inner, on_read), limits.MAX_LINE_BYTES)
+    # Past the allowance, so that the first read refuses a bomb before any of it is parsed.
+    return io.BufferedReader(_Metered(inner, on_read), limits.EXPANSION_ALLOWANCE + 4096)
 
 
-def _open_member(stream: io.BufferedReader, member: str | None) -> tuple[Any, int]:
+def _open_member(stream: Any, member: str | None) -> tuple[Any, int]:
     """The chosen file of a zip, and its packed size."""
     try:
         archive = zipfile.ZipFile(stream)
         entry = _choose_member([e for e in archive.infolist() if not e.is_dir()], member)
+        _check_expansion(entry.compress_size, entry.file_size)
+        # zipfile puts no bound on what the other methods unpack in one step.
+        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise SourceError("the zip uses a method other than deflate; unpack it first")
         return archive.open(entry), entry.compress_size
     except (*_DAMAGE, IndexError, zipfile.BadZipFile) as error:
         raise SourceError(f"the zip is damaged, cut short or locked ({error})") from error

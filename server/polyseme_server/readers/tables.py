@@ -19,6 +19,7 @@ _SAMPLE_LINES = 120
 _SAMPLE_CHARACTERS = 1 << 20
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[\t;, ]*\r?\n?', re.IGNORECASE)
 _QUOTED_CELL = re.compile(r'"((?:[^"]|"")+)"')
+_OPEN_QUOTE = re.compile(r'"(?:[^"]|"")+')
 
 
 class Row(NamedTuple):
@@ -52,6 +53,7 @@ def read_table(
     bare_quotes: bool = False,
 ) -> Table:
     """With `bare_quotes`, a tab-separated or single cell may be a word such as `"` or `"so"`."""
+    csv.field_size_limit(max(csv.field_size_limit(), longest))
     sample = _sample(lines)
     if sample and (declared := _SEPARATOR_LINE.fullmatch(sample[0])):
         delimiter, sample[0] = declared[1], "\n"
@@ -59,12 +61,8 @@ def read_table(
     delimiter = delimiter or find_delimiter(filled)
     lines = itertools.chain(sample, lines)
     if delimiter is None or (delimiter == "\t" and bare_quotes):
-        all_quoted = all(
-            any(map(_QUOTED_CELL.fullmatch, _split(line, delimiter))) for line in filled
-        )
-        return Table(delimiter, _line_rows(lines, delimiter, all_quoted))
+        return Table(delimiter, _line_rows(lines, delimiter, filled))
     padded = delimiter == " " or any(f'{delimiter} "' in line for line in filled)
-    csv.field_size_limit(max(csv.field_size_limit(), longest))
     return Table(delimiter, _csv_rows(lines, delimiter, padded))
 
 
@@ -97,7 +95,7 @@ def _sample(lines: Iterator[str]) -> list[str]:
     return sample
 
 
-def _csv_rows(lines: Iterable[str], delimiter: str, padded: bool) -> Iterator[Row]:
+def _csv_rows(lines: Iterable[str], delimiter: str, padded: bool, start: int = 1) -> Iterator[Row]:
     record: list[str] = []
 
     def recorded() -> Iterator[str]:
@@ -105,7 +103,6 @@ def _csv_rows(lines: Iterable[str], delimiter: str, padded: bool) -> Iterator[Ro
             record.append(line)
             yield line
 
-    start = 1
     try:
         for cells in csv.reader(
             recorded(), delimiter=delimiter, skipinitialspace=padded, strict=True
@@ -136,11 +133,20 @@ def _quote(cell: str) -> str:
     return '"' + cell.replace('"', '""') + '"'
 
 
-def _line_rows(lines: Iterable[str], delimiter: str | None, all_quoted: bool) -> Iterator[Row]:
-    for number, line in enumerate(lines, 1):
+def _line_rows(lines: Iterator[str], delimiter: str | None, sample: list[str]) -> Iterator[Row]:
+    """A row a line, unless a line has the wrong width and a quoted cell explains why."""
+    sampled = [_split(line, delimiter) for line in sample]
+    all_quoted = all(any(map(_QUOTED_CELL.fullmatch, cells)) for cells in sampled)
+    width = max(Counter(map(len, sampled)).items(), key=lambda w: w[::-1], default=(1, 0))[0]
+    numbered = enumerate(lines, 1)
+    for number, line in numbered:
         cells = _split(line, delimiter)
+        if delimiter and len(cells) != width and any(map(_OPEN_QUOTE.fullmatch, cells)):
+            record = itertools.chain([line], (more for _, more in numbered))
+            yield from itertools.islice(_csv_rows(record, delimiter, False, number), 1)
+            continue
         if '"' in line:
-            cells = [unquoted(cell, all_quoted) for cell in cells]
+            cells = [_unquoted(cell, all_quoted) for cell in cells]
         if _trim(cells):
             yield Row(number, cells)
 
@@ -151,7 +157,7 @@ def _split(line: str, delimiter: str | None) -> list[str]:
     return [cell.strip(" ") or cell for cell in cells] if " " in line else cells
 
 
-def unquoted(cell: str, always: bool = False) -> str:
+def _unquoted(cell: str, always: bool) -> str:
     """Undo a spreadsheet's quoting where it had a reason to quote. Other quotes are the word's."""
     match = _QUOTED_CELL.fullmatch(cell)
     if match and (always or re.search('[",;]', match[1])):

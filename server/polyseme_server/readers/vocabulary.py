@@ -1,7 +1,8 @@
 """The rules that hold for every format: prefix, repeats, limit, finite numbers."""
 
 import re
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -29,6 +30,8 @@ def clean(batches: Iterable[Batch], options: ReadOptions, report: ReadReport) ->
             break
     if report.without_prefix and not report.words:
         raise SourceError(f"no word starts with the prefix {quoted(options.prefix)}")
+    if report.empty_words and not report.words:
+        raise SourceError("every row has an empty word")
     if not report.words:
         raise SourceError("the file holds no vectors")
     report.warnings += vocabulary.warnings()
@@ -43,15 +46,8 @@ class _Vocabulary:
         self._examples: dict[str, str] = {}
 
     def admit(self, raw: Batch) -> Batch:
-        report, kept, words = self._report, [], []
-        for index, spelling in enumerate(raw.words):
-            if report.words == self._options.limit:
-                break
-            word = self._new_word(spelling, self._rows_read + index + 1)
-            if word is not None:
-                kept.append(index)
-                words.append(word)
-                report.words += 1
+        kept, words = self._select(raw.words)
+        self._report.words += len(words)
         with np.errstate(over="ignore", invalid="ignore"):
             chosen = raw.rows if len(kept) == len(raw.words) else raw.rows[kept]
             rows = np.ascontiguousarray(chosen, np.float32)
@@ -62,6 +58,33 @@ class _Vocabulary:
             self._count("zero_rows", words[index])
         self._rows_read += len(raw.words)
         return Batch(words, rows, self._aliases(raw))
+
+    def _select(self, spellings: list[str]) -> tuple[Sequence[int], list[str]]:
+        """The positions to keep, and their words."""
+        room = (self._options.limit or sys.maxsize) - self._report.words
+        if len(spellings) <= room and self._need_no_change(spellings):
+            self._seen.update(spellings)
+            return range(len(spellings)), spellings
+        kept, words = [], []
+        for index, spelling in enumerate(spellings):
+            word = self._new_word(spelling, self._rows_read + index + 1)
+            if word is not None:
+                kept.append(index)
+                words.append(word)
+                if len(words) == room:
+                    break
+        return kept, words
+
+    def _need_no_change(self, words: list[str]) -> bool:
+        """True of most batches, and far quicker than looking at each word."""
+        return (
+            not self._options.prefix
+            and all(words)
+            and 4 * max(map(len, words), default=0) <= limits.MAX_WORD_BYTES
+            and not _UNDECODED.search("".join(words))
+            and len(set(words)) == len(words)
+            and self._seen.isdisjoint(words)
+        )
 
     def _new_word(self, word: str, row: int) -> str | None:
         if not word.startswith(self._options.prefix):

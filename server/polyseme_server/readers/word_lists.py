@@ -12,7 +12,7 @@ from polyseme_server.readers.numbers import is_number
 from polyseme_server.readers.tables import DECIMAL_COMMA, Row, read_table
 from polyseme_server.readers.text_files import open_lines
 
-_COMMENT = re.compile(r"\s*#+ +\S")  # With the space, since `#tag` and `#` are words.
+_COMMENT = re.compile(r"\s*#+ +\S|```\w*\s*$")  # With the space, since `#tag` and `#` are words.
 _BULLET = re.compile(r"^([-*•]|\d+[.)]) +(?=\S)")
 _TYPED_SEPARATOR = re.compile(r"(?<=[^\s,;])[,;](?:\s+|$)")
 _PADDING = " \t\u00a0\u200b\u3000\ufeff"
@@ -42,10 +42,10 @@ def _from_text(lines: list[str], is_sheet: bool) -> list[str]:
     lines = ["\n" if _COMMENT.match(line) else line for line in lines]
     table = read_table(iter(lines), bare_quotes=True)
     rows = list(table.rows)
-    headings = _find_heading(rows)
+    heading = _find_heading(rows)
     # In a plain list, `word` on the first line is a word.
-    if headings and (is_sheet or (len(rows) > 1 and len(rows[headings[0]].cells) > 1)):
-        index, column = headings
+    if heading and (is_sheet or (len(rows) > 1 and len(rows[heading[0]].cells) > 1)):
+        index, column = heading
         return [cells[column] for _, cells in rows[index + 1 :] if column < len(cells)]
     if table.delimiter is None:
         typed = [_BULLET.sub("", cells[0].strip(" \t") or cells[0]) for _, cells in rows]
@@ -56,13 +56,8 @@ def _from_text(lines: list[str], is_sheet: bool) -> list[str]:
         wordy = [column for column in filled if not all(map(_is_figure, column))] or filled[:1]
         if len(wordy) == 1:
             return list(wordy[0])
-        is_typed = any(f"{table.delimiter} " in line for line in lines[: 2 * _TITLE_ROWS])
-        if (
-            is_sheet
-            or not is_typed
-            or len(wordy) < len(filled)
-            or _is_figure(filled[-1][-1] or "-")
-        ):
+        is_typed = any(f"{table.delimiter} " in line for line in lines)
+        if is_sheet or not is_typed or len(wordy) < len(filled):
             line = next(number for number, cells in rows if len(cells) > 1)
             raise SourceError(
                 f"line {line}: several columns could hold the words; "
@@ -76,7 +71,7 @@ def _find_heading(rows: list[Row]) -> tuple[int, int] | None:
     for index, (_, cells) in enumerate(rows[:_TITLE_ROWS]):
         for column, cell in enumerate(cells):
             narrower = all(len(above.cells) < len(cells) for above in rows[:index])
-            if cell.strip(_PADDING).lower() in WORD_HEADINGS and narrower and len(rows) > index + 1:
+            if cell.strip(_PADDING).lower() in WORD_HEADINGS and narrower:
                 return index, column
     return None
 

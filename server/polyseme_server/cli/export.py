@@ -1,0 +1,55 @@
+"""polyseme export: a space's vectors or sense codes, as a word2vec file."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from polyseme_server.errors import Unsupported, UserError, quoted
+
+
+def register(commands: argparse._SubParsersAction) -> None:
+    summary = "write a space's vectors as a word2vec file"
+    parser = commands.add_parser("export", help=summary, description=summary)
+    add = parser.add_argument
+    add("space", type=Path, metavar="SPACE_DIR")
+    add("output", type=Path, metavar="OUTPUT", help="compressed if it ends in .gz, .bz2 or .xz")
+    add("--binary", action="store_true", help="word2vec's binary form instead of text")
+    add("--senses", action="store_true", help="the sense codes instead of the dense vectors")
+    add("--replace", action="store_true", help="overwrite OUTPUT if it exists")
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    from polyseme_server.store.codes import Codes
+    from polyseme_server.store.folder import Folder
+    from polyseme_server.store.matrix import Matrix, blocks
+    from polyseme_server.store.vocabulary import Vocabulary
+    from polyseme_server.writers import write_word2vec
+
+    folder = Folder(args.space, "space")
+    if args.output.resolve().is_relative_to(args.space.resolve()):
+        raise UserError(f"{args.output} is inside the space; choose another path")
+    if args.senses and not folder.info["senses"]:
+        raise Unsupported(f"{args.space} was built with --senses 0, so it has no sense codes")
+    folder.verify()  # The exported file has no checksum that would show damage later.
+    matrix = Matrix(folder)
+    if args.senses:
+        width = folder.info["senses"]["count"]
+        codes = Codes(folder, width)
+        rows = (codes.block(b.start, b.stop).toarray() for b in blocks(matrix.size, width))
+    else:
+        width = matrix.width
+        rows = (matrix.rows(block) for block in blocks(matrix.size, width))
+    words = Vocabulary(folder).words(range(matrix.size))
+    respelled = write_word2vec(
+        args.output, words, rows, width, binary=args.binary, replace=args.replace
+    )
+    form = "binary" if args.binary else "text"
+    print(f"Wrote {matrix.size:,} words x {width:,} to {args.output} (word2vec {form})")
+    if respelled:
+        word, written = map(quoted, respelled[0])
+        print(
+            f"warning: words respelled, since word2vec holds no spaces or line breaks: "
+            f"{len(respelled):,} (first: {word} as {written})",
+            file=sys.stderr,
+        )
