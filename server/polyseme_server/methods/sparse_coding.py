@@ -15,11 +15,11 @@ from polyseme_server.progress import progress
 
 TRAINING_WORDS = 50_000
 MAX_ATOMS = 16_384  # Encoding holds the atoms' Gram matrix: 1 GiB at this size.
-L1_WEIGHT = 0.05
+L1_WEIGHT = 0.1
 
-_MAX_SENSES = 64  # Of one word.
+_MAX_SENSES = 30  # Of one word.
 _TOLERANCE = 0.01  # A code is final when no weight would move by more than this.
-_PASSES = 8
+_PASSES = 6
 _BATCH = 2048
 
 
@@ -29,12 +29,41 @@ class SenseModel:
 
     atoms: np.ndarray  # (K, d) float32, unit rows
     mean: np.ndarray  # (d,) float32, taken from a vector before it is encoded
+    # (r, d) float32, orthonormal: the leading principal directions. They tell more of a word's
+    # frequency and grammar than of its subject.
+    common: np.ndarray
+    damping: np.ndarray  # (r,) float32, the share of each common direction that `damp` removes
+    function_words: np.ndarray  # (1,) float32, about how many leading ranks say little
     is_identity: np.ndarray  # (1,) bool: the source's rows are their own codes
+
+    def damp(self, rows: np.ndarray) -> np.ndarray:
+        """Centred rows with their common directions weakened."""
+        return rows - (rows @ self.common.T * self.damping) @ self.common
 
     @cached_property
     def gram(self) -> np.ndarray:
         """(K, K) cosines between atoms."""
         return np.asarray(self.atoms @ self.atoms.T)
+
+    @cached_property
+    def damped_atoms(self) -> np.ndarray:
+        """(K, d) unit rows."""
+        return unit(self.damp(self.atoms)) if len(self.common) else self.atoms
+
+    @cached_property
+    def specificity(self) -> np.ndarray:
+        """(K,) share of each atom's energy that damping leaves. It is low for catch-all atoms."""
+        return np.square(self.damp(self.atoms)).sum(axis=1)
+
+    @cached_property
+    def byte_atoms(self) -> tuple[np.ndarray, np.ndarray]:
+        """The damped atoms as int8 rows, which fit in a core's cache, and their (K,) scales.
+
+        Rows are padded with zeros so that a vectorised loop over one has no remainder.
+        """
+        scales = np.maximum(np.abs(self.damped_atoms).max(axis=1), 1e-6) / 127
+        rows = np.rint(self.damped_atoms / scales[:, None]).astype(np.int8)
+        return np.pad(rows, ((0, 0), (0, -rows.shape[1] % 64))), scales
 
 
 def unit(rows: np.ndarray) -> np.ndarray:
@@ -56,16 +85,31 @@ def learn_model(
     used = rows[rows.any(axis=1)]
     # The mean of a few words is mostly their meaning, not what all words have in common.
     mean = (used.sum(axis=0, dtype=np.float64) / (len(used) + 10)).astype(np.float32)
+    words = _centred(used, mean)
     if atoms is None:
-        atoms = _learn_atoms(_centred(used, mean), atom_count, np.random.default_rng(seed))
-    return SenseModel(unit(np.asarray(atoms, np.float32)), mean, np.array([False]))
+        atoms = _learn_atoms(words, atom_count, np.random.default_rng(seed))
+    common, damping = _common_directions(words)
+    return SenseModel(
+        atoms=unit(np.asarray(atoms, np.float32)),
+        mean=mean,
+        common=common,
+        damping=damping,
+        function_words=_function_words(len(rows)),
+        is_identity=np.array([False]),
+    )
 
 
 def identity_model(rows: np.ndarray) -> SenseModel:
     """The model of a source that is already sparse and non-negative: a sense per dimension."""
     dimensions = rows.shape[1]
-    atoms = np.eye(dimensions, dtype=np.float32)
-    return SenseModel(atoms, np.zeros(dimensions, np.float32), np.array([True]))
+    return SenseModel(
+        atoms=np.eye(dimensions, dtype=np.float32),
+        mean=np.zeros(dimensions, np.float32),
+        common=np.zeros((0, dimensions), np.float32),
+        damping=np.zeros(0, np.float32),
+        function_words=_function_words(len(rows)),
+        is_identity=np.array([True]),
+    )
 
 
 def encode(model: SenseModel, rows: np.ndarray) -> csr_array:
@@ -83,6 +127,21 @@ def reconstruction_cosines(model: SenseModel, rows: np.ndarray, codes: csr_array
 
 def _centred(rows: np.ndarray, mean: np.ndarray) -> np.ndarray:
     return unit(rows - mean) * rows.any(axis=1, keepdims=True)
+
+
+def _function_words(words: int) -> np.ndarray:
+    return np.array([min(100, words / 50)], np.float32)
+
+
+def _common_directions(words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first is removed; the next are shrunk towards the variance of those that are left."""
+    # In a small space the leading directions are the subjects themselves.
+    count = min(32, words.shape[1] // 8, len(words) // 500)
+    variances, directions = np.linalg.eigh((words.T @ words).astype(np.float64))
+    variances, directions = np.maximum(variances[::-1], 1e-9), directions.T[::-1]
+    damping = 1 - (variances[count] / variances[:count]) ** 0.25
+    damping[:1] = 1
+    return directions[:count].astype(np.float32, order="C"), damping.astype(np.float32)
 
 
 def _learn_atoms(words: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
