@@ -1,6 +1,7 @@
 """Errors whose message is meant for the user. Anything else is a fault of ours."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 _LONGEST_QUOTE = 60
 
@@ -22,22 +23,28 @@ class StoreError(UserError):
     """A stored folder is damaged, or cannot be opened or written."""
 
 
-class InvalidRequest(UserError):
-    """A request is malformed. `field` is its path in the request message."""
+class FieldError(UserError):
+    """A fault in one field of a request. `field` is its path in the request message."""
 
     def __init__(self, field: str, reason: str) -> None:
-        super().__init__(f"{field}: {reason}")
+        super().__init__(field, reason)
         self.field = field
         self.reason = reason
 
+    def __str__(self) -> str:
+        return f"{self.field}: {self.reason}"
 
-class NotFound(UserError):
+
+class InvalidRequest(FieldError):
+    """A request is malformed."""
+
+
+class NotFound(FieldError):
     """A request names a word, space, subset or collection that does not exist."""
 
     def __init__(self, field: str, kind: str, name: str, suggestions: Sequence[str] = ()) -> None:
         hint = f"; did you mean {', '.join(map(quoted, suggestions))}?" if suggestions else ""
-        super().__init__(f"{field}: unknown {kind} {quoted(name)}{hint}")
-        self.field = field
+        super().__init__(field, f"unknown {kind} {quoted(name)}{hint}")
         self.kind = kind
         self.name = name
         self.suggestions = list(suggestions)
@@ -49,3 +56,17 @@ class AlreadyExists(UserError):
 
 class Unsupported(UserError):
     """The request is well formed, but the space was built without what it needs."""
+
+
+class Busy(UserError):
+    """Another writer holds the folder; trying again later can succeed."""
+
+
+@contextmanager
+def within(parent: str) -> Iterator[None]:
+    """Errors raised in the block name their field from the parent on."""
+    try:
+        yield
+    except FieldError as error:
+        error.field = f"{parent}.{error.field}" if error.field else parent
+        raise

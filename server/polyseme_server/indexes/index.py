@@ -1,0 +1,93 @@
+"""Nearest rows through FAISS: it proposes candidates, and their exact cosines rank them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import faiss
+import numpy as np
+
+from polyseme_server.indexes.ivf import Ivf
+from polyseme_server.indexes.scan import View
+from polyseme_server.indexes.selection import Hits, Selection
+from polyseme_server.store.folder import Data
+
+_CALIBRATED_ROWS = 13  # Ten neighbors, and the three words of an analogy.
+_BYTES_PER_CANDIDATE = 3000  # Scoring a candidate takes about as long as scanning this many.
+
+
+class Effort(NamedTuple):
+    probes: int  # lists read; 0 for a flat index
+    candidates: int  # rows scored exactly
+    below: int = 0  # a rank that the rows must be under, if any
+
+
+class Flat:
+    """For spaces too small to cluster."""
+
+    kind = "Flat"
+
+    def __init__(self, data: Data) -> None:
+        points = data.array("flat_points")  # (size, width) unit rows
+        self._index = faiss.IndexFlatIP(points.shape[1])
+        self._index.add(points)
+
+    def candidates(self, queries: np.ndarray, probes: int, count: int, below: int) -> np.ndarray:
+        return self._index.search(queries.astype(np.float32), count)[1]
+
+
+class Index:
+    def __init__(self, data: Data, view: View, effort: Effort, recall: float = 0.0) -> None:
+        self.view = view
+        self.effort = effort
+        self.recall = recall
+        self.structure = Ivf(data) if effort.probes else Flat(data)
+
+    def search(self, query: np.ndarray, selection: Selection) -> Hits:
+        """The rows nearest to a float64 unit query of the view."""
+        effort = self._effort(selection)
+        if effort is None:
+            return self.view.search(query, selection)
+        return self._rank(query, self.structure.candidates(query[None], *effort)[0], selection)
+
+    def search_many(self, queries: np.ndarray, selections: Sequence[Selection]) -> list[Hits]:
+        """As `search`, for (n, width) queries. FAISS reads a list once for all that want it."""
+        groups: dict[Effort | None, list[int]] = defaultdict(list)
+        for number, selection in enumerate(selections):
+            groups[self._effort(selection)].append(number)
+        hits = {n: self.view.search(queries[n], selections[n]) for n in groups.pop(None, [])}
+        for effort, numbers in groups.items():
+            assert effort is not None
+            for n, rows in zip(numbers, self.structure.candidates(queries[numbers], *effort)):
+                hits[n] = self._rank(queries[n], rows, selections[n])
+        return [hits[number] for number in range(len(selections))]
+
+    def _rank(self, query: np.ndarray, candidates: np.ndarray, selection: Selection) -> Hits:
+        candidates.sort()
+        hits, lowest = self.view.rank(query, candidates, selection)
+        # If every candidate was needed, or ties with the last one kept, more may lie beyond them.
+        if len(hits.rows) < selection.k or hits.scores[-1] <= lowest:
+            return self.view.search(query, selection)
+        return hits
+
+    def _effort(self, selection: Selection) -> Effort | None:
+        """The calibrated effort, scaled to the selection; None where exact search costs less."""
+        size, count = self.view.matrix.size, selection.count
+        wanted = selection.k + len(selection.excluded)
+        if selection.allowed is not None or wanted >= count:
+            return None
+        depth = max(1.0, wanted / _CALIBRATED_ROWS)
+        candidates = min(round(self.effort.candidates * depth), 2 * size)
+        if isinstance(self.structure, Flat):
+            return Effort(0, candidates) if count == size else None
+        # Deeper results, and those among fewer words, lie in lists further from the query.
+        probes = round(self.effort.probes * (depth * size / count) ** 0.5)
+        probes = min(probes, self.structure.lists)
+        cost = probes * self.structure.bytes_per_list + candidates * _BYTES_PER_CANDIDATE
+        if cost > count * self.view.width and (depth > 1 or count < size):
+            return None
+        return Effort(probes, candidates, count if count < size else 0)
+
+
+def open_index(data: Data, view: View, info: dict) -> Index:
+    return Index(data, view, Effort(info["probes"], info["candidates"]), info["recall"])

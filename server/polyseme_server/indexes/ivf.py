@@ -1,0 +1,107 @@
+"""FAISS's IVF fast-scan index over mapped files: it proposes candidates for a query.
+
+FAISS would copy a fast-scan index into each process as it reads it. So the lists are stored in the
+layout of its OnDiskInvertedLists, which it maps, and the index is assembled around them.
+"""
+
+from typing import Any
+
+import faiss
+import numpy as np
+
+from polyseme_server.errors import StoreError
+from polyseme_server.indexes import kernels
+from polyseme_server.store.folder import Data
+
+BLOCK = 32  # Fast-scan packs the codes of this many rows together.
+ID_BYTES = 8
+CENTROID_PADDING = 32  # Centroids are padded to whole vector registers.
+
+
+def fast_scan_index(codebook: np.ndarray, lists: int) -> Any:
+    """An empty IndexIVFPQFastScan with a trained codebook: (parts, 16, values a part)."""
+    parts, _, part_width = codebook.shape
+    width = parts * part_width
+    # We choose the lists ourselves, from int8 centroids, so FAISS's own quantiser stays empty.
+    index = faiss.IndexIVFPQFastScan(
+        faiss.IndexFlatIP(width), width, lists, parts, 4, faiss.METRIC_INNER_PRODUCT, BLOCK
+    )
+    faiss.copy_array_to_vector(codebook.ravel(), index.pq.centroids)
+    index.by_residual = True
+    index.is_trained = True
+    return index
+
+
+def padded(points: np.ndarray, width: int) -> np.ndarray:
+    """A float32 copy of (n, w) points, with zero columns up to the width."""
+    copy = np.zeros((len(points), width), np.float32)
+    copy[:, : points.shape[1]] = points
+    return copy
+
+
+def capacities(sizes: np.ndarray) -> np.ndarray:
+    return -(-sizes // BLOCK) * BLOCK
+
+
+class Ivf:
+    def __init__(self, data: Data) -> None:
+        self._centroids = data.array("ivf_centroids")  # (lists, padded width) int8
+        self._steps = data.array("ivf_steps")  # (lists,) makes each centroid a unit vector
+        self._reach = data.array("ivf_reach")  # (lists,) codes are of row - reach * centroid
+        sizes = data.array("ivf_sizes")  # (lists,)
+        self.lists = len(sizes)
+        self._index = fast_scan_index(data.array("ivf_codebook"), self.lists)
+        self._index.ntotal = int(sizes.sum())
+        self._width = self._index.d
+        self.kind = f"IVF{self.lists},PQ{self._index.M}x4fsr"
+        self.bytes_per_list = self._index.ntotal * self._index.code_size / self.lists
+        self._mapped = _map_lists(data, sizes, self._index.code_size)
+        self._index.replace_invlists(self._mapped, False)
+
+    def candidates(self, queries: np.ndarray, probes: int, count: int, below: int) -> np.ndarray:
+        """(queries, count) rows below a rank, padded with -1. A row may come twice."""
+        cosines = np.empty((len(queries), self.lists), np.float32)
+        width = self._centroids.shape[1]
+        work = np.empty(width, np.int16)
+        kernels.score_centroids(self._centroids, self._steps, padded(queries, width), work, cosines)
+        lists = np.ascontiguousarray(cosines.argpartition(-probes)[:, : -probes - 1 : -1])
+        offsets = cosines[np.arange(len(queries))[:, None], lists] * self._reach[lists]
+
+        settings = faiss.SearchParametersIVF()
+        settings.nprobe = probes
+        if below:
+            settings.sel = selector = faiss.IDSelectorRange(0, below)  # noqa: F841 (kept alive)
+        points = padded(queries, self._width)
+        scores = np.empty((len(queries), count), np.float32)
+        rows = np.empty((len(queries), count), np.int64)
+        pointer = faiss.swig_ptr
+        self._index.search_preassigned_c(
+            len(queries),
+            pointer(points),
+            count,
+            pointer(lists),
+            pointer(offsets),
+            pointer(scores),
+            pointer(rows),
+            False,
+            settings,
+        )
+        return rows
+
+
+def _map_lists(data: Data, sizes: np.ndarray, code_size: int) -> faiss.OnDiskInvertedLists:
+    """Each list is its packed codes and then its rows, both padded to whole blocks."""
+    path = data.directory / "ivf_lists.npy"
+    stored = len(data.array("ivf_lists"))
+    if (sizes < 0).any() or capacities(sizes).sum() * (code_size + ID_BYTES) != stored:
+        raise StoreError(f"{path} is damaged: its lists do not add up")
+    mapped: Any = faiss.OnDiskInvertedLists(0, code_size, str(path))
+    mapped.nlist, mapped.read_only, mapped.prefetch_nthread = len(sizes), True, 0
+    mapped.totsize = path.stat().st_size
+    entry = faiss.OnDiskOneList()
+    entry.offset = mapped.totsize - stored
+    for entry.size, entry.capacity in zip(sizes.tolist(), capacities(sizes).tolist()):
+        mapped.lists.push_back(entry)
+        entry.offset += entry.capacity * (code_size + ID_BYTES)
+    mapped.do_mmap()
+    return mapped

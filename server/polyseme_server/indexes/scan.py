@@ -1,0 +1,94 @@
+"""Exact search: a scan of the int8 columns, with the few promising rows scored in full."""
+
+import numpy as np
+
+from polyseme_server.indexes import kernels
+from polyseme_server.indexes.selection import NO_ROWS, Hits, Selection
+from polyseme_server.store.matrix import Matrix
+
+
+class View:
+    """What cosines are taken over: the source's values, or some dimensions of Z."""
+
+    def __init__(self, matrix: Matrix, dimensions: np.ndarray | None = None) -> None:
+        self.matrix = matrix
+        self.dimensions = dimensions
+        self.width = matrix.width if dimensions is None else len(dimensions)
+        self._geometry = (
+            kernels.storable(matrix.vectors),
+            matrix.norms,
+            NO_ROWS if dimensions is None else dimensions,
+            matrix.mean,
+            matrix.gain,
+        )
+
+    def project(self, vectors: np.ndarray) -> np.ndarray:
+        """Source vectors (..., matrix.width) as float64 unit vectors of this view, or zeros."""
+        if (chosen := self.dimensions) is None:
+            points = vectors.astype(np.float64)
+        else:
+            points = (vectors[..., chosen] - self.matrix.mean[chosen]) * self.matrix.gain[chosen]
+        lengths = np.sqrt(np.vecdot(points, points))
+        points /= np.maximum(lengths, 1e-300)[..., None]
+        return points
+
+    def points(self, rows: np.ndarray | slice) -> np.ndarray:
+        """Words as float32 unit vectors of this view; zeros for those that are never neighbors."""
+        points = self.project(self.matrix.vectors[rows]).astype(np.float32)
+        points[self.matrix.norms[rows] == 0] = 0
+        return points
+
+    def rank(
+        self, query: np.ndarray, candidates: np.ndarray, selection: Selection
+    ) -> tuple[Hits, float]:
+        """The best of some sorted rows for a float64 unit query, and their lowest cosine."""
+        heap = selection.heap()
+        found, lowest = kernels.rank_rows(
+            *self._geometry, query, candidates, selection.excluded, heap.scores, heap.rows
+        )
+        return heap.first(found), lowest
+
+    def search(self, query: np.ndarray, selection: Selection) -> Hits:
+        """The true nearest rows to a float64 unit query."""
+        if selection.allowed is not None:
+            return self.rank(query, selection.allowed, selection)[0]
+        matrix, heap = self.matrix, selection.heap()
+        if self.dimensions is None:
+            chosen, weights = np.arange(matrix.width), query * matrix.deviation
+            offset = float(query @ matrix.mean)
+        else:
+            chosen, weights, offset = self.dimensions, query, 0.0
+        found = kernels.scan_cosines(
+            *self._geometry,
+            query,
+            matrix.columns,
+            matrix.steps,
+            chosen,
+            weights.astype(np.float32),
+            offset,
+            selection.count,
+            selection.excluded,
+            heap.scores,
+            heap.rows,
+            kernels.scan_workspace(),
+        )
+        return heap.first(found)
+
+
+def top_of_dimension(matrix: Matrix, dimension: int, lowest: bool, selection: Selection) -> Hits:
+    """The words at one end of a dimension, scored by their value in the source."""
+    heap, sign = selection.heap(), -1.0 if lowest else 1.0
+    found = kernels.scan_values(
+        kernels.storable(matrix.vectors),
+        matrix.norms,
+        dimension,
+        matrix.mean[dimension],
+        matrix.gain[dimension],
+        sign,
+        matrix.columns[dimension, : selection.count],
+        matrix.steps,
+        selection.excluded,
+        heap.scores,
+        heap.rows,
+    )
+    return Hits(heap.rows[:found], sign * heap.scores[:found])

@@ -1,0 +1,114 @@
+"""A mapped hash table from strings to integers: nothing is loaded when a space opens."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+
+from polyseme_server.jit import kernel
+from polyseme_server.store.array_file import ArrayFile
+from polyseme_server.store.folder import Data
+from polyseme_server.store.publish import Draft
+
+MISSING = -1
+_END = 0xFF  # Follows each key. UTF-8 never uses this byte, so keys may hold anything.
+
+
+class KeyTable:
+    def __init__(self, data: Data, name: str) -> None:
+        self._text = data.array(f"{name}_text")  # (bytes,) the keys, one after another
+        self._starts = data.array(f"{name}_starts")  # (keys + 1,) into the text
+        self._values = data.array(f"{name}_values")  # (keys,)
+        self._slots = data.array(f"{name}_slots")  # (2 * keys + 1,) a key's number, or MISSING
+        self._text_view, self._starts_view = self._text.data, self._starts.data
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def find(self, keys: Sequence[str]) -> np.ndarray:
+        """The value of each key, or MISSING."""
+        found = np.empty(len(keys), np.int64)
+        _find(self._text, self._starts, self._values, self._slots, _joined(keys), found)
+        return found
+
+    def keys(self, numbers: Iterable[int]) -> list[str]:
+        """Keys by the order in which they were added."""
+        text, starts = self._text_view, self._starts_view
+        return [str(text[starts[n] : starts[n + 1] - 1], "utf-8") for n in numbers]
+
+
+class KeyWriter:
+    def __init__(self, text: ArrayFile, values: ArrayFile) -> None:
+        self._text = text
+        self._values = values
+
+    def add(self, keys: Sequence[str], values: Sequence[int] | np.ndarray) -> None:
+        """Of equal keys, the first is the one found."""
+        self._text.append(_joined(keys))
+        self._values.append(np.asarray(values))
+
+
+@contextmanager
+def write_key_table(draft: Draft, name: str) -> Iterator[KeyWriter]:
+    with (
+        draft.stream(f"{name}_text", np.uint8) as text_file,
+        draft.stream(f"{name}_values", np.int32) as values_file,
+    ):
+        yield KeyWriter(text_file, values_file)
+    text = draft.array(f"{name}_text")
+    starts = np.concatenate([[0], np.flatnonzero(text == _END) + 1])
+    slots = np.full(2 * len(starts) - 1, MISSING, np.int32)
+    _fill(text, starts, slots)
+    draft.save(f"{name}_starts", starts)
+    draft.save(f"{name}_slots", slots)
+
+
+def _joined(keys: Sequence[str]) -> np.ndarray:
+    return np.frombuffer(b"\xff".join([*map(str.encode, keys), b""]), np.uint8)
+
+
+@kernel
+def _slot_of(
+    text: np.ndarray, starts: np.ndarray, slots: np.ndarray, keys: np.ndarray, start: int
+) -> int:
+    """The slot that holds the key at keys[start:], or the free one where it belongs."""
+    digest = np.uint64(0xCBF29CE484222325)  # FNV-1a. Part of the stored format.
+    end = start
+    while keys[end] != _END:
+        digest = (digest ^ np.uint64(keys[end])) * np.uint64(0x100000001B3)
+        end += 1
+    slot = int(np.int64(digest % np.uint64(len(slots))))
+    while slots[slot] != MISSING:
+        shift = starts[slots[slot]] - start
+        at = start
+        while at <= end and keys[at] == text[at + shift]:
+            at += 1
+        if at > end:
+            break
+        slot = (slot + 1) % len(slots)
+    return slot
+
+
+@kernel
+def _fill(text: np.ndarray, starts: np.ndarray, slots: np.ndarray) -> None:
+    for number in range(len(starts) - 1):
+        slot = _slot_of(text, starts, slots, text, starts[number])
+        if slots[slot] == MISSING:
+            slots[slot] = number
+
+
+@kernel
+def _find(
+    text: np.ndarray,
+    starts: np.ndarray,
+    values: np.ndarray,
+    slots: np.ndarray,
+    keys: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    start = done = 0
+    for at in range(len(keys)):
+        if keys[at] == _END:
+            number = slots[_slot_of(text, starts, slots, keys, start)]
+            found[done] = MISSING if number == MISSING else values[number]
+            start, done = at + 1, done + 1

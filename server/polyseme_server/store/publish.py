@@ -1,0 +1,169 @@
+"""Writing a stored folder so that readers see the old version or the new one, whole.
+
+A new version's files go into a directory of their own, and renaming the manifest over the old one
+commits them. A folder that does not exist yet is prepared under a hidden name and then renamed.
+"""
+
+import fcntl
+import os
+import re
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from polyseme_server.errors import AlreadyExists, Busy, StoreError
+from polyseme_server.store.array_file import ArrayFile
+from polyseme_server.store.folder import (
+    DATA_PREFIX,
+    FORMAT_VERSION,
+    MANIFEST,
+    Data,
+    Folder,
+    file_checksum,
+    is_kind,
+    manifest_bytes,
+)
+
+_LOCK = ".lock"
+_NEXT_MANIFEST = ".manifest.partial"
+_DATA_NAME = re.compile(DATA_PREFIX + "[0-9a-f]{16}")
+
+
+class Draft(Data):
+    """A version being written. What goes into `info` ends up in the manifest."""
+
+    def __init__(self, home: Path) -> None:
+        self.version = secrets.token_hex(8)
+        self.info: dict[str, Any] = {}
+        super().__init__(home / f"{DATA_PREFIX}{self.version}")
+
+    def save(self, name: str, array: np.ndarray) -> None:
+        np.save(self.directory / f"{name}.npy", array, allow_pickle=False)
+
+    def stream(self, name: str, dtype: DTypeLike, row_shape: tuple[int, ...] = ()) -> ArrayFile:
+        return ArrayFile(self.directory / f"{name}.npy", dtype, row_shape)
+
+
+@contextmanager
+def publish(target: Path, kind: str, *, replace: bool = False) -> Iterator[Draft]:
+    """Yield a draft, and commit it if the block ends without error."""
+    _check_target(target, kind, replace)
+    home = target if target.exists() else _staging(target)
+    try:
+        home.mkdir(parents=True, exist_ok=True)
+        with locked(home):
+            _check_target(target, kind, replace)  # Another writer may have just finished.
+            draft = Draft(home)
+            try:
+                _clear_debris(home, kind, staged=home != target)
+                draft.directory.mkdir()
+                yield draft
+                _write_manifest(draft, kind, home / _NEXT_MANIFEST)
+            except BaseException:
+                shutil.rmtree(draft.directory if home == target else home, ignore_errors=True)
+                (home / _NEXT_MANIFEST).unlink(missing_ok=True)
+                raise
+            (home / _NEXT_MANIFEST).replace(home / MANIFEST)
+            _sync(home)
+            if home != target:
+                home.rename(target)
+                _sync(target.parent)
+            _clear_debris(target, kind)
+    except OSError as error:
+        raise StoreError(f"{target} cannot be written: {error.strerror or error}") from error
+
+
+def unpublish(target: Path) -> None:
+    """Remove a folder in one step, as readers see it."""
+    try:
+        with locked(target):
+            shutil.rmtree(_staging(target), ignore_errors=True)
+            shutil.rmtree(target.rename(_staging(target)))
+    except OSError as error:
+        raise StoreError(f"{target} cannot be removed: {error.strerror}") from error
+
+
+def clear_abandoned(parent: Path) -> None:
+    """Remove what killed writers left of new folders in a directory that only we write to."""
+    for staging in parent.glob(".*.partial"):
+        with suppress(Busy, OSError), locked(staging):
+            shutil.rmtree(staging)
+
+
+@contextmanager
+def locked(folder: Path, *, shared: bool = False, wait: bool = False) -> Iterator[None]:
+    """Hold the folder's write lock. The system releases it if the process dies."""
+    with (folder / _LOCK).open("a+") as file:
+        mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
+        try:
+            fcntl.flock(file, mode if wait else mode | fcntl.LOCK_NB)
+        except BlockingIOError:
+            name = folder.name.removeprefix(".").removesuffix(".partial")
+            raise Busy(f"{name} is being written by someone else; try again later") from None
+        yield
+
+
+def _staging(target: Path) -> Path:
+    return target.with_name(f".{target.name}.partial")
+
+
+def _check_target(target: Path, kind: str, replace: bool) -> None:
+    if is_kind(target, kind):
+        if not replace:
+            raise AlreadyExists(f"{kind} {target.name} already exists; --replace overwrites it")
+    elif os.path.lexists(target) and not (target.is_dir() and _holds_only_debris(target)):
+        raise AlreadyExists(f"{target} exists and is not a Polyseme {kind}; choose another path")
+
+
+def _holds_only_debris(folder: Path) -> bool:
+    """True of an empty folder, or one whose first build was killed."""
+    names = {entry.name for entry in folder.iterdir()} - {"lost+found"}
+    others = names - {_LOCK, _NEXT_MANIFEST}
+    return not names or (_LOCK in names and all(map(_DATA_NAME.fullmatch, others)))
+
+
+def _clear_debris(home: Path, kind: str, *, staged: bool = False) -> None:
+    """Remove every data directory but the published one. The caller holds the lock."""
+    published = None
+    if staged:
+        (home / MANIFEST).unlink(missing_ok=True)
+    elif (home / MANIFEST).exists():
+        try:
+            published = Folder(home, kind).directory
+        except StoreError:
+            return  # No telling which one matters, until a new version is committed.
+    for entry in home.iterdir():
+        if _DATA_NAME.fullmatch(entry.name) and entry != published:
+            shutil.rmtree(entry, ignore_errors=True)
+
+
+def _write_manifest(draft: Draft, kind: str, path: Path) -> None:
+    files = {}
+    # Directories hold stored folders of their own, with their own manifests.
+    for file in sorted(entry for entry in draft.directory.iterdir() if entry.is_file()):
+        files[file.name] = {"bytes": file.stat().st_size, "sha256": file_checksum(file)}
+        _sync(file)
+    _sync(draft.directory)
+    manifest = {
+        "format": f"polyseme-{kind}",
+        "format_version": FORMAT_VERSION,
+        "version": draft.version,
+        "info": draft.info,
+        "files": files,
+    }
+    path.write_bytes(manifest_bytes(manifest))
+    _sync(path)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

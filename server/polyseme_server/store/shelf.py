@@ -1,0 +1,112 @@
+"""Named folders that users add to a space: its subsets, or its collections."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from polyseme_server.errors import Busy, InvalidRequest, NotFound, StoreError, quoted
+from polyseme_server.store.folder import Folder, read_manifest
+from polyseme_server.store.publish import Draft, clear_abandoned, locked, publish, unpublish
+
+Item = TypeVar("Item")
+
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
+
+
+def check_name(name: str, field: str) -> None:
+    """A name becomes a folder's, so it must not be able to point anywhere else."""
+    if not _NAME.fullmatch(name):
+        raise InvalidRequest(
+            field,
+            f"{quoted(name)} is not a valid name; use up to 64 ASCII letters, digits, "
+            "'_', '-' and '.', starting with a letter or digit",
+        )
+
+
+def shelf_directory(data_directory: Path, kind: str) -> Path:
+    """Inside the space's version, so that replacing the space swaps both in one step."""
+    return data_directory / f"{kind}s"
+
+
+def shelved(data_directory: Path, kind: str) -> list[Path]:
+    return sorted(shelf_directory(data_directory, kind).glob("[!.]*"))
+
+
+class Shelf(Generic[Item]):
+    """The disk is the only state, so every process that serves the space sees the same items."""
+
+    def __init__(self, space: Folder, kind: str, open_item: Callable[[Folder], Item]) -> None:
+        self._space = space
+        self._kind = kind
+        self._open_item = open_item
+        self._directory = shelf_directory(space.directory, kind)
+        self._opened: dict[str, tuple[Folder, Item]] = {}
+
+    def names(self) -> list[str]:
+        return [path.name for path in shelved(self._space.directory, self._kind)]
+
+    def infos(self) -> dict[str, dict[str, Any]]:
+        """What each item's manifest says of it, by name."""
+        infos = {}
+        for path in shelved(self._space.directory, self._kind):
+            try:
+                infos[path.name] = read_manifest(path, self._kind)["info"]
+            except StoreError:
+                if path.exists():  # Otherwise it was deleted just now.
+                    raise
+        return infos
+
+    def get(self, name: str, field: str) -> Item:
+        """The item's newest version. Its checksums are checked on its first use."""
+        opened = self._opened.get(name)
+        if opened and opened[0].is_current():
+            return opened[1]
+        # Let go of whatever was deleted or replaced, so that its disk space is freed.
+        self._opened = {key: old for key, old in self._opened.copy().items() if old[0].is_current()}
+        try:
+            opened = self._open(name, field)
+        except StoreError:  # It may have been replaced or deleted as we read it.
+            opened = self._open(name, field)
+        self._opened[name] = opened
+        return opened[1]
+
+    @contextmanager
+    def publish(self, name: str, *, replace: bool = False) -> Iterator[Draft]:
+        """Yield a draft of an item. No other item of this shelf is written meanwhile."""
+        check_name(name, "name")
+        with self._writing(), publish(self._directory / name, self._kind, replace=replace) as draft:
+            yield draft
+
+    def delete(self, name: str) -> None:
+        check_name(name, "name")
+        with self._writing():
+            if name not in self.names():
+                raise NotFound("name", self._kind, name, self.names()[:5])
+            unpublish(self._directory / name)
+        self._opened.pop(name, None)
+
+    def _open(self, name: str, field: str) -> tuple[Folder, Item]:
+        check_name(name, field)
+        if not (self._directory / name).exists():
+            raise NotFound(field, self._kind, name, self.names()[:5])
+        folder = Folder(self._directory / name, self._kind)
+        folder.verify()
+        return folder, self._open_item(folder)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        with ExitStack() as locks:
+            try:
+                # Keeps out a --replace of the space, which would miss this write.
+                locks.enter_context(locked(self._space.path, shared=True))
+                if not self._space.is_current():
+                    raise Busy(f"{self._space.path.name} has just been replaced; try again")
+                self._directory.mkdir(exist_ok=True)
+                locks.enter_context(locked(self._directory, wait=True))
+            except OSError as error:
+                reason = f"{self._space.path} cannot be written: {error.strerror}"
+                raise StoreError(reason) from error
+            clear_abandoned(self._directory)
+            yield

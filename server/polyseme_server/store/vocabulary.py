@@ -1,0 +1,107 @@
+"""The words of a space, and finding the one that a caller means."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+
+import numpy as np
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from polyseme_server.store.folder import Data
+from polyseme_server.store.key_table import MISSING, KeyTable, KeyWriter, write_key_table
+from polyseme_server.store.publish import Draft
+
+_SPELLING_CANDIDATES = 100_000
+_SUGGESTIONS = 5
+
+
+def fold(word: str) -> str:
+    """The form that spellings share when they differ in normalisation, case or word joints."""
+    word = unicodedata.normalize("NFKC", word).casefold().replace("’", "'")
+    return "_".join(word.split())
+
+
+class Vocabulary:
+    def __init__(self, data: Data) -> None:
+        self._words = KeyTable(data, "words")  # in rank order
+        self._aliases = KeyTable(data, "aliases")  # other spellings that the source gave
+        self._folded = KeyTable(data, "folded")  # both, where folding changes them
+
+    def __len__(self) -> int:
+        return len(self._words)
+
+    def words(self, rows: Iterable[int]) -> list[str]:
+        return self._words.keys(rows)
+
+    def find_exact(self, words: Sequence[str]) -> np.ndarray:
+        """The row of each word that is spelled as the space spells it, or MISSING."""
+        return self._words.find(words)
+
+    def find(self, words: Sequence[str]) -> np.ndarray:
+        """The row of each word, or MISSING. The closest spelling wins, then the lowest rank."""
+        rows = self._words.find(words)
+        for position, row in enumerate(rows.tolist()):
+            if row == MISSING:
+                rows[position] = self.find_loosely(words[position])
+        return rows
+
+    def close_spellings(self, word: str) -> list[str]:
+        """Frequent words a typing slip or two away, nearest first and then by rank."""
+        edits = min(3, 1 + len(word) // 5)
+        matches = process.extract(
+            fold(word), self._spellings, scorer=OSA.distance, score_cutoff=edits, limit=_SUGGESTIONS
+        )
+        return self.words(row for _, _, row in matches)
+
+    def find_loosely(self, word: str) -> int:
+        """As `find`, for one word."""
+        composed = unicodedata.normalize("NFC", word)
+        folded = fold(word)
+        # From the closest form to the loosest.
+        same_case = [word, composed, "_".join(composed.split())]
+        any_case = [folded, folded.replace("_", "-")]
+        forms = same_case + any_case
+        words, aliases = self._words.find(forms).tolist(), self._aliases.find(forms).tolist()
+        refolded = [MISSING] * len(same_case) + self._folded.find(any_case).tolist()
+        for rows in zip(words, aliases, refolded):
+            if max(rows) != MISSING:
+                return min(row for row in rows if row != MISSING)
+        return MISSING
+
+    @cached_property
+    def _spellings(self) -> list[str]:
+        return [word.lower() for word in self.words(range(min(len(self), _SPELLING_CANDIDATES)))]
+
+
+class VocabularyWriter:
+    def __init__(self, words: KeyWriter, folded: KeyWriter) -> None:
+        self.size = 0
+        self.aliases: list[tuple[str, str]] = []
+        self._words = words
+        self._folded = folded
+
+    def add(self, words: Sequence[str], aliases: Sequence[tuple[str, str]] = ()) -> None:
+        rows = range(self.size, self.size + len(words))
+        self._words.add(words, rows)
+        _add_folded(self._folded, words, rows)
+        self.aliases += aliases
+        self.size += len(words)
+
+
+@contextmanager
+def write_vocabulary(draft: Draft) -> Iterator[VocabularyWriter]:
+    with write_key_table(draft, "folded") as folded, write_key_table(draft, "aliases") as aliases:
+        with write_key_table(draft, "words") as words:
+            writer = VocabularyWriter(words, folded)
+            yield writer
+        spellings = [alias for alias, _ in writer.aliases]
+        rows = KeyTable(draft, "words").find([word for _, word in writer.aliases]).tolist()
+        aliases.add(spellings, rows)
+        _add_folded(folded, spellings, rows)
+
+
+def _add_folded(table: KeyWriter, words: Sequence[str], rows: Sequence[int]) -> None:
+    changed = [(folded, row) for word, row in zip(words, rows) if (folded := fold(word)) != word]
+    table.add([folded for folded, _ in changed], [row for _, row in changed])
