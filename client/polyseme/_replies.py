@@ -1,0 +1,117 @@
+"""Responses → results. Each reader is given all the responses of a call."""
+
+from collections.abc import Sequence
+
+from polyseme import results
+from polyseme.results import ScoredWord
+from polyseme.v1 import polyseme_pb2 as pb
+
+
+def description(responses: Sequence[pb.DescribeResponse]) -> results.Description:
+    (reply,) = responses
+    return results.Description(
+        name=reply.name,
+        size=reply.size,
+        dimensions=reply.dimensions,
+        precision=reply.precision,
+        index=reply.index.kind,
+        recall=round(reply.index.recall, 4),
+        senses=reply.senses.count,
+        reconstruction_cosine=round(reply.senses.reconstruction_cosine, 4),
+        senses_per_word=round(reply.senses.per_word, 2),
+        unused_senses=reply.senses.unused,
+        subsets=reply.subsets[:],
+        collections=reply.collections[:],
+        spaces=reply.spaces[:],
+        limits={field.name: value for field, value in reply.limits.ListFields()},
+        space_version=reply.space_version,
+    )
+
+
+def vectors(responses: Sequence[pb.VectorsResponse]) -> results.Vectors:
+    found = [vector for reply in responses for vector in reply.vectors]
+    result = results.Vectors(vector.values[:] for vector in found)
+    result.words = [vector.word for vector in found]
+    result.space_version = responses[0].space_version
+    return result
+
+
+def neighbors(
+    responses: Sequence[pb.NeighborsResponse | pb.ApplyRelationResponse],
+) -> results.Neighbors:
+    return _neighborhood(responses[0].result, responses[0].space_version)
+
+
+def neighbors_batch(responses: Sequence[pb.NeighborsBatchResponse]) -> list[results.Neighbors]:
+    version = responses[0].space_version
+    return [_neighborhood(result, version) for reply in responses for result in reply.results]
+
+
+def similarities(responses: Sequence[pb.SimilarityResponse]) -> results.Similarities:
+    (reply,) = responses
+    result = results.Similarities(reply.scores)
+    result.resolved = dict(reply.resolved)
+    result.skipped_words = reply.skipped_words[:]
+    result.context_applied = reply.context_applied
+    result.space_version = reply.space_version
+    return result
+
+
+def contextualized(responses: Sequence[pb.ContextualizeResponse]) -> results.Contextualized:
+    (reply,) = responses
+    senses = [
+        results.Sense(s.id, s.words[:], s.before, s.after, s.members[:]) for s in reply.senses
+    ]
+    return results.Contextualized(
+        reply.word,
+        reply.vector[:],
+        senses,
+        reply.skipped_words[:],
+        reply.context_applied,
+        reply.space_version,
+    )
+
+
+def discrimination(responses: Sequence[pb.DiscriminateResponse]) -> results.Discrimination:
+    (reply,) = responses
+    return results.Discrimination(
+        reply.word,
+        reply.labels[0].name,
+        {label.name: label.score for label in reply.labels},
+        reply.skipped_words[:],
+        reply.context_applied,
+        reply.space_version,
+    )
+
+
+def rankings(responses: Sequence[pb.TopWordsResponse]) -> list[results.Ranking]:
+    found = []
+    for reply in responses:
+        for message in reply.rankings:
+            found.append(ranking := results.Ranking(_scored_words(message.words)))
+            ranking.space_version = reply.space_version
+    return found
+
+
+def relation_scores(responses: Sequence[pb.ScoreRelationResponse]) -> results.RelationScores:
+    (reply,) = responses
+    return results.RelationScores(reply.scores[:], dict(reply.resolved), reply.space_version)
+
+
+def subset(info: pb.SubsetInfo) -> results.Subset:
+    return results.Subset(
+        info.name, info.dimensions[:], info.index.kind, round(info.index.recall, 4)
+    )
+
+
+def _neighborhood(message: pb.Neighborhood, space_version: str) -> results.Neighbors:
+    result = results.Neighbors(_scored_words(message.neighbors))
+    result.resolved = dict(message.resolved)
+    result.skipped_words = message.skipped_words[:]
+    result.context_applied = message.context_applied
+    result.space_version = space_version
+    return result
+
+
+def _scored_words(messages: Sequence[pb.ScoredWord]) -> list[ScoredWord]:
+    return [ScoredWord(item.word, item.score, item.rank) for item in messages[:]]

@@ -1,0 +1,265 @@
+"""The clients' methods about words. Each takes `timeout`, in seconds, in place of the client's."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from polyseme import _replies, _requests, results
+from polyseme._call import Call
+from polyseme._requests import Context, Dimensions, Method, Words
+from polyseme.errors import invalid
+from polyseme.relations import Interchangeable, Opposite, Relation, Relative, word_list
+from polyseme.v1 import polyseme_pb2 as pb
+
+_TOP_WORDS_PER_CALL = 20_000  # These fit one message.
+
+
+def describe(*, timeout: float | None = None) -> Call[results.Description]:
+    """Facts about the space, and the server's limits."""
+    return Call("Describe", [pb.DescribeRequest()], _replies.description, timeout)
+
+
+def vectors(
+    words: Iterable[str], *, standardized: bool = False, timeout: float | None = None
+) -> Call[results.Vectors]:
+    """Each word's vector: as in the source, or standardised per dimension."""
+    request = pb.VectorsRequest(words=word_list(words), standardized=standardized)
+    return Call("Vectors", [request], _replies.vectors, timeout)
+
+
+def neighbors(
+    word: Words | None = None,
+    k: int | None = None,
+    context: Context | None = None,
+    method: Method | None = None,
+    dimensions: Dimensions | None = None,
+    subset: str | None = None,
+    max_rank: int | None = None,
+    exact: bool = False,
+    *,
+    positive: Words | None = None,
+    negative: Words | None = None,
+    vector: Iterable[float] | None = None,
+    sense: int | None = None,
+    allow: Iterable[str] | None = None,
+    exclude: Iterable[str] | None = None,
+    min_score: float | None = None,
+    timeout: float | None = None,
+) -> Call[results.Neighbors]:
+    """The k words (10 by default) nearest to a word, to weighted words, or to a vector.
+
+    `context` or `sense` selects a meaning. `dimensions` or a stored `subset` narrows the space.
+    `max_rank`, `allow`, `exclude` and `min_score` narrow the candidates. `exact` skips the index.
+    """
+    options = dict(locals())
+    del options["timeout"]
+    request = pb.NeighborsRequest()
+    _requests.fill_query(request.query, options)
+    return Call("Neighbors", [request], _replies.neighbors, timeout)
+
+
+def neighbors_batch(
+    queries: Iterable[str | Iterable[float] | Mapping[str, Any]],
+    k: int | None = None,
+    *,
+    timeout: float | None = None,
+    **shared: Any,
+) -> Call[list[results.Neighbors]]:
+    """One list for each query: a word, a vector, or a dict of arguments of `neighbors`.
+
+    Further arguments of `neighbors` apply to every query that does not give them itself.
+    """
+    request, shared = pb.NeighborsBatchRequest(), shared | {"k": k}
+    for name, value in shared.items():
+        if hasattr(value, "__next__"):  # An iterator would be used up by the first query.
+            shared[name] = list(value)
+    for query in [queries] if isinstance(queries, str) else queries:
+        if not isinstance(query, Mapping):
+            query = {"word" if isinstance(query, str) else "vector": query}
+        _requests.fill_query(request.queries.add(), {**shared, **query})
+    return Call("NeighborsBatch", [request], _replies.neighbors_batch, timeout, patience=10)
+
+
+def similarity(
+    pairs: Iterable[tuple[str, str]],
+    context: Context | None = None,
+    method: Method | None = None,
+    dimensions: Dimensions | None = None,
+    subset: str | None = None,
+    *,
+    timeout: float | None = None,
+) -> Call[results.Similarities]:
+    """The cosine of each pair of words."""
+    request = pb.SimilarityRequest(
+        context=_requests.context(context),
+        method=_requests.method(method),
+        subset=_requests.subset(dimensions, subset),
+    )
+    for pair in pairs:
+        if len(words := word_list(pair)) != 2:
+            raise invalid("pairs", f"expected pairs of words, but found {pair!r}")
+        request.pairs.add(first=words[0], second=words[1])
+    return Call("Similarity", [request], _replies.similarities, timeout)
+
+
+def contextualize(
+    word: str,
+    context: Context | None = None,
+    method: Method | None = None,
+    *,
+    all_senses: bool = False,
+    timeout: float | None = None,
+) -> Call[results.Contextualized]:
+    """The word's vector in the context, and its senses before and after. No context lists them."""
+    request = pb.ContextualizeRequest(
+        word=word,
+        context=_requests.context(context),
+        method=_requests.method(method),
+        all_senses=all_senses,
+    )
+    return Call("Contextualize", [request], _replies.contextualized, timeout)
+
+
+def discriminate(
+    word: str,
+    context: Context,
+    labels: Mapping[str, str | Iterable[Context]],
+    method: Method | None = None,
+    *,
+    timeout: float | None = None,
+) -> Call[results.Discrimination]:
+    """The label whose examples (sentences or word lists) use the word as the context does."""
+    request = pb.DiscriminateRequest(
+        word=word, context=_requests.context(context), method=_requests.method(method)
+    )
+    for name, examples in labels.items():
+        listed = [examples] if isinstance(examples, str) else examples
+        request.labels.add(name=name, examples=map(_requests.context, listed))
+    return Call("Discriminate", [request], _replies.discrimination, timeout)
+
+
+def top_words(
+    dimension: int | None = None,
+    k: int | None = None,
+    *,
+    sense: int | None = None,
+    lowest: bool = False,
+    max_rank: int | None = None,
+    timeout: float | None = None,
+) -> Call[results.Ranking]:
+    """The k words (10 by default) at either end of a dimension, or strongest in a sense."""
+    request = pb.TopWordsRequest(
+        dimensions=[] if dimension is None else [dimension],
+        senses=[] if sense is None else [sense],
+        k=k,
+        lowest=lowest,
+        max_rank=max_rank,
+    )
+    return Call("TopWords", [request], lambda replies: _replies.rankings(replies)[0], timeout)
+
+
+def top_words_batch(
+    dimensions: Iterable[int] = (),
+    k: int | None = None,
+    *,
+    senses: Iterable[int] = (),
+    lowest: bool = False,
+    max_rank: int | None = None,
+    timeout: float | None = None,
+) -> Call[list[results.Ranking]]:
+    """As `top_words`, with one list for each dimension or sense."""
+    dimensions, senses = list(dimensions), list(senses)
+    step = max(1, _TOP_WORDS_PER_CALL // max(k or 1, 1))
+    requests = [
+        pb.TopWordsRequest(
+            dimensions=dimensions[start : start + step],
+            senses=senses[start : start + step],
+            k=k,
+            lowest=lowest,
+            max_rank=max_rank,
+        )
+        for start in range(0, max(len(dimensions), len(senses), 1), step)
+    ]
+    return Call("TopWords", requests, _replies.rankings, timeout)
+
+
+def interchangeable(
+    words: Iterable[str], *, timeout: float | None = None
+) -> Call[results.RelationScores]:
+    """Scores each dimension by how far the words agree in it and stand out."""
+    return _score(Interchangeable(words), timeout)
+
+
+def opposite(
+    positive: Iterable[str],
+    negative: Iterable[str],
+    two_sided: bool = False,
+    *,
+    timeout: float | None = None,
+) -> Call[results.RelationScores]:
+    """Scores each dimension by how well it separates the sets: either way round if `two_sided`."""
+    return _score(Opposite(positive, negative, two_sided), timeout)
+
+
+def relative(
+    concept: str, members: Iterable[str], *, timeout: float | None = None
+) -> Call[results.RelationScores]:
+    """Scores each dimension by how large and steady the step from member to concept is."""
+    return _score(Relative(concept, members), timeout)
+
+
+def apply_relative(
+    concept: str,
+    members: Iterable[str],
+    word: str,
+    k: int | None = None,
+    *,
+    top_dimensions: int | None = None,
+    max_rank: int | None = None,
+    timeout: float | None = None,
+) -> Call[results.Neighbors]:
+    """What is to the word as the concept is to its members, by the relation's top dimensions."""
+    request = pb.ApplyRelationRequest(
+        relative=Relative(concept, members).message.relative,
+        word=word,
+        top_dimensions=top_dimensions,
+        k=k,
+        max_rank=max_rank,
+    )
+    return Call("ApplyRelation", [request], _replies.neighbors, timeout)
+
+
+def create_subset(
+    name: str, dimensions: Dimensions, *, replace: bool = False, timeout: float | None = None
+) -> Call[results.Subset]:
+    """Store the dimensions under a name, with an index of their own."""
+    request = pb.CreateSubsetRequest(
+        name=name, subset=_requests.subset(dimensions), replace=replace
+    )
+    return Call(
+        "CreateSubset",
+        [request],
+        lambda replies: _replies.subset(replies[0].subset),
+        timeout,
+        patience=120,
+    )
+
+
+def list_subsets(*, timeout: float | None = None) -> Call[list[results.Subset]]:
+    """The stored subsets, by name."""
+    return Call(
+        "ListSubsets",
+        [pb.ListSubsetsRequest()],
+        lambda replies: [_replies.subset(info) for info in replies[0].subsets],
+        timeout,
+    )
+
+
+def delete_subset(name: str, *, timeout: float | None = None) -> Call[None]:
+    """Remove a stored subset."""
+    request = pb.DeleteSubsetRequest(name=name)
+    return Call("DeleteSubset", [request], lambda _: None, timeout, patience=120)
+
+
+def _score(relation: Relation, timeout: float | None) -> Call[results.RelationScores]:
+    request = pb.ScoreRelationRequest(relation=relation.message)
+    return Call("ScoreRelation", [request], _replies.relation_scores, timeout)

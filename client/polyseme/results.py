@@ -1,0 +1,117 @@
+"""What calls return: plain lists, tuples and dataclasses.
+
+`space_version` tells which build of the space answered; sense ids belong to one build.
+`resolved` maps each word asked about to the word of the space that it was taken for.
+"""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class ScoredWord(NamedTuple):
+    word: str
+    score: float
+    rank: int  # in the vocabulary, from 0
+
+
+class Ranking(list[ScoredWord]):
+    """Words, best first."""
+
+    space_version: str
+
+    @property
+    def words(self) -> list[str]:
+        return [item.word for item in self]
+
+
+class Neighbors(Ranking):
+    resolved: dict[str, str]
+    skipped_words: list[str]  # of the context and the filters, that the space lacks
+    context_applied: bool
+
+
+class Vectors(list[list[float]]):
+    """One vector for each word asked about."""
+
+    words: list[str]  # as the space spells them
+    space_version: str
+
+
+class Similarities(list[float]):
+    """One cosine for each pair."""
+
+    resolved: dict[str, str]
+    skipped_words: list[str]
+    context_applied: bool
+    space_version: str
+
+
+@dataclass(frozen=True)
+class Sense:
+    id: int
+    words: list[str]  # its label
+    before: float
+    after: float
+    members: list[int]  # the senses merged into this one
+
+
+@dataclass(frozen=True)
+class Contextualized:
+    word: str
+    vector: list[float] = field(repr=False)
+    senses: list[Sense]
+    skipped_words: list[str]
+    context_applied: bool
+    space_version: str
+
+
+@dataclass(frozen=True)
+class Discrimination:
+    word: str
+    label: str  # the best
+    scores: dict[str, float]  # by label, best first
+    skipped_words: list[str]
+    context_applied: bool
+    space_version: str
+
+
+@dataclass(frozen=True)
+class RelationScores:
+    scores: list[float] = field(repr=False)  # by dimension
+    resolved: dict[str, str]
+    space_version: str
+
+    def top(self, k: int) -> list[int]:
+        """The k dimensions that score highest, best first. Ties go to the lower one."""
+        if k < 0:
+            raise ValueError(f"k must not be negative, but is {k}")
+        return sorted(range(len(self.scores)), key=self.scores.__getitem__, reverse=True)[:k]
+
+
+@dataclass(frozen=True)
+class Subset:
+    name: str
+    dimensions: list[int]
+    index: str
+    recall: float
+
+
+@dataclass(frozen=True)
+class Description:
+    """Asked of several spaces at once, only `spaces` and `limits` are filled in."""
+
+    name: str
+    size: int
+    dimensions: int
+    precision: str
+    index: str
+    recall: float  # @10, measured at build time
+    senses: int
+    reconstruction_cosine: float
+    senses_per_word: float
+    unused_senses: int
+    subsets: list[str]
+    collections: list[str]
+    spaces: list[str]
+    limits: dict[str, int]
+    space_version: str

@@ -1,0 +1,1 @@
+"""Generated from proto/polyseme/v1 by `make stubs`."""

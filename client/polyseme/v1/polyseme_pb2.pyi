@@ -1,0 +1,561 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Method(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    METHOD_UNSPECIFIED: _ClassVar[Method]
+    METHOD_SUM: _ClassVar[Method]
+    METHOD_PRODUCT: _ClassVar[Method]
+METHOD_UNSPECIFIED: Method
+METHOD_SUM: Method
+METHOD_PRODUCT: Method
+
+class WordList(_message.Message):
+    __slots__ = ("words",)
+    WORDS_FIELD_NUMBER: _ClassVar[int]
+    words: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, words: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class WeightedWord(_message.Message):
+    __slots__ = ("word", "weight")
+    WORD_FIELD_NUMBER: _ClassVar[int]
+    WEIGHT_FIELD_NUMBER: _ClassVar[int]
+    word: str
+    weight: float
+    def __init__(self, word: _Optional[str] = ..., weight: _Optional[float] = ...) -> None: ...
+
+class ScoredWord(_message.Message):
+    __slots__ = ("word", "score", "rank")
+    WORD_FIELD_NUMBER: _ClassVar[int]
+    SCORE_FIELD_NUMBER: _ClassVar[int]
+    RANK_FIELD_NUMBER: _ClassVar[int]
+    word: str
+    score: float
+    rank: int
+    def __init__(self, word: _Optional[str] = ..., score: _Optional[float] = ..., rank: _Optional[int] = ...) -> None: ...
+
+class Context(_message.Message):
+    __slots__ = ("text", "word_list")
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    WORD_LIST_FIELD_NUMBER: _ClassVar[int]
+    text: str
+    word_list: WordList
+    def __init__(self, text: _Optional[str] = ..., word_list: _Optional[_Union[WordList, _Mapping]] = ...) -> None: ...
+
+class Interchangeable(_message.Message):
+    __slots__ = ("words",)
+    WORDS_FIELD_NUMBER: _ClassVar[int]
+    words: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, words: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Opposite(_message.Message):
+    __slots__ = ("positive", "negative", "two_sided")
+    POSITIVE_FIELD_NUMBER: _ClassVar[int]
+    NEGATIVE_FIELD_NUMBER: _ClassVar[int]
+    TWO_SIDED_FIELD_NUMBER: _ClassVar[int]
+    positive: _containers.RepeatedScalarFieldContainer[str]
+    negative: _containers.RepeatedScalarFieldContainer[str]
+    two_sided: bool
+    def __init__(self, positive: _Optional[_Iterable[str]] = ..., negative: _Optional[_Iterable[str]] = ..., two_sided: bool = ...) -> None: ...
+
+class Relative(_message.Message):
+    __slots__ = ("concept", "members")
+    CONCEPT_FIELD_NUMBER: _ClassVar[int]
+    MEMBERS_FIELD_NUMBER: _ClassVar[int]
+    concept: str
+    members: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, concept: _Optional[str] = ..., members: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Relation(_message.Message):
+    __slots__ = ("interchangeable", "opposite", "relative")
+    INTERCHANGEABLE_FIELD_NUMBER: _ClassVar[int]
+    OPPOSITE_FIELD_NUMBER: _ClassVar[int]
+    RELATIVE_FIELD_NUMBER: _ClassVar[int]
+    interchangeable: Interchangeable
+    opposite: Opposite
+    relative: Relative
+    def __init__(self, interchangeable: _Optional[_Union[Interchangeable, _Mapping]] = ..., opposite: _Optional[_Union[Opposite, _Mapping]] = ..., relative: _Optional[_Union[Relative, _Mapping]] = ...) -> None: ...
+
+class DimensionList(_message.Message):
+    __slots__ = ("dimensions",)
+    DIMENSIONS_FIELD_NUMBER: _ClassVar[int]
+    dimensions: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, dimensions: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class TopDimensions(_message.Message):
+    __slots__ = ("relation", "count")
+    RELATION_FIELD_NUMBER: _ClassVar[int]
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    relation: Relation
+    count: int
+    def __init__(self, relation: _Optional[_Union[Relation, _Mapping]] = ..., count: _Optional[int] = ...) -> None: ...
+
+class Subset(_message.Message):
+    __slots__ = ("listed", "top", "name")
+    LISTED_FIELD_NUMBER: _ClassVar[int]
+    TOP_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    listed: DimensionList
+    top: TopDimensions
+    name: str
+    def __init__(self, listed: _Optional[_Union[DimensionList, _Mapping]] = ..., top: _Optional[_Union[TopDimensions, _Mapping]] = ..., name: _Optional[str] = ...) -> None: ...
+
+class SubsetInfo(_message.Message):
+    __slots__ = ("name", "dimensions", "index")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    DIMENSIONS_FIELD_NUMBER: _ClassVar[int]
+    INDEX_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    dimensions: _containers.RepeatedScalarFieldContainer[int]
+    index: IndexInfo
+    def __init__(self, name: _Optional[str] = ..., dimensions: _Optional[_Iterable[int]] = ..., index: _Optional[_Union[IndexInfo, _Mapping]] = ...) -> None: ...
+
+class IndexInfo(_message.Message):
+    __slots__ = ("kind", "recall")
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    RECALL_FIELD_NUMBER: _ClassVar[int]
+    kind: str
+    recall: float
+    def __init__(self, kind: _Optional[str] = ..., recall: _Optional[float] = ...) -> None: ...
+
+class SensesInfo(_message.Message):
+    __slots__ = ("count", "reconstruction_cosine", "per_word", "unused")
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    RECONSTRUCTION_COSINE_FIELD_NUMBER: _ClassVar[int]
+    PER_WORD_FIELD_NUMBER: _ClassVar[int]
+    UNUSED_FIELD_NUMBER: _ClassVar[int]
+    count: int
+    reconstruction_cosine: float
+    per_word: float
+    unused: int
+    def __init__(self, count: _Optional[int] = ..., reconstruction_cosine: _Optional[float] = ..., per_word: _Optional[float] = ..., unused: _Optional[int] = ...) -> None: ...
+
+class Limits(_message.Message):
+    __slots__ = ("k", "batch_size", "results", "word_length", "context_length", "set_size", "list_size", "message_bytes", "subsets", "concurrent_calls")
+    K_FIELD_NUMBER: _ClassVar[int]
+    BATCH_SIZE_FIELD_NUMBER: _ClassVar[int]
+    RESULTS_FIELD_NUMBER: _ClassVar[int]
+    WORD_LENGTH_FIELD_NUMBER: _ClassVar[int]
+    CONTEXT_LENGTH_FIELD_NUMBER: _ClassVar[int]
+    SET_SIZE_FIELD_NUMBER: _ClassVar[int]
+    LIST_SIZE_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    SUBSETS_FIELD_NUMBER: _ClassVar[int]
+    CONCURRENT_CALLS_FIELD_NUMBER: _ClassVar[int]
+    k: int
+    batch_size: int
+    results: int
+    word_length: int
+    context_length: int
+    set_size: int
+    list_size: int
+    message_bytes: int
+    subsets: int
+    concurrent_calls: int
+    def __init__(self, k: _Optional[int] = ..., batch_size: _Optional[int] = ..., results: _Optional[int] = ..., word_length: _Optional[int] = ..., context_length: _Optional[int] = ..., set_size: _Optional[int] = ..., list_size: _Optional[int] = ..., message_bytes: _Optional[int] = ..., subsets: _Optional[int] = ..., concurrent_calls: _Optional[int] = ...) -> None: ...
+
+class DescribeRequest(_message.Message):
+    __slots__ = ("space",)
+    SPACE_FIELD_NUMBER: _ClassVar[int]
+    space: str
+    def __init__(self, space: _Optional[str] = ...) -> None: ...
+
+class DescribeResponse(_message.Message):
+    __slots__ = ("space_version", "name", "size", "dimensions", "precision", "index", "senses", "subsets", "collections", "spaces", "limits")
+    SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    DIMENSIONS_FIELD_NUMBER: _ClassVar[int]
+    PRECISION_FIELD_NUMBER: _ClassVar[int]
+    INDEX_FIELD_NUMBER: _ClassVar[int]
+    SENSES_FIELD_NUMBER: _ClassVar[int]
+    SUBSETS_FIELD_NUMBER: _ClassVar[int]
+    COLLECTIONS_FIELD_NUMBER: _ClassVar[int]
+    SPACES_FIELD_NUMBER: _ClassVar[int]
+    LIMITS_FIELD_NUMBER: _ClassVar[int]
+    space_version: str
+    name: str
+    size: int
+    dimensions: int
+    precision: str
+    index: IndexInfo
+    senses: SensesInfo
+    subsets: _containers.RepeatedScalarFieldContainer[str]
+    collections: _containers.RepeatedScalarFieldContainer[str]
+    spaces: _containers.RepeatedScalarFieldContainer[str]
+    limits: Limits
+    def __init__(self, space_version: _Optional[str] = ..., name: _Optional[str] = ..., size: _Optional[int] = ..., dimensions: _Optional[int] = ..., precision: _Optional[str] = ..., index: _Optional[_Union[IndexInfo, _Mapping]] = ..., senses: _Optional[_Union[SensesInfo, _Mapping]] = ..., subsets: _Optional[_Iterable[str]] = ..., collections: _Optional[_Iterable[str]] = ..., spaces: _Optional[_Iterable[str]] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ...) -> None: ...
+
+class VectorsRequest(_message.Message):
+    __slots__ = ("space", "words", "standardized")
+    SPACE_FIELD_NUMBER: _ClassVar[int]
+    WORDS_FIELD_NUMBER: _ClassVar[int]
+    STANDARDIZED_FIELD_NUMBER: _ClassVar[int]
+    space: str
+    words: _containers.RepeatedScalarFieldContainer[str]
+    standardized: bool
+    def __init__(self, space: _Optional[str] = ..., words: _Optional[_Iterable[str]] = ..., standardized: bool = ...) -> None: ...
+
+class WordVector(_message.Message):
+    __slots__ = ("word", "rank", "values")
+    WORD_FIELD_NUMBER: _ClassVar[int]
+    RANK_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    word: str
+    rank: int
+    values: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, word: _Optional[str] = ..., rank: _Optional[int] = ..., values: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class VectorsResponse(_message.Message):
+    __slots__ = ("space_version", "vectors")
+    SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    VECTORS_FIELD_NUMBER: _ClassVar[int]
+    space_version: str
+    vectors: _containers.RepeatedCompositeFieldContainer[WordVector]
+    def __init__(self, space_version: _Optional[str] = ..., vectors: _Optional[_Iterable[_Union[WordVector, _Mapping]]] = ...) -> None: ...
+
+class Query(_message.Message):
+    __slots__ = ("positive", "negative", "vector", "context", "method", "sense", "subset", "k", "max_rank", "allow", "exclude", "min_score", "exact")
+    POSITIVE_FIELD_NUMBER: _ClassVar[int]
+    NEGATIVE_FIELD_NUMBER: _ClassVar[int]
+    VECTOR_FIELD_NUMBER: _ClassVar[int]
+    CONTEXT_FIELD_NUMBER: _ClassVar[int]
+    METHOD_FIELD_NUMBER: _ClassVar[int]
+    SENSE_FIELD_NUMBER: _ClassVar[int]
+    SUBSET_FIELD_NUMBER: _ClassVar[int]
+    K_FIELD_NUMBER: _ClassVar[int]
+    MAX_RANK_FIELD_NUMBER: _ClassVar[int]
+    ALLOW_FIELD_NUMBER: _ClassVar[int]
+    EXCLUDE_FIELD_NUMBER: _ClassVar[int]
+    MIN_SCORE_FIELD_NUMBER: _ClassVar[int]
+    EXACT_FIELD_NUMBER: _ClassVar[int]
+    positive: _containers.RepeatedCompositeFieldContainer[WeightedWord]
+    negative: _containers.RepeatedCompositeFieldContainer[WeightedWord]
+    vector: _containers.RepeatedScalarFieldContainer[float]
+    context: Context
+    method: Method
+    sense: int
+    subset: Subset
+    k: int
+    max_rank: int
+    allow: WordList
+    exclude: _containers.RepeatedScalarFieldContainer[str]
+    min_score: float
+    exact: bool
+    def __init__(self, positive: _Optional[_Iterable[_Union[WeightedWord, _Mapping]]] = ..., negative: _Optional[_Iterable[_Union[WeightedWord, _Mapping]]] = ..., vector: _Optional[_Iterable[float]] = ..., context: _Optional[_Union[Context, _Mapping]] = ..., method: _Optional[_Union[Method, str]] = ..., sense: _Optional[int] = ..., subset: _Optional[_Union[Subset, _Mapping]] = ..., k: _Optional[int] = ..., max_rank: _Optional[int] = ..., allow: _Optional[_Union[WordList, _Mapping]] = ..., exclude: _Optional[_Iterable[str]] = ..., min_score: _Optional[float] = ..., exact: bool = ...) -> None: ...
+
+class Neighborhood(_message.Message):
+    __slots__ = ("neighbors", "resolved", "skipped_words", "context_applied")
+    class ResolvedEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    NEIGHBORS_FIELD_NUMBER: _ClassVar[int]
+    RESOLVED_FIELD_NUMBER: _ClassVar[int]
+    SKIPPED_WORDS_FIELD_NUMBER: _ClassVar[int]
+    CONTEXT_APPLIED_FIELD_NUMBER: _ClassVar[int]
+    neighbors: _containers.RepeatedCompositeFieldContainer[ScoredWord]
+    resolved: _containers.ScalarMap[str, str]
+    skipped_words: _containers.RepeatedScalarFieldContainer[str]
+    context_applied: bool
+    def __init__(self, neighbors: _Optional[_Iterable[_Union[ScoredWord, _Mapping]]] = ..., resolved: _Optional[_Mapping[str, str]] = ..., skipped_words: _Optional[_Iterable[str]] = ..., context_applied: bool = ...) -> None: ...
+
+class NeighborsRequest(_message.Message):
+    __slots__ = ("space", "query")
+    SPACE_FIELD_NUMBER: _ClassVar[int]
+    QUERY_FIELD_NUMBER: _ClassVar[int]
+    space: str
+    query: Query
+    def __init__(self, space: _Optional[str] = ..., query: _Optional[_Union[Query, _Mapping]] = ...) -> None: ...
+
+class NeighborsResponse(_message.Message):
+    __slots__ = ("space_version", "result")
+    SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    RESULT_FIELD_NUMBER: _ClassVar[int]
+    space_version: str
+    result: Neighborhood
+    def __init__(self, space_version: _Optional[str] = ..., result: _Optional[_Union[Neighborhood, _Mapping]] = ...) -> None: ...
+
+class NeighborsBatchRequest(_message.Message):
+    __slots__ = ("space", "queries")
+    SPACE_FIELD_NUMBER: _ClassVar[int]
+    QUERIES_FIELD_NUMBER: _ClassVar[int]
+    space: str
+    queries: _containers.RepeatedCompositeFieldContainer[Query]
+    def __init__(self, space: _Optional[str] = ..., queries: _Optional[_Iterable[_Union[Query, _Mapping]]] = ...) -> None: ...
+
+class NeighborsBatchResponse(_message.Message):
+    __slots__ = ("space_version", "results")
+    SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    RESULTS_FIELD_NUMBER: _ClassVar[int]
+    space_version: str
+    results: _containers.RepeatedCompositeFieldContainer[Neighborhood]
+    def __init__(self, space_version: _Optional[str] = ..., results: _Optional[_Iterable[_Union[Neighborhood, _Mapping]]] = ...) -> None: ...
+
+class WordPair(_message.Message):
+    __slots__ = ("first", "second")
+    FIRST_FIELD_NUMBER: _ClassVar[int]
+    SECOND_FIELD_NUMBER: _ClassVar[int]
+    first: str
+    second: str
+    def __init__(self, first: _Optional[str] = ..., second: _Optional[str] = ...) -> None: ...
+
+class SimilarityRequest(_message.Message):
+    __slots__ = ("space", "pairs", "context", "method", "subset")
+    SPACE_FIELD_NUMBER: _ClassVar[int]
+    PAIRS_FIELD_NUMBER: _ClassVar[int]
+    CONTEXT_FIELD_NUMBER: _ClassVar[int]
+    METHOD_FIELD_NUMBER: _ClassVar[int]
+    SUBSET_FIELD_NUMBER: _ClassVar[int]
+    space: str
+    pairs: _containers.RepeatedCompositeFieldContainer[WordPair]
+    context: Context
+    method: Method
+    subset: Subset
+    def __init__(self, space: _Optional[str] = ..., pairs: _Optional[_Iterable[_Union[WordPair, _Mapping]]] = ..., context: _Optional[_Union[Context, _Mapping]] = ..., method: _Optional[_Union[Method, str]] = ..., subset: _Optional[_Union[Subset, _Mapping]] = ...) -> None: ...
+
+class SimilarityResponse(_message.Message):
+    __slots__ = ("space_version", "scores", "resolved", "skipped_words", "context_applied")
+    class ResolvedEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    SCORES_FIELD_NUMBER: _ClassVar[int]
+    RESOLVED_FIELD_NUMBER: _ClassVar[int]
+    SKIPPED_WORDS_FIELD_NUMBER: _ClassVar[int]
+    CONTEXT_APPLIED_FIELD_NUMBER: _ClassVar[int]
+    space_version: str
+    scores: _containers.RepeatedScalarFieldContainer[float]
+    resolved: _containers.ScalarMap[str, str]
+    skipped_words: _containers.RepeatedScalarFieldContainer[str]
+    context_applied: bool
+    def __init__(self, space_version: _Optional[str] = ..., scores: _Optional[_Iterable[float]] = ..., resolved: _Optional[_Mapping[str, str]] = ..., skipped_words: _Optional[_Iterable[str]] = ..., context_applied: bool = ...) -> None: ...
+
+class ContextualizeRequest(_message.Message):
+    __slots__ = ("space", "word", "context", "method", "all_senses")
+    SPACE_FIELD_NUMBER: _ClassVar[int]
+    WORD_FIELD_NUMBER: _ClassVar[int]
+    CONTEXT_FIELD_NUMBER: _ClassVar[int]
+    METHOD_FIELD_NUMBER: _ClassVar[int]
+    ALL_SENSES_FIELD_NUMBER: _ClassVar[int]
+    space: str
+    word: str
+    context: Context
+    method: Method
+    all_senses: bool
+    def __init__(self, space: _Optional[str] = ..., word: _Optional[str] = ..., context: _Optional[_Union[Context, _Mapping]] = ..., method: _Optional[_Union[Method, str]] = ..., all_senses: bool = ...) -> None: ...
+
+class Sense(_message.Message):
+    __slots__ = ("id", "words", "before", "after", "members")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    WORDS_FIELD_NUMBER: _ClassVar[int]
+    BEFORE_FIELD_NUMBER: _ClassVar[int]
+    AFTER_FIELD_NUMBER: _ClassVar[int]
+    MEMBERS_FIELD_NUMBER: _ClassVar[int]
+    id: int
+    words: _containers.RepeatedScalarFieldContainer[str]
+    before: float
+    after: float
+    members: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, id: _Optional[int] = ..., words: _Optional[_Iterable[str]] = ..., before: _Optional[float] = ..., after: _Optional[float] = ..., members: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class ContextualizeResponse(_message.Message):
+    __slots__ = ("space_version", "word", "vector", "senses", "skipped_words", "context_applied")
+    SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    WORD_FIELD_NUMBER: _ClassVar[int]
+    VECTOR_FIELD_NUMBER: _ClassVar[int]
+    SENSES_FIELD_NUMBER: _ClassVar[int]
+    SKIPPED_WORDS_FIELD_NUMBER: _ClassVar[int]
+    CONTEXT_APPLIED_FIELD_NUMBER: _ClassVar[int]
+    space_version: str
+    word: str
+    vector: _containers.RepeatedScalarFieldContainer[float]
+    senses: _containers.RepeatedCompositeFieldContainer[Sense]
+    skipped_words: _containers.RepeatedScalarFieldContainer[str]
+    context_applied: bool
+    def __init__(self, space_version: _Optional[str] = ..., word: _Optional[str] = ..., vector: _Optional[_Iterable[float]] = ..., senses: _Optional[_Iterable[_Union[Sense, _Mapping]]] = ..., skipped_words: _Optional[_Iterable[str]] = ..., context_applied: bool = ...) -> None: ...
+
+class Label(_message.Message):
+    __slots__ = ("name", "examples")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    EXAMPLES_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    examples: _containers.RepeatedCompositeFieldContainer[Context]
+    def __init__(self, name: _Optional[str] = ..., examples: _Optional[_Iterable[_Union[Context, _Mapping]]] = ...) -> None: ...
+
+class DiscriminateRequest(_message.Message):
+    __slots__ = ("space", "word", "context", "labels", "method")
+    SPACE_FIELD_NUMBER: _ClassVar[int]
+    WORD_FIELD_NUMBER: _ClassVar[int]
+    CONTEXT_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
+    METHOD_FIELD_NUMBER: _ClassVar[int]
+    space: str
+    word: str
+    context: Context
+    labels: _containers.RepeatedCompositeFieldContainer[Label]
+    method: Method
+    def __init__(self, space: _Optional[str] = ..., word: _Optional[str] = ..., context: _Optional[_Union[Context, _Mapping]] = ..., labels: _Optional[_Iterable[_Union[Label, _Mapping]]] = ..., method: _Optional[_Union[Method, str]] = ...) -> None: ...
+
+class ScoredLabel(_message.Message):
+    __slots__ = ("name", "score")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    SCORE_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    score: float
+    def __init__(self, name: _Optional[str] = ..., score: _Optional[float] = ...) -> None: ...
+
+class DiscriminateResponse(_message.Message):
+    __slots__ = ("space_version", "word", "labels", "skipped_words", "context_applied")
+    SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    WORD_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
+    SKIPPED_WORDS_FIELD_NUMBER: _ClassVar[int]
+    CONTEXT_APPLIED_FIELD_NUMBER: _ClassVar[int]
+    space_version: str
+    word: str
+    labels: _containers.RepeatedCompositeFieldContainer[ScoredLabel]
+    skipped_words: _containers.RepeatedScalarFieldContainer[str]
+    context_applied: bool
+    def __init__(self, space_version: _Optional[str] = ..., word: _Optional[str] = ..., labels: _Optional[_Iterable[_Union[ScoredLabel, _Mapping]]] = ..., skipped_words: _Optional[_Iterable[str]] = ..., context_applied: bool = ...) -> None: ...
+
+class TopWordsRequest(_message.Message):
+    __slots__ = ("space", "dimensions", "senses", "k", "lowest", "max_rank")
+    SPACE_FIELD_NUMBER: _ClassVar[int]
+    DIMENSIONS_FIELD_NUMBER: _ClassVar[int]
+    SENSES_FIELD_NUMBER: _ClassVar[int]
+    K_FIELD_NUMBER: _ClassVar[int]
+    LOWEST_FIELD_NUMBER: _ClassVar[int]
+    MAX_RANK_FIELD_NUMBER: _ClassVar[int]
+    space: str
+    dimensions: _containers.RepeatedScalarFieldContainer[int]
+    senses: _containers.RepeatedScalarFieldContainer[int]
+    k: int
+    lowest: bool
+    max_rank: int
+    def __init__(self, space: _Optional[str] = ..., dimensions: _Optional[_Iterable[int]] = ..., senses: _Optional[_Iterable[int]] = ..., k: _Optional[int] = ..., lowest: bool = ..., max_rank: _Optional[int] = ...) -> None: ...
+
+class Ranking(_message.Message):
+    __slots__ = ("id", "words")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    WORDS_FIELD_NUMBER: _ClassVar[int]
+    id: int
+    words: _containers.RepeatedCompositeFieldContainer[ScoredWord]
+    def __init__(self, id: _Optional[int] = ..., words: _Optional[_Iterable[_Union[ScoredWord, _Mapping]]] = ...) -> None: ...
+
+class TopWordsResponse(_message.Message):
+    __slots__ = ("space_version", "rankings")
+    SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    RANKINGS_FIELD_NUMBER: _ClassVar[int]
+    space_version: str
+    rankings: _containers.RepeatedCompositeFieldContainer[Ranking]
+    def __init__(self, space_version: _Optional[str] = ..., rankings: _Optional[_Iterable[_Union[Ranking, _Mapping]]] = ...) -> None: ...
+
+class ScoreRelationRequest(_message.Message):
+    __slots__ = ("space", "relation")
+    SPACE_FIELD_NUMBER: _ClassVar[int]
+    RELATION_FIELD_NUMBER: _ClassVar[int]
+    space: str
+    relation: Relation
+    def __init__(self, space: _Optional[str] = ..., relation: _Optional[_Union[Relation, _Mapping]] = ...) -> None: ...
+
+class ScoreRelationResponse(_message.Message):
+    __slots__ = ("space_version", "scores", "resolved")
+    class ResolvedEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    SCORES_FIELD_NUMBER: _ClassVar[int]
+    RESOLVED_FIELD_NUMBER: _ClassVar[int]
+    space_version: str
+    scores: _containers.RepeatedScalarFieldContainer[float]
+    resolved: _containers.ScalarMap[str, str]
+    def __init__(self, space_version: _Optional[str] = ..., scores: _Optional[_Iterable[float]] = ..., resolved: _Optional[_Mapping[str, str]] = ...) -> None: ...
+
+class ApplyRelationRequest(_message.Message):
+    __slots__ = ("space", "relative", "word", "top_dimensions", "k", "max_rank")
+    SPACE_FIELD_NUMBER: _ClassVar[int]
+    RELATIVE_FIELD_NUMBER: _ClassVar[int]
+    WORD_FIELD_NUMBER: _ClassVar[int]
+    TOP_DIMENSIONS_FIELD_NUMBER: _ClassVar[int]
+    K_FIELD_NUMBER: _ClassVar[int]
+    MAX_RANK_FIELD_NUMBER: _ClassVar[int]
+    space: str
+    relative: Relative
+    word: str
+    top_dimensions: int
+    k: int
+    max_rank: int
+    def __init__(self, space: _Optional[str] = ..., relative: _Optional[_Union[Relative, _Mapping]] = ..., word: _Optional[str] = ..., top_dimensions: _Optional[int] = ..., k: _Optional[int] = ..., max_rank: _Optional[int] = ...) -> None: ...
+
+class ApplyRelationResponse(_message.Message):
+    __slots__ = ("space_version", "result")
+    SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    RESULT_FIELD_NUMBER: _ClassVar[int]
+    space_version: str
+    result: Neighborhood
+    def __init__(self, space_version: _Optional[str] = ..., result: _Optional[_Union[Neighborhood, _Mapping]] = ...) -> None: ...
+
+class CreateSubsetRequest(_message.Message):
+    __slots__ = ("space", "name", "subset", "replace")
+    SPACE_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    SUBSET_FIELD_NUMBER: _ClassVar[int]
+    REPLACE_FIELD_NUMBER: _ClassVar[int]
+    space: str
+    name: str
+    subset: Subset
+    replace: bool
+    def __init__(self, space: _Optional[str] = ..., name: _Optional[str] = ..., subset: _Optional[_Union[Subset, _Mapping]] = ..., replace: bool = ...) -> None: ...
+
+class CreateSubsetResponse(_message.Message):
+    __slots__ = ("space_version", "subset")
+    SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    SUBSET_FIELD_NUMBER: _ClassVar[int]
+    space_version: str
+    subset: SubsetInfo
+    def __init__(self, space_version: _Optional[str] = ..., subset: _Optional[_Union[SubsetInfo, _Mapping]] = ...) -> None: ...
+
+class ListSubsetsRequest(_message.Message):
+    __slots__ = ("space",)
+    SPACE_FIELD_NUMBER: _ClassVar[int]
+    space: str
+    def __init__(self, space: _Optional[str] = ...) -> None: ...
+
+class ListSubsetsResponse(_message.Message):
+    __slots__ = ("space_version", "subsets")
+    SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    SUBSETS_FIELD_NUMBER: _ClassVar[int]
+    space_version: str
+    subsets: _containers.RepeatedCompositeFieldContainer[SubsetInfo]
+    def __init__(self, space_version: _Optional[str] = ..., subsets: _Optional[_Iterable[_Union[SubsetInfo, _Mapping]]] = ...) -> None: ...
+
+class DeleteSubsetRequest(_message.Message):
+    __slots__ = ("space", "name")
+    SPACE_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    space: str
+    name: str
+    def __init__(self, space: _Optional[str] = ..., name: _Optional[str] = ...) -> None: ...
+
+class DeleteSubsetResponse(_message.Message):
+    __slots__ = ("space_version",)
+    SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    space_version: str
+    def __init__(self, space_version: _Optional[str] = ...) -> None: ...

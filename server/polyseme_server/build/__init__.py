@@ -1,0 +1,1 @@
+"""A source of vectors → a space on disk."""

@@ -1,0 +1,75 @@
+"""Learning a space's senses and encoding every word."""
+
+import dataclasses
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from polyseme_server.errors import UserError
+from polyseme_server.methods import sparse_coding
+from polyseme_server.parallel import map_in_order
+from polyseme_server.progress import progress
+from polyseme_server.store.codes import Lists, write_codes
+from polyseme_server.store.matrix import Matrix, blocks
+from polyseme_server.store.publish import Draft
+
+
+def write_senses(
+    draft: Draft, matrix: Matrix, count: int | None, seed: int, atoms: np.ndarray | None
+) -> dict[str, Any] | None:
+    """Gives the manifest's facts about the senses, or None if `count` is 0."""
+    if count == 0:
+        return None
+    if count is not None and count > sparse_coding.MAX_ATOMS:
+        raise UserError(f"--senses {count:,} is over the limit of {sparse_coding.MAX_ATOMS:,}")
+    frequent = matrix.rows(slice(0, sparse_coding.TRAINING_WORDS))
+    own_code = count is None and _is_sparse_code(matrix)
+    if own_code:
+        model = sparse_coding.identity_model(frequent)
+    else:
+        count = count or sparse_coding.default_atom_count(matrix.size, matrix.width)
+        model = sparse_coding.learn_model(frequent, count, seed, atoms)
+    for field in dataclasses.fields(model):
+        draft.save(f"model_{field.name}", getattr(model, field.name))
+
+    cosine_sums = []
+
+    def encode(block: slice) -> csr_array:
+        rows = matrix.rows(block)
+        codes = sparse_coding.encode(model, rows)
+        cosines = sparse_coding.reconstruction_cosines(model, rows, codes)
+        cosine_sums.append(float(cosines.sum(dtype=np.float64)))
+        return codes
+
+    def encoded() -> Iterator[csr_array]:
+        with progress("Encoding words", matrix.size) as bar:
+            for codes in map_in_order(encode, blocks(matrix.size, matrix.width)):
+                bar.update(codes.shape[0])
+                yield codes
+
+    # Learned weights are far coarser than float16. A source's own stay as the vectors are stored.
+    write_codes(
+        draft, encoded(), len(model.atoms), matrix.vectors.dtype if own_code else np.float16
+    )
+    list_lengths = np.diff(Lists(draft).starts)
+    words = int(np.count_nonzero(matrix.norms))
+    return {
+        "count": len(model.atoms),
+        "learned": not own_code,
+        "reconstruction_cosine": round(sum(cosine_sums) / words, 4),
+        "per_word": round(int(list_lengths.sum()) / words, 2),
+        "unused": int((list_lengths == 0).sum()),
+    }
+
+
+def _is_sparse_code(matrix: Matrix) -> bool:
+    """Whether no value is negative and at least a third are zero, as in NNSE and SPINE."""
+    zeros = 0
+    for block in blocks(matrix.size, matrix.width):
+        values = matrix.vectors[block]
+        if values.min() < 0:
+            return False
+        zeros += int((values == 0).sum())
+    return 3 * zeros >= matrix.vectors.size and matrix.width <= np.iinfo(np.uint16).max

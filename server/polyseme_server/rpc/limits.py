@@ -1,0 +1,49 @@
+"""What the server accepts. Each default lies above what callers bring in earnest."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from polyseme_server.errors import InvalidRequest
+
+
+def _limit(default: int, meaning: str) -> int:
+    return field(default=default, metadata={"help": meaning})
+
+
+def flag(name: str) -> str:
+    return f"--max-{name.replace('_', '-')}"
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The fields are those of the `Limits` message."""
+
+    k: int = _limit(10_000, "words in one ranking")
+    batch_size: int = _limit(10_000, "queries, pairs, examples, rankings or vectors in one call")
+    results: int = _limit(1_000_000, "the sum of k over the rankings of one call")
+    word_length: int = _limit(4096, "characters in a word")
+    context_length: int = _limit(20_000, "characters in a context or a query text")
+    set_size: int = _limit(10_000, "words in a relation's set, or on one side of a query")
+    list_size: int = _limit(100_000, "words in an allow list or an exclude list")
+    message_bytes: int = _limit(4 << 20, "bytes in one message, either way")
+    subsets: int = _limit(64, "stored subsets in a space")
+    concurrent_calls: int = _limit(64, "calls in progress in one worker")
+
+    def excess(self, name: str, value: int) -> str:
+        cap, setting = getattr(self, name), flag(name)
+        return f"{value} is over the limit of {cap} for {name}; the server's {setting} raises it"
+
+    def check(self, name: str, value: int, field: str) -> None:
+        if value > getattr(self, name):
+            raise InvalidRequest(field, self.excess(name, value))
+
+    def words(self, words: Iterable[str], name: str, field: str) -> list[str]:
+        """The words as a list, if there are no more than limit `name` allows and none too long."""
+        listed = list(words)
+        self.check(name, len(listed), field)
+        self.check("word_length", max(map(len, listed), default=0), field)
+        return listed
+
+    def word(self, word: str, field: str) -> str:
+        self.check("word_length", len(word), field)
+        return word

@@ -1,0 +1,5 @@
+"""Every service that the server offers."""
+
+from polyseme_server.rpc import word_service
+
+SERVICES = [word_service.SERVICE]

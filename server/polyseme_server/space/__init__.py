@@ -1,0 +1,1 @@
+"""A query → its answer, free of protobuf."""

@@ -1,0 +1,192 @@
+"""Neighbors and similarity: what, in which context, over which dimensions, among which words."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from polyseme_server.errors import InvalidRequest, quoted
+from polyseme_server.indexes.index import Index
+from polyseme_server.indexes.inverted import nearest_codes
+from polyseme_server.indexes.scan import View
+from polyseme_server.indexes.selection import Hits, Selection
+from polyseme_server.methods.meanings import sense_vector
+from polyseme_server.space.contexts import Reading, read_context
+from polyseme_server.space.dimensions import open_subset
+from polyseme_server.space.queries import ContextInput, Method, Notes, Query, Ranked, SubsetInput
+from polyseme_server.space.space import Space, check_ids
+
+_CANCELLED = 1e-6  # Below this share of their weight, what is left of some words is rounding.
+
+
+@dataclass(slots=True)
+class Plan:
+    """A query that has been checked and turned into a search."""
+
+    vector: np.ndarray  # unit, in the view
+    view: View | None  # None: among the sense codes
+    index: Index | None  # None: exactly
+    selection: Selection
+    min_score: float | None
+    notes: Notes
+
+
+def plan(space: Space, query: Query) -> Plan:
+    _check_combination(query)
+    notes = Notes()
+    view, index = open_subset(space, query.subset, notes)
+    reading = read_context(space, query.context, query.method, notes)
+    rows: list[int] = []
+    for field, words in (("positive", query.positive), ("negative", query.negative)):
+        if words:
+            rows += space.query_rows([word for word, _ in words], field, notes)
+    selection = _selection(space, query, rows, notes)
+
+    if reading and query.method is Method.PRODUCT:
+        if product := reading.contextualize(rows[0]):
+            return Plan(product.vector, None, None, selection, query.min_score, notes)
+        reading = None
+    if query.vector is not None:
+        vector = _given_vector(view, query.vector)
+    else:
+        vector = _combined(view, _word_vectors(space, query, rows, reading), query)
+    return Plan(vector, view, None if query.exact else index, selection, query.min_score, notes)
+
+
+def run(space: Space, plan: Plan) -> Ranked:
+    if plan.view is None:
+        hits = nearest_codes(space.require_senses().lists, plan.vector, plan.selection)
+    else:
+        hits = (plan.index or plan.view).search(plan.vector, plan.selection)
+    return _ranked(space, plan, hits)
+
+
+def run_many(space: Space, plans: Sequence[Plan], checkpoint: Callable[[], None]) -> list[Ranked]:
+    """Plans that share an index are searched together."""
+    answers: dict[int, Ranked] = {}
+    by_index: dict[Index, list[int]] = defaultdict(list)
+    for number, each in enumerate(plans):
+        if each.index:
+            by_index[each.index].append(number)
+        else:
+            checkpoint()
+            answers[number] = run(space, each)
+    for index, numbers in by_index.items():
+        checkpoint()
+        vectors = np.array([plans[number].vector for number in numbers])
+        found = index.search_many(vectors, [plans[number].selection for number in numbers])
+        for number, hits in zip(numbers, found):
+            answers[number] = _ranked(space, plans[number], hits)
+    return [answers[number] for number in range(len(plans))]
+
+
+def similarity(
+    space: Space,
+    pairs: Sequence[tuple[str, str]],
+    context: ContextInput | None,
+    method: Method,
+    subset: SubsetInput | None,
+    notes: Notes,
+    checkpoint: Callable[[], None],
+) -> list[float]:
+    _check_product_subset(method, subset)
+    view, _ = open_subset(space, subset, notes)
+    reading = read_context(space, context, method, notes)
+
+    def point(word: str, field: str) -> np.ndarray:
+        (row,) = space.query_rows([word], field, notes)
+        if reading and method is Method.PRODUCT:
+            return reading.vector(row)
+        vector = view.project(reading.source_vector(row) if reading else space.matrix.rows(row))
+        if not vector.any():
+            raise InvalidRequest(field, f"{quoted(word)} is zero in the subset's dimensions")
+        return vector
+
+    scores = []
+    for number, (first, second) in enumerate(pairs):
+        checkpoint()
+        field = f"pairs[{number}]"
+        scores.append(float(point(first, f"{field}.first") @ point(second, f"{field}.second")))
+    return scores
+
+
+def _check_combination(query: Query) -> None:
+    words = len(query.positive) + len(query.negative)
+    if query.vector is None and not words:
+        raise InvalidRequest("positive", "give at least one word, or a vector")
+    if query.vector is not None and words:
+        raise InvalidRequest("vector", "give words or a vector, not both")
+    if query.vector is not None and query.context is not None:
+        raise InvalidRequest("context", "selects among a word's senses, and a vector has none")
+    one_word = words == 1 and query.positive
+    if query.sense is not None and not one_word:
+        raise InvalidRequest("sense", "needs exactly one positive word and no negative one")
+    if query.sense is not None and query.context is not None:
+        raise InvalidRequest("sense", "give a sense or a context that selects one, not both")
+    if query.method is Method.PRODUCT and not one_word:
+        raise InvalidRequest(
+            "method", "product needs exactly one positive word and no negative one"
+        )
+    _check_product_subset(query.method, query.subset)
+
+
+def _check_product_subset(method: Method, subset: SubsetInput | None) -> None:
+    if method is Method.PRODUCT and subset is not None:
+        raise InvalidRequest("subset", "product compares sense codes, which have no dimensions")
+
+
+def _selection(space: Space, query: Query, query_rows: list[int], notes: Notes) -> Selection:
+    count = space.candidate_count(query.max_rank)
+    excluded = set(query_rows)
+    if query.exclude:
+        excluded.update(space.known_rows(query.exclude, notes).tolist())
+    selection = Selection(query.k, count, np.array(sorted(excluded), np.int64))
+    if query.allow is not None:
+        allowed = np.unique(space.known_rows(query.allow, notes))
+        selection.allowed = allowed[allowed < count]
+    return selection
+
+
+def _given_vector(view: View, vector: np.ndarray) -> np.ndarray:
+    if len(vector) != view.matrix.width:
+        reason = f"has {len(vector)} values, but the space has {view.matrix.width} dimensions"
+        raise InvalidRequest("vector", reason)
+    if not np.isfinite(vector).all():
+        raise InvalidRequest("vector", "holds NaN or an infinite value")
+    point = view.project(vector)
+    if not vector.any() or not point.any():
+        raise InvalidRequest("vector", "is zero, so nothing is near")
+    return point
+
+
+def _word_vectors(
+    space: Space, query: Query, rows: list[int], reading: Reading | None
+) -> np.ndarray:
+    """(words, width) in the source's units."""
+    if reading:
+        return np.array([reading.source_vector(row) for row in rows])
+    if query.sense is None:
+        return space.matrix.vectors[rows]
+    senses = space.require_senses()
+    check_ids([query.sense], senses.count, "sense", "sense")
+    vector = sense_vector(senses.model, space.target(rows[0]), query.sense)
+    return vector[None] * space.matrix.norms[rows[0]]
+
+
+def _combined(view: View, vectors: np.ndarray, query: Query) -> np.ndarray:
+    """As gensim does it: each word at unit length, then the weighted mean."""
+    weights = [weight for _, weight in query.positive] + [-weight for _, weight in query.negative]
+    total: np.ndarray = np.dot(weights, view.project(vectors))
+    length = float(total @ total) ** 0.5
+    if length < _CANCELLED * sum(map(abs, weights)):
+        if len(weights) == 1:
+            raise InvalidRequest("subset", "the word is zero in these dimensions")
+        raise InvalidRequest("negative" if query.negative else "positive", "the words cancel out")
+    return total / length
+
+
+def _ranked(space: Space, plan: Plan, hits: Hits) -> Ranked:
+    if plan.min_score is not None:
+        hits = hits.first(int((hits.scores >= plan.min_score).sum()))
+    return space.ranked(hits)

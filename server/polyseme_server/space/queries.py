@@ -1,0 +1,71 @@
+"""What callers ask, and the parts that answers share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+DEFAULT_K = 10
+
+# Running text, or words in no order.
+ContextInput = str | Sequence[str]
+
+
+class Method(Enum):
+    DEFAULT = 0
+    SUM = 1
+    PRODUCT = 2
+
+
+@dataclass
+class Relation:
+    """The sets are the words; the positive and negative words; or the concept and its members."""
+
+    kind: Literal["interchangeable", "opposite", "relative"]
+    sets: dict[str, Sequence[str]]  # by the field that errors name
+    two_sided: bool = False
+
+
+class TopDimensions(NamedTuple):
+    relation: Relation
+    amount: int
+
+
+# A stored subset's name, dimensions by number, or a relation's top dimensions.
+SubsetInput = str | list[int] | TopDimensions
+
+
+@dataclass(slots=True)
+class Query:
+    positive: Sequence[tuple[str, float]] = ()
+    negative: Sequence[tuple[str, float]] = ()
+    vector: np.ndarray | None = None
+    context: ContextInput | None = None
+    method: Method = Method.DEFAULT
+    sense: int | None = None
+    subset: SubsetInput | None = None
+    k: int = DEFAULT_K
+    max_rank: int | None = None
+    allow: Sequence[str] | None = None
+    exclude: Sequence[str] = ()
+    min_score: float | None = None
+    exact: bool = False
+
+
+@dataclass(slots=True)
+class Notes:
+    """How a request's words were read. It is filled in on the way to the answer."""
+
+    resolved: dict[str, str] = field(default_factory=dict)
+    skipped: dict[str, None] = field(default_factory=dict)  # an ordered set
+    context_applied: bool = False
+
+
+class Ranked(NamedTuple):
+    """Aligned lists, best first."""
+
+    words: list[str]
+    scores: list[float]
+    ranks: list[int]
