@@ -1,0 +1,48 @@
+"""Types of command-line arguments."""
+
+import argparse
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+_INT32_MAX = 2**31 - 1
+
+
+def whole_number(low: int, high: int = _INT32_MAX) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not text.isdecimal() or not low <= int(text) <= high:
+            span = f"of {low} or more" if high == _INT32_MAX else f"from {low} to {high}"
+            raise argparse.ArgumentTypeError(f"expected a whole number {span}, not {text!r}")
+        return int(text)
+
+    return parse
+
+
+def text(given: str) -> str:
+    try:
+        given.encode()
+    except UnicodeEncodeError:
+        raise argparse.ArgumentTypeError(f"{given!r} is not valid UTF-8") from None
+    return given
+
+
+def numbers(given: str) -> list[int]:
+    """As in 3,17,40-49."""
+    found: list[int] = []
+    for part in given.replace(",", " ").split():
+        first, dash, last = part.partition("-")
+        start = whole_number(0, 1 << 20)(first)
+        found += range(start, whole_number(start, 1 << 20)(last) + 1) if dash else [start]
+    return found
+
+
+def expand_words(arguments: Sequence[str]) -> list[str]:
+    """@FILE stands for the words in the file; @@word for a word that starts with @."""
+    from polyseme_server.readers import read_word_list
+
+    words = []
+    for argument in arguments:
+        if argument.startswith("@") and argument[1:2] not in ("", "@"):
+            words += read_word_list(Path(argument[1:]).expanduser())
+        else:
+            words.append(argument[1:] if argument.startswith("@@") else argument)
+    return words

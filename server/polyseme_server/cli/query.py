@@ -1,0 +1,198 @@
+"""The commands that ask about words: neighbors, senses, top-words, relation and info."""
+
+import argparse
+from collections.abc import Callable
+from typing import Any
+
+from polyseme import Client
+from polyseme.results import Neighbors
+from polyseme_server.cli.arguments import expand_words, numbers, text, whole_number
+from polyseme_server.cli.connect import add_connection_options, connect
+from polyseme_server.cli.output import bar, print_json, print_note, print_table
+from polyseme_server.errors import UserError
+
+_WORDS: dict[str, Any] = {"nargs": "+", "type": text, "metavar": "WORD"}
+_FILES = "@FILE stands for the words in a file."
+
+
+def register(commands: argparse._SubParsersAction) -> None:
+    add = add_query_command(commands, "neighbors", "the words nearest to some words", _neighbors)
+    add("words", **_WORDS, help=_FILES)
+    add("--negative", **_WORDS, default=[], help="words to be far from")
+    _add_context_options(add)
+    add("--sense", type=whole_number(0), metavar="ID", help="one of the word's senses")
+    add("--dimensions", type=numbers, metavar="LIST", help="compare only these, as in 3,17,40-49")
+    add("--subset", type=text, metavar="NAME", help="compare only a stored subset's dimensions")
+    _add_ranking_options(add)
+    add("--allow", **_WORDS, help="the only words that may be neighbors")
+    add("--exclude", **_WORDS, default=[], help="words that may not be")
+    add("--min-score", type=float, metavar="COSINE", help="drop neighbors that score less")
+    add("--exact", action="store_true", help="bypass the index")
+
+    add = add_query_command(commands, "senses", "a word's senses, alone or in a context", _senses)
+    add("word", type=text)
+    _add_context_options(add)
+    add("--all", action="store_true", help="every sense of the word's code, unmerged")
+
+    add = add_query_command(commands, "top-words", "the top words of dimensions or senses", _top)
+    add("--dimension", type=numbers, default=[], metavar="LIST", help="as in 7 or 3,17,40-49")
+    add("--sense", type=numbers, default=[], metavar="LIST", help="senses instead of dimensions")
+    add("--lowest", action="store_true", help="start from a dimension's low end")
+    _add_ranking_options(add)
+
+    add = add_query_command(commands, "relation", "the dimensions that word sets stress", _relation)
+    add("kind", choices=["interchangeable", "opposite", "relative"])
+    add("words", **_WORDS, help=f"for relative, the concept and then its members. {_FILES}")
+    add("--negative", **_WORDS, default=[], help="opposite: the other set")
+    add("--two-sided", action="store_true", help="opposite: separate the sets either way round")
+    add("--apply", type=text, metavar="WORD", help="relative: find this word's concept")
+    add("--top", type=whole_number(0), metavar="K", help="dimensions to show (10) or to apply")
+    _add_ranking_options(add)
+
+    add_query_command(commands, "info", "facts about a space", _info)
+
+
+def add_query_command(
+    commands: argparse._SubParsersAction,
+    name: str,
+    summary: str,
+    answer: Callable[[Client, argparse.Namespace], None],
+) -> Callable[..., Any]:
+    """Add a command that works through a client, and give its `add_argument`."""
+
+    def run(args: argparse.Namespace) -> None:
+        with connect(args) as client:
+            answer(client, args)
+
+    parser = commands.add_parser(name, help=summary, description=f"Show {summary}.")
+    add_connection_options(parser)
+    parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
+    parser.set_defaults(run=run)
+    return parser.add_argument
+
+
+def _add_context_options(add: Callable[..., Any]) -> None:
+    add("--context", type=text, metavar="TEXT", help="a sentence that selects the word's sense")
+    add("--method", choices=["default", "sum", "product"], help="how the context is applied")
+
+
+def _add_ranking_options(add: Callable[..., Any]) -> None:
+    add("-k", type=whole_number(1), help="how many words (default: 10)")
+    add("--max-rank", type=whole_number(1), metavar="N", help="only among the first N words")
+
+
+def _neighbors(client: Client, args: argparse.Namespace) -> None:
+    found = client.neighbors(
+        positive=expand_words(args.words),
+        negative=expand_words(args.negative),
+        k=args.k,
+        context=args.context,
+        method=args.method,
+        sense=args.sense,
+        dimensions=args.dimensions,
+        subset=args.subset,
+        max_rank=args.max_rank,
+        allow=args.allow and expand_words(args.allow),
+        exclude=expand_words(args.exclude),
+        min_score=args.min_score,
+        exact=args.exact,
+    )
+    _show_neighbors(found, args, args.context)
+
+
+def _senses(client: Client, args: argparse.Namespace) -> None:
+    result = client.contextualize(args.word, args.context, args.method, all_senses=args.all)
+    if args.json:
+        print_json(result)
+        return
+    _note_reading({args.word: result.word}, result.skipped_words)
+    _note_context(args.context, result.context_applied)
+    largest = max((max(sense.before, sense.after) for sense in result.senses), default=0)
+    strengths = ["before", "after"] if args.context else ["before"]
+    rows = [
+        [
+            sense.id,
+            *(bar(getattr(sense, name), largest) for name in strengths),
+            " ".join(sense.words),
+        ]
+        for sense in result.senses
+    ]
+    print_table(["sense", *(strengths if args.context else ["strength"]), "label"], rows)
+
+
+def _top(client: Client, args: argparse.Namespace) -> None:
+    if bool(args.dimension) == bool(args.sense):
+        raise UserError("give either --dimension or --sense")
+    rankings = client.top_words_batch(
+        args.dimension, args.k, senses=args.sense, lowest=args.lowest, max_rank=args.max_rank
+    )
+    kind, ids = ("sense", args.sense) if args.sense else ("dimension", args.dimension)
+    if args.json:
+        print_json([{kind: id_, "words": ranking} for id_, ranking in zip(ids, rankings)])
+    elif len(rankings) == 1:
+        print_table(["word", "score", "rank"], rankings[0])
+    else:
+        print_table([kind, "words"], zip(ids, (" ".join(ranking.words) for ranking in rankings)))
+
+
+def _relation(client: Client, args: argparse.Namespace) -> None:
+    if args.kind != "opposite" and (args.negative or args.two_sided):
+        raise UserError("--negative and --two-sided are for the opposite relation")
+    if args.kind != "relative" and args.apply is not None:
+        raise UserError("--apply is for the relative relation")
+    if args.apply is None and (args.k or args.max_rank):
+        raise UserError("-k and --max-rank go with --apply; --top sets how many dimensions show")
+    words = expand_words(args.words)
+    if args.apply is not None:
+        found = client.apply_relative(
+            words[0], words[1:], args.apply, args.k, top_dimensions=args.top, max_rank=args.max_rank
+        )
+        _show_neighbors(found, args, None)
+        return
+    if args.kind == "opposite":
+        result = client.opposite(words, expand_words(args.negative), args.two_sided)
+    elif args.kind == "relative":
+        result = client.relative(words[0], words[1:])
+    else:
+        result = client.interchangeable(words)
+    top = result.top(10 if args.top is None else args.top)
+    if args.json:
+        print_json({"top": top} | vars(result))
+    else:
+        _note_reading(result.resolved, [])
+        print_table(["dimension", "score"], [(at, result.scores[at]) for at in top])
+
+
+def _info(client: Client, args: argparse.Namespace) -> None:
+    facts = client.describe()
+    if args.json:
+        print_json(facts)
+        return
+    rows = [
+        (name.replace("_", " "), ", ".join(value) if isinstance(value, list) else str(value))
+        for name, value in vars(facts).items()
+        if value and name != "limits" and value != [facts.name]
+    ]
+    print_table(["", ""], rows)
+
+
+def _show_neighbors(found: Neighbors, args: argparse.Namespace, context: str | None) -> None:
+    if args.json:
+        print_json({"neighbors": found} | vars(found))
+        return
+    _note_reading(found.resolved, found.skipped_words)
+    _note_context(context, found.context_applied)
+    print_table(["word", "score", "rank"], found)
+
+
+def _note_reading(resolved: dict[str, str], skipped: list[str]) -> None:
+    for asked, word in resolved.items():
+        if asked != word:
+            print_note(f"{asked} was read as {word}")
+    if skipped:
+        print_note(f"skipped, not in the space: {', '.join(skipped)}")
+
+
+def _note_context(context: str | None, applied: bool) -> None:
+    if context is not None and not applied:
+        print_note("the context told nothing about the word; this is the answer without it")

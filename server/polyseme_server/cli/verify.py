@@ -1,0 +1,27 @@
+"""`polyseme verify`."""
+
+import argparse
+from pathlib import Path
+
+from polyseme_server.cli.output import printable
+
+
+def register(commands: argparse._SubParsersAction) -> None:
+    parser = commands.add_parser("verify", help="check every byte of a space against its checksums")
+    parser.add_argument("space", metavar="SPACE_DIR", type=Path)
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    from polyseme_server.progress import progress
+    from polyseme_server.store.folder import Folder
+    from polyseme_server.store.shelf import shelved
+
+    folders = [space := Folder(args.space, "space")]
+    for kind in ("subset", "collection"):
+        folders += [Folder(path, kind) for path in shelved(space.directory, kind)]
+    total = sum(folder.bytes for folder in folders)
+    with progress("Verifying", total, "B") as bar:
+        for folder in folders:
+            folder.verify(bar.update)
+    print(printable(f"{args.space} is whole: version {space.version}, {total:,} bytes checked"))

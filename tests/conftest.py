@@ -1,0 +1,52 @@
+import json
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from polyseme_server.starter import DATA, starter_space
+from support import clustered, make_space, serving
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def starter_cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture(scope="session")
+def starter_path(starter_cache):
+    """The starter space, of real vectors. Tests that write to a space make their own."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(starter_cache))
+        return starter_space()
+
+
+@pytest.fixture(scope="session")
+def starter(starter_path):
+    with serving(starter_path) as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def small_path(tmp_path_factory):
+    """300 words, w0 to w299, of 12 dimensions."""
+    return make_space(tmp_path_factory.mktemp("spaces") / "small", *clustered(300, 12))
+
+
+@pytest.fixture(scope="session")
+def small(small_path):
+    with serving(small_path) as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def word_sets():
+    return json.loads((DATA / "word_sets.json").read_text(encoding="utf-8"))
