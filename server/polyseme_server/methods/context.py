@@ -8,13 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from polyseme_server.jit import kernel
-from polyseme_server.methods.sparse_coding import SenseModel
+from polyseme_server.methods.sparse_coding import SenseModel, unit
 
 _NEARNESS = 0.4  # A context word's weight falls as its distance to this power.
 _CODE_PRIOR = 3.0  # How much more a sense in the word's code counts than one that is merely near.
 _CHOSEN = 24  # Senses that make up the result.
+_HALF_BACKING = 0.67  # The share of the best support at which a sense is half switched on.
 _CONTEXT_SHARE = 0.4  # Of the context's own direction, beside the chosen senses' 1.
-_HALF_EVIDENCE = 0.035  # The support at which a word moves half-way from its plain vector.
+_HALF_EVIDENCE = 0.04  # The support at which a word moves half-way from its plain vector.
 
 
 @dataclass
@@ -47,11 +48,12 @@ class Contextualized:
 
 def reweight(model: SenseModel, target: Target, context: Context) -> Contextualized:
     """Rebuild the target from those of its senses that its context supports."""
-    say = (context.ranks + 1) / (context.ranks + 1 + model.function_words)
+    say = (context.ranks + 1) / (context.ranks + (1 + float(model.function_words[0])))
     if context.distances is not None:
         say /= np.maximum(context.distances, 1) ** _NEARNESS
     centred = np.subtract(target.vector, model.mean, dtype=np.float32)
-    word = _direction(_pool(centred[None], np.ones(1), model.common, model.damping))
+    word = _pool(centred[None], np.ones(1), model.common, model.damping)
+    _normalise(word)
     around = np.subtract(context.vectors, model.mean, dtype=np.float32, order="C")
     topic = _pool(around, say, model.common, model.damping)
 
@@ -62,45 +64,58 @@ def reweight(model: SenseModel, target: Target, context: Context) -> Contextuali
     before = np.zeros(len(model.atoms), np.float32)
     before[target.senses] = target.weights
     scores, evidence = _score_senses(before, affinity, support, model.specificity)
-    chosen, weights = _strongest(scores)
-    if not len(chosen):
-        plain = _direction(np.asarray(target.vector, np.float32))
-        return Contextualized(plain, target.senses, target.weights, target.weights)
+    if evidence == 0:
+        return Contextualized(unit(target.vector), target.senses, target.weights, target.weights)
 
+    # Scores count from the best that is left out, so a sense enters the choice without a jump.
+    floor = np.partition(scores, -_CHOSEN - 1)[-_CHOSEN - 1] if len(scores) > _CHOSEN else 0
     shift = evidence**2 / (evidence**2 + _HALF_EVIDENCE**2)
-    meaning = _direction(weights @ model.damped_atoms[chosen]) + _CONTEXT_SHARE * _direction(topic)
-    after = (1 - shift) * before
-    after[chosen] += shift * (before.sum() or 1) / weights.sum() * weights
-    senses = np.flatnonzero(before + after > 0)
-    vector = source_direction(model, centred, meaning, shift)
+    meaning, after = _decode(scores, float(floor), model.damped_atoms, before, shift)
+    _normalise(topic)
+    meaning += _CONTEXT_SHARE * topic
+    vector = moved_word(centred, meaning, shift, model.mean, model.common)
+    senses = (before + after > 0).nonzero()[0]
     return Contextualized(vector, senses, before[senses], after[senses])
 
 
-def source_direction(
-    model: SenseModel, centred: np.ndarray, meaning: np.ndarray, shift: float
+@kernel
+def moved_word(
+    centred: np.ndarray, meaning: np.ndarray, shift: float, mean: np.ndarray, common: np.ndarray
 ) -> np.ndarray:
-    """The unit query for a centred word moved by `shift`, from 0 to 1, to a damped `meaning`.
+    """The (d,) unit query for a centred word moved by `shift`, 0 to 1, to a damped `meaning`.
 
-    The word gets back its mean and the direction that damping removed, so that the result lies
-    among source vectors of the word's own frequency.
+    The word gets back the mean and the direction that damping removed, so that the result lies
+    among source vectors of its own frequency.
     """
-    length = float(centred @ centred) ** 0.5
-    removed = model.common[:1]
-    moved = _direction(length * meaning + removed @ centred @ removed)
-    blend = _direction(shift * length * moved + (1 - shift) * centred)
-    return _direction(length * blend + model.mean)
+    word, moved = centred.copy(), meaning.copy()
+    length = _normalise(word)
+    if len(common):
+        removed = 0.0
+        for i in range(len(word)):
+            removed += word[i] * common[0, i]
+        for i in range(len(word)):
+            moved[i] += removed * common[0, i]
+    _normalise(moved)
+    for i in range(len(word)):
+        moved[i] = shift * moved[i] + (1 - shift) * word[i]
+    _normalise(moved)
+    for i in range(len(word)):
+        moved[i] = length * moved[i] + mean[i]
+    _normalise(moved)
+    return moved
 
 
-def _direction(vector: np.ndarray) -> np.ndarray:
-    """`unit` for one float32 vector, at a fraction of the overhead."""
-    return vector / (float(vector @ vector) ** 0.5 or 1.0)
-
-
-def _strongest(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Ids of the best positive scores, and by how much each beats the best that is left out."""
-    floor = np.partition(scores, -_CHOSEN - 1)[-_CHOSEN - 1] if len(scores) > _CHOSEN else 0
-    chosen = np.flatnonzero(scores > floor)
-    return chosen, scores[chosen] - floor
+@kernel
+def _normalise(vector: np.ndarray) -> float:
+    """Scale to length 1 in place, unless zero. Gives the former length."""
+    energy = 0.0
+    for i in range(len(vector)):
+        energy += np.float64(vector[i]) ** 2
+    length = np.sqrt(energy)
+    if length > 0:
+        for i in range(len(vector)):
+            vector[i] /= length
+    return length
 
 
 @kernel
@@ -166,11 +181,41 @@ def _score_senses(
     code: np.ndarray, affinity: np.ndarray, support: np.ndarray, specificity: np.ndarray
 ) -> tuple[np.ndarray, float]:
     """(K,) scores of the senses, and the evidence: the most support for a sense near the word."""
-    scores = np.zeros(len(code), np.float32)
-    closest = evidence = np.float32(0)
+    closest = best = evidence = 0.0
     for k in range(len(code)):
-        near, backed = max(affinity[k], np.float32(0)), max(support[k], np.float32(0))
-        closest, evidence = max(closest, near), max(evidence, near * backed)
+        closest, best = max(closest, affinity[k]), max(best, support[k])
+        evidence = max(evidence, max(affinity[k], 0.0) * support[k])
+    scores = np.zeros(len(code), np.float32)
+    if evidence == 0:
+        return scores, 0.0
+    scale = np.float32(1 / (_HALF_BACKING * best))
+    for k in range(len(code)):
+        near = max(affinity[k], np.float32(0))
         prior = np.float32(_CODE_PRIOR) * np.sqrt(code[k]) + near * np.sqrt(np.sqrt(near))
-        scores[k] = prior * specificity[k] ** 5 * backed * backed * np.sqrt(backed)
-    return scores, evidence / closest if closest > 0 else 0.0
+        # Backing levels off, so among well-supported senses the word decides, not the context.
+        backing = max(support[k] * scale, np.float32(0))
+        backing = backing**3 * np.sqrt(backing)
+        scores[k] = prior * specificity[k] ** 5 * backing / (np.float32(1) + backing)
+    return scores, evidence / closest
+
+
+@kernel
+def _decode(
+    scores: np.ndarray, floor: float, atoms: np.ndarray, before: np.ndarray, shift: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The (d,) unit mix of the atoms that score over `floor`, and the (K,) code moved to it."""
+    meaning = np.zeros(atoms.shape[1], np.float32)
+    score_sum = code_sum = 0.0
+    for k in range(len(scores)):
+        code_sum += before[k]
+        if scores[k] > floor:
+            weight = np.float32(scores[k] - floor)
+            score_sum += weight
+            for i in range(len(meaning)):
+                meaning[i] += weight * atoms[k, i]
+    _normalise(meaning)
+    scale = (code_sum if code_sum > 0 else 1.0) / score_sum if score_sum > 0 else 0.0
+    after = np.zeros(len(scores), np.float32)
+    for k in range(len(scores)):
+        after[k] = (1 - shift) * before[k] + shift * scale * max(scores[k] - floor, 0.0)
+    return meaning, after

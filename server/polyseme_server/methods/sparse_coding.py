@@ -4,8 +4,11 @@ A word's vector x, centred and unit-normalised, gets the code c >= 0 that minimi
 `|x - c @ atoms|^2 / 2 + L1_WEIGHT * sum(c)`. The atoms minimise the same sum over frequent words.
 """
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -70,6 +73,18 @@ def unit(rows: np.ndarray) -> np.ndarray:
     """Rows scaled to length 1. Zero rows stay zero."""
     lengths = np.sqrt(np.einsum("...i,...i", rows, rows, dtype=np.float64))[..., None]
     return (rows / np.where(lengths > 0, lengths, 1)).astype(np.float32)
+
+
+def training_rows(leading_words: Sequence[str], size: int) -> slice:
+    """The rows to learn from, given a source's first few thousand words.
+
+    They are the leading rows, which are the frequent words. In a file sorted by spelling those
+    would be numbers and words in "a", so there the rows are spread over the whole file.
+    """
+    rising = sum(a < b for a, b in pairwise(leading_words)) / max(len(leading_words) - 1, 1)
+    if 0.25 < rising < 0.75:
+        return slice(0, min(size, TRAINING_WORDS))
+    return slice(0, size, max(1, math.ceil(size / TRAINING_WORDS)))
 
 
 def default_atom_count(words: int, dimensions: int) -> int:
