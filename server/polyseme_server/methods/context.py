@@ -131,9 +131,9 @@ def _pool(
     along = np.zeros(len(common), np.float32)
     total_along = np.zeros(len(common), np.float32)
     for j in range(len(words)):
-        energy = np.float32(0)
+        energy = 0.0
         for i in range(width):
-            energy += words[j, i] * words[j, i]
+            energy += np.float64(words[j, i]) ** 2
         if energy == 0:
             continue
         kept = energy
@@ -142,7 +142,7 @@ def _pool(
             for i in range(width):
                 product += words[j, i] * common[r, i]
             along[r] = product
-            kept -= product * product * damping[r] * (np.float32(2) - damping[r])
+            kept -= np.float64(product) ** 2 * damping[r] * (2 - damping[r])
         weight = np.float32(say[j] * (kept / energy) ** 2 / np.sqrt(energy))
         for i in range(width):
             total[i] += weight * words[j, i]
@@ -193,8 +193,8 @@ def _score_senses(
         near = max(affinity[k], np.float32(0))
         prior = np.float32(_CODE_PRIOR) * np.sqrt(code[k]) + near * np.sqrt(np.sqrt(near))
         # Backing levels off, so among well-supported senses the word decides, not the context.
-        backing = max(support[k] * scale, np.float32(0))
-        backing = backing**3 * np.sqrt(backing)
+        share = max(support[k] * scale, np.float32(0))
+        backing = share**3 * np.sqrt(share)
         scores[k] = prior * specificity[k] ** 5 * backing / (np.float32(1) + backing)
     return scores, evidence / closest
 

@@ -8,7 +8,7 @@ from polyseme_server.methods.context import Target, moved_word
 from polyseme_server.methods.sparse_coding import SenseModel, unit
 
 _SAME_MEANING = 0.25  # The cosine between damped atoms from which they say much the same.
-_NOISE = 0.25  # A meaning weaker than this share of the strongest is dropped.
+_NOISE = 0.15  # A meaning weaker than this share of the strongest is dropped.
 _MOST_MEANINGS = 5  # Before, and again after.
 _MOST_LEADERS = 32  # Likewise. It bounds the work on a source's own, denser code.
 
@@ -44,10 +44,10 @@ def group_meanings(
         shown.update(strongest[strength[strongest] > _NOISE * strength.max()].tolist())
 
     meanings = []
-    order = np.lexsort((-after, -before))
+    order = np.lexsort((senses, -after, -_strength(model, senses, before)))
     for number in sorted(shown):
-        members, leader = order[group[order] == number], leaders[number]
-        ids = [leader, *(sense for sense in senses[members].tolist() if sense != leader)]
+        members = order[group[order] == number]
+        ids = senses[members].tolist()
         meanings.append(Meaning(ids, float(before[members].sum()), float(after[members].sum())))
     return sorted(meanings, key=lambda meaning: (-meaning.after, -meaning.before))
 

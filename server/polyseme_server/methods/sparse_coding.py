@@ -20,7 +20,7 @@ TRAINING_WORDS = 50_000
 MAX_ATOMS = 16_384  # Encoding holds the atoms' Gram matrix: 1 GiB at this size.
 L1_WEIGHT = 0.1
 
-_MAX_SENSES = 30  # Of one word.
+_MAX_SENSES = 30  # Of one word. Only rare, noisy words come near it.
 _TOLERANCE = 0.01  # A code is final when no weight would move by more than this.
 _PASSES = 6
 _BATCH = 2048
@@ -96,7 +96,7 @@ def default_atom_count(words: int, dimensions: int) -> int:
 def learn_model(
     rows: np.ndarray, atom_count: int, seed: int = 0, atoms: np.ndarray | None = None
 ) -> SenseModel:
-    """Learn from a source's leading (n, d) rows. Given `atoms` are taken as they are."""
+    """Learn from a source's (n, d) `training_rows`. Given `atoms` are taken as they are."""
     used = rows[rows.any(axis=1)]
     # The mean of a few words is mostly their meaning, not what all words have in common.
     mean = (used.sum(axis=0, dtype=np.float64) / (len(used) + 10)).astype(np.float32)
