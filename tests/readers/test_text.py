@@ -149,7 +149,8 @@ def test_line_numbers_and_values_hold_across_batches(read, refusal):
     [
         ("", "no vectors"),
         ("\n \n", "no vectors"),
-        ("5 2\n", "no vectors"),
+        ("5 2", "no vectors"),
+        ("a 1 2\n" * 2 * limits.MAX_REPEATS_PER_WORD, "repeat past the limit"),
         ("<html>\n<p>Moved</p>\n", "line 1"),
         ("version https://git-lfs.github.com/spec/v1\nsize 12\n", "git lfs pull"),
         ("99999999999999 2\n" + BODY, "limit"),

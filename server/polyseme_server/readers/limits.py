@@ -7,6 +7,7 @@ MAX_DIMENSIONS = 65_536
 MAX_WORD_BYTES = 65_535
 MAX_LINE_BYTES = 4 << 20  # The widest row fits, with every number at full double precision.
 MAX_HEADER_LINES = 100  # Titles and comments above the first row.
+MAX_REPEATS_PER_WORD = 100_000  # On average. Only filler repeats so often.
 
 # Dense vectors shrink to a third or so, and text that is nearly all zeros to a hundredth.
 MAX_EXPANSION_RATIO = 500

@@ -28,15 +28,15 @@ def read(source: Source, options: ReadOptions, report: ReadReport) -> Iterator[B
     layout: Layout | None = None
     rows = 0
     for block, line in _blocks(source, options.encoding):
-        start = 0
+        start, unfinished = 0, not block.endswith(b"\n")
+        block += b"\n" * unfinished
         if layout is None:
             if not (sample := _sample(block, line, options.encoding)):
                 continue
             layout = Layout.of(sample)
             while line <= layout.skipped_lines:
                 start, line = block.index(b"\n", start) + 1, line + 1
-        unfinished = not block.endswith(b"\n")
-        for batch in _parse(block + b"\n" * unfinished, start, line, layout, options.encoding):
+        for batch in _parse(block, start, line, layout, options.encoding):
             rows += len(batch.words)
             # Such a line may have lost the end of its last number.
             if unfinished and layout.header and rows < layout.header.words:

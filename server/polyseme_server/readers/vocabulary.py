@@ -28,6 +28,11 @@ def clean(batches: Iterable[Batch], options: ReadOptions, report: ReadReport) ->
             yield batch
         if report.words == options.limit:
             break
+        dropped = report.repeated_words + report.empty_words
+        if dropped > limits.MAX_REPEATS_PER_WORD * max(1, report.words):
+            raise SourceError(
+                f"the words repeat past the limit of {limits.MAX_REPEATS_PER_WORD:,} times each"
+            )
     if report.without_prefix and not report.words:
         raise SourceError(f"no word starts with the prefix {quoted(options.prefix)}")
     if report.empty_words and not report.words:

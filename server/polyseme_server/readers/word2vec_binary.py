@@ -25,7 +25,10 @@ def read(source: Source, options: ReadOptions, report: ReadReport) -> Iterator[B
     header = Header.parse(first_line, 1)
     rows = 0
     for tokens, values in _records(source, 4 * header.dimensions):
-        words = [token.decode(options.encoding, "surrogateescape") for token in tokens]
+        try:
+            words = [token.decode(options.encoding, "surrogateescape") for token in tokens]
+        except UnicodeError as error:
+            raise SourceError(f"--encoding: the words are not {options.encoding}") from error
         rows += len(words)
         yield Batch(words, np.frombuffer(values, "<f4").reshape(len(words), header.dimensions))
     header.compare(rows, report)
