@@ -2,24 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any
 
 import faiss
 import numpy as np
 
-from polyseme_server.indexes.ivf import Ivf
+from polyseme_server.indexes.ivf import Effort, Ivf
 from polyseme_server.indexes.scan import View
 from polyseme_server.indexes.selection import Hits, Selection
 from polyseme_server.store.folder import Data
 
 _CALIBRATED_ROWS = 13  # Ten neighbors, and the three words of an analogy.
 _BYTES_PER_CANDIDATE = 3000  # Scoring a candidate takes about as long as scanning this many.
-
-
-class Effort(NamedTuple):
-    probes: int  # lists read; 0 for a flat index
-    candidates: int  # rows scored exactly
-    below: int = 0  # a rank that the rows must be under, if any
 
 
 class Flat:
@@ -32,15 +26,14 @@ class Flat:
         self._index = faiss.IndexFlatIP(points.shape[1])
         self._index.add(points)
 
-    def candidates(self, queries: np.ndarray, probes: int, count: int, below: int) -> np.ndarray:
-        return self._index.search(queries.astype(np.float32), count)[1]
+    def candidates(self, queries: np.ndarray, effort: Effort) -> np.ndarray:
+        return self._index.search(queries.astype(np.float32), effort.candidates)[1]
 
 
 class Index:
-    def __init__(self, data: Data, view: View, effort: Effort, recall: float = 0.0) -> None:
+    def __init__(self, data: Data, view: View, effort: Effort) -> None:
         self.view = view
         self.effort = effort
-        self.recall = recall
         self.structure = Ivf(data) if effort.probes else Flat(data)
 
     def search(self, query: np.ndarray, selection: Selection) -> Hits:
@@ -48,7 +41,7 @@ class Index:
         effort = self._effort(selection)
         if effort is None:
             return self.view.search(query, selection)
-        return self._rank(query, self.structure.candidates(query[None], *effort)[0], selection)
+        return self._rank(query, self.structure.candidates(query[None], effort)[0], selection)
 
     def search_many(self, queries: np.ndarray, selections: Sequence[Selection]) -> list[Hits]:
         """As `search`, for (n, width) queries. FAISS reads a list once for all that want it."""
@@ -58,7 +51,7 @@ class Index:
         hits = {n: self.view.search(queries[n], selections[n]) for n in groups.pop(None, [])}
         for effort, numbers in groups.items():
             assert effort is not None
-            for n, rows in zip(numbers, self.structure.candidates(queries[numbers], *effort)):
+            for n, rows in zip(numbers, self.structure.candidates(queries[numbers], effort)):
                 hits[n] = self._rank(queries[n], rows, selections[n])
         return [hits[number] for number in range(len(selections))]
 
@@ -79,15 +72,16 @@ class Index:
         depth = max(1.0, wanted / _CALIBRATED_ROWS)
         candidates = min(round(self.effort.candidates * depth), 2 * size)
         if isinstance(self.structure, Flat):
-            return Effort(0, candidates) if count == size else None
+            return Effort(candidates) if count == size else None
         # Deeper results, and those among fewer words, lie in lists further from the query.
-        probes = round(self.effort.probes * (depth * size / count) ** 0.5)
-        probes = min(probes, self.structure.lists)
+        factor = (depth * size / count) ** 0.5
+        probes = min(self.effort.probes * factor / 2, self.structure.lists)  # for a usual query
         cost = probes * self.structure.bytes_per_list + candidates * _BYTES_PER_CANDIDATE
         if cost > count * self.view.width and (depth > 1 or count < size):
             return None
-        return Effort(probes, candidates, count if count < size else 0)
+        below = count if count < size else 0
+        return Effort(candidates, self.effort.probes, self.effort.spread, factor, below)
 
 
-def open_index(data: Data, view: View, info: dict) -> Index:
-    return Index(data, view, Effort(info["probes"], info["candidates"]), info["recall"])
+def open_index(data: Data, view: View, info: dict[str, Any]) -> Index:
+    return Index(data, view, Effort(info["candidates"], info["probes"], info.get("spread", 1.0)))

@@ -1,17 +1,16 @@
 """Building an index, and finding the least search effort that reaches the promised recall."""
 
-from bisect import bisect_left
 from collections.abc import Callable
 from typing import Any
 
 import faiss
 import numpy as np
 
-from polyseme_server.indexes.index import Effort, Index
-from polyseme_server.indexes.ivf import Ivf
+from polyseme_server.indexes.index import Index
+from polyseme_server.indexes.ivf import Effort, Ivf
 from polyseme_server.indexes.ivf_build import write_ivf
 from polyseme_server.indexes.scan import View
-from polyseme_server.indexes.selection import Selection
+from polyseme_server.indexes.selection import Hits, Selection
 from polyseme_server.parallel import keep_libraries_serial, map_in_order
 from polyseme_server.progress import progress
 from polyseme_server.store.matrix import blocks
@@ -20,11 +19,11 @@ from polyseme_server.store.publish import Draft
 FLAT_BELOW = 4096  # words
 
 # The promise is 0.98. The rest is room for the sampling error of our queries and of the user's.
-_TARGET_RECALL = 0.986
+_TARGET_RECALL = 0.985
 _QUERIES = 500  # of each kind
 _FREQUENT = 30_000
 _K = 10
-_CANDIDATES = [32, 48, 64, 96, 128, 192, 256, 384, 512, 1024, 2048, 4096]
+_CANDIDATES = [48, 72, 108, 160, 256, 512, 1024, 4096]
 
 
 class Probe:
@@ -39,17 +38,17 @@ class Probe:
         self.queries = queries[usable] / lengths[usable, None]
         size = view.matrix.size
         self.selections = [Selection(_K, size, np.unique(rows)) for rows in words[usable]]
-        self.truth: list[np.ndarray] = []  # the true best cosines of each query
+        self.truth: list[Hits] = []
 
     def recall(self, index: Index) -> float:
         """A row that ties with the true tenth is as good as that one."""
         found = index.search_many(self.queries, self.selections)
         right = sum(
-            min(len(truth), int((hits.scores >= truth[-1] - 1e-6).sum()))
+            min(len(truth.rows), int((hits.scores >= truth.scores[-1] - 1e-6).sum()))
             for hits, truth in zip(found, self.truth)
-            if len(truth)
+            if len(truth.rows)
         )
-        wanted = sum(map(len, self.truth))
+        wanted = sum(len(truth.rows) for truth in self.truth)
         return right / wanted if wanted else 1.0
 
 
@@ -70,16 +69,17 @@ def write_index(
     ]
     if size < FLAT_BELOW:
         draft.save("flat_points", view.points(slice(0, size)))
-        index = Index(draft, view, Effort(0, _CANDIDATES[0]))
+        index = Index(draft, view, Effort(_CANDIDATES[0]))
         _find_truth(view, [held_out], checkpoint)
     else:
-        write_ivf(draft, view, checkpoint)
+        homes = write_ivf(draft, view, checkpoint)
         index = Index(draft, view, Effort(1, 1))
         _find_truth(view, probes, checkpoint)
-        _calibrate(index, kinds, checkpoint)
+        _calibrate(index, kinds, homes, checkpoint)
     return {
         "kind": index.structure.kind,
         "probes": index.effort.probes,
+        "spread": index.effort.spread,
         "candidates": index.effort.candidates,
         "recall": round(held_out.recall(index), 4),
     }
@@ -106,29 +106,46 @@ def _find_truth(view: View, probes: list[Probe], checkpoint: Callable[[], None])
     candidates = iter(np.sort(best.I))
     for probe in probes:
         for query, selection in zip(probe.queries, probe.selections):
-            probe.truth.append(view.rank(query, next(candidates), selection)[0].scores)
+            probe.truth.append(view.rank(query, next(candidates), selection)[0])
 
 
-def _calibrate(index: Index, kinds: list[Probe], checkpoint: Callable[[], None]) -> None:
-    """First the lists to read, with candidates to spare; then as few candidates as will do."""
+def _calibrate(
+    index: Index, kinds: list[Probe], homes: np.ndarray, checkpoint: Callable[[], None]
+) -> None:
+    """Neighbors are lost in three ways, and each gets a share of what the target allows."""
     assert isinstance(index.structure, Ivf)
-    ladder = np.unique(np.geomspace(2, index.structure.lists, 48).round().astype(int)).tolist()
+    allowed = 1 - _TARGET_RECALL
+    # For each true neighbor, how far its query must go to reach it: by count, and by spread.
+    needs = []
+    for kind in kinds:
+        cosines = index.structure.cosines(kind.queries)
+        ordered = np.sort(cosines)
+        places, spreads = [], []
+        for own, ascending, truth in zip(cosines, ordered, kind.truth):
+            nearer = own[homes[truth.rows]].max(axis=1)
+            places += (len(own) - np.searchsorted(ascending, nearer)).tolist()
+            spreads += ((ascending[-1] - nearer) / max(ascending[-1] - own.mean(), 1e-9)).tolist()
+        if places:
+            needs.append((np.array(places), np.array(spreads)))
+    probes = max(
+        (int(np.quantile(places, 1 - 0.4 * allowed)) + 1 for places, _ in needs), default=2
+    )
+    spread = max(
+        (
+            np.quantile(np.where(places > probes, 9, spreads), 1 - 0.75 * allowed, method="higher")
+            for places, spreads in needs
+        ),
+        default=1,
+    )
 
     with progress("Calibrating recall", None, " trials") as bar:
 
-        def reaches(probes: int, candidates: int, target: float) -> bool:
+        def reaches(candidates: int) -> bool:
             checkpoint()
-            index.effort = Effort(probes, candidates)
             bar.update()
-            return min(map_in_order(lambda kind: kind.recall(index), kinds)) >= target
+            index.effort = Effort(candidates, probes, round(float(spread) + 0.001, 3))
+            return min(map_in_order(lambda kind: kind.recall(index), kinds)) >= _TARGET_RECALL
 
-        spare = 512
-        # If no number of lists will do, the codes are too coarse, and only more candidates help.
-        while not reaches(ladder[-8], spare, _TARGET_RECALL) and spare < _CANDIDATES[-1]:
-            spare *= 2
-        first = bisect_left(ladder, True, key=lambda n: reaches(n, spare, _TARGET_RECALL + 0.002))
-        probes = ladder[min(first, len(ladder) - 1)]
-        first = bisect_left(_CANDIDATES, True, key=lambda n: reaches(probes, n, _TARGET_RECALL))
-    # As a last resort every row is a candidate.
-    candidates = _CANDIDATES[first] if first < len(_CANDIDATES) else 2 * index.view.matrix.size
-    index.effort = Effort(probes, candidates)
+        # Where no number does, the codes cannot tell neighbors apart: all that is read is scored.
+        enough = next((count for count in _CANDIDATES if reaches(count)), 2 * len(homes))
+    index.effort = index.effort._replace(candidates=enough)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from polyseme_server.indexes import kernels
+from polyseme_server.indexes.primitives import storable
 from polyseme_server.indexes.selection import Hits, Selection
 from polyseme_server.store.codes import Lists
 
@@ -12,7 +13,7 @@ _BLOCK = 8192
 def top_of_sense(lists: Lists, sense: int, selection: Selection) -> Hits:
     """The words that have the sense most strongly."""
     entries, heap = slice(*lists.starts[sense : sense + 2].tolist()), selection.heap()
-    weights = kernels.storable(lists.weights[entries])
+    weights = storable(lists.weights[entries])
     found = kernels.rank_list(
         lists.rows[entries], weights, selection.count, selection.excluded, heap.scores, heap.rows
     )
@@ -27,7 +28,7 @@ def nearest_codes(lists: Lists, code: np.ndarray, selection: Selection) -> Hits:
         allowed[selection.allowed] = True
     found = kernels.merge_lists(
         lists.rows,
-        kernels.storable(lists.weights),
+        storable(lists.weights),
         lists.norms,
         lists.starts[senses],
         lists.starts[senses + 1],

@@ -4,18 +4,29 @@ FAISS would copy a fast-scan index into each process as it reads it. So the list
 layout of its OnDiskInvertedLists, which it maps, and the index is assembled around them.
 """
 
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import faiss
 import numpy as np
 
 from polyseme_server.errors import StoreError
-from polyseme_server.indexes import kernels
+from polyseme_server.indexes.ivf_kernels import choose_lists
 from polyseme_server.store.folder import Data
 
 BLOCK = 32  # Fast-scan packs the codes of this many rows together.
 ID_BYTES = 8
 CENTROID_PADDING = 32  # Centroids are padded to whole vector registers.
+
+
+class Effort(NamedTuple):
+    """How hard to search. The first three are calibrated; the others come from the request."""
+
+    candidates: int  # rows scored exactly
+    probes: int = 0  # the most lists read; 0 for a flat index
+    spread: float = 1.0  # see choose_lists: a query near one centroid reads few lists
+    factor: float = 1.0  # on the number of lists
+    below: int = 0  # a rank that the rows must be under, if any
 
 
 def fast_scan_index(codebook: np.ndarray, lists: int) -> Any:
@@ -58,35 +69,48 @@ class Ivf:
         self._mapped = _map_lists(data, sizes, self._index.code_size)
         self._index.replace_invlists(self._mapped, False)
 
-    def candidates(self, queries: np.ndarray, probes: int, count: int, below: int) -> np.ndarray:
-        """(queries, count) rows below a rank, padded with -1. A row may come twice."""
-        cosines = np.empty((len(queries), self.lists), np.float32)
-        width = self._centroids.shape[1]
-        work = np.empty(width, np.int16)
-        kernels.score_centroids(self._centroids, self._steps, padded(queries, width), work, cosines)
-        lists = np.ascontiguousarray(cosines.argpartition(-probes)[:, : -probes - 1 : -1])
-        offsets = cosines[np.arange(len(queries))[:, None], lists] * self._reach[lists]
+    def cosines(self, queries: np.ndarray) -> np.ndarray:
+        """(queries, lists) cosines to the centroids."""
+        return queries @ (self._centroids[:, : queries.shape[1]] * self._steps[:, None]).T
 
-        settings = faiss.SearchParametersIVF()
-        settings.nprobe = probes
-        if below:
-            settings.sel = selector = faiss.IDSelectorRange(0, below)  # noqa: F841 (kept alive)
+    def candidates(self, queries: np.ndarray, effort: Effort) -> np.ndarray:
+        """(queries, effort.candidates) rows, padded with -1. A row may come twice."""
+        count = len(queries)
         points = padded(queries, self._width)
-        scores = np.empty((len(queries), count), np.float32)
-        rows = np.empty((len(queries), count), np.int64)
+        probes = min(max(2, int(effort.probes * effort.factor)), self.lists)
+        lists, offsets = np.empty((count, probes), np.int64), np.empty((count, probes), np.float32)
+        longest = choose_lists(
+            self._centroids,
+            self._steps,
+            self._reach,
+            points,
+            effort.spread,
+            effort.probes,
+            effort.factor,
+            lists,
+            offsets,
+        )
+        scores = np.empty((count, effort.candidates), np.float32)
+        rows = np.empty((count, effort.candidates), np.int64)
         pointer = faiss.swig_ptr
         self._index.search_preassigned_c(
-            len(queries),
-            pointer(points),
             count,
+            pointer(points),
+            effort.candidates,
             pointer(lists),
             pointer(offsets),
             pointer(scores),
             pointer(rows),
             False,
-            settings,
+            _settings(longest if count == 1 else probes, effort.below),
         )
         return rows
+
+
+@lru_cache(maxsize=4096)  # Making one takes as long as reading several lists.
+def _settings(probes: int, below: int) -> faiss.SearchParametersIVF:
+    selector = faiss.IDSelectorRange(0, below) if below else None
+    return faiss.SearchParametersIVF(nprobe=probes, sel=selector)
 
 
 def _map_lists(data: Data, sizes: np.ndarray, code_size: int) -> faiss.OnDiskInvertedLists:

@@ -22,8 +22,8 @@ _CODEBOOK_SAMPLE = 4096
 _RUNNERS_UP = 12
 
 
-def write_ivf(draft: Draft, view: View, checkpoint: Callable[[], None]) -> None:
-    """Each row goes into two lists: with that, a query reads about half as much for its recall."""
+def write_ivf(draft: Draft, view: View, checkpoint: Callable[[], None]) -> np.ndarray:
+    """Each row goes into two lists, so that a query need read far fewer. Gives them: (rows, 2)."""
     size, random = view.matrix.size, np.random.default_rng(0)
     lists = min(round(7 * math.sqrt(size)), size // 32, _MAX_LISTS)
     sample = _sample(view, lists * _SAMPLE_PER_LIST, random)
@@ -64,6 +64,7 @@ def write_ivf(draft: Draft, view: View, checkpoint: Callable[[], None]) -> None:
             checkpoint()
             bar.update(done)
     _write_lists(draft, ivf.fast_scan_index(codebook, lists), homes, codes)
+    return homes
 
 
 def _sample(view: View, count: int, random: np.random.Generator) -> np.ndarray:

@@ -1,49 +1,19 @@
-"""The compiled loops of the indexes.
-
-They share one file because numba's cache notices changes only in a kernel's own file.
+"""The compiled loops of exact search.
 
 Each search fills a heap: the arrays `scores` and `rows`, with the worst entry at the root and
 -inf in unused places. Scores are summed in float64 and compared in float32, so that equal vectors
 tie, and ties go to the lower row.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
+from polyseme_server.indexes.primitives import CACHE_LINE, Array, count_above, prefetch, widen
 from polyseme_server.jit import kernel
 
-Array = np.ndarray
-
-_BLOCK = 4096  # Rows scanned at a time: their running sums stay in the first-level cache.
+_BLOCK = 512  # Rows scanned at a time. The next block of each column is fetched meanwhile.
 _SLACK = np.float32(1e-4)  # Covers float32 rounding in the bounds.
-
-
-def storable(values: Array) -> Array:
-    """Stored floats as kernels take them. numba has no float16, so those pass as their bits."""
-    return values.view(np.uint16) if values.dtype == np.float16 else values
-
-
-def _widening(typing_context: Any, value: Any) -> tuple[Any, Callable[..., Any]]:
-    """A value of a `storable` array as float32."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        if value != types.uint16:
-            return arguments[0]
-        # Shifted into place, the bits are the float32 of the value times 2 ** -112.
-        word = ir.IntType(32)
-        bits = builder.shl(builder.sext(arguments[0], word), word(13))
-        scaled = builder.bitcast(builder.and_(bits, word(0x8FFFE000 - 2**32)), ir.FloatType())
-        return builder.fmul(scaled, ir.FloatType()(2.0**112))
-
-    return types.float32(value), generate
-
-
-_widen: Any = intrinsic(_widening)
 
 
 @kernel
@@ -66,7 +36,7 @@ def _sift(scores: Array, rows: Array, size: int, score: float, row: int) -> None
 
 
 @kernel
-def _offer(scores: Array, rows: Array, excluded: Array, score: Any, row: int) -> None:
+def _offer(scores: Array, rows: Array, excluded: Array, score: Any, row: Any) -> None:
     """Keep the row if it beats the worst so far and is not in `excluded`, which is sorted."""
     if score > scores[0] or (score == scores[0] and row < rows[0]):
         low, high = 0, len(excluded)
@@ -96,12 +66,12 @@ def _cosine(vector: Array, dimensions: Array, mean: Array, gain: Array, query: A
     dot = square = 0.0
     if len(dimensions) == 0:
         for at in range(len(query)):
-            value = np.float64(_widen(vector[at]))
+            value = np.float64(widen(vector[at]))
             dot += value * query[at]
             square += value * value
     for at in range(len(dimensions)):
         dimension = dimensions[at]
-        value = (_widen(vector[dimension]) - mean[dimension]) * gain[dimension]
+        value = (widen(vector[dimension]) - mean[dimension]) * gain[dimension]
         dot += value * query[at]
         square += value * value
     return np.float32(dot / np.sqrt(square) if square > 0 else -np.inf)  # type: ignore[return-value]
@@ -121,8 +91,13 @@ def rank_rows(
     rows: Array,
 ) -> tuple[int, float]:
     """Rank sorted candidates by cosine, passing over -1 and repeats. Also gives their lowest."""
-    lowest, previous = np.inf, -1
-    for row in candidates:
+    lowest, previous, width = np.inf, -1, vectors.shape[1]
+    for at, row in enumerate(candidates):
+        # The rows lie far apart, so waiting for memory would take longer than the arithmetic.
+        ahead = candidates[min(at + 4, len(candidates) - 1)]
+        prefetch(norms, ahead)
+        for column in range(0, width, CACHE_LINE // vectors.itemsize):
+            prefetch(vectors, ahead * width + column)
         if row != previous and norms[row] > 0:
             previous = row
             score = _cosine(vectors[row], dimensions, mean, gain, query)
@@ -141,6 +116,9 @@ def _sum_columns(
         dots[at] = squares[at] = 0
     whole = len(chosen) - len(chosen) % 4
     for first in range(0, whole, 4):  # Four at a time spares loads and stores of the sums.
+        for column in chosen[first : first + 4]:
+            for ahead in range(stop, stop + _BLOCK, CACHE_LINE):
+                prefetch(columns, column * columns.shape[1] + ahead)
         w0, w1, w2, w3 = weights[first], weights[first + 1], weights[first + 2], weights[first + 3]
         c0, c1 = columns[chosen[first]][start:stop], columns[chosen[first + 1]][start:stop]
         c2, c3 = columns[chosen[first + 2]][start:stop], columns[chosen[first + 3]][start:stop]
@@ -174,14 +152,14 @@ def scan_cosines(
     excluded: Array,
     scores: Array,
     rows: Array,
-    work: Array,
 ) -> int:
     """Rank the first `count` rows by cosine, exactly.
 
     The int8 columns give each row an upper bound, since no code is off by more than a half.
     Only rows whose bound reaches the worst score kept are read in full.
-    `weights` and `offset` are the query in terms of Z. `work` is (2, _BLOCK) float32.
+    `weights` and `offset` are the query in terms of Z.
     """
+    work = np.empty((2, _BLOCK), np.float32)
     dot_error = np.float32(0)
     for weight in weights:
         dot_error += abs(weight) * np.float32(0.5)
@@ -203,16 +181,12 @@ def scan_cosines(
             for at in range(size):
                 bounds[at] = ((bounds[at] + dot_error) * step[at] + shift) / norm[at]
         floor = scores[0] - _SLACK
-        for at in range(size):
+        for at in range(size if count_above(bounds, floor) else 0):
             if bounds[at] >= floor and norms[start + at] > 0:
                 score = _cosine(vectors[start + at], dimensions, mean, gain, query)
                 _offer(scores, rows, excluded, score, start + at)
                 floor = scores[0] - _SLACK
     return _sort(scores, rows)
-
-
-def scan_workspace() -> Array:
-    return np.empty((2, _BLOCK), np.float32)
 
 
 @kernel
@@ -240,7 +214,7 @@ def scan_values(
         for at in range(len(code) if promising else 0):
             row = start + at
             if (direction * np.float32(code[at]) + margin) * step[at] >= floor and norms[row] > 0:
-                _offer(scores, rows, excluded, direction * _widen(vectors[row, dimension]), row)
+                _offer(scores, rows, excluded, direction * widen(vectors[row, dimension]), row)
                 if scores[0] > -np.inf:
                     floor = np.float32((scores[0] - sign * mean) * gain)
     return _sort(scores, rows)
@@ -254,8 +228,8 @@ def rank_list(
     for at in range(len(list_rows)):
         if list_rows[at] >= count:
             break
-        if _widen(weights[at]) > scores[0]:
-            _offer(scores, rows, excluded, _widen(weights[at]), np.int64(list_rows[at]))
+        if widen(weights[at]) > scores[0]:
+            _offer(scores, rows, excluded, widen(weights[at]), np.int64(list_rows[at]))
     return _sort(scores, rows)
 
 
@@ -284,7 +258,7 @@ def merge_lists(
         for sense in range(len(query)):
             at, end, weight = cursors[sense], ends[sense], query[sense]
             while at < end and list_rows[at] < start + size:
-                dots[list_rows[at] - start] += weight * _widen(weights[at])
+                dots[list_rows[at] - start] += weight * widen(weights[at])
                 at += 1
             cursors[sense] = at
         for first in range(0, size, 64):
@@ -301,20 +275,3 @@ def merge_lists(
         for at in range(size):
             dots[at] = 0
     return _sort(scores, rows)
-
-
-@kernel
-def score_centroids(codes: Array, steps: Array, queries: Array, work: Array, out: Array) -> None:
-    """out[query, list] = cosine to the list's centroid, codes[list] * steps[list].
-
-    `work` is (width,) int16. In integers a processor multiplies twice as many values at once.
-    """
-    scale = np.float32(min(32767, 2**31 / (128 * np.sqrt(len(work)))))  # no sum can overflow
-    for query in range(len(queries)):
-        for at in range(len(work)):
-            work[at] = np.int16(queries[query, at] * scale)
-        for number in range(len(codes)):
-            code, dot = codes[number], np.int32(0)
-            for at in range(len(work)):
-                dot = np.int32(dot + np.int32(code[at]) * np.int32(work[at]))
-            out[query, number] = np.float32(dot) * steps[number] / scale

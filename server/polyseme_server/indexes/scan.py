@@ -3,6 +3,7 @@
 import numpy as np
 
 from polyseme_server.indexes import kernels
+from polyseme_server.indexes.primitives import storable
 from polyseme_server.indexes.selection import NO_ROWS, Hits, Selection
 from polyseme_server.store.matrix import Matrix
 
@@ -15,7 +16,7 @@ class View:
         self.dimensions = dimensions
         self.width = matrix.width if dimensions is None else len(dimensions)
         self._geometry = (
-            kernels.storable(matrix.vectors),
+            storable(matrix.vectors),
             matrix.norms,
             NO_ROWS if dimensions is None else dimensions,
             matrix.mean,
@@ -70,7 +71,6 @@ class View:
             selection.excluded,
             heap.scores,
             heap.rows,
-            kernels.scan_workspace(),
         )
         return heap.first(found)
 
@@ -79,7 +79,7 @@ def top_of_dimension(matrix: Matrix, dimension: int, lowest: bool, selection: Se
     """The words at one end of a dimension, scored by their value in the source."""
     heap, sign = selection.heap(), -1.0 if lowest else 1.0
     found = kernels.scan_values(
-        kernels.storable(matrix.vectors),
+        storable(matrix.vectors),
         matrix.norms,
         dimension,
         matrix.mean[dimension],
