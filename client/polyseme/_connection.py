@@ -1,12 +1,48 @@
-"""Channels to a server, and the stubs on them."""
+"""Channels to a server, and sending a request over them until it is answered."""
 
+import asyncio
 import itertools
+import os
+import random
+import time
+from collections.abc import AsyncIterator, Awaitable
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import grpc
+from google.protobuf import descriptor_pool
+from google.protobuf.descriptor import MethodDescriptor
+from google.protobuf.descriptor_pb2 import MethodOptions
 
 from polyseme._call import STUBS, Call
+
+File = str | os.PathLike[str]
+
+_FIRST_PAUSE = 0.025  # seconds; each is three times the last
+_LONGEST_PAUSE = 2.0
+_JITTER = random.Random()  # Our own, so that a caller's seeded sequence is left alone.
+_OPTIONS = [
+    ("grpc.use_local_subchannel_pool", 1),  # Equal channels would share one connection.
+    ("grpc.max_receive_message_length", -1),  # The server has the limit.
+    # gRPC would wait from 1 to 120 seconds before it tries a server that was down.
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 2000),
+]
+
+
+def _methods_of(stub: type) -> list[MethodDescriptor]:
+    name = f"polyseme.v1.{stub.__name__.removesuffix('Stub')}"
+    return list(descriptor_pool.Default().FindServiceByName(name).methods)
+
+
+_METHODS = [method for stub in STUBS for method in _methods_of(stub)]
+_STREAMING = {method.name for method in _METHODS if method.server_streaming}
+_REPEATABLE = {
+    method.name
+    for method in _METHODS
+    if method.GetOptions().idempotency_level == MethodOptions.NO_SIDE_EFFECTS
+}
 
 
 class Connection:
@@ -21,21 +57,35 @@ class Connection:
         *,
         timeout: float = 30.0,
         connections: int = 1,
+        retries: int = 4,
+        api_key: str | None = None,
+        tls: bool = False,
+        tls_ca: File | None = None,
+        tls_cert: File | None = None,
+        tls_key: File | None = None,
     ) -> None:
         """`space` may be left out when one is served. `timeout` is each call's, in seconds.
 
         A connection reaches one worker of a server. Calls take turns over several `connections`.
+        A call that only reads is sent up to `retries` more times if its server goes away.
+
+        `tls` trusts the usual authorities, and `tls_ca` those in a PEM file instead. `tls_cert`
+        and `tls_key` are this client's own, for mutual TLS. Any of the three turns TLS on.
         """
         if connections < 1:
             raise ValueError(f"connections must be at least 1, not {connections}")
         self.address = address
         self.space = space
         self.timeout = timeout
-        options = [
-            ("grpc.use_local_subchannel_pool", 1),  # Equal channels would share one connection.
-            ("grpc.max_receive_message_length", -1),  # The server has the limit.
+        self.retries = retries
+        self._metadata = None if api_key is None else _authorization(api_key)
+        credentials = _credentials(tls, tls_ca, tls_cert, tls_key)
+        self._channels = [
+            self._grpc.secure_channel(address, credentials, _OPTIONS)
+            if credentials
+            else self._grpc.insecure_channel(address, _OPTIONS)
+            for _ in range(connections)
         ]
-        self._channels = [self._grpc.insecure_channel(address, options) for _ in range(connections)]
         methods = [
             {name: method for stub in STUBS for name, method in vars(stub(channel)).items()}
             for channel in self._channels
@@ -43,8 +93,82 @@ class Connection:
         self._methods = itertools.cycle(methods)
 
     def _start(self, call: Call[Any], request: Any) -> Any:
-        """What the stub gives: a response or a stream of them, to be awaited if asynchronous."""
+        """What the stub gives: a response or a stream of them, to be awaited if asynchronous.
+
+        A stream is read whole, so one that breaks starts anew and all its parts have one version.
+        gRPC's own retries end once a reply has begun.
+        """
         if self.space:
             request.space = self.space
         timeout = self.timeout * call.patience if call.timeout is None else call.timeout
-        return next(self._methods)[call.method](request, timeout=timeout)
+        if self._grpc is grpc:
+            return self._send(call.method, request, timeout)
+        reply = self._send_async(call.method, request, timeout)
+        return _AwaitedStream(reply) if call.method in _STREAMING else reply
+
+    def _send(self, method: str, request: Any, timeout: float) -> Any:
+        deadline, attempt = time.monotonic() + timeout, 0
+        while True:
+            try:
+                reply = next(self._methods)[method](request, timeout, self._metadata)
+                return list(reply) if method in _STREAMING else reply
+            except grpc.RpcError as error:
+                if (pause := self._pause(method, error, attempt, deadline)) is None:
+                    raise
+            time.sleep(pause)
+            timeout, attempt = deadline - time.monotonic(), attempt + 1
+
+    async def _send_async(self, method: str, request: Any, timeout: float) -> Any:
+        deadline, attempt = time.monotonic() + timeout, 0
+        while True:
+            try:
+                send = next(self._methods)[method]
+                reply = send(request, timeout=timeout, metadata=self._metadata)
+                return [part async for part in reply] if method in _STREAMING else await reply
+            except grpc.RpcError as error:
+                if (pause := self._pause(method, error, attempt, deadline)) is None:
+                    raise
+            await asyncio.sleep(pause)
+            timeout, attempt = deadline - time.monotonic(), attempt + 1
+
+    def _pause(self, method: str, error: Any, attempt: int, deadline: float) -> float | None:
+        """Seconds until the next attempt, or None if there is to be none."""
+        if attempt >= self.retries or method not in _REPEATABLE or not _was_cut_off(error):
+            return None
+        pause = min(_FIRST_PAUSE * 3 ** min(attempt, 10), _LONGEST_PAUSE) * _JITTER.uniform(1, 1.3)
+        return pause if time.monotonic() + pause < deadline else None
+
+
+@grpc.aio.UnaryStreamCall.register
+class _AwaitedStream:
+    def __init__(self, parts: Awaitable[list[Any]]) -> None:
+        self._parts = parts
+
+    async def __aiter__(self) -> AsyncIterator[Any]:
+        for part in await self._parts:
+            yield part
+
+
+def _was_cut_off(error: Any) -> bool:
+    """A stopping server cancels calls that it has not begun; a proxy resets a broken reply."""
+    if error.code() is grpc.StatusCode.INTERNAL:
+        return "RST_STREAM" in (error.details() or "")
+    return error.code() in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
+
+
+def _authorization(api_key: str) -> tuple[tuple[str, str]]:
+    key = api_key.strip()
+    if not (key and key.isascii() and key.isprintable()):  # gRPC's own error would show the key.
+        raise ValueError("api_key must be one line of ASCII characters")
+    return (("authorization", f"Bearer {key}"),)
+
+
+def _credentials(
+    tls: bool, ca: File | None, cert: File | None, key: File | None
+) -> grpc.ChannelCredentials | None:
+    if (cert is None) != (key is None):
+        raise ValueError("tls_cert and tls_key go together")
+    if not (tls or ca or cert):
+        return None
+    pems = [Path(file).read_bytes() if file else None for file in (ca, key, cert)]
+    return grpc.ssl_channel_credentials(*pems)

@@ -54,6 +54,10 @@ def from_rpc_error(error: grpc.RpcError, address: str) -> PolysemeError:
     code, message = error.code(), error.details() or error.code().name
     if code is grpc.StatusCode.UNAVAILABLE:
         message = f"{address} is unavailable: {message}"
+    if code is grpc.StatusCode.RESOURCE_EXHAUSTED and "larger than max" in message:
+        # Far over the limit, gRPC refuses a request before the server sees it.
+        remedy = "the request is far over the limit for message_bytes; the server's"
+        return invalid("request", f"{remedy} --max-message-bytes raises it ({message})")
     metadata = list(error.trailing_metadata() or ())
     field = next((value for key, value in metadata if key == "polyseme-field"), "")
     suggestions = [value.decode() for key, value in metadata if key == "polyseme-suggestion-bin"]

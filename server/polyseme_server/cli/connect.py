@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from polyseme import Client
+from polyseme_server.cli.settings import given_keys
+from polyseme_server.errors import UserError
 
 
 def add_connection_options(parser: argparse.ArgumentParser) -> None:
@@ -17,12 +19,18 @@ def add_connection_options(parser: argparse.ArgumentParser) -> None:
         help="a space's folder or, with --server, its name (default: the starter space, "
         "or the only one served)",
     )
+    add = parser.add_argument_group("with --server").add_argument
+    add("--api-key-file", type=Path, metavar="FILE", help="holds the key; or set POLYSEME_API_KEY")
+    add("--tls", action="store_true", help="use TLS, trusting the usual authorities")
+    add("--tls-ca", type=Path, metavar="FILE", help="use TLS, trusting this authority")
+    add("--tls-cert", type=Path, metavar="FILE", help="your certificate, for mutual TLS")
+    add("--tls-key", type=Path, metavar="FILE", help="its private key")
 
 
 @contextmanager
 def connect(args: argparse.Namespace) -> Iterator[Client]:
     if args.server:
-        with Client(args.server, args.space) as client:
+        with _remote_client(args) as client:
             yield client
         return
 
@@ -38,3 +46,21 @@ def connect(args: argparse.Namespace) -> Iterator[Client]:
                 yield client
         finally:
             server.stop(grace=0)
+
+
+def _remote_client(args: argparse.Namespace) -> Client:
+    if bool(args.tls_cert) != bool(args.tls_key):
+        raise UserError("--tls-cert and --tls-key go together")
+    keys = given_keys(args.api_key_file, "POLYSEME_API_KEY")
+    try:
+        return Client(
+            args.server,
+            args.space,
+            api_key=keys[0] if keys else None,
+            tls=args.tls,
+            tls_ca=args.tls_ca,
+            tls_cert=args.tls_cert,
+            tls_key=args.tls_key,
+        )
+    except OSError as error:
+        raise UserError(f"{error.filename} cannot be read: {error.strerror}") from None

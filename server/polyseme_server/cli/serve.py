@@ -2,16 +2,22 @@
 
 import argparse
 import dataclasses
+import functools
 import logging
-import os
 import signal
 import threading
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 from polyseme_server.cli.arguments import whole_number
 from polyseme_server.cli.output import printable
+from polyseme_server.cli.settings import add_access_settings, add_setting, one_of, read_access
+from polyseme_server.rpc.access import is_loopback
+from polyseme_server.rpc.addresses import join_address, reserve_port, resolve_host
 from polyseme_server.rpc.limits import Limits, flag
+from polyseme_server.rpc.logs import LEVELS, set_up_logging
+
+_log = logging.getLogger(__name__)
 
 
 def register(commands: argparse._SubParsersAction) -> None:
@@ -19,57 +25,76 @@ def register(commands: argparse._SubParsersAction) -> None:
         "serve",
         help="serve spaces over gRPC",
         epilog="Each option can also be set in the environment: --max-k as POLYSEME_MAX_K.",
+        allow_abbrev=False,  # Otherwise `--api-key SECRET` would pass for --api-key-file.
     )
     parser.add_argument(
         "spaces", metavar="SPACE_DIR", type=Path, nargs="*", help="default: the starter space"
     )
-    _setting(parser, "--host", "127.0.0.1", "the address to listen on")
-    _setting(parser, "--port", 50051, "0 picks a free one", type=whole_number(0, 65535))
-    _setting(parser, "--workers", 1, "processes that answer calls", type=whole_number(1, 1024))
+    add = functools.partial(add_setting, parser)
+    port = {"type": whole_number(0, 65535), "metavar": "PORT"}
+    seconds = {"type": whole_number(0, 86_400), "metavar": "N"}
+    add("--host", "127.0.0.1", "the address to listen on")
+    add("--port", 50051, "0 picks a free one", **port)
+    add("--workers", 1, "processes that answer calls", type=whole_number(1, 1024), metavar="N")
+    add("--metrics-port", None, "serve Prometheus metrics on this port", **port)
+    add("--log-level", "info", "debug logs every call", type=one_of(LEVELS), metavar="LEVEL")
+    add("--drain-seconds", 0, "after SIGTERM, go on taking calls for this long", **seconds)
+    add("--grace-seconds", 25, "and then wait this long for those in flight", **seconds)
+    add_access_settings(parser)
     limits = parser.add_argument_group("limits")
     for field in dataclasses.fields(Limits):
         meaning = field.metadata["help"]
-        _setting(
+        add_setting(
             limits, flag(field.name), field.default, meaning, type=whole_number(1), metavar="N"
         )
     parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> None:
+    set_up_logging(args.log_level)
+    # These fail before the slow part, and say why.
+    access, ip = read_access(args), resolve_host(args.host)
+    access.check_listener(ip)
+    reserve_port(ip, args.port).close()
+    if access.keys and not access.tls and not is_loopback(ip):
+        _log.warning("keys cross the network unencrypted, unless a proxy in front adds TLS")
+
+    from polyseme_server.rpc.metrics import serve_metrics
     from polyseme_server.rpc.server import Server, ServerSettings
-    from polyseme_server.rpc.workers import Workers, join_address, reserve_port
+    from polyseme_server.rpc.workers import Workers
     from polyseme_server.starter import starter_space
 
-    set_up_logging()
     limits = {
         field.name: getattr(args, f"max_{field.name}") for field in dataclasses.fields(Limits)
     }
-    reserve_port(args.host, args.port).close()  # Fails before the slow part, and says why.
-    settings = ServerSettings(args.spaces or [starter_space()], Limits(**limits))
-    server: Server | Workers
-    if args.workers == 1:
-        server = Server(settings, join_address(args.host, args.port))
-    else:
-        server = Workers(settings, args.host, args.port, args.workers, set_up_logging)
+    settings = ServerSettings(
+        args.spaces or [starter_space()],
+        Limits(**limits),
+        access,
+        metrics=args.metrics_port is not None,
+        drain_seconds=args.drain_seconds,
+        grace_seconds=args.grace_seconds,
+    )
+    with ExitStack() as running:
+        announcements = []
+        if settings.metrics:
+            metrics = serve_metrics(ip, args.metrics_port, access, of_workers=args.workers > 1)
+            address = join_address(ip, running.enter_context(metrics))
+            announcements.append(f"Metrics at http{'s' if access.tls else ''}://{address}/metrics")
+        server: Server | Workers
+        if args.workers == 1:
+            server = Server(settings, join_address(ip, args.port))
+        else:
+            set_up = functools.partial(set_up_logging, args.log_level)
+            server = Workers(settings, ip, args.port, args.workers, set_up)
+        running.callback(server.stop)
 
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
-    names = printable(", ".join(map(str, args.spaces))) or "the starter space"
-    print(f"Serving {names} over gRPC at {join_address(args.host, server.port)}", flush=True)
-    while not stop.wait(0.2):  # Python runs a handler only once this thread wakes.
-        pass
-    server.stop()
-
-
-def set_up_logging() -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("polyseme_server").setLevel(logging.INFO)
-
-
-def _setting(
-    parser: argparse._ActionsContainer, name: str, default: Any, meaning: str, **options: Any
-) -> None:
-    variable = "POLYSEME_" + name.removeprefix("--").replace("-", "_").upper()
-    given = os.environ.get(variable, default)
-    parser.add_argument(name, default=given, help=f"{meaning} (default: {default})", **options)
+        stop = threading.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: stop.set())
+        names = printable(", ".join(map(str, args.spaces))) or "the starter space"
+        serving = f"Serving {names} over gRPC at {join_address(ip, server.port)}"
+        print(serving, *announcements, sep="\n", flush=True)
+        while not stop.wait(0.2):  # Python runs a handler only once this thread wakes.
+            pass
+        _log.info("stopping")

@@ -4,39 +4,57 @@ import itertools
 import logging
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import grpc
 from google.protobuf.descriptor import MethodDescriptor
+from google.protobuf.descriptor_pb2 import MethodOptions
 from google.protobuf.message import DecodeError
 from google.protobuf.message_factory import GetMessageClass
 
 from polyseme_server.errors import InvalidRequest, StoreError, UserError
 from polyseme_server.rpc.call import Call, Handler, Service
 from polyseme_server.rpc.limits import Limits
+from polyseme_server.rpc.recorder import Recorder
 from polyseme_server.rpc.registry import Registry
-from polyseme_server.rpc.status import Internal, Overloaded, abort
+from polyseme_server.rpc.status import Internal, abort, overloaded, status_code
 
 _log = logging.getLogger(__name__)
 
+_OK, _CANCELLED = grpc.StatusCode.OK, grpc.StatusCode.CANCELLED
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    writes: bool
+    recorder: Recorder
+
+
+def writes(method: MethodDescriptor) -> bool:
+    return bool(method.GetOptions().idempotency_level != MethodOptions.NO_SIDE_EFFECTS)
+
 
 class Dispatcher:
-    def __init__(self, registry: Registry, limits: Limits) -> None:
+    def __init__(self, registry: Registry, limits: Limits, *, metrics: bool = False) -> None:
+        self.routes: dict[str, Route] = {}  # by the path of a call: /package.Service/Method
         self._registry = registry
         self._limits = limits
+        self._metrics = metrics
         self._room = threading.Semaphore(limits.concurrent_calls)
 
     def register(self, server: grpc.Server, service: Service) -> None:
-        methods = {
-            method.name: self._method_handler(method, service.handlers[method.name])
-            for method in service.descriptor.methods
-        }
-        name = service.descriptor.full_name
+        name, methods = service.descriptor.full_name, {}
+        for method in service.descriptor.methods:
+            recorder = Recorder(name, method.name, metrics=self._metrics)
+            self.routes[f"/{name}/{method.name}"] = Route(writes(method), recorder)
+            methods[method.name] = self._wrap(method, service.handlers[method.name], recorder)
         server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(name, methods)])
         server.add_registered_method_handlers(name, methods)
 
-    def _method_handler(self, method: MethodDescriptor, handler: Handler) -> grpc.RpcMethodHandler:
+    def _wrap(
+        self, method: MethodDescriptor, handler: Handler, recorder: Recorder
+    ) -> grpc.RpcMethodHandler:
         """Messages pass as bytes, so that their size and decoding get errors of our own."""
         request_class = GetMessageClass(method.input_type)
 
@@ -45,34 +63,39 @@ class Dispatcher:
             return itertools.chain([next(responses)], responses)
 
         def unary(data: bytes, context: grpc.ServicerContext) -> bytes:
-            with self._admitted(context):
+            since, code = self._admit(context, recorder), _OK
+            try:
                 call, response = self._answer(handler, self._parse(request_class, data), context)
                 return self._serialize(call, response)
+            except Exception as error:
+                code = status_code(shown := _for_caller(error, method))
+                abort(context, shown)
+            finally:
+                self._room.release()
+                recorder.end(_as_the_caller_saw(code, context), since)
 
         def stream(data: bytes, context: grpc.ServicerContext) -> Iterator[bytes]:
-            with self._admitted(context):
+            since, code = self._admit(context, recorder), _OK
+            try:
                 call, responses = self._answer(started, self._parse(request_class, data), context)
                 for response in responses:
                     yield self._serialize(call, response)
+            except Exception as error:
+                code = status_code(shown := _for_caller(error, method))
+                abort(context, shown)
+            finally:
+                self._room.release()
+                recorder.end(_as_the_caller_saw(code, context), since)
 
         if method.server_streaming:
             return grpc.unary_stream_rpc_method_handler(stream)
         return grpc.unary_unary_rpc_method_handler(unary)
 
-    @contextmanager
-    def _admitted(self, context: grpc.ServicerContext) -> Iterator[None]:
+    def _admit(self, context: grpc.ServicerContext, recorder: Recorder) -> float:
         if not self._room.acquire(blocking=False):
-            calls = self._limits.concurrent_calls + 1
-            abort(context, Overloaded(self._limits.excess("concurrent_calls", calls)))
-        try:
-            yield
-        except UserError as error:
-            abort(context, self._without_paths(error))
-        except Exception:
-            _log.exception("a call failed")
-            abort(context, Internal("internal error; the server's log has the details"))
-        finally:
-            self._room.release()
+            recorder.end(grpc.StatusCode.RESOURCE_EXHAUSTED)
+            abort(context, overloaded(self._limits))
+        return recorder.start()
 
     def _answer(
         self, handler: Handler, request: Any, context: grpc.ServicerContext
@@ -83,7 +106,9 @@ class Dispatcher:
                 return call, handler(call, request)
             except (UserError, OSError):
                 # Replacing a space clears the subsets of the version that this call started with.
-                if call.opened is None or call.opened is self._registry.space(request.space):
+                if call.opened is None or not context.is_active():
+                    raise
+                if call.opened is self._registry.space(request.space, wait=True):
                     raise
 
     def _parse(self, request_class: Any, data: bytes) -> Any:
@@ -103,11 +128,22 @@ class Dispatcher:
             raise InvalidRequest("request", f"ask for less at a time: the reply's size of {excess}")
         return data
 
-    def _without_paths(self, error: UserError) -> UserError:
-        """The server's paths are for its operator."""
-        if not isinstance(error, StoreError):
-            return error
-        _log.error("%s", error)
+
+def _for_caller(error: Exception, method: MethodDescriptor) -> UserError:
+    """Tracebacks and the server's paths are for its operator."""
+    if isinstance(error, StoreError):
+        _log.error("storage failed", extra={"method": method.name, "reason": str(error)})
         return StoreError(
             "the space's folder is damaged, full or read-only; the server's log has the details"
         )
+    if isinstance(error, UserError):
+        return error
+    _log.error("a call failed", exc_info=error, extra={"method": method.name})
+    return Internal("internal error; the server's log has the details")
+
+
+def _as_the_caller_saw(code: grpc.StatusCode, context: grpc.ServicerContext) -> grpc.StatusCode:
+    if context.is_active():
+        return code
+    # A caller's deadline falls a little before ours, and reaches us as a cancellation.
+    return grpc.StatusCode.DEADLINE_EXCEEDED if context.time_remaining() < 0.05 else _CANCELLED

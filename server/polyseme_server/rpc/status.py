@@ -8,6 +8,8 @@ from google.rpc import error_details_pb2, status_pb2
 from grpc_status import rpc_status
 
 from polyseme_server import errors
+from polyseme_server.rpc.access import Forbidden, Unauthenticated
+from polyseme_server.rpc.limits import Limits
 
 _LONGEST_MESSAGE = 600  # Status text is escaped and sent twice, and metadata has 8 KB in all.
 _LONGEST_SUGGESTION = 60
@@ -39,11 +41,19 @@ _CODES: dict[type, grpc.StatusCode] = {
     Overloaded: grpc.StatusCode.RESOURCE_EXHAUSTED,
     Abandoned: grpc.StatusCode.CANCELLED,
     SpaceFailed: grpc.StatusCode.UNAVAILABLE,
+    Unauthenticated: grpc.StatusCode.UNAUTHENTICATED,
+    Forbidden: grpc.StatusCode.PERMISSION_DENIED,
 }
 
 
+def overloaded(limits: Limits) -> Overloaded:
+    excess = limits.excess("concurrent_calls", limits.concurrent_calls + 1)
+    return Overloaded(f"the server is busy; try again shortly: {excess}")
+
+
 def status_code(error: errors.UserError) -> grpc.StatusCode:
-    return _CODES.get(type(error), grpc.StatusCode.INTERNAL)
+    codes = (_CODES[kind] for kind in type(error).__mro__ if kind in _CODES)
+    return next(codes, grpc.StatusCode.INTERNAL)
 
 
 def abort(context: grpc.ServicerContext, error: errors.UserError) -> NoReturn:

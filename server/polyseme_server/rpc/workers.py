@@ -1,10 +1,8 @@
 """Several server processes on one port, over the same mapped files."""
 
-import errno
 import logging
 import multiprocessing
 import signal
-import socket
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,32 +10,13 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 
 from polyseme_server.errors import UserError
+from polyseme_server.rpc.addresses import join_address, reserve_port
+from polyseme_server.rpc.metrics import forget_worker
 from polyseme_server.rpc.server import Server, ServerSettings
 
 _log = logging.getLogger(__name__)
 
 _RESTART_PAUSE = 1.0  # seconds after a failed start
-
-
-def join_address(host: str, port: int) -> str:
-    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-
-
-def reserve_port(host: str, port: int) -> socket.socket:
-    """Bind the port alone, so that one in use is an error, and then let our workers share it."""
-    try:
-        family, kind, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-        holder = socket.socket(family, kind)
-        try:
-            holder.bind(address)
-        except OSError:  # Closed connections linger on a port for a minute.
-            holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-            holder.bind(address)
-    except OSError as error:
-        reason = "the port is in use" if error.errno == errno.EADDRINUSE else error.strerror
-        raise UserError(f"cannot listen on {join_address(host, port)}: {reason}") from None
-    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
-    return holder
 
 
 class Workers:
@@ -53,10 +32,13 @@ class Workers:
         self._stopping = threading.Event()
         # A worker reports its start on its pipe. It stops when our end closes, as when we die.
         self._workers = dict(self._spawn() for _ in range(count))
-        for pipe in self._workers.values():
-            if failure := _failure(pipe):
-                self._stop_workers()
-                raise UserError(failure)
+        try:
+            for pipe in self._workers.values():
+                if failure := _failure(pipe):
+                    raise UserError(failure)
+        except BaseException:
+            self._stop_workers()
+            raise
         self._watcher = threading.Thread(target=self._replace_the_dead, daemon=True)
         self._watcher.start()
 
@@ -79,12 +61,14 @@ class Workers:
             for dead in [process for process in self._workers if not process.is_alive()]:
                 if self._stopping.is_set():
                     return
-                _log.error("worker %s ended with status %s; replacing it", dead.pid, dead.exitcode)
+                facts = {"worker": dead.pid, "status": dead.exitcode}
+                _log.error("replacing a worker that ended", extra=facts)
+                forget_worker(dead.pid or 0)
                 self._workers.pop(dead).close()
                 process, pipe = self._spawn()
                 self._workers[process] = pipe
                 if failure := _failure(pipe):
-                    _log.error("%s", failure)
+                    _log.error("a worker could not start", extra={"reason": failure})
                     self._stopping.wait(_RESTART_PAUSE)
 
     def _stop_workers(self) -> None:
@@ -117,6 +101,7 @@ def _work(
             pipe.send(str(error))
         return
     with suppress(EOFError, OSError):
+        _log.info("worker ready")
         pipe.send("")
         pipe.recv()
     server.stop()

@@ -9,7 +9,8 @@ a path of its own, so a reader cannot mix two versions.
 
 import hashlib
 import json
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -39,10 +40,10 @@ def map_array(path: Path) -> np.ndarray:
     return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
 
 
-def manifest_stamp(folder: Path) -> tuple[int, int, int] | None:
+def manifest_stamp(folder: Path | str) -> tuple[int, int, int] | None:
     """Changes whenever the folder is published again. Cheap enough to ask on every call."""
     try:
-        status = (folder / MANIFEST).stat()
+        status = os.stat(f"{folder}/{MANIFEST}")  # noqa: PTH116  Joining a Path costs more.
     except OSError:
         return None
     return status.st_ino, status.st_mtime_ns, status.st_size
@@ -76,19 +77,31 @@ class Folder(Data):
         super().__init__(path / f"{DATA_PREFIX}{self.version}")
         for name, entry in self._files.items():
             file = self.directory / name
-            if not file.is_file():
-                raise StoreError(f"{file} is missing")
-            if (size := file.stat().st_size) != entry["bytes"]:
+            try:
+                size = file.stat().st_size
+            except FileNotFoundError:
+                raise StoreError(f"{file} is missing") from None
+            except OSError as error:
+                raise StoreError(f"{file} cannot be read: {error.strerror}") from error
+            if size != entry["bytes"]:
                 fault = "truncated" if size < entry["bytes"] else "damaged"
                 raise StoreError(f"{file} is {fault}: {size:,} bytes instead of {entry['bytes']:,}")
 
     def is_current(self) -> bool:
         return manifest_stamp(self.path) == self.stamp
 
-    def verify(self, advance: Callable[[int], object] = lambda size: None) -> None:
-        """Read every file and compare it with its checksum."""
-        for name, entry in self._files.items():
-            file = self.directory / name
+    def is_cleared(self) -> bool:
+        """Whether this version's files are gone. Those that are mapped can still be read."""
+        return not self.directory.exists()
+
+    def verify(
+        self,
+        advance: Callable[[int], object] = lambda size: None,
+        names: Iterable[str] | None = None,
+    ) -> None:
+        """Read the named files, or all, and compare each with its checksum."""
+        for name in self._files if names is None else names:
+            file, entry = self.directory / name, self._files[name]
             try:
                 checksum = file_checksum(file)
             except OSError as error:
@@ -96,6 +109,28 @@ class Folder(Data):
             if checksum != entry["sha256"]:
                 raise StoreError(f"{file} is damaged: its checksum differs from the manifest's")
             advance(entry["bytes"])
+
+    def verify_some(self, budget: int) -> list[str]:
+        """Check up to `budget` bytes, and name the files left, the most urgent first.
+
+        Damage to offsets and row numbers can send a kernel out of bounds, while damage to values
+        only changes an answer. So the former come first.
+        """
+        sizes = {name: entry["bytes"] for name, entry in self._files.items()}
+        left = []
+        for name in sorted(sizes, key=lambda name: (self._holds_only_values(name), sizes[name])):
+            if sizes[name] <= budget:
+                self.verify(names=[name])
+                budget -= sizes[name]
+            else:
+                left.append(name)
+        return left
+
+    def _holds_only_values(self, name: str) -> bool:
+        if not name.endswith(".npy"):
+            return False
+        dtype = self.array(name.removesuffix(".npy")).dtype
+        return dtype.kind == "f" or dtype == np.int8
 
 
 def is_kind(path: Path, kind: str) -> bool:

@@ -24,13 +24,12 @@ from polyseme_server.store.folder import (
     FORMAT_VERSION,
     MANIFEST,
     Data,
-    Folder,
     file_checksum,
     is_kind,
     manifest_bytes,
+    read_manifest,
 )
 
-_LOCK = ".lock"
 _NEXT_MANIFEST = ".manifest.partial"
 _DATA_NAME = re.compile(DATA_PREFIX + "[0-9a-f]{16}")
 
@@ -44,7 +43,12 @@ class Draft(Data):
         super().__init__(home / f"{DATA_PREFIX}{self.version}")
 
     def save(self, name: str, array: np.ndarray) -> None:
-        np.save(self.directory / f"{name}.npy", array, allow_pickle=False)
+        """Not by np.save, whose C stream can lose the last bytes to a full disk unnoticed."""
+        array = np.asarray(array, order="C")
+        with (self.directory / f"{name}.npy").open("wb") as file:
+            header = np.lib.format.header_data_from_array_1_0(array)
+            np.lib.format.write_array_header_1_0(file, header)
+            file.write(array.reshape(-1).view(np.uint8).data)
 
     def stream(self, name: str, dtype: DTypeLike, row_shape: tuple[int, ...] = ()) -> ArrayFile:
         return ArrayFile(self.directory / f"{name}.npy", dtype, row_shape)
@@ -53,12 +57,15 @@ class Draft(Data):
 @contextmanager
 def publish(target: Path, kind: str, *, replace: bool = False) -> Iterator[Draft]:
     """Yield a draft, and commit it if the block ends without error."""
-    _check_target(target, kind, replace)
-    home = target if target.exists() else _staging(target)
     try:
+        _check_target(target, kind, replace)
+        home = target if target.exists() else _staging(target)
         home.mkdir(parents=True, exist_ok=True)
         with locked(home):
-            _check_target(target, kind, replace)  # Another writer may have just finished.
+            if home != target and os.path.lexists(target):  # Another writer has just finished.
+                shutil.rmtree(home)
+                raise _busy(target)
+            _check_target(target, kind, replace)
             draft = Draft(home)
             try:
                 _clear_debris(home, kind, staged=home != target)
@@ -89,24 +96,40 @@ def unpublish(target: Path) -> None:
         raise StoreError(f"{target} cannot be removed: {error.strerror}") from error
 
 
-def clear_abandoned(parent: Path) -> None:
-    """Remove what killed writers left of new folders in a directory that only we write to."""
-    for staging in parent.glob(".*.partial"):
-        with suppress(Busy, OSError), locked(staging):
-            shutil.rmtree(staging)
+def clear_abandoned(parent: Path, kind: str) -> None:
+    """Remove what killed writers left among the folders of a directory that only we write to."""
+    for folder in parent.iterdir():
+        with suppress(Busy, OSError), locked(folder):
+            if folder.match(".*.partial"):
+                shutil.rmtree(folder)
+            elif is_kind(folder, kind):
+                _clear_debris(folder, kind)
 
 
 @contextmanager
 def locked(folder: Path, *, shared: bool = False, wait: bool = False) -> Iterator[None]:
-    """Hold the folder's write lock. The system releases it if the process dies."""
-    with (folder / _LOCK).open("a+") as file:
+    """Hold the folder's write lock. The system releases it if the process dies.
+
+    It is on the directory itself, so a space holds no file that its checksums do not cover.
+    """
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
         mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
         try:
-            fcntl.flock(file, mode if wait else mode | fcntl.LOCK_NB)
-        except BlockingIOError:
-            name = folder.name.removeprefix(".").removesuffix(".partial")
-            raise Busy(f"{name} is being written by someone else; try again later") from None
+            fcntl.flock(descriptor, mode if wait else mode | fcntl.LOCK_NB)
+            is_ours = os.path.samestat(os.fstat(descriptor), folder.stat())
+        except (BlockingIOError, FileNotFoundError):
+            is_ours = False
+        if not is_ours:  # It is held, or its last holder renamed it.
+            raise _busy(folder)
         yield
+    finally:
+        os.close(descriptor)
+
+
+def _busy(folder: Path) -> Busy:
+    name = folder.name.removeprefix(".").removesuffix(".partial") or "the folder"
+    return Busy(f"{name} is being written by someone else; try again later")
 
 
 def _staging(target: Path) -> Path:
@@ -123,24 +146,25 @@ def _check_target(target: Path, kind: str, replace: bool) -> None:
 
 def _holds_only_debris(folder: Path) -> bool:
     """True of an empty folder, or one whose first build was killed."""
-    names = {entry.name for entry in folder.iterdir()} - {"lost+found"}
-    others = names - {_LOCK, _NEXT_MANIFEST}
-    return not names or (_LOCK in names and all(map(_DATA_NAME.fullmatch, others)))
+    names = {entry.name for entry in folder.iterdir()} - {"lost+found", _NEXT_MANIFEST}
+    return all(map(_DATA_NAME.fullmatch, names))
 
 
 def _clear_debris(home: Path, kind: str, *, staged: bool = False) -> None:
     """Remove every data directory but the published one. The caller holds the lock."""
     published = None
+    (home / _NEXT_MANIFEST).unlink(missing_ok=True)
     if staged:
         (home / MANIFEST).unlink(missing_ok=True)
     elif (home / MANIFEST).exists():
         try:
-            published = Folder(home, kind).directory
+            published = DATA_PREFIX + read_manifest(home, kind)["version"]
         except StoreError:
             return  # No telling which one matters, until a new version is committed.
-    for entry in home.iterdir():
-        if _DATA_NAME.fullmatch(entry.name) and entry != published:
-            shutil.rmtree(entry, ignore_errors=True)
+    for entry in list(home.iterdir()):
+        if _DATA_NAME.fullmatch(entry.name) and entry.name != published:
+            with suppress(OSError):  # Renamed first, so that readers see all of it or none.
+                shutil.rmtree(entry.rename(Draft(home).directory))
 
 
 def _write_manifest(draft: Draft, kind: str, path: Path) -> None:

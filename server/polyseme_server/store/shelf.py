@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from polyseme_server.errors import Busy, InvalidRequest, NotFound, StoreError, quoted
-from polyseme_server.store.folder import Folder, read_manifest
+from polyseme_server.store.folder import Folder, manifest_stamp, read_manifest
 from polyseme_server.store.publish import Draft, clear_abandoned, locked, publish, unpublish
 
 Item = TypeVar("Item")
@@ -45,7 +45,10 @@ class Shelf(Generic[Item]):
         self._opened: dict[str, tuple[Folder, Item]] = {}
 
     def names(self) -> list[str]:
-        return [path.name for path in shelved(self._space.directory, self._kind)]
+        try:
+            return [path.name for path in shelved(self._space.directory, self._kind)]
+        finally:
+            self._check_not_replaced()
 
     def infos(self) -> dict[str, dict[str, Any]]:
         """What each item's manifest says of it, by name."""
@@ -56,12 +59,14 @@ class Shelf(Generic[Item]):
             except StoreError:
                 if path.exists():  # Otherwise it was deleted just now.
                     raise
+        self._check_not_replaced()
         return infos
 
     def get(self, name: str, field: str) -> Item:
         """The item's newest version. Its checksums are checked on its first use."""
         opened = self._opened.get(name)
-        if opened and opened[0].is_current():
+        # What is open still suits this version of the space after a newer one clears its files.
+        if opened and (opened[0].is_current() or self._space.is_cleared()):
             return opened[1]
         # Let go of whatever was deleted or replaced, so that its disk space is freed.
         self._opened = {key: old for key, old in self._opened.copy().items() if old[0].is_current()}
@@ -87,6 +92,14 @@ class Shelf(Generic[Item]):
             unpublish(self._directory / name)
         self._opened.pop(name, None)
 
+    def _check_not_replaced(self) -> None:
+        """Otherwise the shelf of a replaced space would pass for an empty one."""
+        if self._space.is_cleared() and manifest_stamp(self._space.path):
+            raise self._replaced()
+
+    def _replaced(self) -> Busy:
+        return Busy(f"{self._space.path.name} has just been replaced; try again")
+
     def _open(self, name: str, field: str) -> tuple[Folder, Item]:
         check_name(name, field)
         if not (self._directory / name).exists():
@@ -102,11 +115,11 @@ class Shelf(Generic[Item]):
                 # Keeps out a --replace of the space, which would miss this write.
                 locks.enter_context(locked(self._space.path, shared=True))
                 if not self._space.is_current():
-                    raise Busy(f"{self._space.path.name} has just been replaced; try again")
+                    raise self._replaced()
                 self._directory.mkdir(exist_ok=True)
                 locks.enter_context(locked(self._directory, wait=True))
             except OSError as error:
                 reason = f"{self._space.path} cannot be written: {error.strerror}"
                 raise StoreError(reason) from error
-            clear_abandoned(self._directory)
+            clear_abandoned(self._directory, self._kind)
             yield
