@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from polyseme.v1 import polyseme_pb2_grpc
+from polyseme.v1 import polyseme_pb2_grpc, search_pb2_grpc
 
 Result = TypeVar("Result")
 
 # Where the method of a call is found.
-STUBS = [polyseme_pb2_grpc.PolysemeServiceStub]
+STUBS = [polyseme_pb2_grpc.PolysemeServiceStub, search_pb2_grpc.SearchServiceStub]
 
 
 @dataclass(slots=True)

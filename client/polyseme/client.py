@@ -8,6 +8,7 @@ from typing import Any, Concatenate, ParamSpec, Self
 import grpc
 from google.protobuf.message import Message
 
+from polyseme import _search_calls as texts
 from polyseme import _word_calls as words
 from polyseme._call import Call, Result
 from polyseme._connection import Connection
@@ -84,6 +85,9 @@ class Client(Connection):
     create_subset = _blocking(words.create_subset)
     list_subsets = _blocking(words.list_subsets)
     delete_subset = _blocking(words.delete_subset)
+    expand = _blocking(texts.expand)
+    embed = _blocking(texts.embed)
+    search = _blocking(texts.search)
 
     def close(self) -> None:
         for channel in self._channels:
@@ -117,6 +121,9 @@ class AsyncClient(Connection):
     create_subset = _awaitable(words.create_subset)
     list_subsets = _awaitable(words.list_subsets)
     delete_subset = _awaitable(words.delete_subset)
+    expand = _awaitable(texts.expand)
+    embed = _awaitable(texts.embed)
+    search = _awaitable(texts.search)
 
     async def close(self) -> None:
         for channel in self._channels:

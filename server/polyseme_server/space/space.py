@@ -15,7 +15,7 @@ from polyseme_server.methods.context import Target
 from polyseme_server.methods.sparse_coding import SenseModel
 from polyseme_server.space.queries import Notes, Ranked
 from polyseme_server.store.codes import Codes, Lists
-from polyseme_server.store.folder import Folder
+from polyseme_server.store.folder import Data, Folder
 from polyseme_server.store.key_table import MISSING
 from polyseme_server.store.matrix import Matrix
 from polyseme_server.store.shelf import Shelf
@@ -28,7 +28,7 @@ def space_name(path: Path) -> str:
 
 
 class Senses:
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: Data) -> None:
         names = [field.name for field in dataclasses.fields(SenseModel)]
         self.model = SenseModel(**{name: folder.array(f"model_{name}") for name in names})
         self.count = len(self.model.atoms)

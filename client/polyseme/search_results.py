@@ -1,0 +1,59 @@
+"""What `expand`, `embed` and `search` return."""
+
+from typing import Any, NamedTuple
+
+
+class RelatedWord(NamedTuple):
+    word: str
+    weight: float  # below 1, where the query's own word counts 1
+
+
+class Expansion(NamedTuple):
+    word: str  # of the query
+    known: bool
+    related: list[RelatedWord]  # best first
+
+
+class Expansions(list[Expansion]):
+    """One for each content word of the query."""
+
+    space_version: str
+
+
+class Embedding(NamedTuple):
+    vector: list[float] | None  # of length 1; None if the text has no known word
+    unknown_words: list[str]
+
+
+class Embeddings(list[Embedding]):
+    """One for each text."""
+
+    space_version: str
+
+
+class Match(NamedTuple):
+    query_word: str
+    word: str  # of the document
+    similarity: float  # 1 for the same word in any form
+
+
+class Hit(NamedTuple):
+    id: str
+    score: float
+    snippet: str
+    snippet_start: int  # in the document's text
+    marks: list[tuple[int, int]]  # snippet[start:end] is a matching word
+    matches: list[Match]
+    fields: dict[str, Any]
+    truncated: bool  # The reply had no room for the fields, or even for the snippet and matches.
+
+
+class Hits(list[Hit]):
+    """Documents, best first."""
+
+    context_applied: bool
+    space_version: str
+
+    @property
+    def ids(self) -> list[str]:
+        return [hit.id for hit in self]

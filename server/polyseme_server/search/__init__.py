@@ -1,0 +1,1 @@
+"""Semantic search over a space: expanding queries, embedding texts, and document collections."""

@@ -1,0 +1,61 @@
+"""The collections of an open space, and what else searching keeps for it."""
+
+from collections.abc import Iterable
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from polyseme_server.errors import InvalidRequest, Unsupported, quoted
+from polyseme_server.readers.documents import Document
+from polyseme_server.search import ranking
+from polyseme_server.search.collection import KIND, Collection
+from polyseme_server.search.indexing import write_collection
+from polyseme_server.search.lexicon import Lexicon
+from polyseme_server.space.space import Space
+from polyseme_server.store.shelf import Shelf
+
+
+class Catalog:
+    """It holds no reference to its space, so that a replaced space is freed."""
+
+    def __init__(self, space: Space) -> None:
+        self.lexicon = Lexicon(space.vocabulary, space.matrix)
+        self.shelf = Shelf(space.folder, KIND, Collection)
+        self._space_name = space.name
+
+    def collection(self, name: str) -> Collection:
+        """The name may be empty if there is only one."""
+        names = [name] if name else self.shelf.names()
+        if not names:
+            raise Unsupported(
+                f"space {quoted(self._space_name)} has no collection; `polyseme index` adds one"
+            )
+        if len(names) > 1:
+            raise InvalidRequest("collection", f"there are several; name one of {', '.join(names)}")
+        return self.shelf.get(names[0], "collection")
+
+
+_catalogs: WeakKeyDictionary[Space, Catalog] = WeakKeyDictionary()
+
+
+def catalog(space: Space) -> Catalog:
+    return _catalogs.get(space) or _catalogs.setdefault(space, Catalog(space))
+
+
+def add_collection(
+    space: Space, name: str, documents: Iterable[Document], *, replace: bool = False
+) -> dict[str, Any]:
+    """Index and publish, and give the manifest's facts."""
+    stored = catalog(space)
+    with stored.shelf.publish(name, replace=replace) as draft:
+        write_collection(draft, documents, stored.lexicon, space.senses and space.senses.model)
+    return draft.info
+
+
+def warm_up(space: Space, name: str) -> None:
+    """Search once, so that no caller waits for the checksums or for a kernel to compile."""
+    stored = catalog(space)
+    collection = stored.collection(name)
+    words = collection.terms.keys(range(min(len(collection.terms), 20)))
+    ranked = ranking.rank(space, stored.lexicon, collection, ranking.Search(" ".join(words), k=1))
+    for number in ranked.hits.rows.tolist():
+        ranking.explain(collection, ranked.matching, number)

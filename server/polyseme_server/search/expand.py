@@ -1,0 +1,112 @@
+"""A query → related words for each of its words, in the sense that the others select."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from polyseme_server.errors import InvalidRequest
+from polyseme_server.indexes.selection import Selection
+from polyseme_server.methods.sparse_coding import unit
+from polyseme_server.search.lexicon import Candidates, Lexicon
+from polyseme_server.search.words import can_relate, content_words, split_words, stem
+from polyseme_server.space.contexts import Reading, read_context
+from polyseme_server.space.queries import ContextInput, Method, Notes
+from polyseme_server.space.space import Space
+from polyseme_server.space.text import tokenize
+from polyseme_server.store.key_table import MISSING
+
+DEFAULT_K = 5
+MAX_K = 100
+MAX_WORDS = 256
+DEFAULT_MAX_RANK = 100_000  # Rarer words are mostly misspellings.
+
+_SPARE_CANDIDATES = 20
+
+
+class Expansion(NamedTuple):
+    word: str  # as the query spells it
+    known: bool
+    related: list[tuple[str, float]]  # with weights below 1, best first
+
+
+def expand(
+    space: Space,
+    lexicon: Lexicon,
+    query: str,
+    context: ContextInput | None,
+    k: int,
+    max_rank: int,
+    checkpoint: Callable[[], None],
+) -> list[Expansion]:
+    words = _query_words(space, query)
+    if len(words) > MAX_WORDS:
+        raise InvalidRequest("query", f"has {len(words)} different words; the limit is {MAX_WORDS}")
+    reading = read_around(space, words, context)
+    selection = Selection(k + _SPARE_CANDIDATES, space.candidate_count(max_rank))
+    asked = set(map(stem, words))
+    expansions = []
+    for word, row in zip(words, lexicon.rows(words).tolist()):
+        checkpoint()
+        related = []
+        if row != MISSING and can_relate(word):
+            related = _related(space, lexicon, row, reading, selection, asked, k)
+        expansions.append(Expansion(word, row != MISSING, related))
+    return expansions
+
+
+def read_around(space: Space, words: Sequence[str], context: ContextInput | None) -> Reading | None:
+    """What selects the senses of a query's words: each other, and the context if there is one."""
+    if context is None and (len(words) < 2 or space.senses is None):
+        return None
+    if isinstance(context, str):
+        context = tokenize(context, space.vocabulary).words
+    return read_context(space, [*words, *(context or ())], Method.DEFAULT, Notes())
+
+
+def fit(lexicon: Lexicon, plain: np.ndarray, in_sense: np.ndarray) -> np.ndarray:
+    """How well candidates suit a word, from their cosines to it alone and in its sense; or 0.
+
+    Too low in the sense, a candidate is of another meaning (python: perl). Too low alone, it is
+    a neighbor of the context and not of the word (cheap flights: airport).
+    """
+    suits = (in_sense >= 0.8 * lexicon.threshold) & (plain >= 0.5 * lexicon.threshold)
+    return np.where(suits & (in_sense >= 0.7 * plain), np.sqrt(np.abs(plain * in_sense)), 0)
+
+
+def _query_words(space: Space, query: str) -> list[str]:
+    """Its different content words. A code such as XJ-9000 stays whole."""
+    words = []
+    for word in split_words(query)[1::2]:
+        is_code = any(map(str.isdigit, word))
+        words += [word] if is_code else tokenize(word, space.vocabulary).words
+    spellings: dict[str, str] = {}
+    for at in content_words(words):
+        spellings.setdefault(words[at].casefold(), words[at])
+    return list(spellings.values())
+
+
+def _related(
+    space: Space,
+    lexicon: Lexicon,
+    row: int,
+    reading: Reading | None,
+    selection: Selection,
+    asked: set[str],
+    k: int,
+) -> list[tuple[str, float]]:
+    vectors = [space.matrix.rows(row), *([reading.vector(row)] if reading else [])]
+    queries = unit(np.array(vectors))  # the word alone and, last, in its sense
+    found = space.index.search_many(queries.astype(np.float64), [selection] * len(queries))
+    rows = np.unique(np.concatenate([hits.rows for hits in found]))
+    points, own = lexicon.points(rows), lexicon.centred(queries)
+    weights = fit(lexicon, points @ own[0], points @ own[-1])
+
+    words, seen, places = space.vocabulary.words(rows.tolist()), set(asked), []
+    for at in np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)].tolist():
+        if can_relate(words[at]) and (term := stem(words[at])) not in seen:
+            seen.add(term)
+            places.append(at)
+    candidates = Candidates([words[at] for at in places], points[places])
+    kept = lexicon.without_opposites(space.word(row), own[0], candidates, k)
+    return [(words[places[n]], min(float(weights[places[n]]), 0.99)) for n in kept]

@@ -1,0 +1,72 @@
+"""Which words can stand in for a word. Expand and Search share this judgement."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from polyseme_server.methods.sparse_coding import unit
+from polyseme_server.search.opposites import LISTED, are_opposite
+from polyseme_server.search.words import stem
+from polyseme_server.store.key_table import MISSING
+from polyseme_server.store.matrix import Matrix
+from polyseme_server.store.vocabulary import Vocabulary
+
+_FREQUENT = 20_000
+_SAMPLE = 2000
+_CHANCE_DEVIATIONS = 4
+_LEAST_COSINE, _MOST_COSINE = 0.5, 0.8
+
+
+class Candidates(NamedTuple):
+    """Aligned, best first."""
+
+    words: list[str]
+    points: np.ndarray  # (n, width)
+
+
+class Lexicon:
+    def __init__(self, vocabulary: Vocabulary, matrix: Matrix) -> None:
+        self.vocabulary = vocabulary
+        self.matrix = matrix
+        count = min(matrix.size, _FREQUENT)
+        sample = unit(matrix.rows(slice(0, count, max(1, count // _SAMPLE))))
+        # The mean of a few words is mostly their meaning, so a tiny space is hardly centred.
+        self._mean = sample.sum(axis=0) / (len(sample) + 50)
+        points = self.centred(sample[:: max(1, len(sample) // 300)])
+        chance = float(np.sqrt(np.square(np.triu(points @ points.T, 1)).mean() * 2))
+        # The cosine from which two points are related. Narrow spaces have high ones by chance.
+        self.threshold = float(np.clip(_CHANCE_DEVIATIONS * chance, _LEAST_COSINE, _MOST_COSINE))
+
+    def centred(self, vectors: np.ndarray) -> np.ndarray:
+        """Unit vectors as points: without the direction that makes all frequent words alike."""
+        return unit(vectors - self._mean)
+
+    def points(self, rows: np.ndarray | list[int]) -> np.ndarray:
+        """(n, width) for rows that are not zero."""
+        return self.centred(self.matrix.rows(rows) / self.matrix.norms[rows, None])
+
+    def rows(self, words: Sequence[str]) -> np.ndarray:
+        """The row of each word; MISSING if it has none, or a zero vector."""
+        rows = self.vocabulary.find(words)
+        return np.where(self.matrix.norms[rows] > 0, rows, MISSING)
+
+    def without_opposites(
+        self, word: str, point: np.ndarray, candidates: Candidates, k: int
+    ) -> list[int]:
+        """The places of the first k candidates that do not mean the reverse of the word."""
+        opposed = [at for at, other in enumerate(candidates.words) if are_opposite(word, other)]
+        opposites = candidates.points[opposed]
+        if listed := LISTED.get(stem(word)):
+            rows = self.rows(listed)
+            opposites = np.concatenate([opposites, self.points(rows[rows != MISSING])])
+        # Once "bad" is known to oppose "good", "lousy" is seen to be on its side.
+        reverse = (candidates.points @ opposites.T).max(axis=1, initial=-1)
+        kept: list[int] = []
+        for at in np.flatnonzero(reverse <= candidates.points @ point).tolist():
+            # Likewise "small" opposes "huge", since it opposes the closer "big".
+            if not any(are_opposite(candidates.words[n], candidates.words[at]) for n in kept[:3]):
+                kept.append(at)
+                if len(kept) == k:
+                    break
+        return kept

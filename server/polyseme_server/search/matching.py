@@ -1,0 +1,110 @@
+"""A query → the terms of a collection that answer each of its words."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from polyseme_server.indexes.selection import Selection
+from polyseme_server.search.collection import Collection
+from polyseme_server.search.expand import fit, read_around
+from polyseme_server.search.lexicon import Candidates, Lexicon
+from polyseme_server.search.words import can_relate, content_words, pieces, split_words
+from polyseme_server.space.queries import ContextInput
+from polyseme_server.space.space import Space
+from polyseme_server.store.key_table import MISSING
+
+RELATED_WEIGHT = 0.5  # Times its cosine, beside 1 for the query's own word.
+
+_WIDENED_WORDS = 3  # Only the rarest get related words: the rest of a long query does not gain.
+_NEIGHBORS = 10
+_RELATED = 5
+
+
+@dataclass(slots=True)
+class Matching:
+    words: list[str]  # the query's content words, as it spells them
+    idf: np.ndarray  # (words,)
+    # Aligned, in the order of the words.
+    terms: np.ndarray
+    owners: np.ndarray  # the word that each term answers
+    similarities: list[float]  # 1 for the word's own term
+    values: np.ndarray  # the term's idf, but no more than its word's; less for a related term
+    factors: np.ndarray  # what turns a stored weight into a share of the score
+
+
+def match(
+    space: Space,
+    lexicon: Lexicon,
+    collection: Collection,
+    query: str,
+    context: ContextInput | None,
+    *,
+    related: bool = True,
+) -> Matching:
+    spellings = _query_terms(query)
+    words, own = list(spellings.values()), collection.terms.find(list(spellings))
+    idf = collection.idf(own)
+    found = [(at, term, 1.0, 1.0) for at, term in enumerate(own.tolist()) if term != MISSING]
+    if related:
+        nearby = _related(space, lexicon, collection, words, own.tolist(), idf, context)
+        found += [(at, term, cosine, RELATED_WEIGHT * cosine) for at, term, cosine in nearby]
+    owners, terms, similarities, weights = np.array(sorted(found)).reshape(-1, 4).T
+    owners, terms = owners.astype(np.int64), terms.astype(np.int64)
+    term_idf = collection.idf(terms)
+    values = weights * np.minimum(term_idf, idf[owners])
+    factors = values / term_idf / idf.sum()
+    return Matching(words, idf, terms, owners, similarities.tolist(), values, factors)
+
+
+def _query_terms(query: str) -> dict[str, str]:
+    """The spelling of each term that says something."""
+    found = [
+        (term, w[start:end]) for w in split_words(query)[1::2] for term, start, end in pieces(w)
+    ]
+    spellings: dict[str, str] = {}
+    for at in content_words([spelling for _, spelling in found]):
+        spellings.setdefault(*found[at])
+    return spellings
+
+
+def _related(
+    space: Space,
+    lexicon: Lexicon,
+    collection: Collection,
+    words: list[str],
+    own_terms: list[int],
+    idf: np.ndarray,
+    context: ContextInput | None,
+) -> list[tuple[int, int, float]]:
+    """A query word's place, a term of the collection that can stand in for it, and their cosine."""
+    if collection.words is None:
+        return []
+    rows = lexicon.rows(words).tolist()
+    rarest = (-idf).argsort(kind="stable").tolist()
+    places = [at for at in rarest if rows[at] != MISSING and can_relate(words[at])][:_WIDENED_WORDS]
+    if not places:
+        return []
+    reading = read_around(space, words, context)
+    points = lexicon.points([rows[at] for at in places])
+    matrix = collection.words.view.matrix
+    selections = [Selection(_NEIGHBORS, matrix.size)] * len(places)
+    neighbors = collection.words.search_many(points.astype(np.float64), selections)
+
+    found = []
+    for at, point, (near, cosines) in zip(places, points, neighbors):
+        terms = collection.word_terms[near].tolist()
+        close = [
+            n
+            for n, cosine in enumerate(cosines.tolist())
+            if cosine >= lexicon.threshold and terms[n] not in own_terms
+        ]
+        if close and reading:
+            in_sense = matrix.vectors[near] @ lexicon.centred(reading.vector(rows[at]))
+            suits = fit(lexicon, cosines, in_sense).tolist()
+            close = [n for n in close if suits[n]]
+        if close:
+            spellings = space.vocabulary.words(collection.word_rows[near[close]].tolist())
+            candidates = Candidates(spellings, matrix.vectors[near[close]])
+            for n in lexicon.without_opposites(words[at], point, candidates, _RELATED):
+                found.append((at, terms[close[n]], min(float(cosines[close[n]]), 0.99)))
+    return found
