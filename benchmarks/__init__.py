@@ -1,0 +1,1 @@
+"""Polyseme beside its peers. Run each from the checkout as `python -m benchmarks.NAME`."""

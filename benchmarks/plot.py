@@ -1,0 +1,32 @@
+"""The plot of recall against latency."""
+
+from pathlib import Path
+
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+
+_SYSTEMS = {
+    "word": ("Polyseme, through its client", "tab:blue", "*", 16),
+    "chroma": ("Chroma, through its client", "tab:orange", "s", 8),
+    "gensim": ("gensim, in process", "tab:green", "D", 8),
+    "faiss": ("bare FAISS, in process, 32 to 512 lists", "tab:gray", "o-", 5),
+}
+
+
+def plot_recall_against_latency(
+    points: dict[str, tuple[float, float]], floor: float, path: Path
+) -> None:
+    """`points` has (seconds, recall) by name. Names that start alike make one line."""
+    figure = Figure((7, 4), layout="constrained")
+    axes = figure.add_subplot(xscale="log", xlabel="median latency (ms)", ylabel="recall@10")
+    for prefix, (label, color, style, size) in _SYSTEMS.items():
+        own = sorted(point for name, point in points.items() if name.startswith(prefix))
+        if own:
+            times, recalls = [seconds * 1000 for seconds, _ in own], [recall for _, recall in own]
+            axes.plot(times, recalls, style, color=color, markersize=size, label=label)
+    axes.axvline(floor * 1000, color="black", linestyle=":", label="an empty gRPC call")
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.grid(alpha=0.3)
+    axes.legend(loc="lower right")
+    with rc_context({"svg.fonttype": "none"}):
+        figure.savefig(path, metadata={"Date": None})
