@@ -35,14 +35,14 @@ def numbers(given: str) -> list[int]:
     return found
 
 
-def expand_words(arguments: Sequence[str]) -> list[str]:
+def expand_words(arguments: Sequence[str], encoding: str) -> list[str]:
     """@FILE stands for the words in the file; @@word for a word that starts with @."""
     from polyseme_server.readers import read_word_list
 
     words = []
     for argument in arguments:
         if argument.startswith("@") and argument[1:2] not in ("", "@"):
-            words += read_word_list(Path(argument[1:]).expanduser())
+            words += read_word_list(Path(argument[1:]).expanduser(), encoding)
         else:
             words.append(argument[1:] if argument.startswith("@@") else argument)
     return words

@@ -13,6 +13,7 @@ from polyseme_server.errors import UserError
 
 _WORDS: dict[str, Any] = {"nargs": "+", "type": text, "metavar": "WORD"}
 _FILES = "@FILE stands for the words in a file."
+_ENCODING = {"default": "utf-8", "help": "of each @FILE (default: utf-8)"}
 
 
 def register(commands: argparse._SubParsersAction) -> None:
@@ -28,6 +29,7 @@ def register(commands: argparse._SubParsersAction) -> None:
     add("--exclude", **_WORDS, default=[], help="words that may not be")
     add("--min-score", type=float, metavar="COSINE", help="drop neighbors that score less")
     add("--exact", action="store_true", help="bypass the index")
+    add("--encoding", **_ENCODING)
 
     add = add_query_command(commands, "senses", "a word's senses, alone or in a context", _senses)
     add("word", type=text)
@@ -47,6 +49,7 @@ def register(commands: argparse._SubParsersAction) -> None:
     add("--two-sided", action="store_true", help="opposite: separate the sets either way round")
     add("--apply", type=text, metavar="WORD", help="relative: find this word's concept")
     add("--top", type=whole_number(0), metavar="K", help="dimensions to show (10) or to apply")
+    add("--encoding", **_ENCODING)
     _add_ranking_options(add)
 
     add_query_command(commands, "info", "facts about a space", _info)
@@ -83,8 +86,8 @@ def _add_ranking_options(add: Callable[..., Any]) -> None:
 
 def _neighbors(client: Client, args: argparse.Namespace) -> None:
     found = client.neighbors(
-        positive=expand_words(args.words),
-        negative=expand_words(args.negative),
+        positive=expand_words(args.words, args.encoding),
+        negative=expand_words(args.negative, args.encoding),
         k=args.k,
         context=args.context,
         method=args.method,
@@ -92,8 +95,8 @@ def _neighbors(client: Client, args: argparse.Namespace) -> None:
         dimensions=args.dimensions,
         subset=args.subset,
         max_rank=args.max_rank,
-        allow=args.allow and expand_words(args.allow),
-        exclude=expand_words(args.exclude),
+        allow=args.allow and expand_words(args.allow, args.encoding),
+        exclude=expand_words(args.exclude, args.encoding),
         min_score=args.min_score,
         exact=args.exact,
     )
@@ -142,7 +145,7 @@ def _relation(client: Client, args: argparse.Namespace) -> None:
         raise UserError("--apply is for the relative relation")
     if args.apply is None and (args.k or args.max_rank):
         raise UserError("-k and --max-rank go with --apply; --top sets how many dimensions show")
-    words = expand_words(args.words)
+    words = expand_words(args.words, args.encoding)
     if args.apply is not None:
         found = client.apply_relative(
             words[0], words[1:], args.apply, args.k, top_dimensions=args.top, max_rank=args.max_rank
@@ -150,7 +153,7 @@ def _relation(client: Client, args: argparse.Namespace) -> None:
         _show_neighbors(found, args, None)
         return
     if args.kind == "opposite":
-        result = client.opposite(words, expand_words(args.negative), args.two_sided)
+        result = client.opposite(words, expand_words(args.negative, args.encoding), args.two_sided)
     elif args.kind == "relative":
         result = client.relative(words[0], words[1:])
     else:
