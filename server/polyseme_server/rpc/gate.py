@@ -21,7 +21,7 @@ from polyseme_server.rpc.limits import Limits
 from polyseme_server.rpc.status import Overloaded, abort, overloaded, status_code
 
 _HEALTH = f"/{health.SERVICE_NAME}/"
-_HEALTH_CHECK = f"{_HEALTH}Check"
+_HEALTH_KINDS = {f"{_HEALTH}Check": "unary_unary", f"{_HEALTH}Watch": "unary_stream"}
 _REFLECTION = f"/{reflection.SERVICE_NAME}/ServerReflectionInfo"
 _HEALTH_THREADS = 16
 _REFLECTION_STREAMS = 16  # Each holds a thread for as long as its caller keeps it open.
@@ -63,8 +63,8 @@ class Gate(grpc.ServerInterceptor):
         if handler is None:
             return None
         if path.startswith(_HEALTH):
-            kind = "unary_unary" if path == _HEALTH_CHECK else "unary_stream"
-            return self._move(path, handler, kind, self._health)
+            kind = _HEALTH_KINDS.get(path)  # The standard servicer implements no other.
+            return self._move(path, handler, kind, self._health) if kind else None
         route = self._routes.get(path)
         pool = self._reflection if path == _REFLECTION else self.calls
         try:

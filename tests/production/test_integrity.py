@@ -1,0 +1,179 @@
+"""Damaged spaces, and spaces that are replaced while they are served."""
+
+import json
+import os
+import shutil
+import threading
+
+import numpy as np
+import pytest
+
+from oracle import assert_ranking, standardized, unit
+from polyseme_server.cli import main
+from polyseme_server.errors import StoreError
+from polyseme_server.rpc import registry
+from polyseme_server.store.folder import Folder, manifest_bytes
+from production.harness import Code, eventually, flip_byte, health, load, refusal, wait_for_more
+from support import clustered, make_space, run_command, serving
+
+
+@pytest.fixture(autouse=True)
+def quick_mending(monkeypatch):
+    monkeypatch.setattr(registry, "MEND_SECONDS", 0.05)
+
+
+def test_verify_finds_a_flipped_byte_in_any_file(own_path, capsys, monkeypatch):
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    with serving(own_path) as client:
+        client.create_subset("part", [0, 1])
+    assert main(["verify", str(own_path)]) == 0
+    files = [file for file in own_path.rglob("*") if file.is_file()]
+    assert len(files) > 15
+    for file in files:
+        size = file.stat().st_size
+        for position in (0, size // 2, size - 1):
+            flip_byte(file, position)
+            assert main(["verify", str(own_path)]) == 1
+            assert file.name in capsys.readouterr().err
+            flip_byte(file, position)
+
+
+def test_every_byte_of_a_manifest_counts(own_path):
+    manifest = own_path / "manifest.json"
+    for position in range(manifest.stat().st_size):
+        flip_byte(manifest, position)
+        with pytest.raises(StoreError):
+            Folder(own_path, "space")
+        flip_byte(manifest, position)
+
+
+def truncate(path):
+    os.truncate(next(path.rglob("vectors.npy")), 1000)
+
+
+def flip(path):
+    flip_byte(next(path.rglob("vectors.npy")), 1000)
+
+
+def make_newer(path):
+    manifest = json.loads((path / "manifest.json").read_text())
+    (path / "manifest.json").write_bytes(manifest_bytes(manifest | {"format_version": 2}))
+
+
+@pytest.mark.parametrize(
+    ("damage", "reason"),
+    [
+        (truncate, "vectors.npy is truncated"),
+        (flip, "vectors.npy is damaged"),
+        (make_newer, "format 2, newer than the format 1"),
+    ],
+)
+def test_the_server_refuses_a_space_and_says_why(own_path, damage, reason):
+    damage(own_path)
+    with pytest.raises(StoreError, match=reason), serving(own_path):
+        pass
+
+
+def test_the_command_says_why_without_a_traceback(own_path):
+    truncate(own_path)
+    result = run_command("serve", own_path, "--port", 0)
+    assert result.returncode == 1
+    assert result.stderr.startswith("polyseme: error:")
+    assert "is truncated" in result.stderr
+
+
+def test_a_large_space_serves_before_its_check_and_stops_if_that_fails(own_path, monkeypatch):
+    monkeypatch.setattr(registry, "VERIFY_AT_ONCE_BYTES", 0)
+    may_check, verify = threading.Event(), Folder.verify
+    monkeypatch.setattr(Folder, "verify", lambda *a, **k: may_check.wait() and verify(*a, **k))
+    flip(own_path)
+    with serving(own_path) as client:
+        client.retries = 0
+        assert health(client.address) == "SERVING"
+        assert client.describe().size == 300
+        may_check.set()
+        eventually(lambda: health(client.address) == "NOT_SERVING")
+        error = refusal(client.neighbors, "w1")
+        assert error.code is Code.UNAVAILABLE
+        assert "checksums" in str(error)
+
+        make_space(own_path, *clustered(40, 12), senses=0, replace=True)
+        eventually(lambda: health(client.address) == "SERVING")  # with no call to prompt it
+        assert client.describe().size == 40
+
+
+def test_files_that_steer_kernels_are_checked_first(own_path):
+    folder = Folder(own_path, "space")
+    sizes = {file.name: file.stat().st_size for file in folder.directory.iterdir()}
+    types = {file.name: np.load(file).dtype for file in folder.directory.glob("*.npy")}
+    values = {name for name, dtype in types.items() if dtype.kind == "f" or dtype == np.int8}
+    left = folder.verify_some(sum(size for name, size in sizes.items() if name not in values))
+    assert set(left) == values
+    assert "vectors.npy" in left
+
+
+def test_a_damaged_subset_fails_alone(own_path):
+    with serving(own_path) as client:
+        client.create_subset("part", [0, 1])
+        flip_byte(next(own_path.glob("*/subsets/part/*/*.npy")), 200)
+        assert refusal(client.neighbors, "w1", subset="part").code is Code.FAILED_PRECONDITION
+        assert len(client.neighbors("w1")) == 10
+        client.create_subset("part", [0, 1], replace=True)
+        assert len(client.neighbors("w1", subset="part")) == 10
+
+
+def test_a_copy_is_taken_up_only_once_it_is_whole(own_path, tmp_path):
+    other = make_space(tmp_path / "other", *clustered(40, 12), senses=0)
+    with serving(own_path) as client:
+        shutil.copy(other / "manifest.json", own_path)
+        assert client.describe().size == 300
+        data = Folder(other, "space").directory
+        shutil.copytree(data, own_path / data.name)
+        eventually(lambda: client.describe().size == 40)
+
+
+def test_a_link_can_be_pointed_at_another_build(own_path, tmp_path):
+    other = make_space(tmp_path / "other", *clustered(40, 12), senses=0)
+    (link := tmp_path / "current").symlink_to(own_path)
+    with serving(link) as client:
+        assert client.describe().size == 300
+        (tmp_path / "next").symlink_to(other)
+        (tmp_path / "next").replace(link)
+        assert (client.describe().name, client.describe().size) == ("current", 40)
+
+
+def test_replacing_under_load_fails_no_call_and_mixes_no_versions(tmp_path):
+    path, part, builds = tmp_path / "space", [1, 4, 7], {}
+
+    def build(seed):
+        words, rows = clustered(200, 12, seed)
+        words = [words[0], *(f"{word}-{seed}" for word in words[1:])]
+        make_space(path, words, rows, senses=0, replace=True)
+        builds[Folder(path, "space").version] = words, rows
+
+    build(0)
+    with serving(path) as client:
+        client.retries = 0
+        client.create_subset("part", part)
+        with load(
+            lambda: ("whole", [client.neighbors("w0")]),
+            lambda: ("part", client.neighbors_batch(["w0"] * 3, subset="part")),
+            lambda: ("names", [subset.name for subset in client.list_subsets()]),
+        ) as results:
+            for seed in range(1, 5):
+                wait_for_more(results, 60)
+                build(seed)
+            wait_for_more(results, 200)
+
+    seen = set()
+    for kind, answers in results:
+        if kind == "names":
+            assert answers == ["part"]
+            continue
+        (version,) = {answer.space_version for answer in answers}
+        words, rows = builds[version]
+        points = unit(rows if kind == "whole" else standardized(rows)[:, part])
+        assert answers[-1].words == [words[item.rank] for item in answers[-1]]
+        assert_ranking(answers[-1], points @ points[0], 10, np.arange(200) > 0)
+        seen.add(version)
+    assert len(seen) >= 4
