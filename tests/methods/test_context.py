@@ -16,16 +16,17 @@ def documented_formula(model, target, context):
     rarity = (context.ranks + 1) / (context.ranks + 1 + model.function_words)
     topic = (rarity * context.distances**-0.4 * np.square(words).sum(axis=1) ** 2) @ words
     damped = model.damp(model.atoms)
+    specificity = np.square(damped).sum(axis=1)
     affinity = np.maximum(unit(damped) @ unit(model.damp(x)), 0)
     support = np.maximum(unit(damped) @ topic, 0)
     code = np.zeros(len(damped))
     code[target.senses] = target.weights
-    prior = (3 * code**0.5 + affinity**1.25) * np.square(damped).sum(axis=1) ** 5
+    prior = (3 * code**0.5 + affinity**1.25) * specificity**5
     backing = (support / (0.67 * support.max())) ** 3.5
     score = prior * backing / (1 + backing)
     chosen = np.maximum(score - np.sort(score)[-25], 0)
-    evidence = (support * affinity).max() / affinity.max()
-    shift = evidence**2 / (evidence**2 + 0.04**2)
+    evidence = (support * affinity * specificity**4).max() / affinity.max()
+    shift = evidence**2 / (evidence**2 + 0.025**2)
     first = model.common[0]
     moved = unit(unit(chosen @ unit(damped)) + 0.4 * unit(topic) + (x @ first) * first)
     length = np.linalg.norm(target.vector - model.mean)

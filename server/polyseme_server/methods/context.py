@@ -15,7 +15,7 @@ _CODE_PRIOR = 3.0  # How much more a sense in the word's code counts than one th
 _CHOSEN = 24  # Senses that make up the result.
 _HALF_BACKING = 0.67  # The share of the best support at which a sense is half switched on.
 _CONTEXT_SHARE = 0.4  # Of the context's own direction, beside the chosen senses' 1.
-_HALF_EVIDENCE = 0.04  # The support at which a word moves half-way from its plain vector.
+_HALF_EVIDENCE = 0.025  # The support at which a word moves half-way from its plain vector.
 
 
 @dataclass
@@ -180,11 +180,11 @@ def _products(
 def _score_senses(
     code: np.ndarray, affinity: np.ndarray, support: np.ndarray, specificity: np.ndarray
 ) -> tuple[np.ndarray, float]:
-    """(K,) scores of the senses, and the evidence: the most support for a sense near the word."""
+    """(K,) scores of the senses, and the evidence: the best support of a specific, near one."""
     closest = best = evidence = 0.0
     for k in range(len(code)):
         closest, best = max(closest, affinity[k]), max(best, support[k])
-        evidence = max(evidence, max(affinity[k], 0.0) * support[k])
+        evidence = max(evidence, max(affinity[k], 0.0) * support[k] * specificity[k] ** 4)
     scores = np.zeros(len(code), np.float32)
     if evidence == 0:
         return scores, 0.0
@@ -209,7 +209,7 @@ def _decode(
     for k in range(len(scores)):
         code_sum += before[k]
         if scores[k] > floor:
-            weight = np.float32(scores[k] - floor)
+            weight = scores[k] - np.float32(floor)
             score_sum += weight
             for i in range(len(meaning)):
                 meaning[i] += weight * atoms[k, i]
