@@ -1,7 +1,6 @@
 """Errors whose message is meant for the user. Anything else is a fault of ours."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 _LONGEST_QUOTE = 60
 
@@ -62,11 +61,15 @@ class Busy(UserError):
     """Another writer holds the folder; trying again later can succeed."""
 
 
-@contextmanager
-def within(parent: str) -> Iterator[None]:
-    """Errors raised in the block name their field from the parent on."""
-    try:
-        yield
-    except FieldError as error:
-        error.field = f"{parent}.{error.field}" if error.field else parent
-        raise
+class within:
+    """Errors raised in this `with` block name their field from the parent on."""
+
+    def __init__(self, parent: str) -> None:
+        self._parent = parent
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if isinstance(error, FieldError):
+            error.field = f"{self._parent}.{error.field}" if error.field else self._parent

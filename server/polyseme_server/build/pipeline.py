@@ -12,6 +12,7 @@ import numpy as np
 from polyseme_server.build.carry_over import CarryOver
 from polyseme_server.build.senses import write_senses
 from polyseme_server.errors import SourceError, quoted
+from polyseme_server.indexes.extremes import write_extremes
 from polyseme_server.indexes.index_build import write_index
 from polyseme_server.indexes.scan import View
 from polyseme_server.parallel import keep_libraries_serial
@@ -49,6 +50,7 @@ def build_space(
         if not matrix.norms.any():
             raise SourceError("every vector of the source is zero")
         carry_over.check(matrix)
+        write_extremes(draft, matrix)
         draft.info = {
             "built_by": f"polyseme {version('polyseme')}",
             "settings": dataclasses.asdict(settings),

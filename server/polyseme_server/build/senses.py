@@ -76,4 +76,4 @@ def _is_sparse_code(matrix: Matrix) -> bool:
         if values.min() < 0:
             return False
         zeros += int((values == 0).sum())
-    return 3 * zeros >= matrix.vectors.size and matrix.width <= np.iinfo(np.uint16).max
+    return 3 * zeros >= matrix.vectors.size and matrix.width <= sparse_coding.MAX_ATOMS

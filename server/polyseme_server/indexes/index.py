@@ -8,6 +8,7 @@ import faiss
 import numpy as np
 
 from polyseme_server.indexes.ivf import Effort, Ivf
+from polyseme_server.indexes.ready import ReadyRankings
 from polyseme_server.indexes.scan import View
 from polyseme_server.indexes.selection import Hits, Selection
 from polyseme_server.store.folder import Data
@@ -35,6 +36,7 @@ class Index:
         self.view = view
         self.effort = effort
         self.structure = Ivf(data) if effort.probes else Flat(data)
+        self.ready: ReadyRankings | None = None  # the neighbors of the frequent words, by row
 
     def search(self, query: np.ndarray, selection: Selection) -> Hits:
         """The rows nearest to a float64 unit query of the view."""
@@ -84,4 +86,7 @@ class Index:
 
 
 def open_index(data: Data, view: View, info: dict[str, Any]) -> Index:
-    return Index(data, view, Effort(info["candidates"], info["probes"], info.get("spread", 1.0)))
+    index = Index(data, view, Effort(info["candidates"], info["probes"], info.get("spread", 1.0)))
+    if info.get("ready_words"):
+        index.ready = ReadyRankings(data, "neighbors")
+    return index

@@ -1,6 +1,6 @@
 """Building an index, and finding the least search effort that reaches the promised recall."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import faiss
@@ -9,8 +9,9 @@ import numpy as np
 from polyseme_server.indexes.index import Index
 from polyseme_server.indexes.ivf import Effort, Ivf
 from polyseme_server.indexes.ivf_build import write_ivf
+from polyseme_server.indexes.ready import write_ready_rankings
 from polyseme_server.indexes.scan import View
-from polyseme_server.indexes.selection import Hits, Selection
+from polyseme_server.indexes.selection import NO_ROWS, Hits, Selection
 from polyseme_server.parallel import keep_libraries_serial, map_in_order
 from polyseme_server.progress import progress
 from polyseme_server.store.matrix import blocks
@@ -23,6 +24,10 @@ _TARGET_RECALL = 0.985
 _QUERIES = 500  # of each kind
 _FREQUENT = 30_000
 _K = 10
+# Most queries are for one frequent word, so those answers are stored.
+_READY_WORDS = 50_000
+_READY_SHARE = 6  # at most one word in so many, which bounds the time that it adds to a build
+_READY_DEPTH = 12
 _CANDIDATES = [48, 72, 108, 160, 256, 512, 1024, 4096]
 
 
@@ -76,13 +81,36 @@ def write_index(
         index = Index(draft, view, Effort(1, 1))
         _find_truth(view, probes, checkpoint)
         _calibrate(index, kinds, homes, checkpoint)
+    ready_words = 0 if size < FLAT_BELOW else min(size // _READY_SHARE, _READY_WORDS)
+    if ready_words:
+        rankings = _frequent_neighbors(index, ready_words, checkpoint)
+        write_ready_rankings(draft, "neighbors", rankings, _READY_DEPTH)
     return {
+        "ready_words": ready_words,
         "kind": index.structure.kind,
         "probes": index.effort.probes,
         "spread": index.effort.spread,
         "candidates": index.effort.candidates,
         "recall": round(held_out.recall(index), 4),
     }
+
+
+def _frequent_neighbors(index: Index, count: int, checkpoint: Callable[[], None]) -> Iterator[Hits]:
+    view = index.view
+
+    def search(start: int) -> list[Hits]:
+        rows = np.arange(start, min(start + _QUERIES, count))
+        queries = view.project(view.matrix.vectors[rows])
+        usable = queries.any(axis=1) & (view.matrix.norms[rows] > 0)
+        selections = [Selection(_READY_DEPTH, view.matrix.size, row) for row in rows[usable, None]]
+        found = iter(index.search_many(queries[usable], selections))
+        return [next(found) if has_some else Hits(NO_ROWS, NO_ROWS) for has_some in usable]
+
+    with progress("Storing frequent words' neighbors", count) as bar:
+        for rankings in map_in_order(search, range(0, count, _QUERIES)):
+            checkpoint()
+            bar.update(len(rankings))
+            yield from rankings
 
 
 def _find_truth(view: View, probes: list[Probe], checkpoint: Callable[[], None]) -> None:

@@ -29,8 +29,8 @@ def write_ivf(draft: Draft, view: View, checkpoint: Callable[[], None]) -> np.nd
     sample = _sample(view, lists * _SAMPLE_PER_LIST, random)
     centroids = _write_centroids(draft, _cluster(sample, lists, checkpoint))
 
-    # Narrow views have many close neighbors to tell apart, so each value gets a code of its own.
-    part_width = 1 if view.width <= 32 else 2
+    # A narrow view needs more precision a value, and can afford a code for each.
+    part_width = 1 if view.width <= 128 else 2
     parts = 2 * math.ceil(view.width / (2 * part_width))
     quantizer = faiss.ProductQuantizer(parts * part_width, parts, 4)
     fresh = _sample(view, 4 * lists, random)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from polyseme_server.indexes.primitives import Array, count_above
+from polyseme_server.indexes.primitives import CACHE_LINE, Array, count_above, prefetch
 from polyseme_server.jit import kernel
 
 
@@ -16,10 +16,12 @@ def _score_centroids(codes: Array, steps: Array, query: Array, work: Array, cosi
     for at in range(len(query)):
         work[at] = np.int16(query[at] * scale)
     for number in range(len(codes)):
+        for ahead in range(8 * len(work), 9 * len(work), CACHE_LINE):
+            prefetch(codes, number * len(work) + ahead)
         code, dot = codes[number], np.int32(0)
         for at in range(len(work)):
             dot = np.int32(dot + np.int32(code[at]) * np.int32(work[at]))
-        cosines[number] = np.float32(dot) * steps[number] / scale
+        cosines[number] = np.float32(dot) * steps[number] * (1 / scale)
 
 
 @kernel
@@ -50,7 +52,7 @@ def choose_lists(
         near = count_above(cosines, best - spread * (best - total / len(cosines)))
         wanted = min(int(max(min(near, most), most // 12, 2) * factor), lists.shape[1])
         low, high = -2.0, float(best)
-        for _ in range(24):  # Bisect for the cosine that `wanted` lists reach.
+        for _ in range(18):  # Bisect for the cosine that `wanted` lists reach.
             middle = (low + high) / 2
             low, high = (middle, high) if count_above(cosines, middle) >= wanted else (low, middle)
         count = 0

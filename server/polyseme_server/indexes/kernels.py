@@ -61,6 +61,13 @@ def _sort(scores: Array, rows: Array) -> int:
 
 
 @kernel
+def _prefetch_row(vectors: Array, row: int) -> None:
+    """For rows that lie far apart, waiting for memory would take longer than the arithmetic."""
+    for column in range(0, vectors.shape[1], CACHE_LINE // vectors.itemsize):
+        prefetch(vectors, row * vectors.shape[1] + column)
+
+
+@kernel
 def _cosine(vector: Array, dimensions: Array, mean: Array, gain: Array, query: Array) -> float:
     """To a unit query: over Z[dimensions] or, given none, over the source's own values."""
     dot = square = 0.0
@@ -91,13 +98,11 @@ def rank_rows(
     rows: Array,
 ) -> tuple[int, float]:
     """Rank sorted candidates by cosine, passing over -1 and repeats. Also gives their lowest."""
-    lowest, previous, width = np.inf, -1, vectors.shape[1]
+    lowest, previous = np.inf, -1
     for at, row in enumerate(candidates):
-        # The rows lie far apart, so waiting for memory would take longer than the arithmetic.
         ahead = candidates[min(at + 4, len(candidates) - 1)]
         prefetch(norms, ahead)
-        for column in range(0, width, CACHE_LINE // vectors.itemsize):
-            prefetch(vectors, ahead * width + column)
+        _prefetch_row(vectors, ahead)
         if row != previous and norms[row] > 0:
             previous = row
             score = _cosine(vectors[row], dimensions, mean, gain, query)
@@ -275,3 +280,21 @@ def merge_lists(
         for at in range(size):
             dots[at] = 0
     return _sort(scores, rows)
+
+
+@kernel
+def summarize_rows(vectors: Array, rows: Array, mean: Array, gain: Array, out: Array) -> None:
+    """Fill zeros, (3, width), with the mean, the variance and the share >= 0 of Z[rows]."""
+    width, sums, squares, above = len(mean), out[0], out[1], out[2]
+    for number, row in enumerate(rows):
+        _prefetch_row(vectors, rows[min(number + 4, len(rows) - 1)])
+        vector = vectors[row]
+        for at in range(width):
+            value = (widen(vector[at]) - mean[at]) * gain[at]
+            sums[at] += value
+            squares[at] += value * value
+            above[at] += value >= 0
+    for at in range(width):
+        sums[at] /= len(rows)
+        squares[at] = squares[at] / len(rows) - sums[at] ** 2
+        above[at] /= len(rows)

@@ -29,8 +29,7 @@ class View:
             points = vectors.astype(np.float64)
         else:
             points = (vectors[..., chosen] - self.matrix.mean[chosen]) * self.matrix.gain[chosen]
-        lengths = np.sqrt(np.vecdot(points, points))
-        points /= np.maximum(lengths, 1e-300)[..., None]
+        points /= np.sqrt(np.vecdot(points, points, keepdims=True) + 1e-300)
         return points
 
     def points(self, rows: np.ndarray | slice) -> np.ndarray:
@@ -75,20 +74,8 @@ class View:
         return heap.first(found)
 
 
-def top_of_dimension(matrix: Matrix, dimension: int, lowest: bool, selection: Selection) -> Hits:
-    """The words at one end of a dimension, scored by their value in the source."""
-    heap, sign = selection.heap(), -1.0 if lowest else 1.0
-    found = kernels.scan_values(
-        storable(matrix.vectors),
-        matrix.norms,
-        dimension,
-        matrix.mean[dimension],
-        matrix.gain[dimension],
-        sign,
-        matrix.columns[dimension, : selection.count],
-        matrix.steps,
-        selection.excluded,
-        heap.scores,
-        heap.rows,
-    )
-    return Hits(heap.rows[:found], sign * heap.scores[:found])
+def summarize(matrix: Matrix, rows: np.ndarray) -> np.ndarray:
+    """(3, width): the mean, the variance and the share >= 0 of each dimension of Z[rows]."""
+    summary = np.zeros((3, matrix.width))
+    kernels.summarize_rows(storable(matrix.vectors), rows, matrix.mean, matrix.gain, summary)
+    return summary

@@ -11,7 +11,7 @@ NO_ROWS = np.empty(0, np.int64)
 class Hits(NamedTuple):
     """Best first."""
 
-    rows: np.ndarray  # (found,) int64
+    rows: np.ndarray  # (found,) integers
     scores: np.ndarray  # (found,) float32
 
     def first(self, count: int) -> "Hits":

@@ -1,22 +1,32 @@
-"""Semantic relations as a score for every dimension. Inputs are rows of Z: (words, width)."""
+"""Semantic relations as a score for every dimension of Z."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 
-def interchangeable(words: np.ndarray) -> np.ndarray:
+class Summary(NamedTuple):
+    """All that relations need of a set of words. Each is (width,), in terms of Z."""
+
+    mean: np.ndarray
+    variance: np.ndarray
+    share_above: np.ndarray  # of the words with Z >= 0
+
+
+def interchangeable(words: Summary) -> np.ndarray:
     """High where the words agree with each other and differ from the vocabulary."""
-    return np.abs(words.mean(axis=0)) - words.var(axis=0)
+    return np.abs(words.mean) - words.variance
 
 
-def opposite(positive: np.ndarray, negative: np.ndarray, two_sided: bool = False) -> np.ndarray:
+def opposite(positive: Summary, negative: Summary, two_sided: bool = False) -> np.ndarray:
     """High where the positive words lie above the mean and the negative ones below."""
-    separation = (positive >= 0).mean(axis=0) - (negative >= 0).mean(axis=0)
+    separation = positive.share_above - negative.share_above
     return np.abs(separation) if two_sided else separation + 1
 
 
-def relative(concept: np.ndarray, members: np.ndarray) -> np.ndarray:
-    """High where the step from each member to the concept, (width,), is large and steady."""
-    return interchangeable(concept - members)
+def relative(concept: Summary, members: Summary) -> np.ndarray:
+    """High where the step from each member to the concept is large and steady."""
+    return np.abs(concept.mean - members.mean) - members.variance
 
 
 def top_dimensions(scores: np.ndarray, count: int) -> np.ndarray:
@@ -24,11 +34,9 @@ def top_dimensions(scores: np.ndarray, count: int) -> np.ndarray:
     return np.argsort(-scores.astype(np.float32), kind="stable")[:count]
 
 
-def apply_relative(
-    word: np.ndarray, concept: np.ndarray, members: np.ndarray, count: int
-) -> np.ndarray:
-    """The word, moved by the members' mean step on the relation's top dimensions only."""
+def apply_relative(word: np.ndarray, concept: Summary, members: Summary, count: int) -> np.ndarray:
+    """A row of Z, moved by the members' mean step on the relation's top dimensions only."""
     dimensions = top_dimensions(relative(concept, members), count)
     moved = word.copy()
-    moved[dimensions] += (concept - members.mean(axis=0))[dimensions]
+    moved[dimensions] += (concept.mean - members.mean)[dimensions]
     return moved

@@ -51,26 +51,26 @@ class Reading:
         return matrix.rows(row) if result is None else result.vector * matrix.norms[row]
 
     def _around(self, target: int) -> Context | None:
-        rows, own = self.tokens.rows, self._occurrences(target)
-        self.notes.skipped.update(
-            (word, None)
-            for at, word in enumerate(self.tokens.words)
-            if rows[at] == MISSING and at not in own
-        )
-        norms = self.space.matrix.norms.data
-        kept = [at for at, row in enumerate(rows) if row >= 0 and at not in own and norms[row]]
-        if not kept:
+        own, norms = self._occurrences(target), self.space.matrix.norms.data
+        places, rows = [], []
+        for at, row in enumerate(self.tokens.rows):
+            if at in own:
+                continue
+            if row == MISSING:
+                self.notes.skipped[self.tokens.words[at]] = None
+            elif norms[row]:
+                places.append(at)
+                rows.append(row)
+        if not rows:
             return None
-        ranks = np.array([rows[at] for at in kept])
-        distances = None
-        if self.ordered and own:
-            distances = np.abs(np.subtract.outer(kept, list(own))).min(axis=1)
+        ranks = np.array(rows)
+        distances = _distances(places, sorted(own)) if self.ordered and own else None
         return Context(self.space.matrix.rows(ranks), ranks, distances)
 
     def _occurrences(self, target: int) -> set[int]:
         """Where the target stands: in any case, and as several tokens if it is a phrase."""
         word = self.space.word(target).casefold()
-        words = [token.casefold() for token in self.tokens.words]
+        words = list(map(str.casefold, self.tokens.words))
         found = {
             at for at, row in enumerate(self.tokens.rows) if row == target or words[at] == word
         }
@@ -79,6 +79,14 @@ class Reading:
                 if words[start : start + len(parts)] == parts:
                     found.update(range(start, start + len(parts)))
         return found
+
+
+def _distances(places: list[int], own: list[int]) -> np.ndarray:
+    """From each place to the nearest of the target's own, which are sorted."""
+    if len(own) == 1:
+        return np.array([abs(place - own[0]) for place in places])
+    borders = np.add(own[:-1], own[1:]) / 2
+    return np.abs(np.subtract(places, np.take(own, np.searchsorted(borders, places))))
 
 
 def read_context(

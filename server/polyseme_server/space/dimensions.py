@@ -10,7 +10,7 @@ from polyseme_server.errors import AlreadyExists, InvalidRequest, quoted, within
 from polyseme_server.indexes.index import Index
 from polyseme_server.indexes.index_build import write_index
 from polyseme_server.indexes.inverted import top_of_sense
-from polyseme_server.indexes.scan import View, top_of_dimension
+from polyseme_server.indexes.scan import View, summarize
 from polyseme_server.indexes.selection import Selection
 from polyseme_server.methods import relations
 from polyseme_server.space.queries import Notes, Ranked, Relation, SubsetInput, TopDimensions
@@ -20,11 +20,11 @@ from polyseme_server.store.publish import Draft
 
 def score_relation(space: Space, relation: Relation, notes: Notes) -> np.ndarray:
     with within(relation.kind):
-        sets = _standardized_sets(space, relation, notes)
+        sets = _summaries(space, relation, notes)
     if relation.kind == "opposite":
         return relations.opposite(sets[0], sets[1], relation.two_sided)
     if relation.kind == "relative":
-        return relations.relative(sets[0][0], sets[1])
+        return relations.relative(*sets)
     return relations.interchangeable(sets[0])
 
 
@@ -41,7 +41,7 @@ def apply_relation(
     if not 0 <= count <= matrix.width:
         raise InvalidRequest("top_dimensions", f"must be from 0 to {matrix.width}, not {count}")
     with within("relative"):
-        (concept,), members = _standardized_sets(space, relative, notes)
+        concept, members = _summaries(space, relative, notes)
     selection.excluded = np.array(space.query_rows([word], "word", notes))
     start = matrix.standardize(matrix.vectors[selection.excluded[0]])
     moved = relations.apply_relative(start, concept, members, count)
@@ -121,17 +121,17 @@ def top_words(
         if rankings:
             checkpoint()
         if dimensions:
-            hits = top_of_dimension(space.matrix, number, lowest, selection)
+            hits = space.extremes.top(number, lowest, selection)
         else:
             hits = top_of_sense(space.require_senses().lists, number, selection)
         rankings.append(space.ranked(hits))
     return rankings
 
 
-def _standardized_sets(space: Space, relation: Relation, notes: Notes) -> list[np.ndarray]:
+def _summaries(space: Space, relation: Relation, notes: Notes) -> list[relations.Summary]:
     sets = []
     for field, words in relation.sets.items():
         if not words:
             raise InvalidRequest(field, "at least one word is needed")
-        sets.append(space.matrix.standardize(space.matrix.vectors[space.rows(words, field, notes)]))
+        sets.append(relations.Summary(*summarize(space.matrix, space.rows(words, field, notes))))
     return sets

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -24,12 +24,13 @@ _CANCELLED = 1e-6  # Below this share of their weight, what is left of some word
 class Plan:
     """A query that has been checked and turned into a search."""
 
-    vector: np.ndarray  # unit, in the view
-    view: View | None  # None: among the sense codes
-    index: Index | None  # None: exactly
     selection: Selection
     min_score: float | None
     notes: Notes
+    ready: Hits | None = None  # an answer that needs no search; otherwise:
+    vector: np.ndarray = field(init=False)  # unit, in the view
+    view: View | None = None  # None: among the sense codes
+    index: Index | None = None  # None: exactly
 
 
 def plan(space: Space, query: Query) -> Plan:
@@ -38,24 +39,36 @@ def plan(space: Space, query: Query) -> Plan:
     view, index = open_subset(space, query.subset, notes)
     reading = read_context(space, query.context, query.method, notes)
     rows: list[int] = []
-    for field, words in (("positive", query.positive), ("negative", query.negative)):
+    for side, words in (("positive", query.positive), ("negative", query.negative)):
         if words:
-            rows += space.query_rows([word for word, _ in words], field, notes)
-    selection = _selection(space, query, rows, notes)
+            rows += space.query_rows([word for word, _ in words], side, notes)
+    planned = Plan(_selection(space, query, rows, notes), query.min_score, notes)
+    index = None if query.exact else index
 
     if reading and query.method is Method.PRODUCT:
         if product := reading.contextualize(rows[0]):
-            return Plan(product.vector, None, None, selection, query.min_score, notes)
+            planned.vector = product.vector
+            return planned
         reading = None
+    is_one_plain_word = (
+        len(rows) == len(query.positive) == 1 and query.sense is None and not reading
+    )
+    if index and index.ready and is_one_plain_word:
+        planned.ready = index.ready.get(rows[0], planned.selection)
+        if planned.ready:
+            return planned
     if query.vector is not None:
-        vector = _given_vector(view, query.vector)
+        planned.vector = _given_vector(view, query.vector)
     else:
-        vector = _combined(view, _word_vectors(space, query, rows, reading), query)
-    return Plan(vector, view, None if query.exact else index, selection, query.min_score, notes)
+        planned.vector = _combined(view, _word_vectors(space, query, rows, reading), query)
+    planned.view, planned.index = view, index
+    return planned
 
 
 def run(space: Space, plan: Plan) -> Ranked:
-    if plan.view is None:
+    if plan.ready:
+        hits = plan.ready
+    elif plan.view is None:
         hits = nearest_codes(space.require_senses().lists, plan.vector, plan.selection)
     else:
         hits = (plan.index or plan.view).search(plan.vector, plan.selection)
@@ -106,8 +119,8 @@ def similarity(
     scores = []
     for number, (first, second) in enumerate(pairs):
         checkpoint()
-        field = f"pairs[{number}]"
-        scores.append(float(point(first, f"{field}.first") @ point(second, f"{field}.second")))
+        pair = f"pairs[{number}]"
+        scores.append(float(point(first, f"{pair}.first") @ point(second, f"{pair}.second")))
     return scores
 
 
@@ -176,6 +189,8 @@ def _word_vectors(
 
 def _combined(view: View, vectors: np.ndarray, query: Query) -> np.ndarray:
     """As gensim does it: each word at unit length, then the weighted mean."""
+    if len(vectors) == len(query.positive) == 1 and (point := view.project(vectors[0])).any():
+        return point
     weights = [weight for _, weight in query.positive] + [-weight for _, weight in query.negative]
     total: np.ndarray = np.dot(weights, view.project(vectors))
     length = float(total @ total) ** 0.5

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from polyseme_server.errors import InvalidRequest, NotFound, Unsupported, quoted
+from polyseme_server.indexes.extremes import Extremes
 from polyseme_server.indexes.index import Index, open_index
 from polyseme_server.indexes.scan import View
 from polyseme_server.indexes.selection import Hits
@@ -46,6 +47,7 @@ class Space:
         self.vocabulary = Vocabulary(folder)
         self.matrix = Matrix(folder)
         self.index = open_index(folder, View(self.matrix), folder.info["index"])
+        self.extremes = Extremes(folder, self.matrix)
         self.senses = Senses(folder) if folder.info["senses"] else None
         self.subsets = Shelf(folder, "subset", self._open_subset)
 

@@ -7,7 +7,7 @@ import numpy as np
 from polyseme_server.errors import UserError
 from polyseme_server.indexes.selection import Selection
 from polyseme_server.space import dimensions, neighbors, senses
-from polyseme_server.space.queries import Method, Notes, Query
+from polyseme_server.space.queries import Method, Notes, Query, Relation
 from polyseme_server.space.space import Space
 
 
@@ -19,7 +19,7 @@ def warm_up(space: Space) -> None:
     word, text = words[0], " ".join(words)
     few = min(space.matrix.size, 1000)
     queries = [
-        Query([(word, 1)]),
+        Query([(word, 1), (word, 1)]),
         Query([(word, 1)], subset=[0], max_rank=few),
         Query([(word, 1)], context=text),
         Query([(word, 1)], context=words[1:]),
@@ -28,7 +28,8 @@ def warm_up(space: Space) -> None:
     for query in queries:
         with suppress(UserError):  # Not every space can answer each of these.
             neighbors.run(space, neighbors.plan(space, query))
-    dimensions.top_words(space, [0], [], False, Selection(1, few), lambda: None)
+    dimensions.score_relation(space, Relation("interchangeable", {"words": words}), Notes())
+    dimensions.top_words(space, [0], [], False, Selection(100, few), lambda: None)
     if space.senses:
         senses.label(space, 0)
         senses.contextualize(space, word, words[1:], Method.DEFAULT, False, Notes())

@@ -1,0 +1,53 @@
+"""The words at the ends of each dimension, scored by their value in the source."""
+
+from polyseme_server.indexes import kernels
+from polyseme_server.indexes.primitives import storable
+from polyseme_server.indexes.ready import ReadyRankings, write_ready_rankings
+from polyseme_server.indexes.selection import Hits, Selection
+from polyseme_server.store.folder import Data
+from polyseme_server.store.matrix import Matrix
+from polyseme_server.store.publish import Draft
+
+_DEPTH = 32
+
+
+class Extremes:
+    def __init__(self, data: Data, matrix: Matrix) -> None:
+        self._matrix = matrix
+        self._ready = (
+            ReadyRankings(data, "extremes")
+            if (data.directory / "extremes_rows.npy").exists()
+            else None
+        )  # TEMP
+
+    def top(self, dimension: int, lowest: bool, selection: Selection) -> Hits:
+        ready = self._ready and self._ready.get(2 * dimension + lowest, selection)
+        return ready or _scan(self._matrix, dimension, lowest, selection)
+
+
+def write_extremes(draft: Draft, matrix: Matrix) -> None:
+    selection = Selection(_DEPTH, matrix.size)
+    rankings = (
+        _scan(matrix, dimension, lowest, selection)
+        for dimension in range(matrix.width)
+        for lowest in (False, True)
+    )
+    write_ready_rankings(draft, "extremes", rankings, _DEPTH)
+
+
+def _scan(matrix: Matrix, dimension: int, lowest: bool, selection: Selection) -> Hits:
+    heap, sign = selection.heap(), -1.0 if lowest else 1.0
+    found = kernels.scan_values(
+        storable(matrix.vectors),
+        matrix.norms,
+        dimension,
+        matrix.mean[dimension],
+        matrix.gain[dimension],
+        sign,
+        matrix.columns[dimension, : selection.count],
+        matrix.steps,
+        selection.excluded,
+        heap.scores,
+        heap.rows,
+    )
+    return Hits(heap.rows[:found], sign * heap.scores[:found])
