@@ -64,14 +64,15 @@ def read_around(space: Space, words: Sequence[str], context: ContextInput | None
     return read_context(space, [*words, *(context or ())], Method.DEFAULT, Notes())
 
 
-def fit(lexicon: Lexicon, plain: np.ndarray, in_sense: np.ndarray) -> np.ndarray:
-    """How well candidates suit a word, from their cosines to it alone and in its sense; or 0.
+def _weights(lexicon: Lexicon, plain: np.ndarray, in_sense: np.ndarray) -> np.ndarray:
+    """From candidates' cosines to a word alone and in its sense; 0 for those that do not suit.
 
-    Too low in the sense, a candidate is of another meaning (python: perl). Too low alone, it is
-    a neighbor of the context and not of the word (cheap flights: airport).
+    Too low in the sense, a candidate is of another meaning (python snake: perl). The plain cosine
+    counts for more, since a word in its sense leans toward its context (cheap flights: airport).
     """
-    suits = (in_sense >= 0.8 * lexicon.threshold) & (plain >= 0.5 * lexicon.threshold)
-    return np.where(suits & (in_sense >= 0.7 * plain), np.sqrt(np.abs(plain * in_sense)), 0)
+    weights = np.abs(plain) ** 0.75 * np.abs(in_sense) ** 0.25
+    suits = np.minimum(plain, in_sense) >= 0.45 * lexicon.threshold
+    return np.where(suits & (weights >= 0.6 * lexicon.threshold), weights, 0)
 
 
 def _query_words(space: Space, query: str) -> list[str]:
@@ -100,7 +101,7 @@ def _related(
     found = space.index.search_many(queries.astype(np.float64), [selection] * len(queries))
     rows = np.unique(np.concatenate([hits.rows for hits in found]))
     points, own = lexicon.points(rows), lexicon.centred(queries)
-    weights = fit(lexicon, points @ own[0], points @ own[-1])
+    weights = _weights(lexicon, points @ own[0], points @ own[-1])
 
     words, seen, places = space.vocabulary.words(rows.tolist()), set(asked), []
     for at in np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)].tolist():

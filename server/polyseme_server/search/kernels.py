@@ -10,6 +10,8 @@ from polyseme_server.jit import kernel
 Array = np.ndarray
 
 _BLOCK = 8192  # Documents scored at a time, so that their scores stay in the cache.
+_SIEVE = 4096
+_PHRASE_GAP = 4  # Tokens. There is room for stop words, which a phrase leaves out.
 
 
 @kernel
@@ -79,6 +81,36 @@ def _keep_best(found: Array, scores: Array, count: int, depth: int) -> np.float3
 
 
 @kernel
+def phrase_shares(
+    token_starts: Array, token_terms: Array, documents: Array, phrase: Array
+) -> Array:
+    """For each document, the share of the phrase's pairs of terms that it has in close order."""
+    may_match = _sieve(phrase)
+    shares = np.zeros(len(documents), np.float32)
+    seen, paired = np.empty(len(phrase), np.int64), np.empty(len(phrase), np.bool_)
+    for n, document in enumerate(documents):
+        seen.fill(-_PHRASE_GAP - 1)
+        paired.fill(False)
+        for token in range(token_starts[document], token_starts[document + 1]):
+            if may_match[token_terms[token] % _SIEVE]:
+                for place in range(len(phrase)):
+                    if phrase[place] == token_terms[token]:
+                        seen[place] = token
+                        paired[place] |= place > 0 and token - seen[place - 1] <= _PHRASE_GAP
+        shares[n] = np.count_nonzero(paired) / (len(phrase) - 1)
+    return shares
+
+
+@kernel
+def _sieve(terms: Array) -> Array:
+    """By a term's remainder, whether it may be among these. Most tokens need no further look."""
+    may_match = np.zeros(_SIEVE, np.bool_)
+    for term in terms:
+        may_match[term % _SIEVE] = True
+    return may_match
+
+
+@kernel
 def explain(
     token_terms: Array,
     token_spans: Array,
@@ -128,12 +160,10 @@ def explain(
 @kernel
 def _occurrences(token_terms: Array, terms: Array) -> tuple[list[int], list[int]]:
     """Aligned lists, in the text's order: a token, and the place in `terms` that it equals."""
-    may_match = np.zeros(1024, np.bool_)
-    for term in terms:
-        may_match[term & 1023] = True
+    may_match = _sieve(terms)
     tokens, places = [0][:0], [0][:0]
     for token in range(len(token_terms)):
-        if may_match[token_terms[token] & 1023]:
+        if may_match[token_terms[token] % _SIEVE]:
             for place in range(len(terms)):
                 if terms[place] == token_terms[token]:
                     tokens.append(token)

@@ -55,18 +55,24 @@ class Lexicon:
         self, word: str, point: np.ndarray, candidates: Candidates, k: int
     ) -> list[int]:
         """The places of the first k candidates that do not mean the reverse of the word."""
-        opposed = [at for at, other in enumerate(candidates.words) if are_opposite(word, other)]
-        opposites = candidates.points[opposed]
+        words, points = candidates
+        opposed = [at for at, other in enumerate(words) if are_opposite(word, other)]
+        opposites, opposite_points = [words[at] for at in opposed], points[opposed]
         if listed := LISTED.get(stem(word)):
             rows = self.rows(listed)
-            opposites = np.concatenate([opposites, self.points(rows[rows != MISSING])])
+            opposites += listed
+            opposite_points = np.concatenate([opposite_points, self.points(rows[rows != MISSING])])
         # Once "bad" is known to oppose "good", "lousy" is seen to be on its side.
-        reverse = (candidates.points @ opposites.T).max(axis=1, initial=-1)
+        leaning = np.zeros(len(words), np.bool_)
+        if opposites:
+            leaning = (points @ opposite_points.T).max(axis=1, initial=-1) > points @ point
+
         kept: list[int] = []
-        for at in np.flatnonzero(reverse <= candidates.points @ point).tolist():
-            # Likewise "small" opposes "huge", since it opposes the closer "big".
-            if not any(are_opposite(candidates.words[n], candidates.words[at]) for n in kept[:3]):
+        for at, other in enumerate(words):
+            # "inexpensive" leans to "expensive", but negates it.
+            is_reverse = leaning[at] and not any(are_opposite(other, each) for each in opposites)
+            # "small" opposes "huge" because it opposes the closer "big".
+            is_reverse = is_reverse or any(are_opposite(other, words[n]) for n in kept[:3])
+            if not is_reverse and at not in opposed and len(kept) < k:
                 kept.append(at)
-                if len(kept) == k:
-                    break
         return kept

@@ -6,23 +6,25 @@ import numpy as np
 
 from polyseme_server.indexes.selection import Selection
 from polyseme_server.search.collection import Collection
-from polyseme_server.search.expand import fit, read_around
+from polyseme_server.search.expand import read_around
 from polyseme_server.search.lexicon import Candidates, Lexicon
 from polyseme_server.search.words import can_relate, content_words, pieces, split_words
 from polyseme_server.space.queries import ContextInput
 from polyseme_server.space.space import Space
 from polyseme_server.store.key_table import MISSING
 
-RELATED_WEIGHT = 0.5  # Times its cosine, beside 1 for the query's own word.
-
+_RELATED_WEIGHT = 0.5  # Times its cosine, beside 1 for the query's own word.
+_RELATED_WEIGHT_IN_CONTEXT = 0.05  # The context's own signal favours related words already.
 _WIDENED_WORDS = 3  # Only the rarest get related words: the rest of a long query does not gain.
 _NEIGHBORS = 10
 _RELATED = 5
+_IN_SENSE = 0.3  # Of the lexicon's threshold. Lower than in Expand: a stray hit ranks last anyway.
 
 
 @dataclass(slots=True)
 class Matching:
     words: list[str]  # the query's content words, as it spells them
+    own_terms: np.ndarray  # (words,) or MISSING
     idf: np.ndarray  # (words,)
     # Aligned, in the order of the words.
     terms: np.ndarray
@@ -47,13 +49,14 @@ def match(
     found = [(at, term, 1.0, 1.0) for at, term in enumerate(own.tolist()) if term != MISSING]
     if related:
         nearby = _related(space, lexicon, collection, words, own.tolist(), idf, context)
-        found += [(at, term, cosine, RELATED_WEIGHT * cosine) for at, term, cosine in nearby]
+        weight = _RELATED_WEIGHT if context is None else _RELATED_WEIGHT_IN_CONTEXT
+        found += [(at, term, cosine, weight * cosine) for at, term, cosine in nearby]
     owners, terms, similarities, weights = np.array(sorted(found)).reshape(-1, 4).T
     owners, terms = owners.astype(np.int64), terms.astype(np.int64)
     term_idf = collection.idf(terms)
     values = weights * np.minimum(term_idf, idf[owners])
     factors = values / term_idf / idf.sum()
-    return Matching(words, idf, terms, owners, similarities.tolist(), values, factors)
+    return Matching(words, own, idf, terms, owners, similarities.tolist(), values, factors)
 
 
 def _query_terms(query: str) -> dict[str, str]:
@@ -100,7 +103,7 @@ def _related(
         ]
         if close and reading:
             in_sense = matrix.vectors[near] @ lexicon.centred(reading.vector(rows[at]))
-            suits = fit(lexicon, cosines, in_sense).tolist()
+            suits = (in_sense >= _IN_SENSE * lexicon.threshold).tolist()
             close = [n for n in close if suits[n]]
         if close:
             spellings = space.vocabulary.words(collection.word_rows[near[close]].tolist())

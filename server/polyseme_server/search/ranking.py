@@ -3,7 +3,7 @@
 Terms choose the candidates. The other signals only order them, so every hit has a word to show.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -27,6 +27,7 @@ SNIPPET_LENGTH = 240  # characters
 _DEPTH = 200
 _DEPTH_IN_CONTEXT = 2000  # The sense that is wanted may be a rare one.
 _FEEDBACK_DOCUMENTS = 5
+_PHRASE_DOCUMENTS = 30
 _EVERY_DOCUMENT = np.empty(0, np.bool_)
 
 
@@ -37,7 +38,8 @@ class Signals:
     related: bool = True
     topics: float = 2.0
     feedback: float = 2.0
-    sense: float = 10.0
+    phrase: float = 1.0
+    sense: float = 20.0
 
 
 @dataclass(slots=True)
@@ -85,6 +87,12 @@ def rank(space: Space, lexicon: Lexicon, collection: Collection, search: Search)
         scores *= np.exp(signals.sense * (cosines - cosines.max()))
     elif collection.topics and len(numbers):
         scores += _topic_scores(collection, matching, numbers, scores, signals)
+    if signals.phrase and len(matching.words) > 1:
+        leading = (-scores).argsort(kind="stable")[:_PHRASE_DOCUMENTS]
+        shares = kernels.phrase_shares(
+            collection.token_starts, collection.token_terms, numbers[leading], matching.own_terms
+        )
+        scores[leading] *= 1 + signals.phrase * shares**2
     best = (-scores).argsort(kind="stable")[: search.k]
     return Ranking(Hits(numbers[best], scores[best]), matching, subject is not None)
 
@@ -116,15 +124,20 @@ def explain(collection: Collection, matching: Matching, number: int) -> Explanat
 def _subject(
     space: Space, lexicon: Lexicon, context: ContextInput | None, query_words: list[str]
 ) -> np.ndarray | None:
-    """What the context is about, as a unit vector; None if it adds no known word to the query."""
+    """What the context tells beyond the query, as a unit vector; None if it adds no known word."""
     if context is None:
         return None
     model = space.require_senses().model
+
+    def direction(words: Iterable[str]) -> np.ndarray:
+        rows = lexicon.rows(list(filter(can_relate, words)))
+        return unit(subject_points(model, space.matrix.rows(rows[rows != MISSING])).sum(axis=0))
+
     words = tokenize(context, space.vocabulary).words if isinstance(context, str) else context
     asked = set(map(stem, query_words))
-    rows = lexicon.rows([word for word in words if can_relate(word) and stem(word) not in asked])
-    rows = rows[rows != MISSING]
-    return unit(subject_points(model, space.matrix.rows(rows)).sum(axis=0)) if len(rows) else None
+    around, query = direction(w for w in words if stem(w) not in asked), direction(query_words)
+    # Every candidate has the query's words, whatever its sense.
+    return unit(around - (around @ query) * query) if around.any() else None
 
 
 def _topic_scores(

@@ -1,0 +1,96 @@
+"""Reading documents as people save them."""
+
+import gzip
+
+import pytest
+
+from polyseme_server.errors import SourceError
+from polyseme_server.readers.documents import Document, DocumentOptions, read_documents
+
+EXPECTED = [
+    Document("1", 'Café, "tea"; milk,\nand more', {"year": "2020"}),
+    Document("2", "", {"year": ""}),
+]
+CSV = 'id,text,year\n1,"Café, ""tea""; milk,\nand more",2020\n2,,\n'
+JSONL = (
+    '{"id": 1, "text": "Café, \\"tea\\"; milk,\\nand more", "year": "2020"}\n'
+    '{"id": "2", "text": null, "year": ""}\n'
+)
+
+
+def read(tmp_path, content, **options):
+    path = tmp_path / "documents"
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return list(read_documents(path, DocumentOptions(**options), []))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        JSONL,
+        "\ufeff\n" + JSONL.replace("}\n", "}\r\n\r\n"),
+        gzip.compress(JSONL.encode(), mtime=0),
+        CSV,
+        "\ufeff" + CSV.replace("\n", "\r\n"),
+        'Export of "notes, 2020\n\n' + CSV + ",,\n",
+        CSV.replace("id,text,year", '"ID", Text ,year'),
+        CSV.replace("\n2", "\nid,text,year\n2"),
+        'sep=;\nid;text;year\n1;"Café, ""tea""; milk,\nand more";2020\n2',
+        'year\tid\ttext\n2020\t1\t"Café, ""tea""; milk,\nand more"\n\t2\t\n',
+    ],
+)
+def test_forms_give_the_same_documents(tmp_path, content):
+    assert read(tmp_path, content) == EXPECTED
+
+
+def test_options(tmp_path):
+    content = CSV.replace("id,text", "key,body").encode("utf-16")
+    assert read(tmp_path, content, id_field="key", text_field="body", encoding="utf-16") == EXPECTED
+
+
+def test_half_an_emoji_and_nan_are_mended(tmp_path):
+    found = read(tmp_path, '{"id": 1.0, "text": "cut \\ud83d", "n": NaN}')
+    assert found == [Document("1", "cut \ufffd", {"n": None})]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (JSONL + '\n{"id": "1", "text": ""}', "line 4: the id '1' is repeated from line 1"),
+        (CSV + "2,again,\n", "line 5: the id '2' is repeated from line 4"),
+        (JSONL + '{"id": 3, "te', "line 3: not valid JSON"),
+        ('[{"id": 1, "text": ""}]', "line 1: not a JSON object"),
+        ('{"id": 1, "body": ""}', "line 1: no field 'text' among 'id', 'body'; --text-field"),
+        ('{"id": 1, "text": ["a"]}', "line 1: 'text' must be text"),
+        ('{"id": "%s", "text": ""}' % ("x" * 2001), "over the limit of 2,000 bytes"),
+        ('{"a":' * 100_000, "line 1: not valid JSON"),
+        ("id,text\n1,one, two\n", "line 2: 3 cells under 2 headings"),
+        ('id,text\n1,"open\n2,next\n', "line 2: a quoted cell does not end"),
+        ("id,text\n,one\n", "line 2: the id is empty"),
+        ("id,text,Text\n", "line 1: a heading is repeated"),
+        ("key,body\n1,one\n", "--id-field and --text-field"),
+        (CSV.encode("cp1252"), "line 2: not UTF-8"),
+        ("\n", "holds no documents"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_errors_name_the_cause(tmp_path, content, message):
+    with pytest.raises(SourceError) as raised:
+        read(tmp_path, content)
+    assert message in str(raised.value)
+
+
+def test_folder(tmp_path):
+    (tmp_path / "sub").mkdir()
+    files = {"b.TXT": b"\xef\xbb\xbfone\r\ntwo", "sub/a.md": b"", "._b.txt": b"\xff", "c.pdf": b"%"}
+    for name, content in files.items():
+        (tmp_path / name).write_bytes(content)
+    (tmp_path / "loop").symlink_to(tmp_path)
+    warnings = []
+    found = list(read_documents(tmp_path, DocumentOptions(), warnings))
+    assert found == [Document("b.TXT", "one\ntwo", {}), Document("sub/a.md", "", {})]
+    assert warnings == ["not text files, left out: 'c.pdf', 'loop'"]
+
+    (tmp_path / "latin.txt").write_bytes(b"caf\xe9")
+    with pytest.raises(SourceError, match=r"latin\.txt: line 1: not UTF-8"):
+        list(read_documents(tmp_path, DocumentOptions(), []))

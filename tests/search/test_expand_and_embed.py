@@ -1,0 +1,104 @@
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from polyseme import InvalidArgumentError
+from polyseme_server.search.opposites import are_opposite
+from support import make_space, serving
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "search" / "sqlite_fts5.py"
+PROGRAMMING = {"perl", "php", "javascript", "c++", "xml", "sql", "django", "applet", "mysql"}
+
+
+def related(client, query, **options):
+    """For the query's first word."""
+    return {word.lower() for word, _ in client.expand(query, **{"k": 20} | options)[0].related}
+
+
+@pytest.mark.parametrize(("word", "rest"), [("java", "coffee beans"), ("python", "snake bite")])
+def test_the_rest_of_the_query_selects_the_sense(starter, word, rest):
+    assert related(starter, word) & PROGRAMMING
+    assert related(starter, f"{word} programming") & PROGRAMMING
+    for found in related(starter, f"{word} {rest}"), related(starter, word, context=rest):
+        assert found
+        assert not found & PROGRAMMING
+
+
+@pytest.mark.parametrize(
+    ("word", "opposite"),
+    [("good", "bad"), ("expensive", "cheaper"), ("likely", "unlikely"), ("upload", "download")],
+)
+def test_opposites_are_kept_out(starter, word, opposite):
+    assert opposite in starter.neighbors(word, k=20).words
+    assert opposite not in related(starter, word)
+
+
+def test_opposites_by_spelling():
+    for pair in ["legal illegal", "careful careless", "overpaid underpaid", "toxic non-toxic"]:
+        assert are_opposite(*pair.split())
+        assert are_opposite(*reversed(pair.split()))
+    for pair in ["unhappy unhappiness", "paid repaid", "careless carelessly", "big large"]:
+        assert not are_opposite(*pair.split())
+
+
+def test_expansions_follow_the_query(starter):
+    found = starter.expand("What is the Doctor's fee, doctor, for XJ-9000 in 1999 at qqqzzz?", k=3)
+    assert [each.word for each in found] == ["Doctor", "fee", "XJ-9000", "1999", "qqqzzz"]
+    assert [len(each.related) for each in found] == [3, 3, 0, 0, 0]
+    assert (found[0].known, found[-1].known) == (True, False)
+    weights = [weight for _, weight in found[0].related]
+    assert 1 > weights[0] >= weights[1] >= weights[2] > 0
+
+
+def test_expand_limits(starter):
+    words = [f"w{number}" for number in range(257)]
+    assert len(starter.expand(" ".join(words[1:]), k=100)) == 256
+    for query, k in [(" ".join(words), 5), ("", 5), ("doctor", 101), ("doctor", 0)]:
+        with pytest.raises(InvalidArgumentError):
+            starter.expand(query, k=k)
+
+
+def test_embedding_is_the_weighted_mean(starter):
+    words = ["volcano", "people", "the"]
+    ranks = np.array([starter.neighbors(vector=v, k=1)[0].rank + 1 for v in starter.vectors(words)])
+    vectors = np.array(starter.vectors(words))
+    expected = ranks / (ranks + 500) / np.linalg.norm(vectors, axis=1) @ vectors
+    (found,) = starter.embed(["Volcano, people: the qqqzzz qqqzzz!"])
+    assert found.vector == pytest.approx(expected / np.linalg.norm(expected), abs=1e-6)
+    assert found.unknown_words == ["qqqzzz"]
+
+
+def test_a_text_without_a_vector_is_flagged(tmp_path):
+    rows = [[1, 0], [0, 0], [0, 1]]
+    with serving(make_space(tmp_path / "tiny", ["east", "nil", "north"], rows, senses=0)) as client:
+        found = client.embed(["", "?", "qqq nil", "east"])
+        assert found == [(None, []), (None, []), (None, ["qqq", "nil"]), ([1, 0], [])]
+        assert client.embed([]) == []
+        assert client.expand("east nil") == [("east", True, []), ("nil", False, [])]
+
+
+def test_large_batches_are_split_in_order(starter):
+    found = starter.embed(["cat", "dog", "qqqzzz"] * 1500)
+    assert found == starter.embed(["cat", "dog", "qqqzzz"]) * 1500
+    with pytest.raises(InvalidArgumentError, match=r"texts\[1\]"):
+        starter.embed(["cat", "a" * 20_001])
+
+
+def test_fts5_example(starter):
+    command = [sys.executable, EXAMPLE, "doctor", starter.address]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert printed == "The physician saw twelve patients before noon.\n"
+
+
+@pytest.mark.parametrize(
+    "query",
+    ["NOT glacier", 'glacier" OR "', "text:glacier*", "NEAR(glacier c++)", "glacier'); DROP--"],
+)
+def test_fts5_example_keeps_text_as_text(starter, query):
+    example = runpy.run_path(str(EXAMPLE))
+    database = example["create"](["a glacier", "a trumpet", "a sofa"])
+    assert example["search"](database, starter, query) == ["a glacier"]
