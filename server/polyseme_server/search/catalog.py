@@ -46,8 +46,9 @@ def add_collection(
 ) -> dict[str, Any]:
     """Index and publish, and give the manifest's facts."""
     stored = catalog(space)
+    senses = space.senses.model if space.senses else None
     with stored.shelf.publish(name, replace=replace) as draft:
-        write_collection(draft, documents, stored.lexicon, space.senses and space.senses.model)
+        write_collection(draft, documents, stored.lexicon, senses)
     return draft.info
 
 

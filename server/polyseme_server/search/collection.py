@@ -16,7 +16,7 @@ from polyseme_server.store.publish import Draft
 
 KIND = "collection"
 
-_WORD_CANDIDATES = 48
+_WORD_CANDIDATES = 32
 
 
 class Directions:
@@ -26,11 +26,9 @@ class Directions:
         self._codes = data.array(f"{name}_codes")  # (documents, width) int8
         self._steps = data.array(f"{name}_steps")  # (documents,)
 
-    def of(self, documents: np.ndarray) -> np.ndarray:
-        return self._codes[documents] * self._steps[documents, None]
-
-    def cosines(self, documents: np.ndarray, direction: np.ndarray) -> np.ndarray:
-        return self._codes[documents].astype(np.float32) @ direction * self._steps[documents]
+    def of(self, documents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(n, width) and (n,), whose product the vectors are. Scaling their cosines costs less."""
+        return self._codes.take(documents, axis=0).astype(np.float32), self._steps[documents]
 
 
 def write_directions(draft: Draft, name: str, width: int, blocks: Iterable[np.ndarray]) -> None:
@@ -75,7 +73,10 @@ class Collection:
             self.word_terms = folder.array("word_terms")  # (words,)
             self.word_rows = folder.array("word_rows")  # (words,) in the space
 
+    def counts(self, terms: np.ndarray) -> np.ndarray:
+        """How many documents have each term, which may be MISSING."""
+        return np.maximum(self.posting_starts[terms + 1] - self.posting_starts[terms], 0)
+
     def idf(self, terms: np.ndarray) -> np.ndarray:
-        """As in the stored weights. A MISSING term counts as being in no document."""
-        counts = np.maximum(self.posting_starts[terms + 1] - self.posting_starts[terms], 0)
-        return np.log1p((self.documents.size - counts + 0.5) / (counts + 0.5))
+        """As in the stored weights."""
+        return np.log((self.documents.size + 1) / (self.counts(terms) + 0.5))

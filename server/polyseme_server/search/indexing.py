@@ -26,7 +26,7 @@ from polyseme_server.store.matrix import Matrix, blocks, write_derived_arrays
 from polyseme_server.store.publish import Draft
 
 _BATCH_CHARACTERS = 1 << 20
-_PROBES = 32  # Only close words are wanted, and those lie in the first few lists.
+_PROBES = 16  # Only close words are wanted, and those lie in the first few lists.
 
 
 def write_collection(

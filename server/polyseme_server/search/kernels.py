@@ -10,6 +10,7 @@ from polyseme_server.jit import kernel
 Array = np.ndarray
 
 _BLOCK = 8192  # Documents scored at a time, so that their scores stay in the cache.
+_RUN = 32
 _SIEVE = 4096
 _PHRASE_GAP = 4  # Tokens. There is room for stop words, which a phrase leaves out.
 
@@ -52,12 +53,16 @@ def best_documents(
                 for i in range(_BLOCK):
                     totals[i] += bests[i]
                     bests[i] = 0
-        for i in range(last - first):
-            if totals[i] > floor and (len(passing) == 0 or passing[first + i]):
-                found[count], scores[count] = first + i, totals[i]
-                count += 1
-                if count == 2 * depth:
-                    count, floor = depth, _keep_best(found, scores, count, depth)
+        for run in range(0, last - first, _RUN):
+            above = 0  # This loop vectorises, and most runs have none.
+            for i in range(_RUN):
+                above += totals[np.uint32(run + i)] > floor
+            for i in range(run, run + _RUN if above else run):
+                if totals[i] > floor and (len(passing) == 0 or passing[first + i]):
+                    found[count], scores[count] = first + i, totals[i]
+                    count += 1
+                    if count == 2 * depth:
+                        count, floor = depth, _keep_best(found, scores, count, depth)
         totals.fill(0)
     if count > depth:
         _keep_best(found, scores, count, depth)

@@ -1,6 +1,7 @@
 """Which words can stand in for a word. Expand and Search share this judgement."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -63,16 +64,19 @@ class Lexicon:
             opposites += listed
             opposite_points = np.concatenate([opposite_points, self.points(rows[rows != MISSING])])
         # Once "bad" is known to oppose "good", "lousy" is seen to be on its side.
-        leaning = np.zeros(len(words), np.bool_)
-        if opposites:
-            leaning = (points @ opposite_points.T).max(axis=1, initial=-1) > points @ point
+        leaning = [False] * len(words)
+        if len(opposite_points):
+            leaning = ((points @ opposite_points.T).max(axis=1) > points @ point).tolist()
 
         kept: list[int] = []
         for at, other in enumerate(words):
+            opposes = partial(are_opposite, other)
             # "inexpensive" leans to "expensive", but negates it.
-            is_reverse = leaning[at] and not any(are_opposite(other, each) for each in opposites)
+            if at in opposed or (leaning[at] and not any(map(opposes, opposites))):
+                continue
             # "small" opposes "huge" because it opposes the closer "big".
-            is_reverse = is_reverse or any(are_opposite(other, words[n]) for n in kept[:3])
-            if not is_reverse and at not in opposed and len(kept) < k:
+            if not any(map(opposes, [words[closer] for closer in kept[:3]])):
                 kept.append(at)
+            if len(kept) == k:
+                break
         return kept

@@ -14,10 +14,12 @@ from polyseme_server.space.space import Space
 from polyseme_server.store.key_table import MISSING
 
 _RELATED_WEIGHT = 0.5  # Times its cosine, beside 1 for the query's own word.
-_RELATED_WEIGHT_IN_CONTEXT = 0.05  # The context's own signal favours related words already.
+_RELATED_WEIGHT_IN_CONTEXT = 0.01  # The context's own signal favours related words already.
 _WIDENED_WORDS = 3  # Only the rarest get related words: the rest of a long query does not gain.
-_NEIGHBORS = 10
+_NEIGHBORS = 8
 _RELATED = 5
+_ENOUGH_DOCUMENTS = 10
+_FEW_WORDS = 5
 _IN_SENSE = 0.3  # Of the lexicon's threshold. Lower than in Expand: a stray hit ranks last anyway.
 
 
@@ -48,7 +50,7 @@ def match(
     idf = collection.idf(own)
     found = [(at, term, 1.0, 1.0) for at, term in enumerate(own.tolist()) if term != MISSING]
     if related:
-        nearby = _related(space, lexicon, collection, words, own.tolist(), idf, context)
+        nearby = _related(space, lexicon, collection, words, own, context)
         weight = _RELATED_WEIGHT if context is None else _RELATED_WEIGHT_IN_CONTEXT
         found += [(at, term, cosine, weight * cosine) for at, term, cosine in nearby]
     owners, terms, similarities, weights = np.array(sorted(found)).reshape(-1, 4).T
@@ -75,19 +77,22 @@ def _related(
     lexicon: Lexicon,
     collection: Collection,
     words: list[str],
-    own_terms: list[int],
-    idf: np.ndarray,
+    own_terms: np.ndarray,
     context: ContextInput | None,
 ) -> list[tuple[int, int, float]]:
     """A query word's place, a term of the collection that can stand in for it, and their cosine."""
     if collection.words is None:
         return []
     rows = lexicon.rows(words).tolist()
-    rarest = (-idf).argsort(kind="stable").tolist()
+    counts, asked = collection.counts(own_terms).tolist(), own_terms.tolist()
+    rarest = sorted(range(len(words)), key=counts.__getitem__)
     places = [at for at in rarest if rows[at] != MISSING and can_relate(words[at])][:_WIDENED_WORDS]
     if not places:
         return []
-    reading = read_around(space, words, context)
+    # A word's stray senses rank out of sight by themselves, given enough documents that have the
+    # word, or enough other words in the query.
+    in_doubt = [at for at in places if counts[at] < _ENOUGH_DOCUMENTS and len(words) <= _FEW_WORDS]
+    reading = read_around(space, words, context) if in_doubt else None
     points = lexicon.points([rows[at] for at in places])
     matrix = collection.words.view.matrix
     selections = [Selection(_NEIGHBORS, matrix.size)] * len(places)
@@ -99,9 +104,9 @@ def _related(
         close = [
             n
             for n, cosine in enumerate(cosines.tolist())
-            if cosine >= lexicon.threshold and terms[n] not in own_terms
+            if cosine >= lexicon.threshold and terms[n] not in asked
         ]
-        if close and reading:
+        if close and reading and at in in_doubt:
             in_sense = matrix.vectors[near] @ lexicon.centred(reading.vector(rows[at]))
             suits = (in_sense >= _IN_SENSE * lexicon.threshold).tolist()
             close = [n for n in close if suits[n]]

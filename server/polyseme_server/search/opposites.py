@@ -30,11 +30,11 @@ _CONTRASTS = {
         ("up", "down"),
     ]
 }
-_PREFIXES = {affix for pair in _CONTRASTS for affix in pair} - {_LESS}
+_PREFIXES = tuple({affix for pair in _CONTRASTS for affix in pair} - {"", _LESS})
 
 
 def _read_list() -> dict[str, list[str]]:
-    listed = defaultdict(list)
+    listed: dict[str, list[str]] = defaultdict(list)
     for line in Path(__file__).with_suffix(".txt").read_text(encoding="utf-8").splitlines():
         if not line.startswith("#"):
             left, right = (side.split() for side in line.split("/"))
@@ -51,18 +51,21 @@ _LISTED_PAIRS = {(term, stem(other)) for term, others in LISTED.items() for othe
 def are_opposite(first: str, second: str) -> bool:
     """By the list, or because they are one root under contrasting affixes."""
     (term, roots), (other_term, other_roots) = _analysis(first), _analysis(second)
-    return (term, other_term) in _LISTED_PAIRS or any(
-        frozenset((roots[root], other_roots[root])) in _CONTRASTS
-        for root in roots.keys() & other_roots.keys()
-    )
+    if not roots.keys().isdisjoint(other_roots):
+        affixes = ((roots[root], other_roots[root]) for root in roots.keys() & other_roots)
+        if not _CONTRASTS.isdisjoint(map(frozenset, affixes)):
+            return True
+    return (term, other_term) in _LISTED_PAIRS
 
 
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=50_000)
 def _analysis(word: str) -> tuple[str, dict[str, str]]:
     """The word's stem, and each root that it could have, with the affix that is left over."""
-    word = word.lower()
-    roots = {stem(word[len(p) :].lstrip("-")): p for p in _PREFIXES if word.startswith(p)}
+    word, term = word.lower(), stem(word)
+    roots = {term: ""}
+    for prefix in filter(word.startswith, _PREFIXES) if word.startswith(_PREFIXES) else ():
+        roots[stem(word[len(prefix) :].lstrip("-"))] = prefix
     root, less, _ = word.rpartition("less")
     if root and less:
         roots[stem(root)] = _LESS
-    return stem(word), roots
+    return term, roots

@@ -25,7 +25,7 @@ MAX_K = 1000
 SNIPPET_LENGTH = 240  # characters
 
 _DEPTH = 200
-_DEPTH_IN_CONTEXT = 2000  # The sense that is wanted may be a rare one.
+_DEPTH_IN_CONTEXT = 1000  # The sense that is wanted may be a rare one.
 _FEEDBACK_DOCUMENTS = 5
 _PHRASE_DOCUMENTS = 30
 _EVERY_DOCUMENT = np.empty(0, np.bool_)
@@ -80,10 +80,11 @@ def rank(space: Space, lexicon: Lexicon, collection: Collection, search: Search)
         matching.factors,
         passing,
         documents.size,
-        max(search.k, _DEPTH) if subject is None else _DEPTH_IN_CONTEXT,
+        max(search.k, _DEPTH if subject is None else _DEPTH_IN_CONTEXT),
     )
     if subject is not None and collection.subjects and len(numbers):
-        cosines = collection.subjects.cosines(numbers, subject)
+        codes, steps = collection.subjects.of(numbers)
+        cosines = codes @ subject * steps
         scores *= np.exp(signals.sense * (cosines - cosines.max()))
     elif collection.topics and len(numbers):
         scores += _topic_scores(collection, matching, numbers, scores, signals)
@@ -149,12 +150,14 @@ def _topic_scores(
 ) -> np.ndarray:
     """Nearness in topic to the query, and to the documents that answer it best so far."""
     assert collection.topics
-    basis = collection.topic_basis[collection.topic_rows[matching.terms]]
+    # Related terms stay out: a common one would lift its topic over the query's own rare word.
+    idf = matching.idf * (matching.own_terms != MISSING) / (matching.idf @ matching.idf) ** 0.5
     # Not made unit: topics count for as much of the query as they capture, so little for a code.
-    query = (matching.values / (matching.idf @ matching.idf) ** 0.5).astype(np.float32) @ basis
-    directions = collection.topics.of(numbers)
-    scores = signals.topics * np.maximum(directions @ query, 0)
-    best = (-term_scores - scores).argsort(kind="stable")[:_FEEDBACK_DOCUMENTS]
-    centre = (term_scores + scores)[best] @ directions[best]
+    query = idf.astype("f") @ collection.topic_basis[collection.topic_rows[matching.own_terms]]
+    codes, steps = collection.topics.of(numbers)
+    scores = signals.topics * np.maximum(codes @ query * steps, 0)
+    totals = term_scores + scores
+    best = (-totals).argsort(kind="stable")[:_FEEDBACK_DOCUMENTS]
+    centre = (totals * steps)[best] @ codes[best]
     centre *= (float(query @ query) / (float(centre @ centre) or 1)) ** 0.5
-    return scores + signals.feedback * np.maximum(directions @ centre, 0)
+    return scores + signals.feedback * np.maximum(codes @ centre * steps, 0)
