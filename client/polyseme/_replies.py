@@ -93,9 +93,13 @@ def rankings(responses: Sequence[pb.TopWordsResponse]) -> list[results.Ranking]:
     return found
 
 
-def relation_scores(responses: Sequence[pb.ScoreRelationResponse]) -> results.RelationScores:
+def relation_scores(
+    words: list[str], responses: Sequence[pb.ScoreRelationResponse]
+) -> results.RelationScores:
     (reply,) = responses
-    return results.RelationScores(reply.scores[:], dict(reply.resolved), reply.space_version)
+    resolved = dict(zip(words, words))
+    resolved.update(reply.resolved)
+    return results.RelationScores(reply.scores[:], resolved, reply.space_version)
 
 
 def subset(info: pb.SubsetInfo) -> results.Subset:

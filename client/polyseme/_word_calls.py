@@ -1,6 +1,7 @@
 """The clients' methods about words. Each takes `timeout`, in seconds, in place of the client's."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
 from polyseme import _replies, _requests, results
@@ -262,4 +263,6 @@ def delete_subset(name: str, *, timeout: float | None = None) -> Call[None]:
 
 def _score(relation: Relation, timeout: float | None) -> Call[results.RelationScores]:
     request = pb.ScoreRelationRequest(relation=relation.message)
-    return Call("ScoreRelation", [request], _replies.relation_scores, timeout)
+    return Call(
+        "ScoreRelation", [request], partial(_replies.relation_scores, relation.words), timeout
+    )

@@ -20,6 +20,7 @@ class TopDimensions:
 
 class Relation:
     message: pb.Relation
+    words: list[str]  # of all its sets
 
     def top(self, k: int) -> TopDimensions:
         return TopDimensions(pb.TopDimensions(relation=self.message, count=k))
@@ -27,21 +28,21 @@ class Relation:
 
 class Interchangeable(Relation):
     def __init__(self, words: Iterable[str]) -> None:
-        self.message = pb.Relation(interchangeable=pb.Interchangeable(words=word_list(words)))
+        self.words = word_list(words)
+        self.message = pb.Relation(interchangeable={"words": self.words})
 
 
 class Opposite(Relation):
     def __init__(
         self, positive: Iterable[str], negative: Iterable[str], two_sided: bool = False
     ) -> None:
-        sets = pb.Opposite(
-            positive=word_list(positive), negative=word_list(negative), two_sided=two_sided
-        )
+        positive, negative = word_list(positive), word_list(negative)
+        self.words = positive + negative
+        sets = {"positive": positive, "negative": negative, "two_sided": two_sided}
         self.message = pb.Relation(opposite=sets)
 
 
 class Relative(Relation):
     def __init__(self, concept: str, members: Iterable[str]) -> None:
-        self.message = pb.Relation(
-            relative=pb.Relative(concept=concept, members=word_list(members))
-        )
+        self.words = [concept, *word_list(members)]
+        self.message = pb.Relation(relative={"concept": concept, "members": self.words[1:]})

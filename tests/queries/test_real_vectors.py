@@ -140,3 +140,15 @@ def test_a_misspelling_gets_suggestions(starter):
         starter.interchangeable(["carrot", "zuchini"])
     assert raised.value.suggestions[0] == "zucchini"
     assert raised.value.field == "relation.interchangeable.words"
+
+
+@pytest.mark.parametrize(
+    "filters", [{}, {"k": 3, "max_rank": 9000}, {"exclude": ["apples", "ipad"]}]
+)
+def test_stored_answers_are_those_of_a_search(starter, filters):
+    """The first few thousand words have stored neighbors, which a vector never uses."""
+    exclude = ["apple", *filters.get("exclude", [])]
+    searched = starter.neighbors(
+        vector=starter.vectors("apple")[0], **filters | {"exclude": exclude}
+    )
+    assert starter.neighbors("apple", **filters) == searched

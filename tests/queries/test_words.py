@@ -47,6 +47,7 @@ def client(tmp_path_factory):
 def test_the_reply_says_what_a_word_resolved_to(client, asked, word):
     found = client.neighbors(asked, k=100)
     assert found.resolved == {asked: word}
+    assert client.opposite([asked], ["do"]).resolved == {asked: word, "do": "do"}
     assert set(found.words) == set(WORDS) - {word, "<pad>"}
 
 

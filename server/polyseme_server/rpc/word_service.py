@@ -59,7 +59,9 @@ def vectors(call: Call, request: pb.VectorsRequest) -> Iterator[pb.VectorsRespon
 def neighbors_of_one(call: Call, request: pb.NeighborsRequest) -> pb.NeighborsResponse:
     space = call.space
     with within("query"):
-        plan = neighbors.plan(space, requests.read_query(request.query, call.limits))
+        plan = neighbors.plan(
+            space, requests.read_query(request.query, call.limits), call.checkpoint
+        )
     response = pb.NeighborsResponse()
     _fill_neighborhood(response.result, neighbors.run(space, plan), plan.notes)
     return response
@@ -75,7 +77,7 @@ def neighbors_batch(
     for number, query in enumerate(request.queries):
         call.checkpoint()
         with within(f"queries[{number}]"):
-            plans.append(neighbors.plan(space, requests.read_query(query, limits)))
+            plans.append(neighbors.plan(space, requests.read_query(query, limits), call.checkpoint))
     sizes = [plan.selection.k for plan in plans]
     limits.check("results", sum(sizes), "queries")
 
@@ -177,7 +179,9 @@ def score_relation(call: Call, request: pb.ScoreRelationRequest) -> pb.ScoreRela
     with within("relation"):
         relation = requests.read_relation(request.relation, call.limits)
         scores = dimensions.score_relation(space, relation, notes)
-    return pb.ScoreRelationResponse(scores=scores.tolist(), resolved=notes.resolved)
+    # Sets are long, and echoing every word would take as much time as scoring them.
+    respelled = {asked: word for asked, word in notes.resolved.items() if asked != word}
+    return pb.ScoreRelationResponse(scores=scores.tolist(), resolved=respelled)
 
 
 def apply_relation(call: Call, request: pb.ApplyRelationRequest) -> pb.ApplyRelationResponse:

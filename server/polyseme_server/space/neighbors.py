@@ -33,7 +33,7 @@ class Plan:
     index: Index | None = None  # None: exactly
 
 
-def plan(space: Space, query: Query) -> Plan:
+def plan(space: Space, query: Query, checkpoint: Callable[[], None] = lambda: None) -> Plan:
     _check_combination(query)
     notes = Notes()
     view, index = open_subset(space, query.subset, notes)
@@ -60,7 +60,9 @@ def plan(space: Space, query: Query) -> Plan:
     if query.vector is not None:
         planned.vector = _given_vector(view, query.vector)
     else:
-        planned.vector = _combined(view, _word_vectors(space, query, rows, reading), query)
+        planned.vector = _combined(
+            view, _word_vectors(space, query, rows, reading, checkpoint), query
+        )
     planned.view, planned.index = view, index
     return planned
 
@@ -174,11 +176,19 @@ def _given_vector(view: View, vector: np.ndarray) -> np.ndarray:
 
 
 def _word_vectors(
-    space: Space, query: Query, rows: list[int], reading: Reading | None
+    space: Space,
+    query: Query,
+    rows: list[int],
+    reading: Reading | None,
+    checkpoint: Callable[[], None],
 ) -> np.ndarray:
     """(words, width) in the source's units."""
     if reading:
-        return np.array([reading.source_vector(row) for row in rows])
+        vectors = [reading.source_vector(rows[0])]
+        for row in rows[1:]:
+            checkpoint()
+            vectors.append(reading.source_vector(row))
+        return np.array(vectors)
     if query.sense is None:
         return space.matrix.vectors[rows]
     senses = space.require_senses()
