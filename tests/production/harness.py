@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import socket
+import sys
 import time
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
@@ -28,7 +29,7 @@ def missing(what):
 
 
 def program(name):
-    folders = [os.environ["PATH"], str(ROOT / ".venv/tools/bin"), "/usr/sbin"]
+    folders = [os.environ["PATH"], f"{sys.prefix}/bin", f"{ROOT}/.venv/tools/bin", "/usr/sbin"]
     return shutil.which(name, path=os.pathsep.join(folders)) or missing(name)
 
 

@@ -2,8 +2,11 @@
 
 import json
 import os
+import re
 import shutil
+import sys
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +14,10 @@ import pytest
 from oracle import assert_ranking, standardized, unit
 from polyseme_server.cli import main
 from polyseme_server.errors import StoreError
+from polyseme_server.readers.documents import Document
 from polyseme_server.rpc import registry
+from polyseme_server.search.catalog import add_collection
+from polyseme_server.space.space import Space
 from polyseme_server.store.folder import Folder, manifest_bytes
 from production.harness import Code, eventually, flip_byte, health, load, refusal, wait_for_more
 from support import clustered, make_space, run_command, serving
@@ -177,3 +183,16 @@ def test_replacing_under_load_fails_no_call_and_mixes_no_versions(tmp_path):
         assert_ranking(answers[-1], points @ points[0], 10, np.arange(200) > 0)
         seen.add(version)
     assert len(seen) >= 4
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_replaced_version_gives_its_disk_space_back(own_path):
+    add_collection(Space(own_path), "notes", [Document("a", "w1 w2", {})])
+    with serving(own_path) as client:
+        client.create_subset("part", [0, 1])
+        client.neighbors("w1", subset="part")
+        client.search("w1")
+        make_space(own_path, *clustered(40, 12), senses=0, replace=True)
+        assert [hit.id for hit in client.search("w1")] == ["a"]
+        maps = Path("/proc/self/maps")
+        eventually(lambda: not re.search(rf"{own_path}.*\(deleted\)", maps.read_text()), 20)

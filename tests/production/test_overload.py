@@ -171,3 +171,17 @@ def test_a_draining_server_still_answers(small_path):
         with Client(served.address, retries=0) as client:
             assert client.describe().size == 300
         served.process.kill()
+
+
+def test_long_calls_take_turns_and_quick_ones_pass_them(small_path, monkeypatch):
+    monkeypatch.setattr("polyseme_server.rpc.dispatch._MOST_LONG_CALLS", 2)
+    monkeypatch.setattr("polyseme_server.rpc.turns._FREE_SECONDS", 0)
+    request = pb.NeighborsBatchRequest(queries=[QUERY] * 3)
+    with serving(small_path, metrics=True) as client, open_channel(client.address) as channel:
+        with held(monkeypatch, neighbors, "run") as running:
+            calls = [PolysemeServiceStub(channel).NeighborsBatch(request) for _ in range(6)]
+            eventually(lambda: sample("polyseme_calls_in_flight", "NeighborsBatch") == 6)
+            eventually(lambda: len(running) >= 2)
+            assert len(client.top_words(0)) == 10
+            assert len(running) == 2
+        assert [sum(len(reply.results) for reply in call) for call in calls] == [3] * 6

@@ -28,7 +28,7 @@ class Call:
         return self.opened
 
     def checkpoint(self) -> None:
-        """Long work calls this now and then, and so ends when nobody waits for it."""
+        """Long work calls this now and then: it takes turns, and ends when nobody waits for it."""
         if not self.is_active():
             raise Abandoned("the call was cancelled, or its deadline passed")
 

@@ -3,7 +3,7 @@
 import itertools
 import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,14 +14,17 @@ from google.protobuf.message import DecodeError
 from google.protobuf.message_factory import GetMessageClass
 
 from polyseme_server.errors import InvalidRequest, StoreError, UserError
+from polyseme_server.parallel import core_count
 from polyseme_server.rpc.call import Call, Handler, Service
 from polyseme_server.rpc.limits import Limits
 from polyseme_server.rpc.recorder import Recorder
 from polyseme_server.rpc.registry import Registry
 from polyseme_server.rpc.status import Internal, abort, overloaded, status_code
+from polyseme_server.rpc.turns import Line, Turn
 
 _log = logging.getLogger(__name__)
 
+_MOST_LONG_CALLS = 4  # at once in a process: more would mostly wait for the GIL
 _OK, _CANCELLED = grpc.StatusCode.OK, grpc.StatusCode.CANCELLED
 
 
@@ -42,6 +45,7 @@ class Dispatcher:
         self._limits = limits
         self._metrics = metrics
         self._room = threading.Semaphore(limits.concurrent_calls)
+        self._line = Line(min(max(core_count(), 2), _MOST_LONG_CALLS))
 
     def register(self, server: grpc.Server, service: Service) -> None:
         name, methods = service.descriptor.full_name, {}
@@ -56,7 +60,7 @@ class Dispatcher:
         self, method: MethodDescriptor, handler: Handler, recorder: Recorder
     ) -> grpc.RpcMethodHandler:
         """Messages pass as bytes, so that their size and decoding get errors of our own."""
-        request_class = GetMessageClass(method.input_type)
+        request_class, is_write = GetMessageClass(method.input_type), writes(method)
 
         def started(call: Call, request: Any) -> Iterator[Any]:
             responses = handler(call, request)
@@ -64,26 +68,34 @@ class Dispatcher:
 
         def unary(data: bytes, context: grpc.ServicerContext) -> bytes:
             since, code = self._admit(context, recorder), _OK
+            turn = Turn(self._line, context.is_active)
             try:
-                call, response = self._answer(handler, self._parse(request_class, data), context)
+                # A write may wait for another's lock, and would hold up the line meanwhile.
+                go_on = context.is_active if is_write else turn.go_on
+                call, response = self._answer(handler, self._parse(request_class, data), go_on)
                 return self._serialize(call, response)
             except Exception as error:
                 code = status_code(shown := _for_caller(error, method))
                 abort(context, shown)
             finally:
+                turn.end()
                 self._room.release()
                 recorder.end(_as_the_caller_saw(code, context), since)
 
         def stream(data: bytes, context: grpc.ServicerContext) -> Iterator[bytes]:
             since, code = self._admit(context, recorder), _OK
+            turn = Turn(self._line, context.is_active)
             try:
-                call, responses = self._answer(started, self._parse(request_class, data), context)
+                request = self._parse(request_class, data)
+                call, responses = self._answer(started, request, turn.go_on)
                 for response in responses:
+                    turn.end()  # The caller may be slow to read.
                     yield self._serialize(call, response)
             except Exception as error:
                 code = status_code(shown := _for_caller(error, method))
                 abort(context, shown)
             finally:
+                turn.end()
                 self._room.release()
                 recorder.end(_as_the_caller_saw(code, context), since)
 
@@ -98,15 +110,15 @@ class Dispatcher:
         return recorder.start()
 
     def _answer(
-        self, handler: Handler, request: Any, context: grpc.ServicerContext
+        self, handler: Handler, request: Any, go_on: Callable[[], bool]
     ) -> tuple[Call, Any]:
         while True:
-            call = Call(self._registry, self._limits, request.space, context.is_active)
+            call = Call(self._registry, self._limits, request.space, go_on)
             try:
                 return call, handler(call, request)
             except (UserError, OSError):
                 # Replacing a space clears the subsets of the version that this call started with.
-                if call.opened is None or not context.is_active():
+                if call.opened is None or not go_on():
                     raise
                 if call.opened is self._registry.space(request.space, wait=True):
                     raise

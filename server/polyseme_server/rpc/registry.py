@@ -1,7 +1,9 @@
 """The spaces that a server holds, each at its newest whole version."""
 
+import gc
 import logging
 import threading
+import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,6 +34,7 @@ class _Slot:
         self._on_change = on_change
         self._reopening = threading.Lock()
         self._failure = ""  # why the folder, as it is now, did not open
+        self._retired: weakref.WeakSet[Space] = weakref.WeakSet()
         self._stamp = manifest_stamp(path)
         try:
             self._version = self._open()
@@ -58,6 +61,11 @@ class _Slot:
         if self._failure or not self.serving:
             self._reopen(wait=False, again=bool(self._failure))
 
+    def let_go(self) -> None:
+        """A replaced space refers to itself, and holds its files on disk until collected."""
+        if self._retired:
+            gc.collect()
+
     def _reopen(self, *, wait: bool, again: bool = False) -> None:
         """One call opens the new version. Others use the old one meanwhile, and do not pile up."""
         if not self._reopening.acquire(blocking=wait):
@@ -66,7 +74,9 @@ class _Slot:
             while (stamp := manifest_stamp(self._path)) != self._stamp or again:
                 again = False
                 try:
-                    self._version, self._failure = self._open(), ""
+                    old, self._version = self._version, self._open()
+                    self._retired.add(old.space)
+                    self._failure = ""
                 except Exception as error:  # Whatever is there now, the old version still works.
                     if str(error) != self._failure and manifest_stamp(self._path) == stamp:
                         facts = {"path": self._path, "reason": str(error)}
@@ -130,3 +140,4 @@ class Registry:
         while not stopped.wait(MEND_SECONDS):
             for slot in self._slots.values():
                 slot.mend()
+                slot.let_go()

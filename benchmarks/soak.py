@@ -1,0 +1,166 @@
+"""Good and bad requests at a server on loopback, while its space is replaced and a worker killed.
+
+    python -m benchmarks.soak [--seconds 600]
+
+Answers are checked against NumPy, for the build that each names. The exit status is 1 after a wrong
+answer, a failed call, a crash or growing memory. Linux only.
+"""
+
+import argparse
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.harness import POLYSEME, Report, private_megabytes
+from benchmarks.soak_requests import PART, REQUESTS, Builds, Wrong, documents
+from polyseme import Client, PolysemeError
+from polyseme_server.starter import read_starter
+from polyseme_server.store.folder import Folder
+
+WORDS, WORKERS, CALLERS = 8000, 2, 4
+RELOAD_PAUSE = 15  # seconds between the end of one build and the next
+FLAT_MEGABYTES = 20
+
+
+class Soak:
+    def __init__(self, folder: Path, seconds: int) -> None:
+        starter = read_starter()
+        self.builds = Builds(starter.words[:WORDS], starter.rows[:WORDS])
+        self.folder, self.space, self.log = folder, folder / "space", folder / "log"
+        self.seconds = seconds
+        self.done = threading.Event()
+        self.reloads = 0
+        self.memory: dict[int, list[float]] = {}  # by worker, once a second
+
+    def prepare(self) -> None:
+        for number, truth in enumerate(self.builds.truths):
+            lines = (f"{w} {' '.join(map(str, r))}" for w, r in zip(truth.words, truth.rows))
+            (self.folder / f"{number}.txt").write_text("\n".join(lines), encoding="utf-8")
+        self.build(0)
+        lines = (json.dumps(document) for document in documents(self.builds.words))
+        (texts := self.folder / "documents.jsonl").write_text("\n".join(lines))
+        _command("index", texts, self.space, "--name", "notes")
+
+    def build(self, number: int) -> None:
+        _command("build", self.folder / f"{number}.txt", self.space, "--replace", "--senses", 100)
+        self.builds.register(Folder(self.space, "space").version, number)
+
+    def call(self, client: Client, seed: int) -> Counter[str]:
+        random, outcomes = np.random.default_rng(seed), Counter[str]()
+        while not self.done.is_set():
+            request = REQUESTS[random.integers(len(REQUESTS))]
+            try:
+                request(client, self.builds, random)
+                outcomes["right"] += 1
+            except (Wrong, PolysemeError) as error:
+                outcomes["wrong" if isinstance(error, Wrong) else "failed"] += 1
+                print(f"{request.__name__}: {error!r}", file=sys.stderr)
+        return outcomes
+
+    def reload(self, client: Client) -> None:
+        while not self.done.wait(RELOAD_PAUSE):
+            self.reloads += 1
+            self.build(self.reloads % 2)
+            with suppress(PolysemeError):  # A write is not sent again if its worker is killed.
+                client.create_subset("passing", [0, 1, 2], replace=True)
+                client.delete_subset("passing")
+
+    def watch(self) -> None:
+        """Sample memory, and kill the first worker a third of the way through."""
+        started, killed = time.monotonic(), False
+        while (elapsed := time.monotonic() - started) < self.seconds:
+            workers = [entry["pid"] for entry in self.entries("worker ready")]
+            if elapsed > self.seconds / 3 and not killed:
+                os.kill(workers[0], signal.SIGKILL)
+                killed = True
+            for pid in workers[killed:]:
+                with suppress(OSError):
+                    self.memory.setdefault(pid, []).append(private_megabytes(pid))
+            time.sleep(1)
+
+    def entries(self, message: str) -> list[dict]:
+        lines = self.log.read_text().split("\n")[:-1]
+        entries = (json.loads(line) for line in lines if line.startswith("{"))
+        return [entry for entry in entries if entry["message"] == message]
+
+    def run(self) -> tuple[Counter[str], int]:
+        """What became of the calls, and the server's exit status."""
+        command = [*POLYSEME, "serve", self.space, "--port", "0", "--workers", str(WORKERS)]
+        with (
+            self.log.open("w") as log,
+            subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, text=True) as server,
+        ):
+            try:
+                assert server.stdout
+                address = server.stdout.readline().split(" over gRPC at ")[1].split()[0]
+                with Client(address, connections=16) as client, ThreadPoolExecutor() as pool:
+                    client.create_subset("part", PART)
+                    callers = [pool.submit(self.call, client, seed) for seed in range(CALLERS)]
+                    reloading = pool.submit(self.reload, client)
+                    try:
+                        self.watch()
+                    finally:
+                        self.done.set()
+                    reloading.result()
+                    outcomes = sum((caller.result() for caller in callers), Counter[str]())
+            finally:
+                server.terminate()
+        return outcomes, server.returncode
+
+
+def _command(*arguments: object) -> None:
+    result = subprocess.run([*POLYSEME, *map(str, arguments)], capture_output=True, text=True)
+    if result.returncode:
+        raise RuntimeError(result.stderr)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--seconds", type=int, default=600, help="default: 600")
+    seconds = parser.parse_args().seconds
+    if not 20 <= seconds <= 86_400:
+        parser.error("--seconds must be from 20 to 86400")
+    with tempfile.TemporaryDirectory(prefix="polyseme-soak-") as folder:
+        soak = Soak(Path(folder), seconds)
+        soak.prepare()
+        outcomes, status = soak.run()
+        ended = len(soak.entries("replacing a worker that ended"))
+        crashes = max(0, ended - 1) + len(soak.entries("a call failed")) + bool(status)
+
+    # The first quarter warms up. The worker that lived throughout has the most samples.
+    quarters = np.array_split(max(soak.memory.values(), key=len), 4)
+    early, late = np.median(quarters[1]), np.median(quarters[3])
+    report, recall = Report(), soak.builds.recall()
+    report.add("requests, good and bad", f"{outcomes.total():,} in {seconds} s")
+    report.add("reloads", str(soak.reloads))
+    checks = [
+        ("killed workers replaced", str(min(ended, 1)), "1", ended >= 1),
+        ("wrong answers", str(outcomes["wrong"]), "0", not outcomes["wrong"]),
+        ("failed calls", str(outcomes["failed"]), "0", not outcomes["failed"]),
+        ("crashes and internal errors", str(crashes), "0", not crashes),
+        ("recall@10 through the indexes", f"{recall:.3f}", "≥ 0.98", recall >= 0.98),
+        (
+            "a worker's private memory, second and last quarter",
+            f"{early:.0f} MB, {late:.0f} MB",
+            f"grows < {FLAT_MEGABYTES} MB",
+            late - early < FLAT_MEGABYTES,
+        ),
+    ]
+    for check in checks:
+        report.add(*check)
+    return int(not all(check[-1] for check in checks))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
