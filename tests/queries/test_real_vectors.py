@@ -152,3 +152,10 @@ def test_stored_answers_are_those_of_a_search(starter, filters):
         vector=starter.vectors("apple")[0], **filters | {"exclude": exclude}
     )
     assert starter.neighbors("apple", **filters) == searched
+
+
+def test_vectors_unlike_any_word_keep_the_recall(starter, gensim):
+    vectors = np.random.default_rng(0).standard_normal((100, 300))
+    truth = np.argsort(-vectors @ gensim.get_normed_vectors().T)[:, :10]
+    found = [[item.rank for item in ranking] for ranking in starter.neighbors_batch(vectors)]
+    assert np.mean([np.isin(*pair) for pair in zip(truth, found)]) >= 0.98

@@ -14,7 +14,9 @@ from polyseme_server.indexes.selection import Hits, Selection
 from polyseme_server.store.folder import Data
 
 _CALIBRATED_ROWS = 13  # Ten neighbors, and the three words of an analogy.
-_BYTES_PER_CANDIDATE = 3000  # Scoring a candidate takes about as long as scanning this many.
+# What the index's steps cost, in bytes of the exact scan.
+_CANDIDATE_COST = 3000
+_LIST_BYTE_COST = 2
 
 
 class Flat:
@@ -78,15 +80,23 @@ class Index:
         # Deeper results, and those among fewer words, lie in lists further from the query.
         factor = (depth * size / count) ** 0.5
         probes = min(self.effort.probes * factor / 2, self.structure.lists)  # for a usual query
-        cost = probes * self.structure.bytes_per_list + candidates * _BYTES_PER_CANDIDATE
+        cost = probes * self.structure.bytes_per_list * _LIST_BYTE_COST
+        cost += candidates * _CANDIDATE_COST
         if cost > count * self.view.width and (depth > 1 or count < size):
             return None
         below = count if count < size else 0
-        return Effort(candidates, self.effort.probes, self.effort.spread, factor, below)
+        spread = self.effort.spread * (size / count) ** 0.1
+        return Effort(candidates, self.effort.probes, spread, self.effort.familiar, factor, below)
 
 
 def open_index(data: Data, view: View, info: dict[str, Any]) -> Index:
-    index = Index(data, view, Effort(info["candidates"], info["probes"], info.get("spread", 1.0)))
+    index = Index(
+        data,
+        view,
+        Effort(
+            info["candidates"], info["probes"], info.get("spread", 1.0), info.get("familiar", -1.0)
+        ),
+    )
     if info.get("ready_words"):
         index.ready = ReadyRankings(data, "neighbors")
     return index

@@ -90,6 +90,7 @@ def write_index(
         "kind": index.structure.kind,
         "probes": index.effort.probes,
         "spread": index.effort.spread,
+        "familiar": index.effort.familiar,
         "candidates": index.effort.candidates,
         "recall": round(held_out.recall(index), 4),
     }
@@ -144,10 +145,11 @@ def _calibrate(
     assert isinstance(index.structure, Ivf)
     allowed = 1 - _TARGET_RECALL
     # For each true neighbor, how far its query must go to reach it: by count, and by spread.
-    needs = []
+    needs, nearest = [], []
     for kind in kinds:
         cosines = index.structure.cosines(kind.queries)
         ordered = np.sort(cosines)
+        nearest += ordered[:, -1].tolist()
         places, spreads = [], []
         for own, ascending, truth in zip(cosines, ordered, kind.truth):
             nearer = own[homes[truth.rows]].max(axis=1)
@@ -165,13 +167,15 @@ def _calibrate(
         ),
         default=1,
     )
+    # Recall is unknown for a query far from every word, such as a random vector: the scan takes it.
+    familiar = round(float(np.quantile(nearest or [0], 0.003)) - 0.001, 3)
 
     with progress("Calibrating recall", None, " trials") as bar:
 
         def reaches(candidates: int) -> bool:
             checkpoint()
             bar.update()
-            index.effort = Effort(candidates, probes, round(float(spread) + 0.001, 3))
+            index.effort = Effort(candidates, probes, round(float(spread) + 0.001, 3), familiar)
             return min(map_in_order(lambda kind: kind.recall(index), kinds)) >= _TARGET_RECALL
 
         # Where no number does, the codes cannot tell neighbors apart: all that is read is scored.

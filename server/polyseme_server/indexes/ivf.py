@@ -20,11 +20,12 @@ CENTROID_PADDING = 32  # Centroids are padded to whole vector registers.
 
 
 class Effort(NamedTuple):
-    """How hard to search. The first three are calibrated; the others come from the request."""
+    """How hard to search. The first four are calibrated; the others come from the request."""
 
     candidates: int  # rows scored exactly
     probes: int = 0  # the most lists read; 0 for a flat index
     spread: float = 1.0  # see choose_lists: a query near one centroid reads few lists
+    familiar: float = -1.0  # a query whose nearest centroid is further than this gets no rows
     factor: float = 1.0  # on the number of lists
     below: int = 0  # a rank that the rows must be under, if any
 
@@ -86,6 +87,7 @@ class Ivf:
             points,
             effort.spread,
             effort.probes,
+            effort.familiar,
             effort.factor,
             lists,
             offsets,

@@ -32,6 +32,7 @@ def choose_lists(
     queries: Array,
     spread: float,
     most: int,
+    familiar: float,
     factor: float,
     lists: Array,
     offsets: Array,
@@ -39,11 +40,11 @@ def choose_lists(
     """Fill each query's row of `lists` with those to read, then -1. Gives the longest row's count.
 
     A query reads the lists whose cosine lies within `spread` of the way from the best to the mean,
-    but from `most` / 12 to `most` of them; all times `factor`. `offsets` gets each list's share of
-    a candidate's score.
+    but from `most` / 12 to `most` of them; all times `factor`. It reads none if its best cosine is
+    under `familiar`. `offsets` gets each list's share of a candidate's score.
     """
     cosines, work = np.empty(len(codes), np.float32), np.zeros(codes.shape[1], np.int16)
-    longest = 0
+    longest = 1
     for query in range(len(queries)):
         _score_centroids(codes, steps, queries[query], work, cosines)
         best, total = np.float32(-2), np.float32(0)
@@ -55,8 +56,8 @@ def choose_lists(
         for _ in range(18):  # Bisect for the cosine that `wanted` lists reach.
             middle = (low + high) / 2
             low, high = (middle, high) if count_above(cosines, middle) >= wanted else (low, middle)
-        count = 0
-        for number in range(len(cosines)):
+        count = offsets[query, 0] = 0
+        for number in range(len(cosines) if best >= familiar else 0):
             if cosines[number] >= np.float32(low) and count < lists.shape[1]:
                 lists[query, count], offsets[query, count] = number, cosines[number] * reach[number]
                 count += 1
