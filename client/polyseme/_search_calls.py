@@ -79,7 +79,7 @@ def _filter_text(value: FieldValue) -> str:
         return value
     if not isinstance(value, int | float | None):
         raise invalid("filters", f"a value must be text or a number, not {type(value).__name__}")
-    return json.dumps(int(value) if isinstance(value, float) and value.is_integer() else value)
+    return json.dumps(value)
 
 
 def _expansions(responses: Sequence[pb.ExpandResponse]) -> Expansions:

@@ -82,13 +82,13 @@ def test_a_name_stays_in_the_space(add):
 
 
 def test_replacing_the_space_indexes_collections_again(space, add):
-    add("a,physician,2020\nb,,2021\n")
+    add("a,physician,2020.0\nb,,2021\n")
     with serving(space) as client:
         assert client.search("doctor") == []
         rows = [[1, 0.1, 0], [1, 0, 0.1], [0, 1, 0], [0, 0, 1]]
         make_space(space, ["doctor", "physician", "cat", "sea"], rows, replace=True)
         (hit,) = client.search("doctor", filters={"year": 2020})
-        assert (hit.id, hit.snippet, hit.fields) == ("a", "physician", {"year": "2020"})
+        assert (hit.id, hit.snippet, hit.fields) == ("a", "physician", {"year": "2020.0"})
 
 
 def test_damage_is_found_and_not_carried_over(space, add, command):

@@ -35,7 +35,7 @@ def read(tmp_path, content, **options):
         'Export of "notes, 2020\n\n' + CSV + ",,\n",
         CSV.replace("id,text,year", '"ID", Text ,year'),
         CSV.replace("\n2", "\nid,text,year\n2"),
-        'sep=;\nid;text;year\n1;"Café, ""tea""; milk,\nand more";2020\n2',
+        'sep=;\nid;text;year\n1;"Café, ""tea""; milk,\nand more";2020\n2; ',
         'year\tid\ttext\n2020\t1\t"Café, ""tea""; milk,\nand more"\n\t2\t\n',
     ],
 )
@@ -66,6 +66,7 @@ def test_half_an_emoji_and_nan_are_mended(tmp_path):
         ('{"a":' * 100_000, "line 1: not valid JSON"),
         ("id,text\n1,one, two\n", "line 2: 3 cells under 2 headings"),
         ('id,text\n1,"open\n2,next\n', "line 2: a quoted cell does not end"),
+        ("id,text\n1,one\nand more\n", "line 3: 'and more' has no ','"),
         ("id,text\n,one\n", "line 2: the id is empty"),
         ("id,text,Text\n", "line 1: a heading is repeated"),
         ("key,body\n1,one\n", "--id-field and --text-field"),

@@ -176,12 +176,23 @@ def test_best_documents_equal_brute_force(depth):
     assert scores.tolist() == totals[found].tolist()
 
 
+def test_warm_up_compiles_what_a_search_uses(search):
+    kernels.warm_up()
+    assert search("pump seal") and search("pump", filters={"id": "pump"})
+    for kernel in (kernels.best_documents, kernels.phrase_shares, kernels.explain):
+        assert len(kernel.signatures) == 1
+
+
 def test_filters(library, index):
     records = [{"id": f"filler{n}", "text": "wing", "year": 1900} for n in range(500)]
     fields = {"year": 2020.0, "tags": ["a", "é"], "open": True, "more": {"x": None}}
     records += [{"id": "wanted", "text": "a wing, among many other words"} | fields]
     name = index(records)
-    for filters in [{"year": 2020}, {"year": "2020", "tags": "e\u0301"}, {"open": True}]:
+    for filters in [
+        {"year": 2020.0, "open": "TRUE"},
+        {"year": "2020", "tags": "e\u0301"},
+        {"open": True},
+    ]:
         (hit,) = library.search("wing", name, filters=filters)
         assert (hit.id, hit.fields) == ("wanted", fields)
     assert library.search("wing", name, filters={"id": "filler7"}).ids == ["filler7"]

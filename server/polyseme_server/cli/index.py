@@ -28,7 +28,8 @@ def register(commands: argparse._SubParsersAction) -> None:
 
 def _index(args: argparse.Namespace) -> None:
     from polyseme_server.readers.documents import DocumentOptions, read_documents
-    from polyseme_server.search.catalog import add_collection, warm_up
+    from polyseme_server.search.catalog import add_collection
+    from polyseme_server.search.kernels import warm_up
     from polyseme_server.space.space import Space
 
     started = time.monotonic()
@@ -37,7 +38,7 @@ def _index(args: argparse.Namespace) -> None:
     documents = read_documents(args.documents, options, warnings)
     space = Space(args.space)
     info = add_collection(space, args.name, documents, replace=args.replace)
-    warm_up(space, args.name)  # This leaves compiled kernels in the cache for the server.
+    warm_up()  # This leaves compiled kernels in the cache for the server.
 
     for warning in warnings:
         print_note(f"warning: {warning}")

@@ -58,7 +58,7 @@ def read_documents(path: Path, options: DocumentOptions, warnings: list[str]) ->
 
 
 def value_text(value: Any) -> str:
-    """A field's value as a filter spells it: 2020, 2020.0 and "2020" are all one."""
+    """A JSON value as a table or a filter would spell it."""
     if isinstance(value, str):
         return value
     return json.dumps(int(value) if isinstance(value, float) and value.is_integer() else value)
@@ -103,9 +103,15 @@ def _table_records(
     if titles := sum(bool(re.search(r"\w", line)) for line in head[:header_line]):
         warnings.append(f"lines above the table, left out: {titles}")
     head[:header_line] = ["\n"] * header_line
-    table = read_table(
-        itertools.chain(head, lines), delimiter=delimiter, longest=MAX_DOCUMENT_LENGTH
-    )
+    unseparated: set[int] = set()  # Rows lose their empty last cells, so they cannot tell.
+
+    def watched() -> Iterator[str]:
+        for number, line in enumerate(itertools.chain(head, lines), 1):
+            if delimiter not in line:
+                unseparated.add(number)
+            yield line
+
+    table = read_table(watched(), delimiter=delimiter, longest=MAX_DOCUMENT_LENGTH)
     header = next(table.rows)
     names = _column_names(header)
     for line, cells in table.rows:
@@ -114,7 +120,13 @@ def _table_records(
                 f"line {line}: {len(cells)} cells under {len(names)} headings; "
                 f"put quotes around a text that holds {delimiter!r}"
             )
+        if line in unseparated and len(cells) == 1:
+            raise SourceError(
+                f"line {line}: {quoted(cells[0])} has no {delimiter!r}; "
+                "put quotes around a text that holds a line break"
+            )
         if cells != header.cells:  # Joined files repeat their header.
+            cells = [cell if cell.strip() else "" for cell in cells]
             yield line, dict(itertools.zip_longest(names, cells, fillvalue=""))
 
 
@@ -127,8 +139,9 @@ def _find_header(lines: list[str], options: DocumentOptions) -> tuple[int, str]:
                 return at, delimiter
     first = next(line for line in lines if line.strip()).strip()
     raise SourceError(
-        f"no row has the headings {quoted(options.id_field)} and {quoted(options.text_field)}; "
-        f"the first is {quoted(first)}. Name the columns with --id-field and --text-field"
+        f"the first line, {quoted(first)}, is no JSON object, and no row has the headings "
+        f"{quoted(options.id_field)} and {quoted(options.text_field)}; "
+        "--id-field and --text-field name other columns"
     )
 
 

@@ -6,7 +6,6 @@ from weakref import WeakKeyDictionary
 
 from polyseme_server.errors import InvalidRequest, Unsupported, quoted
 from polyseme_server.readers.documents import Document
-from polyseme_server.search import ranking
 from polyseme_server.search.collection import KIND, Collection
 from polyseme_server.search.indexing import write_collection
 from polyseme_server.search.lexicon import Lexicon
@@ -50,13 +49,3 @@ def add_collection(
     with stored.shelf.publish(name, replace=replace) as draft:
         write_collection(draft, documents, stored.lexicon, senses)
     return draft.info
-
-
-def warm_up(space: Space, name: str) -> None:
-    """Search once, so that no caller waits for the checksums or for a kernel to compile."""
-    stored = catalog(space)
-    collection = stored.collection(name)
-    words = collection.terms.keys(range(min(len(collection.terms), 20)))
-    ranked = ranking.rank(space, stored.lexicon, collection, ranking.Search(" ".join(words), k=1))
-    for number in ranked.hits.rows.tolist():
-        ranking.explain(collection, ranked.matching, number)

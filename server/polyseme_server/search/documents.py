@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import unicodedata
 from array import array
 from collections.abc import Iterator, Mapping
@@ -17,6 +18,8 @@ from polyseme_server.store.folder import Folder
 from polyseme_server.store.publish import Draft
 
 MAX_FIELDS = 1000  # different names in a collection
+
+_RESPELLED = re.compile(r"(-?\d+)\.0|True|TRUE|False|FALSE")  # by pandas and spreadsheets
 
 
 class Documents:
@@ -95,6 +98,8 @@ def write_documents(draft: Draft) -> Iterator[DocumentWriter]:
 
 
 def _key(name: str, value: str) -> int:
+    if respelled := _RESPELLED.fullmatch(value):
+        value = respelled[1] or value.lower()
     spelled = f"{len(name)}:{name}{unicodedata.normalize('NFC', value)}"
     digest = hashlib.blake2b(spelled.encode(errors="replace"), digest_size=8).digest()
     return int.from_bytes(digest, signed=True)

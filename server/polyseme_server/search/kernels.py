@@ -15,6 +15,20 @@ _SIEVE = 4096
 _PHRASE_GAP = 4  # Tokens. There is room for stop words, which a phrase leaves out.
 
 
+def warm_up() -> None:
+    """Compile the kernels, or load them, for arrays of the types that a collection maps."""
+
+    def mapped(values: list, dtype: type) -> Array:
+        return np.frombuffer(np.array(values, dtype).tobytes(), dtype)
+
+    starts, tokens = mapped([0, 1], np.int64), mapped([0], np.int32)
+    first, ones = np.zeros(1, np.int64), np.ones(1)
+    weights, passing = mapped([1], np.float32), np.ones(1, np.bool_)
+    best_documents(starts, tokens, weights, first, first, ones, passing, 1, 1)
+    phrase_shares(starts, tokens, first, np.zeros(2, np.int64))
+    explain(tokens, mapped([0, 1], np.int32).reshape(1, 2), first, first, ones, 1)
+
+
 @kernel
 def best_documents(
     starts: Array,
@@ -72,11 +86,19 @@ def best_documents(
 @kernel
 def _keep_best(found: Array, scores: Array, count: int, depth: int) -> np.float32:
     """Move the best `depth` of `count` entries to the front, in order, and give their least."""
-    floor = np.partition(scores[:count], count - depth)[count - depth]
-    ties = depth
+    # Positive floats are ordered as their bits are. np.partition would take seconds to compile.
+    bits, least = scores.view(np.int32), 0
+    for place in range(30, -1, -1):
+        trial, reaching = np.int32(least | 1 << place), 0
+        for at in range(count):
+            reaching += bits[at] >= trial
+        if reaching >= depth:
+            least = trial
+    floor, ties, kept = np.float32(0), depth, 0
     for at in range(count):
-        ties -= scores[at] > floor
-    kept = 0
+        ties -= bits[at] > least
+        if bits[at] == least:
+            floor = scores[at]
     for at in range(count):
         if scores[at] > floor or (scores[at] == floor and ties > 0):
             ties -= scores[at] == floor
@@ -102,7 +124,8 @@ def phrase_shares(
                     if phrase[place] == token_terms[token]:
                         seen[place] = token
                         paired[place] |= place > 0 and token - seen[place - 1] <= _PHRASE_GAP
-        shares[n] = np.count_nonzero(paired) / (len(phrase) - 1)
+        for place in range(1, len(phrase)):
+            shares[n] += paired[place] / (len(phrase) - 1)
     return shares
 
 
