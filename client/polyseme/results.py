@@ -1,4 +1,4 @@
-"""What calls return: plain lists, tuples and dataclasses.
+"""What calls return: plain lists, tuples and dataclasses. Notebooks show them as tables.
 
 `space_version` tells which build of the space answered; sense ids belong to one build.
 `resolved` maps each word asked about to the word of the space that it was taken for.
@@ -6,6 +6,8 @@
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from polyseme import _display
 
 
 class ScoredWord(NamedTuple):
@@ -23,11 +25,17 @@ class Ranking(list[ScoredWord]):
     def words(self) -> list[str]:
         return [item.word for item in self]
 
+    def _repr_html_(self) -> str:
+        return _display.ranking(self)
+
 
 class Neighbors(Ranking):
     resolved: dict[str, str]
     skipped_words: list[str]  # of the context and the filters, that the space lacks
     context_applied: bool
+
+    def _repr_html_(self) -> str:
+        return _display.neighbors(self)
 
 
 class Vectors(list[list[float]]):
@@ -35,6 +43,9 @@ class Vectors(list[list[float]]):
 
     words: list[str]  # as the space spells them
     space_version: str
+
+    def _repr_html_(self) -> str:
+        return _display.vectors(self)
 
 
 class Similarities(list[float]):
@@ -44,6 +55,9 @@ class Similarities(list[float]):
     skipped_words: list[str]
     context_applied: bool
     space_version: str
+
+    def _repr_html_(self) -> str:
+        return _display.similarities(self)
 
 
 @dataclass(frozen=True)
@@ -64,6 +78,9 @@ class Contextualized:
     context_applied: bool
     space_version: str
 
+    def _repr_html_(self) -> str:
+        return _display.contextualized(self)
+
 
 @dataclass(frozen=True)
 class Discrimination:
@@ -73,6 +90,9 @@ class Discrimination:
     skipped_words: list[str]
     context_applied: bool
     space_version: str
+
+    def _repr_html_(self) -> str:
+        return _display.discrimination(self)
 
 
 @dataclass(frozen=True)
@@ -87,6 +107,9 @@ class RelationScores:
             raise ValueError(f"k must not be negative, but is {k}")
         return sorted(range(len(self.scores)), key=self.scores.__getitem__, reverse=True)[:k]
 
+    def _repr_html_(self) -> str:
+        return _display.relation_scores(self)
+
 
 @dataclass(frozen=True)
 class Subset:
@@ -94,6 +117,9 @@ class Subset:
     dimensions: list[int]
     index: str
     recall: float
+
+    def _repr_html_(self) -> str:
+        return _display.facts(self)
 
 
 @dataclass(frozen=True)
@@ -115,3 +141,6 @@ class Description:
     spaces: list[str]
     limits: dict[str, int]
     space_version: str
+
+    def _repr_html_(self) -> str:
+        return _display.facts(self)

@@ -11,11 +11,13 @@ from pathlib import Path
 
 from polyseme_server.cli.arguments import whole_number
 from polyseme_server.cli.output import printable
+from polyseme_server.cli.serve_http import add_http_settings, page_address, serve_http
 from polyseme_server.cli.settings import add_access_settings, add_setting, one_of, read_access
 from polyseme_server.rpc.access import is_loopback
 from polyseme_server.rpc.addresses import join_address, reserve_port, resolve_host
 from polyseme_server.rpc.limits import Limits, flag
 from polyseme_server.rpc.logs import LEVELS, set_up_logging
+from polyseme_server.web.gateway import listen
 
 _log = logging.getLogger(__name__)
 
@@ -23,7 +25,7 @@ _log = logging.getLogger(__name__)
 def register(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser(
         "serve",
-        help="serve spaces over gRPC",
+        help="serve spaces over gRPC, with a page to explore them",
         epilog="Each option can also be set in the environment: --max-k as POLYSEME_MAX_K.",
         allow_abbrev=False,  # Otherwise `--api-key SECRET` would pass for --api-key-file.
     )
@@ -40,6 +42,7 @@ def register(commands: argparse._SubParsersAction) -> None:
     add("--log-level", "info", "debug logs every call", type=one_of(LEVELS), metavar="LEVEL")
     add("--drain-seconds", 0, "after SIGTERM, go on taking calls for this long", **seconds)
     add("--grace-seconds", 25, "and then wait this long for those in flight", **seconds)
+    add_http_settings(parser)
     add_access_settings(parser)
     limits = parser.add_argument_group("limits")
     for field in dataclasses.fields(Limits):
@@ -56,6 +59,8 @@ def run(args: argparse.Namespace) -> None:
     access, ip = read_access(args), resolve_host(args.host)
     access.check_listener(ip)
     reserve_port(ip, args.port).close()
+    if args.http_port and not args.no_http:
+        listen(ip, args.http_port).close()
     if access.keys and not access.tls and not is_loopback(ip):
         _log.warning("keys cross the network unencrypted, unless a proxy in front adds TLS")
 
@@ -81,6 +86,7 @@ def run(args: argparse.Namespace) -> None:
             metrics = serve_metrics(ip, args.metrics_port, access, of_workers=args.workers > 1)
             address = join_address(ip, running.enter_context(metrics))
             announcements.append(f"Metrics at http{'s' if access.tls else ''}://{address}/metrics")
+        http = running.enter_context(ExitStack())  # It ends after gRPC's last calls.
         server: Server | Workers
         if args.workers == 1:
             server = Server(settings, join_address(ip, args.port))
@@ -88,6 +94,10 @@ def run(args: argparse.Namespace) -> None:
             set_up = functools.partial(set_up_logging, args.log_level)
             server = Workers(settings, ip, args.port, args.workers, set_up)
         running.callback(server.stop)
+        if not args.no_http:
+            listener = http.enter_context(listen(ip, args.http_port))
+            http.enter_context(serve_http(listener, args, settings, server.port))
+            announcements.insert(0, f"Explore it at {page_address(listener, settings)}")
 
         stop = threading.Event()
         for number in (signal.SIGINT, signal.SIGTERM):

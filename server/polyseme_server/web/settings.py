@@ -1,0 +1,16 @@
+"""What the server tells its gateway process."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from polyseme_server.rpc.access import Access
+
+
+@dataclass(frozen=True)
+class GatewaySettings:
+    target: str  # where the gateway sends its calls
+    grpc_port: int  # where users send theirs, for the page's snippets
+    services: Sequence[str]  # full names: importing the handlers would bring in numba and FAISS
+    access: Access
+    allowed_hosts: Sequence[str]
+    message_bytes: int

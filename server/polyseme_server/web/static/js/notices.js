@@ -1,0 +1,48 @@
+// Empty and error states.
+
+import { h } from "./dom.js";
+
+const TITLES = {
+  UNAVAILABLE: "The server does not answer",
+  RESOURCE_EXHAUSTED: "The server is busy",
+  UNAUTHENTICATED: "This server needs a key",
+  PERMISSION_DENIED: "Not allowed",
+  NOT_FOUND: "Not found",
+  ALREADY_EXISTS: "That name is taken",
+  INVALID_ARGUMENT: "The server refused this request",
+  FAILED_PRECONDITION: "This space cannot answer that",
+};
+const PASSING = ["UNAVAILABLE", "RESOURCE_EXHAUSTED", "ABORTED", "CANCELLED"];
+
+export function emptyNotice(title, ...hint) {
+  return h("div.notice", { role: "status" }, h("strong", {}, title), h("p", {}, hint));
+}
+
+export function errorNotice(error, { respell, retry, extra } = {}) {
+  if (!error.code) console.error(error);
+  if (error.unknownWord !== undefined) return unknownWord(error, respell, extra);
+  return h(
+    "div.notice.error",
+    { role: "alert" },
+    h("strong", {}, TITLES[error.code] ?? "Something went wrong"),
+    h("p", {}, error.message),
+    retry && PASSING.includes(error.code) && h("button", { onclick: retry }, "Try again"),
+    extra ??
+      (error.code === "UNAUTHENTICATED" &&
+        h("button", { onclick: () => location.reload() }, "Enter a key")),
+  );
+}
+
+function unknownWord({ unknownWord: word, suggestions }, respell, extra) {
+  const offer = (spelling) =>
+    h("button.chip", { onclick: () => respell(word, spelling) }, spelling);
+  return h(
+    "div.notice.unknown",
+    { role: "alert" },
+    h("strong", {}, h("q", {}, word), " is not in this space"),
+    respell && suggestions.length > 0
+      ? h("p.chips", {}, "Did you mean", suggestions.map(offer))
+      : h("p", {}, "No word has a similar spelling."),
+    extra,
+  );
+}

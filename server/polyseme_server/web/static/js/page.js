@@ -1,0 +1,76 @@
+// What a view works with: the space, its state, and panels that follow the state.
+
+import { h, redraw } from "./dom.js";
+import { errorNotice } from "./notices.js";
+import { State, addressOf } from "./state.js";
+
+const TYPING_PAUSE = 60; // ms
+
+export class Page {
+  #requests = new Map(); // by panel, in the order of their making
+  onRequests = () => {};
+
+  constructor(view, space, given) {
+    this.view = view;
+    this.space = space;
+    this.given = given;
+  }
+
+  /** Every view calls this once, to declare its state. */
+  start(defaults) {
+    return (this.state = new State(this.view, this.space.choice, defaults, this.given));
+  }
+
+  link(view, values) {
+    return addressOf(view, { space: this.space.choice, ...values });
+  }
+
+  /** The calls behind what is on show, each once. */
+  get requests() {
+    const all = [...this.#requests.values()].flat();
+    return [...new Map(all.map((sent) => [JSON.stringify(sent), sent])).values()];
+  }
+
+  /**
+   * An element that `draw(values, ask)` fills again whenever one of the named values changes.
+   * `ask` makes a call and lists it under the view; `ask.mention` lists one made elsewhere.
+   * The panel has the loading and error states, and drops answers that come too late.
+   * `respell(unknown, spelling)` takes up a suggested spelling; `remedy(error)` adds a way out.
+   */
+  panel(tag, names, draw, { respell, remedy } = {}) {
+    const node = h(tag, {}, h("div.skeleton", { role: "status", "aria-label": "Loading" }));
+    node.classList.add("panel");
+    this.#requests.set(node, []);
+    let running, timer;
+
+    const refresh = async (signal) => {
+      const sent = [];
+      const ask = (method, request) => {
+        ask.mention(method, request);
+        return this.space.call(method, request, signal);
+      };
+      ask.mention = (method, request) => sent.push({ method, request });
+      let content;
+      try {
+        content = await draw(this.state.values, ask);
+      } catch (error) {
+        content = errorNotice(error, { respell, retry: restart, extra: remedy?.(error) });
+      }
+      if (signal.aborted) return;
+      redraw(node, content);
+      node.removeAttribute("aria-busy");
+      this.#requests.set(node, sent);
+      this.onRequests();
+    };
+    const restart = () => {
+      const pause = running ? TYPING_PAUSE : 0;
+      running?.abort();
+      running = new AbortController();
+      node.setAttribute("aria-busy", "true");
+      clearTimeout(timer);
+      timer = setTimeout(refresh, pause, running.signal);
+    };
+    this.state.watch(names, restart);
+    return node;
+  }
+}

@@ -1,0 +1,110 @@
+// Requests, written out as a Python program or as shell commands.
+
+import { server } from "./api.js";
+
+/** JSON in which nothing is invisible. Its strings are also Python's. */
+function json(value) {
+  const escape = (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return JSON.stringify(value).replace(
+    /[\u007f-\u009f\u200b-\u200f\u2028-\u202e\u2066-\u2069]/g,
+    escape,
+  );
+}
+
+class Code extends String {} // Python source, as opposed to a string to be quoted.
+
+function literal(value) {
+  if (value instanceof Code) return String(value);
+  if (Array.isArray(value)) return `[${value.map(literal).join(", ")}]`;
+  return value === true ? "True" : json(value);
+}
+
+function invoke(name, positional, named = {}) {
+  const given = Object.entries(named).filter(([, value]) => value !== undefined && value !== false);
+  const keywords = given.map(([key, value]) => `${key}=${literal(value)}`);
+  return new Code(`${name}(${[...positional.map(literal), ...keywords].join(", ")})`);
+}
+
+const method = (name) => name?.replace("METHOD_", "").toLowerCase();
+const dimensions = (subset) => subset?.listed.dimensions;
+
+// The client's call for each request that the views make.
+const PYTHON = {
+  Neighbors: ({ query }) =>
+    invoke("neighbors", [query.positive[0].word], {
+      k: query.k,
+      context: query.context?.text,
+      method: method(query.method),
+      sense: query.sense,
+      dimensions: dimensions(query.subset),
+    }),
+  Contextualize: ({ word, context, method: name }) =>
+    invoke("contextualize", [word], { context: context?.text, method: method(name) }),
+  TopWords: ({ dimensions, senses, k, lowest, maxRank }) =>
+    invoke("top_words", [], {
+      dimension: dimensions?.[0],
+      sense: senses?.[0],
+      k,
+      lowest,
+      max_rank: maxRank,
+    }),
+  ScoreRelation: ({ relation: { interchangeable, opposite, relative } }) => {
+    if (interchangeable) return `${invoke("interchangeable", [interchangeable.words])}.top(10)`;
+    if (relative) return `${invoke("relative", [relative.concept, relative.members])}.top(10)`;
+    const { positive, negative, twoSided } = opposite;
+    return `${invoke("opposite", [positive, negative], { two_sided: twoSided })}.top(10)`;
+  },
+  ApplyRelation: ({ relative, word, k, topDimensions }) =>
+    invoke("apply_relative", [relative.concept, relative.members, word], {
+      k,
+      top_dimensions: topDimensions,
+    }),
+  Search: ({ query, collection, k, context }) =>
+    invoke("search", [query], { collection, k, context: context?.text }),
+};
+
+const address = () => `${location.hostname}:${server.grpcPort}`;
+
+function python(requests, space) {
+  const client = invoke("Client", [address()], {
+    space,
+    api_key: server.needsKey && new Code('os.environ["POLYSEME_API_KEY"]'),
+    tls: server.tls,
+    tls_cert: server.needsCertificate && "client.pem",
+    tls_key: server.needsCertificate && "client.key",
+  });
+  return [
+    ...(server.needsKey ? ["import os"] : []),
+    "from polyseme import Client",
+    "",
+    `client = ${client}`,
+    ...requests.map(({ method, request }) => `print(client.${PYTHON[method](request)})`),
+  ].join("\n");
+}
+
+const shellQuoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
+
+function commands(requests, space, start, end) {
+  const key = server.needsKey && '-H "authorization: Bearer $POLYSEME_API_KEY"';
+  const head = [...start, key].filter(Boolean).join(" ");
+  const command = ({ method, request }) =>
+    `${head} -d ${shellQuoted(json({ space, ...request }))} \\\n  ${end(server.paths[method])}`;
+  return requests.map(command).join("\n\n");
+}
+
+function grpcurl(requests, space) {
+  const certificate = server.needsCertificate && "-cert client.pem -key client.key";
+  const target = address().includes("[") ? shellQuoted(address()) : address();
+  const start = ["grpcurl", !server.tls && "-plaintext", certificate];
+  return commands(requests, space, start, (path) => `${target} ${path.slice(1)}`);
+}
+
+function curl(requests, space) {
+  const certificate = server.needsCertificate && "--cert client.pem --key client.key";
+  const start = ["curl", certificate, "-H 'content-type: application/json'"];
+  return commands(requests, space, start, (path) =>
+    shellQuoted(new URL(`.${path}`, location).href),
+  );
+}
+
+export const WRITERS = { Python: python, grpcurl, curl };

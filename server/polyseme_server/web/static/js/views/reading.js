@@ -1,0 +1,110 @@
+// A word read in one context by one method: its senses before and after, and its neighbors.
+
+import { h } from "../dom.js";
+import { emptyNotice } from "../notices.js";
+import { note, skippedNote, wordBars } from "../parts.js";
+
+const COLORS = 6; // --sense-0 and so on, in base.css
+
+/** `text` names the state's sentence. The state's `sense` is "slot:id" while one is chosen. */
+export function reading(page, { slot, text, method, isShown }) {
+  const { state, space } = page;
+  const draw = async (values, ask) => {
+    const word = values.word.trim();
+    if (!isShown(values)) return h("div.skeleton");
+    if (!word) return waiting();
+    const context = values[text].trim() ? { context: { text: values[text] }, method } : {};
+    const query = { positive: [{ word }], k: space.k(10) };
+    let reply = { senses: [] };
+    try {
+      if (space.senseCount) reply = await ask("Contextualize", { word, ...context });
+      const senses = inFixedOrder(reply.senses);
+      const chosen = senses.find(({ id }) => values.sense === `${slot}:${id}`);
+      const near = await neighbors(ask, query, context, chosen);
+      const choose = (sense) => state.set({ sense: sense === chosen ? "" : `${slot}:${sense.id}` });
+      const strongest = senses.find(({ id }) => id === reply.senses[0].id);
+      const hint = chosen
+        ? "Click it again to return to the sentence."
+        : "Click a sense for its own neighbors.";
+      return [
+        senses.length > 0 &&
+          h(
+            "div",
+            {},
+            h("h3.caption", {}, "Senses"),
+            senseBars(senses, chosen, choose),
+            note(hint),
+          ),
+        h(
+          "div.neighbors",
+          { "--color": (chosen ?? strongest)?.color },
+          h("h3.caption", {}, chosen ? "Neighbors in this sense" : "Neighbors"),
+          wordBars(page, near.neighbors),
+        ),
+        !chosen && !near.contextApplied && note(whyUnchanged(context)),
+        skippedNote(near.skippedWords),
+      ];
+    } catch (error) {
+      if (error.unknownWord === undefined) throw error;
+      return waiting(); // Spellings are offered once, beside the word.
+    }
+  };
+  return page.panel("div.reading", ["word", text, "sense", "compare"], draw);
+}
+
+const waiting = () => emptyNotice("Pick a word", "Its senses and neighbors will appear here.");
+
+async function neighbors(ask, query, context, sense) {
+  if (sense?.before === 0) {
+    // Only the context brought this sense out, so the word has no vector in it.
+    const { rankings } = await ask("TopWords", { senses: [sense.id], k: query.k });
+    return { neighbors: rankings[0].words, skippedWords: [] };
+  }
+  const reply = await ask("Neighbors", {
+    query: { ...query, ...(sense ? { sense: sense.id } : context) },
+  });
+  return reply.result;
+}
+
+function whyUnchanged({ context, method }) {
+  if (!context) return "There is no sentence, so this is the word alone.";
+  const cause =
+    method === "METHOD_PRODUCT" ? "shares no sense with the word" : "says nothing of the word";
+  return `The sentence ${cause}, so this is the word alone.`;
+}
+
+/** By strength in the word alone, so that a sense keeps its place and color in every context. */
+function inFixedOrder(senses) {
+  const sorted = senses.toSorted(
+    (one, other) => other.before - one.before || other.after - one.after,
+  );
+  return sorted.map((sense, index) => ({ ...sense, color: `var(--sense-${index % COLORS})` }));
+}
+
+function senseBars(senses, chosen, choose) {
+  const bar = (sense, when, label) => {
+    const share = sense[when] / (senses.reduce((sum, each) => sum + each[when], 0) || 1);
+    return h(
+      `span.bar.${when}`,
+      { "--size": share },
+      h("span", {}, label),
+      h("span.track"),
+      h("span.score", {}, `${Math.round(100 * share)}%`),
+    );
+  };
+  const row = (sense) =>
+    h(
+      "button.sense",
+      {
+        onclick: () => choose(sense),
+        title: `Show the neighbors in sense ${sense.id}`,
+        "aria-pressed": String(sense === chosen),
+        "data-key": `sense-${sense.id}`,
+        "--color": sense.color,
+      },
+      h("span.label", {}, sense.words.slice(0, 3).join(", ")),
+      bar(sense, "before", "before"),
+      bar(sense, "after", "after"),
+    );
+  return h("div.senses", {}, senses.map(row));
+}
