@@ -1,6 +1,7 @@
 """Sentences labelled with a word's sense. docs/evaluate.md gives the accepted shapes."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,14 @@ from polyseme_server.errors import SourceError, quoted
 from polyseme_server.evaluation.columns import Header, cells_under, find_columns, find_header
 from polyseme_server.readers import open_lines
 from polyseme_server.readers.tables import read_table
+from polyseme_server.store.vocabulary import fold
 
 # word → sense → sentences
 Cases = dict[str, dict[str, list[str]]]
 
 MAX_SENTENCES_PER_WORD = 10_000  # Every sentence of a word is compared with every other.
 _LONGEST_LINE = 256 << 20  # A JSON file is often a single line.
+_COMMENT = re.compile(r"\s*(# |//|```)")
 _NAMES = ["word", "sense", "sentence"]
 _HEADINGS = [
     ["word", "lemma", "target", "term"],
@@ -24,9 +27,9 @@ _HEADINGS = [
 
 
 def read_cases(path: Path, encoding: str = "utf-8") -> Cases:
-    """Words and senses that differ only in case are the same; the first spelling stands."""
+    """Words and senses that differ only in case or Unicode form are the same."""
     with open_lines(path, encoding, _LONGEST_LINE) as stream:
-        lines = list(stream)
+        lines = ["\n" if _COMMENT.match(line) else line for line in stream]
         first = next((line.lstrip() for line in lines if line.strip()), "")
         if not first:
             raise SourceError("the file is empty")
@@ -34,8 +37,8 @@ def read_cases(path: Path, encoding: str = "utf-8") -> Cases:
         words: dict[str, str] = {}
         labels: dict[str, str] = {}
         for word, sense, sentence in _from_json(lines) if first[0] in "[{" else _from_table(lines):
-            senses = cases.setdefault(words.setdefault(word.casefold(), word), {})
-            senses.setdefault(labels.setdefault(sense.casefold(), sense), []).append(sentence)
+            senses = cases.setdefault(words.setdefault(fold(word), word), {})
+            senses.setdefault(labels.setdefault(fold(sense), sense), []).append(sentence)
         if not cases:
             raise SourceError("the file holds no sentences")
         for word, senses in cases.items():

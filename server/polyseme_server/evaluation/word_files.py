@@ -1,6 +1,5 @@
 """Word-similarity and analogy files. docs/evaluate.md gives the accepted shapes."""
 
-import itertools
 import math
 import re
 from collections.abc import Iterator
@@ -14,12 +13,14 @@ from polyseme_server.readers.numbers import DECIMAL
 from polyseme_server.readers.tables import DECIMAL_COMMA, read_table
 
 _PAIR_HEADINGS = [
-    ["word1", "worda", "w1", "term1", "first"],
-    ["word2", "wordb", "w2", "term2", "second"],
+    ["word1", "worda", "term1", "first"],
+    ["word2", "wordb", "term2", "second"],
     ["score", "similarity", "sim", "relatedness", "rating", "humanmean", "mean", "simlex999"],
 ]
 _ANALOGY_HEADINGS = [["a", "b", "c", "d"], ["word1", "word2", "word3", "word4"]]
-_COMMENT = re.compile(r'\s*"?#')
+_COMMENT = re.compile(r'\s*("?#|```)')
+# What stands for a score, rightly or not, and heads no column: n/a, #DIV/0!, about 7.5
+_BAD_SCORE = re.compile(r"(?i)^\W*(n/?a|nan|null|none|inf|infinity|#.+)?$|^\d|\d[.,]\d")
 _TITLE_ROWS = 10
 
 
@@ -50,7 +51,8 @@ def read_pairs(path: Path, encoding: str = "utf-8") -> list[Pair]:
 
 def read_analogies(path: Path, encoding: str = "utf-8") -> list[Analogy]:
     with open_lines(path, encoding) as lines:
-        section, questions = "", []
+        section = ""
+        questions: list[Analogy] = []
         for line, cells in _rows(lines):
             if cells[0] == ":" or (cells[0].startswith(":") and len(cells) != 4):
                 section = " ".join(cells).lstrip(": ")
@@ -79,14 +81,26 @@ def _rows(lines: Iterator[str]) -> list[Row]:
 def _unnamed_pair_columns(rows: list[Row]) -> Header:
     """Two words, after a row number if there is one, and then the first number is the score."""
     for index, (_, cells) in enumerate(rows[:_TITLE_ROWS]):
-        start = int(len(cells) > 3 and cells[0].isdecimal() and _number(cells[2]) is None)
-        for column in range(start + 2, len(cells)):
-            if _number(cells[column]) is not None:
-                sample = itertools.islice(rows, index, index + 100)
-                width = max(len(row.cells) for row in sample)
-                return Header(index, [start, start + 1, column], width)
+        first = int(len(cells) > 3 and cells[0].isdecimal() and _number(cells[2]) is None)
+        scores = [at for at in range(first + 2, len(cells)) if _number(cells[at]) is not None]
+        if not scores:
+            continue
+        # What stands above is a title or a header, unless it is a pair that lacks its score.
+        start = index
+        while start and _lacks_score(rows[start - 1].cells, scores[0]):
+            start -= 1
+        # Where some rows end at the score, a further cell is half of a number such as 7,5.
+        widths = {len(row.cells) for row in rows[index:]}
+        width = scores[0] + 1 if scores[0] + 1 in widths else max(widths)
+        return Header(start, [first, first + 1, scores[0]], width)
     where = f"line {rows[0].line}: " if rows else "the file is empty; "
     raise SourceError(f"{where}expected rows of two words and a score")
+
+
+def _lacks_score(cells: list[str], column: int) -> bool:
+    if len(cells) > column:
+        return bool(_BAD_SCORE.search(cells[column]))
+    return len(cells) == column and cells[0].islower()
 
 
 def _number(text: str) -> float | None:

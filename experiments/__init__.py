@@ -1,0 +1,1 @@
+"""The experiments of the two papers behind Polyseme. docs/papers.md shows the results."""
