@@ -30,7 +30,8 @@ def odd_path(tmp_path_factory):
 @pytest.fixture(scope="session")
 def site(starter_path, odd_path, tmp_path_factory):
     bare = make_space(tmp_path_factory.mktemp("bare") / "bare", *clustered(200, 8), senses=0)
-    with serve_site(starter_path, odd_path, bare, "--http-allowed-hosts", "a.test, B.test") as site:
+    options = ["--http-allowed-hosts", "a.test, B.test", "--metrics-port", 0]
+    with serve_site(starter_path, odd_path, bare, *options) as site:
         yield site
 
 

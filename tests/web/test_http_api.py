@@ -3,11 +3,13 @@
 import json
 import re
 import subprocess
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 
 from polyseme_server.rpc.services import SERVICES
-from production.harness import ROOT, program
+from production.harness import ROOT, eventually, metric, metrics_url, program
 from web.harness import WORDS, serve_site
 
 APPLE = {"space": "starter", "query": {"positive": [{"word": "apple"}], "k": 5}}
@@ -40,6 +42,30 @@ def test_a_stream_is_one_message_a_line(site, client):
     assert len(messages) > 1
     assert [vector["word"] for vector in vectors] == words
     assert vectors[-1]["values"] == pytest.approx(client.vectors(words[-1:])[0])
+
+
+def test_a_stream_that_fails_midway_ends_with_its_error(small_path):
+    queries = [{"positive": [{"word": "w1"}], "k": k} for k in (30, 290)]
+    with serve_site(small_path, "--max-message-bytes", 2000) as site:
+        reply = site.fetch(WORDS + "NeighborsBatch", {"queries": queries})
+    first, last = map(json.loads, reply.body.splitlines())
+    assert len(first["results"][0]["neighbors"]) == 30
+    assert "--max-message-bytes" in last["error"]["message"]
+
+
+def test_hanging_up_cancels_the_call(site):
+    queries = [APPLE["query"] | {"k": 500}] * 2000
+    with closing(HTTPConnection("127.0.0.1", site.port)) as connection:
+        body = json.dumps({"space": "starter", "queries": queries})
+        connection.request(
+            "POST", WORDS + "NeighborsBatch", body, {"Content-Type": "application/json"}
+        )
+        with connection.getresponse() as response:
+            assert response.status == 200
+    url = metrics_url(site)
+    eventually(
+        lambda: metric(url, "polyseme_calls_total", method="NeighborsBatch", code="CANCELLED")
+    )
 
 
 def test_an_error_keeps_its_code_and_details(site):

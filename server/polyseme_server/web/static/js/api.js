@@ -30,11 +30,11 @@ export async function meetServer() {
 }
 
 /** The reply or, for a streaming method, the list of them. */
-export async function call(method, request, signal) {
+export async function call(method, request) {
   const headers = { "Content-Type": "application/json" };
   if (hasKey()) headers.Authorization = `Bearer ${sessionStorage.getItem(KEY)}`;
   const body = JSON.stringify(request);
-  const text = await send(`.${server.paths[method]}`, { method: "POST", headers, body, signal });
+  const text = await send(`.${server.paths[method]}`, { method: "POST", headers, body });
   const replies = text
     .trim()
     .split("\n")

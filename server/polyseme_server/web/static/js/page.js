@@ -4,7 +4,7 @@ import { h, redraw } from "./dom.js";
 import { errorNotice } from "./notices.js";
 import { State, addressOf } from "./state.js";
 
-const TYPING_PAUSE = 60; // ms
+const PAUSE = 30; // ms before each drawing
 
 export class Page {
   #requests = new Map(); // by panel, in the order of their making
@@ -34,43 +34,46 @@ export class Page {
   /**
    * An element that `draw(values, ask)` fills again whenever one of the named values changes.
    * `ask` makes a call and lists it under the view; `ask.mention` lists one made elsewhere.
-   * The panel has the loading and error states, and drops answers that come too late.
+   * The panel has the loading and error states.
    * `respell(unknown, spelling)` takes up a suggested spelling; `remedy(error)` adds a way out.
    */
   panel(tag, names, draw, { respell, remedy } = {}) {
     const node = h(tag, {}, h("div.skeleton", { role: "status", "aria-label": "Loading" }));
     node.classList.add("panel");
     this.#requests.set(node, []);
-    let running, timer;
+    let isRunning = false;
+    let isStale = false;
 
-    const refresh = async (signal) => {
+    const fill = async () => {
       const sent = [];
       const ask = (method, request) => {
         ask.mention(method, request);
-        return this.space.call(method, request, signal);
+        return this.space.call(method, request);
       };
       ask.mention = (method, request) => sent.push({ method, request });
-      let content;
       try {
-        content = await draw(this.state.values, ask);
+        redraw(node, await draw(this.state.values, ask));
       } catch (error) {
-        content = errorNotice(error, { respell, retry: restart, extra: remedy?.(error) });
+        redraw(node, errorNotice(error, { respell, retry: refresh, extra: remedy?.(error) }));
       }
-      if (signal.aborted) return;
-      redraw(node, content);
-      node.removeAttribute("aria-busy");
       this.#requests.set(node, sent);
       this.onRequests();
     };
-    const restart = () => {
-      const pause = running ? TYPING_PAUSE : 0;
-      running?.abort();
-      running = new AbortController();
+    // One drawing at a time: it follows typing or a slider as fast as the server can, and no faster.
+    const refresh = async () => {
+      isStale = true;
+      if (isRunning) return;
+      isRunning = true;
       node.setAttribute("aria-busy", "true");
-      clearTimeout(timer);
-      timer = setTimeout(refresh, pause, running.signal);
+      while (isStale) {
+        await new Promise((resolve) => setTimeout(resolve, PAUSE));
+        isStale = false;
+        await fill();
+      }
+      node.removeAttribute("aria-busy");
+      isRunning = false;
     };
-    this.state.watch(names, restart);
+    this.state.watch(names, refresh);
     return node;
   }
 }

@@ -20,8 +20,8 @@ export class Space {
     this.choice = facts.spaces.length > 1 ? facts.name : undefined;
   }
 
-  call(method, request, signal) {
-    return call(method, { space: this.choice, ...request }, signal);
+  call(method, request) {
+    return call(method, { space: this.choice, ...request });
   }
 
   k(wanted) {
