@@ -23,7 +23,7 @@ NOTES = {
     "bistro": "Lunch at the Café Noir, with Müller's crew.",
     "band": "The Who played all night.",
     "tokyo": "東京は大きい",
-    "script": "Written in C++ and Perl.",
+    "script": "Written in C++ and Perl v5.8.1.",
     "fruit": "She picked an apple from the tree and baked it in a pie.",
     "company": "Apple announced a new laptop and software for its phones.",
     "empty": "",
@@ -50,6 +50,7 @@ def search(library, index):
         ("the who", "band"),
         ("東京", "tokyo"),
         ("c++", "script"),
+        ("5.8.1", "script"),
         ("examining", "clinic"),
     ],
 )
@@ -145,6 +146,18 @@ def test_topics_rank_by_the_company_that_terms_keep(library, index):
     texts += ["s0w0 s1w1 s1w2 s1w3", "s0w0 s0w5 s0w6 s0w7"]
     ids = library.search("s0w0 s0w1", index(texts), k=100).ids
     assert ids.index("241") < ids.index("240")
+
+
+def test_stored_related_words_equal_those_found_on_demand(library, index):
+    others = ["physician", "nurse", "surgeon", "guitar", "inexpensive", "expensive"]
+
+    def reasons(uses):
+        hits = library.search("doctor cheap", index([*others, *["doctor cheap"] * uses]), k=50)
+        return {match for hit in hits for match in hit.matches}
+
+    assert ("doctor", "physician") in {match[:2] for match in reasons(10)}
+    assert reasons(10) >= reasons(1)  # A rare word's are also checked for their sense.
+    assert not {"guitar", "expensive"} & {match.word for match in reasons(10)}
 
 
 def test_related_words_in_a_large_vocabulary(library, index):

@@ -4,19 +4,14 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from polyseme_server.indexes.index import Index
-from polyseme_server.indexes.ivf import Effort
-from polyseme_server.indexes.scan import View
 from polyseme_server.methods.sparse_coding import SenseModel, unit
 from polyseme_server.search.documents import Documents
+from polyseme_server.search.word_index import StoredWordIndex
 from polyseme_server.store.folder import Data, Folder
 from polyseme_server.store.key_table import KeyTable
-from polyseme_server.store.matrix import Matrix
 from polyseme_server.store.publish import Draft
 
 KIND = "collection"
-
-_WORD_CANDIDATES = 32
 
 
 class Directions:
@@ -67,11 +62,8 @@ class Collection:
             self.topic_rows = folder.array("topic_rows")  # (terms,) into the basis, or -1
         if folder.info["subjects"]:
             self.subjects = Directions(folder, "subjects")
-        if folder.info["words"]:  # The terms that the space has a word for, as a lexicon's points.
-            effort = Effort(_WORD_CANDIDATES, folder.info["probes"])
-            self.words = Index(folder, View(Matrix(folder)), effort)
-            self.word_terms = folder.array("word_terms")  # (words,)
-            self.word_rows = folder.array("word_rows")  # (words,) in the space
+        if folder.info["words"]:
+            self.words = StoredWordIndex(folder, folder.info["probes"])
 
     def counts(self, terms: np.ndarray) -> np.ndarray:
         """How many documents have each term, which may be MISSING."""

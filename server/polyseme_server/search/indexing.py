@@ -9,9 +9,6 @@ import numpy as np
 from scipy import sparse
 
 from polyseme_server.errors import SourceError
-from polyseme_server.indexes.index_build import FLAT_BELOW
-from polyseme_server.indexes.ivf_build import write_ivf
-from polyseme_server.indexes.scan import View
 from polyseme_server.methods.sparse_coding import SenseModel
 from polyseme_server.parallel import keep_libraries_serial, map_in_order
 from polyseme_server.progress import progress
@@ -20,13 +17,15 @@ from polyseme_server.search import topics
 from polyseme_server.search.collection import subject_points, write_directions
 from polyseme_server.search.documents import write_documents
 from polyseme_server.search.lexicon import Lexicon
+from polyseme_server.search.word_index import write_word_index
 from polyseme_server.search.words import STOP_WORDS, can_relate, pieces, split_words
 from polyseme_server.store.key_table import MISSING, write_key_table
-from polyseme_server.store.matrix import Matrix, blocks, write_derived_arrays
+from polyseme_server.store.matrix import blocks
 from polyseme_server.store.publish import Draft
 
 _BATCH_CHARACTERS = 1 << 20
-_PROBES = 16  # Only close words are wanted, and those lie in the first few lists.
+_COMMON_USES = 10  # From here on a word's related words are stored, for the commonest so many:
+_COMMON_WORDS = 50_000
 
 
 def write_collection(
@@ -36,14 +35,17 @@ def write_collection(
     terms = _write_texts(draft, documents)
     weights = _write_postings(draft, len(terms.numbers))
     _write_topics(draft, weights, [terms.numbers[w] for w in STOP_WORDS if w in terms.numbers])
-    word_terms, word_rows = terms.known_words(lexicon)
-    _write_words(draft, lexicon, word_terms, word_rows)
 
-    draft.info["subjects"] = bool(senses and len(word_terms))
-    if senses and len(word_terms):
-        points = subject_points(senses, lexicon.matrix.rows(word_rows))
-        present = weights[:, word_terms].sign()
-        _write_projection(draft, "subjects", present, points)
+    numbers, rows, uses = terms.known_spellings(lexicon)
+    word_terms, firsts = np.unique(numbers, return_index=True)  # Each term's commonest spelling.
+    draft.info |= {"words": len(firsts), "subjects": bool(senses and len(firsts))}
+    if len(firsts):
+        leading = slice(min(np.count_nonzero(uses >= _COMMON_USES), _COMMON_WORDS))
+        common = dict(zip(rows[leading].tolist(), numbers[leading].tolist()))
+        draft.info["probes"] = write_word_index(draft, lexicon, word_terms, rows[firsts], common)
+    if senses and len(firsts):
+        points = subject_points(senses, lexicon.matrix.rows(rows[firsts]))
+        _write_projection(draft, "subjects", weights[:, word_terms].sign(), points)
 
 
 class _Terms(dict[str, int]):
@@ -79,19 +81,18 @@ class _Terms(dict[str, int]):
         offsets -= text_starts[:-1].repeat(lengths)
         return lengths, found[:, 0], found[:, 1:] + offsets[:, None]
 
-    def known_words(self, lexicon: Lexicon) -> tuple[np.ndarray, np.ndarray]:
-        """The terms that have a vector, and the row of each one's commonest known spelling."""
-        words, terms, spellings = list(self), [], []
+    def known_spellings(self, lexicon: Lexicon) -> np.ndarray:
+        """(3, n), commonest first: the term, the row and the uses of each that has a vector."""
+        words, spellings, facts = list(self), [], []
         for number in np.argsort(-np.asarray(self._uses), kind="stable").tolist():
             for at in range(3 * self._piece_starts[number], 3 * self._piece_starts[number + 1], 3):
                 term, start, end = self._pieces[at : at + 3]
                 if can_relate(spelling := words[number][start:end]):
-                    terms.append(term)
                     spellings.append(spelling)
-        rows = lexicon.rows(spellings)
-        known = rows != MISSING
-        distinct, firsts = np.unique(np.array(terms, np.int64)[known], return_index=True)
-        return distinct, rows[known][firsts]
+                    facts.append((term, MISSING, self._uses[number]))
+        table = np.array(facts, np.int64).reshape(-1, 3)
+        table[:, 1] = lexicon.rows(spellings)
+        return table[table[:, 1] != MISSING].T
 
 
 def _write_texts(draft: Draft, documents: Iterable[Document]) -> _Terms:
@@ -190,21 +191,3 @@ def _write_projection(
                 bar.update(len(block))
 
     write_directions(draft, name, width, projected())
-
-
-def _write_words(draft: Draft, lexicon: Lexicon, terms: np.ndarray, rows: np.ndarray) -> None:
-    """A FAISS index of the collection's own words, to find those that are near a query's."""
-    draft.info |= {"words": len(rows), "probes": 0 if len(rows) < FLAT_BELOW else _PROBES}
-    if not len(rows):
-        return
-    draft.save("word_terms", terms)
-    draft.save("word_rows", rows)
-    with draft.stream("vectors", np.float32, (lexicon.matrix.width,)) as file:
-        for block in blocks(len(rows), lexicon.matrix.width):
-            file.append(lexicon.points(rows[block]))
-    write_derived_arrays(draft)
-    view = View(Matrix(draft))
-    if draft.info["probes"]:
-        write_ivf(draft, view, lambda: None)
-    else:
-        draft.save("flat_points", view.points(slice(0, len(rows))))

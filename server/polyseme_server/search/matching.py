@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polyseme_server.indexes.selection import Selection
 from polyseme_server.search.collection import Collection
 from polyseme_server.search.expand import read_around
-from polyseme_server.search.lexicon import Candidates, Lexicon
+from polyseme_server.search.lexicon import Lexicon
 from polyseme_server.search.words import can_relate, content_words, pieces, split_words
 from polyseme_server.space.queries import ContextInput
 from polyseme_server.space.space import Space
@@ -16,8 +15,6 @@ from polyseme_server.store.key_table import MISSING
 _RELATED_WEIGHT = 0.5  # Times its cosine, beside 1 for the query's own word.
 _RELATED_WEIGHT_IN_CONTEXT = 0.01  # The context's own signal favours related words already.
 _WIDENED_WORDS = 3  # Only the rarest get related words: the rest of a long query does not gain.
-_NEIGHBORS = 8
-_RELATED = 5
 _ENOUGH_DOCUMENTS = 10
 _FEW_WORDS = 5
 _IN_SENSE = 0.3  # Of the lexicon's threshold. Lower than in Expand: a stray hit ranks last anyway.
@@ -81,38 +78,23 @@ def _related(
     context: ContextInput | None,
 ) -> list[tuple[int, int, float]]:
     """A query word's place, a term of the collection that can stand in for it, and their cosine."""
-    if collection.words is None:
+    if (index := collection.words) is None:
         return []
     rows = lexicon.rows(words).tolist()
     counts, asked = collection.counts(own_terms).tolist(), own_terms.tolist()
     rarest = sorted(range(len(words)), key=counts.__getitem__)
     places = [at for at in rarest if rows[at] != MISSING and can_relate(words[at])][:_WIDENED_WORDS]
-    if not places:
-        return []
-    # A word's stray senses rank out of sight by themselves, given enough documents that have the
-    # word, or enough other words in the query.
-    in_doubt = [at for at in places if counts[at] < _ENOUGH_DOCUMENTS and len(words) <= _FEW_WORDS]
-    reading = read_around(space, words, context) if in_doubt else None
-    points = lexicon.points([rows[at] for at in places])
-    matrix = collection.words.view.matrix
-    selections = [Selection(_NEIGHBORS, matrix.size)] * len(places)
-    neighbors = collection.words.search_many(points.astype(np.float64), selections)
+    answers = index.related(lexicon, [rows[at] for at in places], [asked[at] for at in places])
 
     found = []
-    for at, point, (near, cosines) in zip(places, points, neighbors):
-        terms = collection.word_terms[near].tolist()
-        close = [
-            n
-            for n, cosine in enumerate(cosines.tolist())
-            if cosine >= lexicon.threshold and terms[n] not in asked
-        ]
-        if close and reading and at in in_doubt:
-            in_sense = matrix.vectors[near] @ lexicon.centred(reading.vector(rows[at]))
-            suits = (in_sense >= _IN_SENSE * lexicon.threshold).tolist()
-            close = [n for n in close if suits[n]]
-        if close:
-            spellings = space.vocabulary.words(collection.word_rows[near[close]].tolist())
-            candidates = Candidates(spellings, matrix.vectors[near[close]])
-            for n in lexicon.without_opposites(words[at], point, candidates, _RELATED):
-                found.append((at, terms[close[n]], min(float(cosines[close[n]]), 0.99)))
+    for at, related in zip(places, answers):
+        # A word's stray senses rank out of sight by themselves, given enough documents that have
+        # the word, or enough other words in the query.
+        in_doubt = related and counts[at] < _ENOUGH_DOCUMENTS and len(words) <= _FEW_WORDS
+        if in_doubt and (reading := read_around(space, words, context)):
+            sense, least = lexicon.centred(reading.vector(rows[at])), _IN_SENSE * lexicon.threshold
+            related = [each for each in related if index.points[each[0]] @ sense >= least]
+        for word, cosine in related:
+            if (term := index.terms.data[word]) not in asked:
+                found.append((at, term, min(cosine, 0.99)))
     return found

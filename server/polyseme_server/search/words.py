@@ -18,7 +18,8 @@ _WORD = regex.compile(r"(\w+(?:['’.&\-‐‑\xad]\w+)*(?:(?:\+\+|#)(?!\w))?)")
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"  # Each of these characters is a term.
 _LETTER = rf"[^\W_{_UNSPACED}]"
 _PART = regex.compile(
-    rf"[{_UNSPACED}]\p{{M}}*|\d+(?:\.\d+)+|{_LETTER}+(?:['’\xad]{_LETTER}+)*(?:\+\+|#)?"
+    rf"[{_UNSPACED}]\p{{M}}*|[vV](?=\d+\.\d)|\d+(?:\.\d+)+"  # A version is one part: v2.3.1.
+    rf"|{_LETTER}+(?:['’\xad]{_LETTER}+)*(?:\+\+|#)?"
 )
 _HAS_UNSPACED = regex.compile(f"[{_UNSPACED}]")
 _CLITIC = regex.compile(r"(?i)['’](?:s|re|ve|ll|d|m)$")
