@@ -93,7 +93,7 @@ def _keep_best(found: Array, scores: Array, count: int, depth: int) -> np.float3
         for at in range(count):
             reaching += bits[at] >= trial
         if reaching >= depth:
-            least = trial
+            least = int(trial)
     floor, ties, kept = np.float32(0), depth, 0
     for at in range(count):
         ties -= bits[at] > least
