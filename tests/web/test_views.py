@@ -95,8 +95,9 @@ def test_opposite_sets_give_dimensions_a_curve_and_a_subset(page, site, client, 
     page.keyboard.press("ArrowLeft")
     sets = word_sets["positive"], word_sets["negative"]
     top = client.opposite(*sets).top(20)
-    expected = [client.neighbors("bad").words, client.neighbors("bad", dimensions=top).words]
-    assert word_lists(page) == expected
+    assert word_lists(page) == [
+        client.neighbors("bad", dimensions=kept, max_rank=30_000).words for kept in (None, top)
+    ]
     assert page.locator(".heat thead th").all_text_contents() == list(map(str, top))
 
     positive, negative = (np.array(client.vectors(s, standardized=True))[:, top] for s in sets)

@@ -37,6 +37,7 @@ const PYTHON = {
       method: method(query.method),
       sense: query.sense,
       dimensions: dimensions(query.subset),
+      max_rank: query.maxRank,
     }),
   Contextualize: ({ word, context, method: name }) =>
     invoke("contextualize", [word], { context: context?.text, method: method(name) }),
@@ -54,10 +55,11 @@ const PYTHON = {
     const { positive, negative, twoSided } = opposite;
     return `${invoke("opposite", [positive, negative], { two_sided: twoSided })}.top(10)`;
   },
-  ApplyRelation: ({ relative, word, k, topDimensions }) =>
+  ApplyRelation: ({ relative, word, k, topDimensions, maxRank }) =>
     invoke("apply_relative", [relative.concept, relative.members, word], {
       k,
       top_dimensions: topDimensions,
+      max_rank: maxRank,
     }),
   Search: ({ query, collection, k, context }) =>
     invoke("search", [query], { collection, k, context: context?.text }),

@@ -1,7 +1,7 @@
 // Relations: word sets score the dimensions, and the top K become a space of their own.
 
 import { bound, checkbox, choice, labelled, presets, shownIf } from "../controls.js";
-import { h } from "../dom.js";
+import { count, h } from "../dom.js";
 import { emptyNotice } from "../notices.js";
 import { intro, note, wordBars } from "../parts.js";
 import { heatMap, rankedChart, similarityChart, similarityCurve } from "./charts.js";
@@ -64,12 +64,15 @@ export async function relationsView(page) {
     if (!analysis) return emptyNotice("No words yet", "Fill in each set, or pick a preset.");
     if (!word) return emptyNotice("No word yet", "Type one to compare its neighbors.");
     const [top, k, { relative }] = [topCount(values), space.k(10), analysis.relation];
-    const query = { positive: [{ word }], k };
+    const maxRank = space.frequent; // Over a few dimensions, rare words come near by chance.
+    const query = { positive: [{ word }], k, maxRank };
     const subset = { listed: { dimensions: analysis.order.slice(0, top) } };
     const replies = await Promise.all([
       ask("Neighbors", { query }),
       ask("Neighbors", { query: { ...query, subset } }),
-      ...(relative ? [ask("ApplyRelation", { relative, word, k, topDimensions: top })] : []),
+      ...(relative
+        ? [ask("ApplyRelation", { relative, word, k, topDimensions: top, maxRank })]
+        : []),
     ]);
     const captions = [`All ${space.dimensions} dimensions`, `Top ${top}`, "Moved by the relation"];
     const isNew = (near) => !replies[0].result.neighbors.some((usual) => usual.word === near);
@@ -82,7 +85,10 @@ export async function relationsView(page) {
       );
     return [
       h("div.lists", {}, replies.map(list)),
-      note("Bold words are not among the full space's neighbors."),
+      note(
+        maxRank && `Among the first ${count(maxRank)} words. `,
+        "Bold ones are not in the first list.",
+      ),
     ];
   };
 
