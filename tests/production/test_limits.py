@@ -180,7 +180,7 @@ def test_the_longest_errors_keep_their_status(tmp_path):
 
 
 def test_a_fault_of_ours_shows_the_caller_nothing_and_logs_no_words(small, monkeypatch, caplog):
-    def fail(space, query):
+    def fail(space, query, *others):
         raise KeyError(query.positive[0][0])
 
     monkeypatch.setattr("polyseme_server.space.neighbors.plan", fail)
