@@ -191,8 +191,8 @@ def test_best_documents_equal_brute_force(depth):
 
 def test_warm_up_compiles_what_a_search_uses(search):
     kernels.warm_up()
-    assert search("pump seal") and search("pump", filters={"id": "pump"})
-    for kernel in (kernels.best_documents, kernels.phrase_shares, kernels.explain):
+    assert search("pump seal") and search("pump", context="water", filters={"id": "pump"})
+    for kernel in (kernels.best_documents, kernels.cosines, kernels.phrase_shares, kernels.explain):
         assert len(kernel.signatures) == 1
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from polyseme_server.methods.sparse_coding import SenseModel, unit
+from polyseme_server.search import kernels
 from polyseme_server.search.documents import Documents
 from polyseme_server.search.word_index import StoredWordIndex
 from polyseme_server.store.folder import Data, Folder
@@ -21,9 +22,11 @@ class Directions:
         self._codes = data.array(f"{name}_codes")  # (documents, width) int8
         self._steps = data.array(f"{name}_steps")  # (documents,)
 
-    def of(self, documents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """(n, width) and (n,), whose product the vectors are. Scaling their cosines costs less."""
-        return self._codes.take(documents, axis=0).astype(np.float32), self._steps[documents]
+    def cosines(self, documents: np.ndarray, direction: np.ndarray) -> np.ndarray:
+        return kernels.cosines(self._codes, self._steps, documents, direction)
+
+    def total(self, documents: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return (weights * self._steps[documents]) @ self._codes[documents]
 
 
 def write_directions(draft: Draft, name: str, width: int, blocks: Iterable[np.ndarray]) -> None:

@@ -24,7 +24,7 @@ from polyseme_server.store.matrix import blocks
 from polyseme_server.store.publish import Draft
 
 _BATCH_CHARACTERS = 1 << 20
-_COMMON_USES = 10  # From here on a word's related words are stored, for the commonest so many:
+_COMMON_USES = 3  # From here on a word's related words are stored, for the commonest so many:
 _COMMON_WORDS = 50_000
 
 

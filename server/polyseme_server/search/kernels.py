@@ -25,6 +25,7 @@ def warm_up() -> None:
     first, ones = np.zeros(1, np.int64), np.ones(1)
     weights, passing = mapped([1], np.float32), np.ones(1, np.bool_)
     best_documents(starts, tokens, weights, first, first, ones, passing, 1, 1)
+    cosines(mapped([1], np.int8).reshape(1, 1), weights, first, np.ones(1, np.float32))
     phrase_shares(starts, tokens, first, np.zeros(2, np.int64))
     explain(tokens, mapped([0, 1], np.int32).reshape(1, 2), first, first, ones, 1)
 
@@ -105,6 +106,18 @@ def _keep_best(found: Array, scores: Array, count: int, depth: int) -> np.float3
             found[kept], scores[kept] = found[at], scores[at]
             kept += 1
     return floor
+
+
+@kernel
+def cosines(codes: Array, steps: Array, documents: Array, direction: Array) -> Array:
+    """Of some rows of int8 `codes` times their `steps`, to a float32 direction."""
+    found = np.empty(len(documents), np.float32)
+    for n, document in enumerate(documents):
+        total, row = np.float32(0), codes[document]
+        for i in range(len(row)):
+            total += np.float32(row[i]) * direction[i]
+        found[n] = total * steps[document]
+    return found
 
 
 @kernel

@@ -83,8 +83,7 @@ def rank(space: Space, lexicon: Lexicon, collection: Collection, search: Search)
         max(search.k, _DEPTH if subject is None else _DEPTH_IN_CONTEXT),
     )
     if subject is not None and collection.subjects and len(numbers):
-        codes, steps = collection.subjects.of(numbers)
-        cosines = codes @ subject * steps
+        cosines = collection.subjects.cosines(numbers, subject)
         scores *= np.exp(signals.sense * (cosines - cosines.max()))
     elif collection.topics and len(numbers):
         scores += _topic_scores(collection, matching, numbers, scores, signals)
@@ -149,15 +148,15 @@ def _topic_scores(
     signals: Signals,
 ) -> np.ndarray:
     """Nearness in topic to the query, and to the documents that answer it best so far."""
-    assert collection.topics
+    topics = collection.topics
+    assert topics
     # Related terms stay out: a common one would lift its topic over the query's own rare word.
     idf = matching.idf * (matching.own_terms != MISSING) / (matching.idf @ matching.idf) ** 0.5
     # Not made unit: topics count for as much of the query as they capture, so little for a code.
     query = idf.astype("f") @ collection.topic_basis[collection.topic_rows[matching.own_terms]]
-    codes, steps = collection.topics.of(numbers)
-    scores = signals.topics * np.maximum(codes @ query * steps, 0)
+    scores = signals.topics * np.maximum(topics.cosines(numbers, query), 0)
     totals = term_scores + scores
     best = (-totals).argsort(kind="stable")[:_FEEDBACK_DOCUMENTS]
-    centre = (totals * steps)[best] @ codes[best]
+    centre = topics.total(numbers[best], totals[best])
     centre *= (float(query @ query) / (float(centre @ centre) or 1)) ** 0.5
-    return scores + signals.feedback * np.maximum(codes @ centre * steps, 0)
+    return scores + signals.feedback * np.maximum(topics.cosines(numbers, centre), 0)
