@@ -2,13 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: serve test lint stubs check-stubs constraints
+.PHONY: serve test extras lint stubs check-stubs constraints
 
 serve: .venv/.server
 	$(BIN)/polyseme serve $(ARGS)
 
 test: .venv/.test
 	$(BIN)/pytest $(ARGS)
+
+# The optional libraries, without which some tests skip.
+extras: .venv/.test
+	$(PIP) --editable '.[fasttext,hub,model2vec,papers,parquet,spacy]'
 
 lint: .venv/.lint
 	$(BIN)/ruff check .

@@ -1,6 +1,7 @@
 """The `polyseme` command. Each module adds its commands, and imports what is heavy only to run."""
 
 import argparse
+import io
 import os
 import signal
 import sys
@@ -22,6 +23,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for module in _MODULES:
         module.register(commands)
     args = parser.parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Not every terminal can show every word.
+        sys.stdout.reconfigure(errors="backslashreplace")
     # As an exception, SIGTERM lets a writer clear its half-written files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
