@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from polyseme import _display
+
 
 class RelatedWord(NamedTuple):
     word: str
@@ -18,6 +20,9 @@ class Expansions(list[Expansion]):
     """One for each content word of the query."""
 
     space_version: str
+
+    def _repr_html_(self) -> str:
+        return _display.expansions(self)
 
 
 class Embedding(NamedTuple):
@@ -57,3 +62,6 @@ class Hits(list[Hit]):
     @property
     def ids(self) -> list[str]:
         return [hit.id for hit in self]
+
+    def _repr_html_(self) -> str:
+        return _display.hits(self)

@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from polyseme import Client, _display
+from polyseme import Client
 from web.harness import IMAGE, QUOTES, SCRIPT
 
 
@@ -57,7 +57,7 @@ def test_words_stay_text(odd):
 
 def test_hits_mark_their_words(odd):
     hits = odd.search("w5", k=1)
-    html = _display.hits(hits)
+    html = hits._repr_html_()
     assert rows(html) == [[IMAGE, f"{hits[0].score:.3f}", hits[0].snippet]]
     assert next(ElementTree.fromstring(html).iter("mark")).text == "w5"
 
@@ -65,4 +65,4 @@ def test_hits_mark_their_words(odd):
 def test_facts_and_empty_results(odd):
     assert ["size", "400"] in rows(odd.describe()._repr_html_())
     assert rows(odd.neighbors("w5", allow=[])._repr_html_()) == []
-    assert [row[0] for row in rows(_display.expansions(odd.expand("w5 w6")))] == ["w5", "w6"]
+    assert [row[0] for row in rows(odd.expand("w5 w6")._repr_html_())] == ["w5", "w6"]

@@ -11,7 +11,12 @@ from pathlib import Path
 
 from polyseme_server.cli.arguments import whole_number
 from polyseme_server.cli.output import printable
-from polyseme_server.cli.serve_http import add_http_settings, page_address, serve_http
+from polyseme_server.cli.serve_http import (
+    add_http_settings,
+    page_address,
+    private_socket,
+    serve_http,
+)
 from polyseme_server.cli.settings import add_access_settings, add_setting, one_of, read_access
 from polyseme_server.rpc.access import is_loopback
 from polyseme_server.rpc.addresses import join_address, reserve_port, resolve_host
@@ -87,6 +92,9 @@ def run(args: argparse.Namespace) -> None:
             address = join_address(ip, running.enter_context(metrics))
             announcements.append(f"Metrics at http{'s' if access.tls else ''}://{address}/metrics")
         http = running.enter_context(ExitStack())  # It ends after gRPC's last calls.
+        if access.tls and not args.no_http:
+            private = http.enter_context(private_socket())
+            settings = dataclasses.replace(settings, private_socket=private)
         server: Server | Workers
         if args.workers == 1:
             server = Server(settings, join_address(ip, args.port))

@@ -7,8 +7,8 @@ import ipaddress
 import socket
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import replace
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from polyseme_server.cli.arguments import whole_number
@@ -35,35 +35,29 @@ def page_address(listener: socket.socket, settings: ServerSettings) -> str:
 
 
 @contextmanager
+def private_socket() -> Iterator[Path]:
+    """Under TLS the gateway has no client certificate to show. It checks its callers' certificates
+    itself, and calls a socket that only this user can reach.
+    """
+    with tempfile.TemporaryDirectory(prefix="polyseme-") as folder:
+        yield Path(folder, "grpc")
+
+
 def serve_http(
     listener: socket.socket, args: argparse.Namespace, settings: ServerSettings, grpc_port: int
-) -> Iterator[None]:
-    """The gateway calls the gRPC port like any client, except under TLS.
-
-    There it has no client certificate to show. It checks its callers' certificates itself, and
-    calls an unencrypted socket that only this user can reach and that still demands keys.
-    """
-    from polyseme_server.rpc.server import Server
+) -> AbstractContextManager[None]:
     from polyseme_server.rpc.services import SERVICES
 
-    access = settings.access
-    with ExitStack() as running:
-        target = _local(listener.getsockname()[0], grpc_port)
-        if access.tls:
-            folder = running.enter_context(tempfile.TemporaryDirectory(prefix="polyseme-"))
-            target = f"unix:{folder}/grpc"
-            unencrypted = replace(settings, access=replace(access, tls=None), drain_seconds=0)
-            running.callback(Server(unencrypted, target).stop)
-        gateway = GatewaySettings(
-            target,
-            grpc_port,
-            [service.descriptor.full_name for service in SERVICES],
-            access,
-            [args.host, *(args.http_allowed_hosts or [])],
-            settings.limits.message_bytes,
-        )
-        with answering(listener, gateway):
-            yield
+    private = settings.private_socket
+    gateway = GatewaySettings(
+        f"unix:{private}" if private else _local(listener.getsockname()[0], grpc_port),
+        grpc_port,
+        [service.descriptor.full_name for service in SERVICES],
+        settings.access,
+        [args.host, *(args.http_allowed_hosts or [])],
+        settings.limits.message_bytes,
+    )
+    return answering(listener, gateway)
 
 
 def _local(ip: str, port: int) -> str:

@@ -1,5 +1,6 @@
 """One process's gRPC server: our services, with standard health checking and reflection."""
 
+import os
 import threading
 import time
 from collections.abc import Sequence
@@ -29,6 +30,7 @@ class ServerSettings:
     limits: Limits = field(default_factory=Limits)
     access: Access = field(default_factory=Access)
     metrics: bool = False
+    private_socket: Path | None = None  # Also listen here, unencrypted. Keys still apply.
     drain_seconds: float = 0  # On stopping, new calls are still answered for this long,
     grace_seconds: float = 25  # and those in flight then have this long to finish.
 
@@ -74,6 +76,10 @@ class Server:
             )
         except RuntimeError:
             raise UserError(f"cannot listen on {address}; is the port in use?") from None
+        if shared := settings.private_socket:  # Of several workers, the newest takes the name.
+            own = shared.with_name(str(os.getpid()))
+            self._server.add_insecure_port(f"unix:{own}")
+            own.replace(shared)
         self._server.start()
         self._stopped = threading.Event()
         threading.Thread(
