@@ -20,6 +20,6 @@ ENV PATH=/opt/polyseme/bin:$PATH \
     XDG_CACHE_HOME=/tmp/cache \
     POLYSEME_HOST=0.0.0.0
 USER 10001
-EXPOSE 50051
+EXPOSE 50051 8051
 ENTRYPOINT ["polyseme"]
 CMD ["serve"]

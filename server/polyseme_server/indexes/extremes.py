@@ -14,14 +14,10 @@ _DEPTH = 32
 class Extremes:
     def __init__(self, data: Data, matrix: Matrix) -> None:
         self._matrix = matrix
-        self._ready = (
-            ReadyRankings(data, "extremes")
-            if (data.directory / "extremes_rows.npy").exists()
-            else None
-        )  # TEMP
+        self._ready = ReadyRankings(data, "extremes")
 
     def top(self, dimension: int, lowest: bool, selection: Selection) -> Hits:
-        ready = self._ready and self._ready.get(2 * dimension + lowest, selection)
+        ready = self._ready.get(2 * dimension + lowest, selection)
         return ready or _scan(self._matrix, dimension, lowest, selection)
 
 

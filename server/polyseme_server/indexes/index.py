@@ -90,13 +90,8 @@ class Index:
 
 
 def open_index(data: Data, view: View, info: dict[str, Any]) -> Index:
-    index = Index(
-        data,
-        view,
-        Effort(
-            info["candidates"], info["probes"], info.get("spread", 1.0), info.get("familiar", -1.0)
-        ),
-    )
-    if info.get("ready_words"):
+    effort = Effort(info["candidates"], info["probes"], info["spread"], info["familiar"])
+    index = Index(data, view, effort)
+    if info["ready_words"]:
         index.ready = ReadyRankings(data, "neighbors")
     return index

@@ -10,9 +10,11 @@ from pathlib import Path
 
 from polyseme_server.errors import InvalidRequest, NotFound, StoreError, UserError, quoted
 from polyseme_server.rpc.status import SpaceFailed
+from polyseme_server.search import kernels as search_kernels
 from polyseme_server.space.space import Space, space_name
 from polyseme_server.space.warm_up import warm_up
 from polyseme_server.store.folder import Folder, manifest_stamp
+from polyseme_server.store.shelf import shelved
 
 _log = logging.getLogger(__name__)
 
@@ -94,6 +96,8 @@ class _Slot:
         if space.folder.version != folder.version:
             return self._open()
         warm_up(space)
+        if shelved(folder.directory, "collection"):
+            search_kernels.warm_up()
         _log.info("opened a space", extra={"space": space.name, "version": folder.version})
         if unchecked:
             threading.Thread(target=self._verify, args=[version, unchecked], daemon=True).start()
