@@ -112,7 +112,7 @@ class Ivf:
 @lru_cache(maxsize=4096)  # Making one takes as long as reading several lists.
 def _settings(probes: int, below: int) -> faiss.SearchParametersIVF:
     selector = faiss.IDSelectorRange(0, below) if below else None
-    return faiss.SearchParametersIVF(nprobe=probes, sel=selector)
+    return faiss.SearchParametersIVF(nprobe=probes, sel=selector)  # type: ignore[call-arg]
 
 
 def _map_lists(data: Data, sizes: np.ndarray, code_size: int) -> faiss.OnDiskInvertedLists:

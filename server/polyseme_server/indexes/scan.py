@@ -29,7 +29,7 @@ class View:
             points = vectors.astype(np.float64)
         else:
             points = (vectors[..., chosen] - self.matrix.mean[chosen]) * self.matrix.gain[chosen]
-        points /= np.sqrt(np.vecdot(points, points, keepdims=True) + 1e-300)
+        points /= np.sqrt(np.vecdot(points, points) + 1e-300)[..., None]
         return points
 
     def points(self, rows: np.ndarray | slice) -> np.ndarray:
