@@ -199,8 +199,8 @@ def _tidy(text: str) -> str:
 
 def _read_folder(folder: Path, options: DocumentOptions, warnings: list[str]) -> Iterator[Document]:
     """A file's id is its path in the folder."""
-    files: list[Path] = []
-    others: list[Path] = []
+    files: list[str] = []
+    others: list[str] = []
     with naming(folder):
         for path in _visible_files(folder):
             is_text = path.suffix.lower() in TEXT_SUFFIXES and path.is_file()
