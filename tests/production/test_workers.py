@@ -10,6 +10,7 @@ import pytest
 from polyseme import Client
 from polyseme.v1 import polyseme_pb2 as pb
 from polyseme.v1.polyseme_pb2_grpc import PolysemeServiceStub
+from polyseme_server.rpc import server
 from production.harness import (
     Code,
     eventually,
@@ -127,3 +128,16 @@ def test_workers_end_with_a_killed_supervisor_and_free_the_port(small_path):
     port = served.address.rpartition(":")[2]
     with serve_command(small_path, "--port", port) as again:
         assert health(again.address) == "SERVING"
+
+
+def test_a_worker_that_joins_later_gets_calls_and_none_is_lost(small_path, own_path, monkeypatch):
+    monkeypatch.setattr(server, "_CONNECTION_AGE_MS", 100)
+    first = server.Server(server.ServerSettings([small_path]), "127.0.0.1:0", share_port=True)
+    address = f"127.0.0.1:{first.port}"
+    with Client(address, retries=0) as client, load(lambda: client.describe().name) as names:
+        wait_for_more(names, 1)
+        second = server.Server(server.ServerSettings([own_path]), address, share_port=True)
+        eventually(lambda: "own" in names)
+        wait_for_more(names, 1000)
+    for each in (first, second):
+        each.stop(grace=0)

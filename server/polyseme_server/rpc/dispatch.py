@@ -17,6 +17,7 @@ from polyseme_server.errors import InvalidRequest, StoreError, UserError
 from polyseme_server.parallel import core_count
 from polyseme_server.rpc.call import Call, Handler, Service
 from polyseme_server.rpc.limits import Limits
+from polyseme_server.rpc.memory import keeping_no_spare_memory
 from polyseme_server.rpc.recorder import Recorder
 from polyseme_server.rpc.registry import Registry
 from polyseme_server.rpc.status import Internal, abort, overloaded, status_code
@@ -61,6 +62,8 @@ class Dispatcher:
     ) -> grpc.RpcMethodHandler:
         """Messages pass as bytes, so that their size and decoding get errors of our own."""
         request_class, is_write = GetMessageClass(method.input_type), writes(method)
+        if is_write:
+            handler = keeping_no_spare_memory()(handler)
 
         def started(call: Call, request: Any) -> Iterator[Any]:
             responses = handler(call, request)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from polyseme_server.errors import InvalidRequest, NotFound, StoreError, UserError, quoted
+from polyseme_server.rpc.memory import keeping_no_spare_memory
 from polyseme_server.rpc.status import SpaceFailed
 from polyseme_server.search import kernels as search_kernels
 from polyseme_server.space.space import Space, space_name
@@ -66,7 +67,8 @@ class _Slot:
     def let_go(self) -> None:
         """A replaced space refers to itself, and holds its files on disk until collected."""
         if self._retired:
-            gc.collect()
+            with keeping_no_spare_memory():
+                gc.collect()
 
     def _reopen(self, *, wait: bool, again: bool = False) -> None:
         """One call opens the new version. Others use the old one meanwhile, and do not pile up."""

@@ -21,6 +21,7 @@ from polyseme_server.rpc.limits import Limits
 from polyseme_server.rpc.registry import Registry
 from polyseme_server.rpc.services import SERVICES
 
+_CONNECTION_AGE_MS = 120_000
 _FLUSH_SECONDS = 1.0  # for the last replies to leave, before idle streams are cut
 
 
@@ -54,6 +55,8 @@ class Server:
                 # Above our own limit, so that a request over it gets our message, not gRPC's.
                 ("grpc.max_receive_message_length", min(4 * limits.message_bytes, 2**31 - 1)),
                 ("grpc.keepalive_time_ms", 60_000),  # A caller that vanished gives up its room.
+                # Callers reconnect now and then, or a replaced worker would never get its share.
+                *([("grpc.max_connection_age_ms", _CONNECTION_AGE_MS)] if share_port else []),
             ],
         )
         for service in SERVICES:
