@@ -21,10 +21,12 @@ from polyseme_server.rpc.limits import Limits
 from polyseme_server.rpc.status import Overloaded, abort, overloaded, status_code
 
 _HEALTH = f"/{health.SERVICE_NAME}/"
-_HEALTH_KINDS = {f"{_HEALTH}Check": "unary_unary", f"{_HEALTH}Watch": "unary_stream"}
+_CHECK, _WATCH = f"{_HEALTH}Check", f"{_HEALTH}Watch"
 _REFLECTION = f"/{reflection.SERVICE_NAME}/ServerReflectionInfo"
 _HEALTH_THREADS = 16
-_REFLECTION_STREAMS = 16  # Each holds a thread for as long as its caller keeps it open.
+# Each of these holds a thread for as long as its caller keeps it open.
+_REFLECTION_STREAMS = 16
+_WATCH_STREAMS = 256
 
 
 class Pool(ThreadPoolExecutor):
@@ -52,6 +54,7 @@ class Gate(grpc.ServerInterceptor):
         # A thread outlasts its call's admission: it reads the request and sends the reply.
         self.calls = Pool(2 * limits.concurrent_calls + 8, "call", keep_libraries_serial)
         self._health = Pool(_HEALTH_THREADS, "health")
+        self._watches = Pool(_WATCH_STREAMS, "watch")
         self._reflection = Pool(_REFLECTION_STREAMS, "reflection")
         self._refusals = Pool(2, "refusal")
         self._moved: dict[str, grpc.RpcMethodHandler] = {}
@@ -62,9 +65,14 @@ class Gate(grpc.ServerInterceptor):
         path, handler = details.method, continuation(details)
         if handler is None:
             return None
-        if path.startswith(_HEALTH):
-            kind = _HEALTH_KINDS.get(path)  # The standard servicer implements no other.
-            return self._move(path, handler, kind, self._health) if kind else None
+        if path == _CHECK:
+            return self._move(path, handler, "unary_unary", self._health)
+        if path == _WATCH:
+            if len(self._watches.unfinished) >= _WATCH_STREAMS:
+                return self._refusal(Overloaded(f"{_WATCH_STREAMS} watches are open already"))
+            return self._move(path, handler, "unary_stream", self._watches)
+        if path.startswith(_HEALTH):  # The standard servicer implements no other.
+            return None
         route = self._routes.get(path)
         pool = self._reflection if path == _REFLECTION else self.calls
         try:
@@ -82,7 +90,7 @@ class Gate(grpc.ServerInterceptor):
         return handler if pool is self.calls else self._move(path, handler, "stream_stream", pool)
 
     def close(self) -> None:
-        for pool in (self.calls, self._health, self._reflection, self._refusals):
+        for pool in (self.calls, self._health, self._watches, self._reflection, self._refusals):
             pool.shutdown(wait=False)
 
     def _authorization(self, details: grpc.HandlerCallDetails) -> str | None:
@@ -103,13 +111,10 @@ class Gate(grpc.ServerInterceptor):
 
 
 def _run_in(pool: Pool, behavior: Callable[..., Any]) -> Callable[..., Any]:
-    """grpcio reads a handler's pool, and whether it blocks, from these attributes."""
+    """grpcio reads a handler's pool from an attribute."""
 
     def moved(*arguments: Any) -> Any:
         return behavior(*arguments)
 
-    vars(moved).update(
-        experimental_thread_pool=pool,
-        experimental_non_blocking=getattr(behavior, "experimental_non_blocking", False),
-    )
+    vars(moved)["experimental_thread_pool"] = pool
     return moved

@@ -63,7 +63,8 @@ class Server:
             dispatcher.register(self._server, service)
         self._names = [service.descriptor.full_name for service in SERVICES]
 
-        self._health = health.HealthServicer()
+        # In its other mode, a watcher that leaves as the status changes deadlocks the server.
+        self._health = health.HealthServicer(experimental_non_blocking=False)
         self._reporting = threading.Lock()
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
         self._registry.on_change = self._report_health
