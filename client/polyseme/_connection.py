@@ -5,7 +5,6 @@ import itertools
 import os
 import random
 import time
-from collections.abc import AsyncIterator, Awaitable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -16,11 +15,13 @@ from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.descriptor_pb2 import MethodOptions
 
 from polyseme._call import STUBS, Call
+from polyseme.errors import UnavailableError
 
 File = str | os.PathLike[str]
 
 _FIRST_PAUSE = 0.025  # seconds; each is three times the last
 _LONGEST_PAUSE = 2.0
+_RESTARTS = 3
 _JITTER = random.Random()  # Our own, so that a caller's seeded sequence is left alone.
 _OPTIONS = [
     ("grpc.use_local_subchannel_pool", 1),  # Equal channels would share one connection.
@@ -92,39 +93,52 @@ class Connection:
         ]
         self._methods = itertools.cycle(methods)
 
-    def _start(self, call: Call[Any], request: Any) -> Any:
-        """What the stub gives: a response or a stream of them, to be awaited if asynchronous.
+    def _exchange(self, call: Call[Any]) -> list[Any]:
+        """Every response. A call of several requests starts anew if its space is replaced."""
+        for _ in range(_RESTARTS):
+            responses: list[Any] = []
+            for request in call.requests:
+                responses += self._send(call.method, request, self._prepare(call, request))
+            if len(call.requests) == 1 or _have_one_version(responses):
+                return responses
+        raise _mixed_versions()
 
-        A stream is read whole, so one that breaks starts anew and all its parts have one version.
-        gRPC's own retries end once a reply has begun.
-        """
+    async def _exchange_async(self, call: Call[Any]) -> list[Any]:
+        for _ in range(_RESTARTS):
+            responses: list[Any] = []
+            for request in call.requests:
+                timeout = self._prepare(call, request)
+                responses += await self._send_async(call.method, request, timeout)
+            if len(call.requests) == 1 or _have_one_version(responses):
+                return responses
+        raise _mixed_versions()
+
+    def _prepare(self, call: Call[Any], request: Any) -> float:
+        """Name the space in the request, and give its timeout."""
         if self.space:
             request.space = self.space
-        timeout = self.timeout * call.patience if call.timeout is None else call.timeout
-        if self._grpc is grpc:
-            return self._send(call.method, request, timeout)
-        reply = self._send_async(call.method, request, timeout)
-        return _AwaitedStream(reply) if call.method in _STREAMING else reply
+        return self.timeout * call.patience if call.timeout is None else call.timeout
 
-    def _send(self, method: str, request: Any, timeout: float) -> Any:
+    def _send(self, method: str, request: Any, timeout: float) -> list[Any]:
+        """A stream that breaks starts anew, too; gRPC's own retries end once a reply has begun."""
         deadline, attempt = time.monotonic() + timeout, 0
         while True:
             try:
                 reply = next(self._methods)[method](request, timeout, self._metadata)
-                return list(reply) if method in _STREAMING else reply
+                return list(reply) if method in _STREAMING else [reply]
             except grpc.RpcError as error:
                 if (pause := self._pause(method, error, attempt, deadline)) is None:
                     raise
             time.sleep(pause)
             timeout, attempt = deadline - time.monotonic(), attempt + 1
 
-    async def _send_async(self, method: str, request: Any, timeout: float) -> Any:
+    async def _send_async(self, method: str, request: Any, timeout: float) -> list[Any]:
         deadline, attempt = time.monotonic() + timeout, 0
         while True:
             try:
                 send = next(self._methods)[method]
                 reply = send(request, timeout=timeout, metadata=self._metadata)
-                return [part async for part in reply] if method in _STREAMING else await reply
+                return [part async for part in reply] if method in _STREAMING else [await reply]
             except grpc.RpcError as error:
                 if (pause := self._pause(method, error, attempt, deadline)) is None:
                     raise
@@ -139,14 +153,13 @@ class Connection:
         return pause if time.monotonic() + pause < deadline else None
 
 
-@grpc.aio.UnaryStreamCall.register
-class _AwaitedStream:
-    def __init__(self, parts: Awaitable[list[Any]]) -> None:
-        self._parts = parts
+def _have_one_version(responses: list[Any]) -> bool:
+    return len({response.space_version for response in responses}) <= 1
 
-    async def __aiter__(self) -> AsyncIterator[Any]:
-        for part in await self._parts:
-            yield part
+
+def _mixed_versions() -> UnavailableError:
+    reason = "the parts of this call keep reaching different builds of the space; try again"
+    return UnavailableError(grpc.StatusCode.UNAVAILABLE, reason)
 
 
 def _was_cut_off(error: Any) -> bool:

@@ -11,7 +11,9 @@ from polyseme.errors import invalid
 from polyseme.relations import Interchangeable, Opposite, Relation, Relative, word_list
 from polyseme.v1 import polyseme_pb2 as pb
 
-_TOP_WORDS_PER_CALL = 20_000  # These fit one message.
+# These fit one message.
+_TOP_WORDS_PER_CALL = 20_000
+_BATCH_BYTES = 2 << 20
 
 
 def describe(*, timeout: float | None = None) -> Call[results.Description]:
@@ -69,15 +71,18 @@ def neighbors_batch(
 
     Further arguments of `neighbors` apply to every query that does not give them itself.
     """
-    request, shared = pb.NeighborsBatchRequest(), shared | {"k": k}
+    requests, size, shared = [pb.NeighborsBatchRequest()], 0, shared | {"k": k}
     for name, value in shared.items():
         if hasattr(value, "__next__"):  # An iterator would be used up by the first query.
             shared[name] = list(value)
     for query in [queries] if isinstance(queries, str) else queries:
         if not isinstance(query, Mapping):
             query = {"word" if isinstance(query, str) else "vector": query}
-        _requests.fill_query(request.queries.add(), {**shared, **query})
-    return Call("NeighborsBatch", [request], _replies.neighbors_batch, timeout, patience=10)
+        if size > _BATCH_BYTES:
+            requests, size = [*requests, pb.NeighborsBatchRequest()], 0
+        _requests.fill_query(added := requests[-1].queries.add(), {**shared, **query})
+        size += added.ByteSize()
+    return Call("NeighborsBatch", requests, _replies.neighbors_batch, timeout, patience=10)
 
 
 def similarity(

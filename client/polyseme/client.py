@@ -6,7 +6,6 @@ from collections.abc import Callable, Coroutine
 from typing import Any, Concatenate, ParamSpec, Self
 
 import grpc
-from google.protobuf.message import Message
 
 from polyseme import _search_calls as texts
 from polyseme import _word_calls as words
@@ -22,11 +21,8 @@ def _blocking(
 ) -> Callable[Concatenate["Client", Arguments], Result]:
     def method(self: "Client", /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         call = describe(*args, **kwargs)
-        responses: list[Message] = []
         try:
-            for request in call.requests:
-                reply = self._start(call, request)
-                responses += [reply] if isinstance(reply, Message) else reply
+            responses = self._exchange(call)
         except grpc.RpcError as error:
             raise from_rpc_error(error, self.address) from None
         return call.read(responses)
@@ -42,12 +38,8 @@ def _awaitable(
         self: "AsyncClient", /, *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Result:
         call = describe(*args, **kwargs)
-        responses: list[Message] = []
         try:
-            for request in call.requests:
-                reply = self._start(call, request)
-                is_stream = isinstance(reply, grpc.aio.UnaryStreamCall)
-                responses += [part async for part in reply] if is_stream else [await reply]
+            responses = await self._exchange_async(call)
         except grpc.RpcError as error:
             raise from_rpc_error(error, self.address) from None
         return call.read(responses)

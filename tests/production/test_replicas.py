@@ -42,6 +42,12 @@ class Flaky(stubs.PolysemeServiceServicer):
         self._maybe_fail(context)
         yield pb.VectorsResponse(vectors=[{"word": "second"}])
 
+    def TopWords(self, request, context):
+        self.calls += 1
+        version = str(min(self.calls, self._failures + 1))
+        rankings = [{"words": [{"word": version}]} for _ in request.dimensions]
+        return pb.TopWordsResponse(space_version=version, rankings=rankings)
+
     def DeleteSubset(self, request, context):
         self._maybe_fail(context)
         return pb.DeleteSubsetResponse()
@@ -87,6 +93,15 @@ def test_only_reads_that_were_cut_off_are_sent_again(ask):
         with flaky(99, code) as (address, servicer):
             assert refusal(ask, address, method, "a", **options).code is code
             assert servicer.calls == calls
+
+
+@pytest.mark.parametrize("ask", [blocking, awaited])
+def test_a_call_of_several_requests_has_one_version(ask):
+    dimensions = [0] * 20_001
+    with flaky(1) as (address, _):
+        assert {each[0].word for each in ask(address, "top_words_batch", dimensions)} == {"2"}
+    with flaky(9999) as (address, _):
+        assert refusal(ask, address, "top_words_batch", dimensions).code is Code.UNAVAILABLE
 
 
 def test_retries_end_with_the_timeout():

@@ -159,3 +159,9 @@ def test_vectors_unlike_any_word_keep_the_recall(starter, gensim):
     truth = np.argsort(-vectors @ gensim.get_normed_vectors().T)[:, :10]
     found = [[item.rank for item in ranking] for ranking in starter.neighbors_batch(vectors)]
     assert np.mean([np.isin(*pair) for pair in zip(truth, found)]) >= 0.98
+
+
+def test_a_batch_too_large_for_one_message_is_split(starter, gensim):
+    found = starter.neighbors_batch(gensim.vectors[:4000], k=1, allow=["the", "apple"])
+    assert len(found) == 4000
+    assert found[-1] == starter.neighbors(vector=gensim.vectors[3999], k=1, allow=["the", "apple"])
