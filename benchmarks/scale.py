@@ -123,11 +123,21 @@ def main() -> None:
             report.add(f"{name}: server ready", f"{ready:.1f} s", "≤ 3 s", ready <= 3)
             ask = Client(served.address).neighbors
             jobs[name, "neighbors"] = ask, words[name]
+            vectors = list(space.matrix.vectors[rows])
+            jobs[name, "neighbors of a vector"] = (
+                lambda vector, ask=ask: ask(vector=vector),
+                vectors,
+            )
             jobs[name, "scan of 50"] = partial(ask, dimensions=range(0, 250, 5)), words[name][:200]
             jobs[name, "exact scan"] = partial(ask, exact=True), words[name][:50]
         time.sleep(15)  # The servers check their checksums in the background at first.
         timed = time_by_turns(jobs)
-    for kind, most in (("neighbors", 3), ("scan of 50", TIMES), ("exact scan", TIMES)):
+    for kind, most in (
+        ("neighbors", 3),
+        ("neighbors of a vector", 3),
+        ("scan of 50", TIMES),
+        ("exact scan", TIMES),
+    ):
         real, generated = timed["real", kind], timed["generated", kind]
         detail = f"{generated} against {real}"
         report.at_most(f"{kind}, growth", generated.median / real.median, most, detail)

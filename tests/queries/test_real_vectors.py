@@ -146,7 +146,7 @@ def test_a_misspelling_gets_suggestions(starter):
     "filters", [{}, {"k": 3, "max_rank": 9000}, {"exclude": ["apples", "ipad"]}]
 )
 def test_stored_answers_are_those_of_a_search(starter, filters):
-    """The first few thousand words have stored neighbors, which a vector never uses."""
+    """Words have stored neighbors, which a vector never uses."""
     exclude = ["apple", *filters.get("exclude", [])]
     searched = starter.neighbors(
         vector=starter.vectors("apple")[0], **filters | {"exclude": exclude}
@@ -165,3 +165,10 @@ def test_a_batch_too_large_for_one_message_is_split(starter, gensim):
     found = starter.neighbors_batch(gensim.vectors[:4000], k=1, allow=["the", "apple"])
     assert len(found) == 4000
     assert found[-1] == starter.neighbors(vector=gensim.vectors[3999], k=1, allow=["the", "apple"])
+
+
+def test_a_contextualized_vector_works_in_a_subset(starter):
+    vector = starter.contextualize("apple", PHONES).vector
+    by_vector = starter.neighbors(vector=vector, dimensions=range(100), exclude="apple")
+    by_context = starter.neighbors("apple", context=PHONES, dimensions=range(100))
+    assert len(set(by_vector.words) & set(by_context.words)) >= 9

@@ -88,6 +88,7 @@ def test_an_empty_context_gives_the_plain_answer_and_says_so(client, method, con
 def test_unknown_words_of_filters_are_listed(client):
     found = client.neighbors("tea", allow=["COLD", "ice", "yyy"], exclude=["ice", "zzz"])
     assert found.words == ["cold"]
+    assert found.resolved == {"tea": "tea", "COLD": "cold"}
     assert sorted(found.skipped_words) == ["yyy", "zzz"]
 
 

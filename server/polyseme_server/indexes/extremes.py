@@ -2,7 +2,7 @@
 
 from polyseme_server.indexes import kernels
 from polyseme_server.indexes.primitives import storable
-from polyseme_server.indexes.ready import ReadyRankings, write_ready_rankings
+from polyseme_server.indexes.ready import ReadyRankings, ReadyWriter
 from polyseme_server.indexes.selection import Hits, Selection
 from polyseme_server.store.folder import Data
 from polyseme_server.store.matrix import Matrix
@@ -22,13 +22,11 @@ class Extremes:
 
 
 def write_extremes(draft: Draft, matrix: Matrix) -> None:
-    selection = Selection(_DEPTH, matrix.size)
-    rankings = (
-        _scan(matrix, dimension, lowest, selection)
-        for dimension in range(matrix.width)
-        for lowest in (False, True)
-    )
-    write_ready_rankings(draft, "extremes", rankings, _DEPTH)
+    selection, ready = Selection(_DEPTH, matrix.size), ReadyWriter(2 * matrix.width, _DEPTH)
+    for dimension in range(matrix.width):
+        for lowest in (False, True):
+            ready.put(2 * dimension + lowest, _scan(matrix, dimension, lowest, selection))
+    ready.save(draft, "extremes")
 
 
 def _scan(matrix: Matrix, dimension: int, lowest: bool, selection: Selection) -> Hits:

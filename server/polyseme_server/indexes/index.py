@@ -10,13 +10,14 @@ import numpy as np
 from polyseme_server.indexes.ivf import Effort, Ivf
 from polyseme_server.indexes.ready import ReadyRankings
 from polyseme_server.indexes.scan import View
-from polyseme_server.indexes.selection import Hits, Selection
+from polyseme_server.indexes.selection import NO_ROWS, Hits, Selection
 from polyseme_server.store.folder import Data
 
 _CALIBRATED_ROWS = 13  # Ten neighbors, and the three words of an analogy.
 # What the index's steps cost, in bytes of the exact scan.
 _CANDIDATE_COST = 3000
 _LIST_BYTE_COST = 2
+_NO_HITS = Hits(NO_ROWS, NO_ROWS)
 
 
 class Flat:
@@ -38,55 +39,72 @@ class Index:
         self.view = view
         self.effort = effort
         self.structure = Ivf(data) if effort.probes else Flat(data)
-        self.ready: ReadyRankings | None = None  # the neighbors of the frequent words, by row
+        self.ready: ReadyRankings | None = None  # the neighbors of single words, by row
 
     def search(self, query: np.ndarray, selection: Selection) -> Hits:
         """The rows nearest to a float64 unit query of the view."""
         effort = self._effort(selection)
-        if effort is None:
-            return self.view.search(query, selection)
-        return self._rank(query, self.structure.candidates(query[None], effort)[0], selection)
+        hits = None
+        if effort:
+            hits = self._rank(query, self.structure.candidates(query[None], effort)[0], selection)
+        return hits or self.view.search(query, selection)
 
-    def search_many(self, queries: np.ndarray, selections: Sequence[Selection]) -> list[Hits]:
-        """As `search`, for (n, width) queries. FAISS reads a list once for all that want it."""
+    def search_many(
+        self, queries: np.ndarray, selections: Sequence[Selection], *, may_scan: bool = True
+    ) -> list[Hits]:
+        """As `search`, for (n, width) queries. FAISS reads a list once for all that want it.
+
+        Without `may_scan`, a query that needs the scan gets no hits.
+        """
         groups: dict[Effort | None, list[int]] = defaultdict(list)
         for number, selection in enumerate(selections):
             groups[self._effort(selection)].append(number)
-        hits = {n: self.view.search(queries[n], selections[n]) for n in groups.pop(None, [])}
+        hits: dict[int, Hits | None] = {}
         for effort, numbers in groups.items():
-            assert effort is not None
-            for n, rows in zip(numbers, self.structure.candidates(queries[numbers], effort)):
-                hits[n] = self._rank(queries[n], rows, selections[n])
-        return [hits[number] for number in range(len(selections))]
+            if effort:
+                for n, rows in zip(numbers, self.structure.candidates(queries[numbers], effort)):
+                    hits[n] = self._rank(queries[n], rows, selections[n])
+        return [
+            hits.get(n) or (self.view.search(queries[n], selection) if may_scan else _NO_HITS)
+            for n, selection in enumerate(selections)
+        ]
 
-    def _rank(self, query: np.ndarray, candidates: np.ndarray, selection: Selection) -> Hits:
+    def cost(self, effort: Effort) -> float:
+        """Of a usual query, in bytes of the exact scan."""
+        cost = float(effort.candidates * _CANDIDATE_COST)
+        if isinstance(self.structure, Ivf):
+            probes = min(effort.probes * effort.factor / 2, self.structure.lists)
+            cost += probes * self.structure.bytes_per_list * _LIST_BYTE_COST
+        return cost
+
+    def _rank(self, query: np.ndarray, candidates: np.ndarray, selection: Selection) -> Hits | None:
+        """None if all candidates were needed or tie with the last one kept: more may lie beyond."""
         candidates.sort()
         hits, lowest = self.view.rank(query, candidates, selection)
-        # If every candidate was needed, or ties with the last one kept, more may lie beyond them.
-        if len(hits.rows) < selection.k or hits.scores[-1] <= lowest:
-            return self.view.search(query, selection)
-        return hits
+        return hits if len(hits.rows) == selection.k and hits.scores[-1] > lowest else None
 
     def _effort(self, selection: Selection) -> Effort | None:
-        """The calibrated effort, scaled to the selection; None where exact search costs less."""
-        size, count = self.view.matrix.size, selection.count
+        """The calibrated effort, scaled to the selection; None where the scan serves better."""
+        size, count, base = self.view.matrix.size, selection.count, self.effort
         wanted = selection.k + len(selection.excluded)
         if selection.allowed is not None or wanted >= count:
             return None
+        if isinstance(self.structure, Ivf) and base.candidates >= size:
+            return None
+        if wanted <= _CALIBRATED_ROWS and count == size:
+            return base
         depth = max(1.0, wanted / _CALIBRATED_ROWS)
-        candidates = min(round(self.effort.candidates * depth), 2 * size)
+        candidates = min(round(base.candidates * depth), 2 * size)
         if isinstance(self.structure, Flat):
             return Effort(candidates) if count == size else None
         # Deeper results, and those among fewer words, lie in lists further from the query.
-        factor = (depth * size / count) ** 0.5
-        probes = min(self.effort.probes * factor / 2, self.structure.lists)  # for a usual query
-        cost = probes * self.structure.bytes_per_list * _LIST_BYTE_COST
-        cost += candidates * _CANDIDATE_COST
-        if cost > count * self.view.width and (depth > 1 or count < size):
-            return None
-        below = count if count < size else 0
-        spread = self.effort.spread * (size / count) ** 0.1
-        return Effort(candidates, self.effort.probes, spread, self.effort.familiar, factor, below)
+        effort = base._replace(
+            candidates=candidates,
+            spread=base.spread * (size / count) ** 0.1,
+            factor=(depth * size / count) ** 0.5,
+            below=count if count < size else 0,
+        )
+        return effort if self.cost(effort) < count * self.view.width else None
 
 
 def open_index(data: Data, view: View, info: dict[str, Any]) -> Index:

@@ -1,6 +1,6 @@
 """Building an index, and finding the least search effort that reaches the promised recall."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import faiss
@@ -9,9 +9,9 @@ import numpy as np
 from polyseme_server.indexes.index import Index
 from polyseme_server.indexes.ivf import Effort, Ivf
 from polyseme_server.indexes.ivf_build import write_ivf
-from polyseme_server.indexes.ready import write_ready_rankings
+from polyseme_server.indexes.ready import ReadyWriter
 from polyseme_server.indexes.scan import View
-from polyseme_server.indexes.selection import NO_ROWS, Hits, Selection
+from polyseme_server.indexes.selection import Hits, Selection
 from polyseme_server.parallel import keep_libraries_serial, map_in_order
 from polyseme_server.progress import progress
 from polyseme_server.store.matrix import blocks
@@ -24,10 +24,9 @@ _TARGET_RECALL = 0.985
 _QUERIES = 500  # of each kind
 _FREQUENT = 30_000
 _K = 10
-# Most queries are for one frequent word, so those answers are stored.
-_READY_WORDS = 50_000
-_READY_SHARE = 6  # at most one word in so many, which bounds the time that it adds to a build
-_READY_DEPTH = 12
+# Most queries are for one word, so those answers are stored. The cap keeps a build linear.
+_READY_WORDS = 400_000
+_READY_BYTES = 4e12  # what the searches may cost in all: vectors without clusters get fewer
 _CANDIDATES = [48, 72, 108, 160, 256, 512, 1024, 4096]
 
 
@@ -72,6 +71,7 @@ def write_index(
         Probe(view, random.integers(frequent, size=(_QUERIES, 3))),
         Probe(view, random.integers([[frequent], [size]] * (_QUERIES // 2))),
     ]
+    ready_words = 0
     if size < FLAT_BELOW:
         draft.save("flat_points", view.points(slice(0, size)))
         index = Index(draft, view, Effort(_CANDIDATES[0]))
@@ -81,10 +81,7 @@ def write_index(
         index = Index(draft, view, Effort(1, 1))
         _find_truth(view, probes, checkpoint)
         _calibrate(index, kinds, homes, checkpoint)
-    ready_words = 0 if size < FLAT_BELOW else min(size // _READY_SHARE, _READY_WORDS)
-    if ready_words:
-        rankings = _frequent_neighbors(index, ready_words, checkpoint)
-        write_ready_rankings(draft, "neighbors", rankings, _READY_DEPTH)
+        ready_words = _write_neighbors(draft, index, homes, checkpoint)
     return {
         "ready_words": ready_words,
         "kind": index.structure.kind,
@@ -96,22 +93,29 @@ def write_index(
     }
 
 
-def _frequent_neighbors(index: Index, count: int, checkpoint: Callable[[], None]) -> Iterator[Hits]:
-    view = index.view
+def _write_neighbors(
+    draft: Draft, index: Index, homes: np.ndarray, checkpoint: Callable[[], None]
+) -> int:
+    """For the first words; gives how many. Those of one list go together, as they read alike."""
+    count = min(len(homes), _READY_WORDS, int(_READY_BYTES / index.cost(index.effort)))
+    view, ready = index.view, ReadyWriter(count, _K)
+    order = np.argsort(homes[:count, 0], kind="stable")
 
-    def search(start: int) -> list[Hits]:
-        rows = np.arange(start, min(start + _QUERIES, count))
+    def search(rows: np.ndarray) -> int:
         queries = view.project(view.matrix.vectors[rows])
         usable = queries.any(axis=1) & (view.matrix.norms[rows] > 0)
-        selections = [Selection(_READY_DEPTH, view.matrix.size, row) for row in rows[usable, None]]
-        found = iter(index.search_many(queries[usable], selections))
-        return [next(found) if has_some else Hits(NO_ROWS, NO_ROWS) for has_some in usable]
+        selections = [Selection(_K, view.matrix.size, row) for row in rows[usable, None]]
+        found = index.search_many(queries[usable], selections, may_scan=False)
+        for row, hits in zip(rows[usable], found):
+            ready.put(row, hits)
+        return len(rows)
 
-    with progress("Storing frequent words' neighbors", count) as bar:
-        for rankings in map_in_order(search, range(0, count, _QUERIES)):
+    with progress("Storing neighbors", len(order)) as bar:
+        for done in map_in_order(search, np.split(order, range(_QUERIES, len(order), _QUERIES))):
             checkpoint()
-            bar.update(len(rankings))
-            yield from rankings
+            bar.update(done)
+    ready.save(draft, "neighbors")
+    return count
 
 
 def _find_truth(view: View, probes: list[Probe], checkpoint: Callable[[], None]) -> None:
@@ -178,6 +182,6 @@ def _calibrate(
             index.effort = Effort(candidates, probes, round(float(spread) + 0.001, 3), familiar)
             return min(map_in_order(lambda kind: kind.recall(index), kinds)) >= _TARGET_RECALL
 
-        # Where no number does, the codes cannot tell neighbors apart: all that is read is scored.
-        enough = next((count for count in _CANDIDATES if reaches(count)), 2 * len(homes))
+        # Where no number does, the codes cannot tell neighbors apart, and the scan answers.
+        enough = next((count for count in _CANDIDATES if reaches(count)), len(homes))
     index.effort = index.effort._replace(candidates=enough)

@@ -1,7 +1,5 @@
 """Rankings worked out at build time, for the questions that are asked most."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from polyseme_server.indexes.selection import Hits, Selection
@@ -31,14 +29,15 @@ class ReadyRankings:
         return Hits(rows[:k], scores[:k]) if kept[-1] == k - 1 else Hits(rows[kept], scores[kept])
 
 
-def write_ready_rankings(draft: Draft, name: str, rankings: Iterable[Hits], depth: int) -> None:
-    with (
-        draft.stream(f"{name}_rows", np.int32, (depth,)) as rows,
-        draft.stream(f"{name}_scores", np.float32, (depth,)) as scores,
-    ):
-        for hits in rankings:
-            rows.append(hits.rows)
-            scores.append(hits.scores)
-            if missing := depth - len(hits.rows):
-                rows.append(np.full(missing, -1))
-                scores.append(np.zeros(missing))
+class ReadyWriter:
+    def __init__(self, count: int, depth: int) -> None:
+        self._rows = np.full((count, depth), -1, np.int32)
+        self._scores = np.zeros((count, depth), np.float32)
+
+    def put(self, number: int, hits: Hits) -> None:
+        self._rows[number, : len(hits.rows)] = hits.rows
+        self._scores[number, : len(hits.rows)] = hits.scores
+
+    def save(self, draft: Draft, name: str) -> None:
+        draft.save(f"{name}_rows", self._rows)
+        draft.save(f"{name}_scores", self._scores)

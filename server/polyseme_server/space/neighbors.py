@@ -17,6 +17,7 @@ from polyseme_server.space.dimensions import open_subset
 from polyseme_server.space.queries import ContextInput, Method, Notes, Query, Ranked, SubsetInput
 from polyseme_server.space.space import Space, check_ids
 
+_UNIT_TOLERANCE = 1e-5
 _CANCELLED = 1e-6  # Below this share of their weight, what is left of some words is rounding.
 
 
@@ -169,6 +170,9 @@ def _given_vector(view: View, vector: np.ndarray) -> np.ndarray:
         raise InvalidRequest("vector", reason)
     if not np.isfinite(vector).all():
         raise InvalidRequest("vector", "holds NaN or an infinite value")
+    if view.dimensions is not None and abs(np.linalg.norm(vector) - 1) < _UNIT_TOLERANCE:
+        # A direction, as Contextualize and Embed give. Standardising needs the source's units.
+        vector = vector * view.matrix.usual_length
     point = view.project(vector)
     if not vector.any() or not point.any():
         raise InvalidRequest("vector", "is zero, so nothing is near")

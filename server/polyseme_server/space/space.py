@@ -53,18 +53,12 @@ class Space:
 
     def rows(self, words: Sequence[str], field: str, notes: Notes) -> np.ndarray:
         """The row of each word, all of which must be known."""
-        rows = self.vocabulary.find_exact(words)
         notes.resolved.update(zip(words, words))
-        if MISSING not in rows.tolist():
-            return rows
-        for position in np.flatnonzero(rows == MISSING).tolist():
-            word = words[position]
-            if not word:
-                raise InvalidRequest(field, "a word is empty")
-            rows[position] = row = self.vocabulary.find_loosely(word)
-            if row == MISSING:
-                raise NotFound(field, "word", word, self.vocabulary.close_spellings(word))
-            notes.resolved[word] = self.word(row)
+        rows, unknown = self._find(words, notes)
+        if "" in unknown:
+            raise InvalidRequest(field, "a word is empty")
+        if unknown:
+            raise NotFound(field, "word", unknown[0], self.vocabulary.close_spellings(unknown[0]))
         return rows
 
     def query_rows(self, words: Sequence[str], field: str, notes: Notes) -> list[int]:
@@ -76,9 +70,9 @@ class Space:
         return rows
 
     def known_rows(self, words: Sequence[str], notes: Notes) -> np.ndarray:
-        """The rows of the words that the space has. The others are noted."""
-        rows = self.vocabulary.find(words)
-        notes.skipped.update((word, None) for word, row in zip(words, rows) if row == MISSING)
+        """The rows of the words that the space has. The others, and respellings, are noted."""
+        rows, unknown = self._find(words, notes)
+        notes.skipped.update(dict.fromkeys(unknown))
         return rows[rows != MISSING]
 
     def word(self, row: int) -> str:
@@ -101,6 +95,20 @@ class Space:
 
     def target(self, row: int) -> Target:
         return Target(self.matrix.rows(row), *self.require_senses().codes.of(row))
+
+    def _find(self, words: Sequence[str], notes: Notes) -> tuple[np.ndarray, list[str]]:
+        """Each word's row or MISSING, and the unknown words. Respellings are noted."""
+        rows, unknown = self.vocabulary.find_exact(words), []
+        if MISSING in rows.tolist():
+            inexact = np.flatnonzero(rows == MISSING).tolist()
+            respelled = [words[position] for position in inexact]
+            rows[inexact] = self.vocabulary.find(respelled)
+            for word, row in zip(respelled, rows[inexact].tolist()):
+                if row == MISSING:
+                    unknown.append(word)
+                else:
+                    notes.resolved[word] = self.word(row)
+        return rows, unknown
 
     def _open_subset(self, folder: Folder) -> Index:
         dimensions = np.array(folder.info["dimensions"], np.int64)

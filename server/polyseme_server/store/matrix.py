@@ -33,6 +33,12 @@ class Matrix:
     def gain(self) -> np.ndarray:
         return _gain(self.deviation)
 
+    @cached_property
+    def usual_length(self) -> float:
+        """The median length of a vector, from a sample."""
+        lengths = self.norms[:: 1 + self.size // 10_000]
+        return float(np.median(lengths[lengths > 0])) if lengths.any() else 1.0
+
     def rows(self, rows: np.ndarray | slice | int | list[int]) -> np.ndarray:
         return self.vectors[rows].astype(np.float32, copy=False)
 

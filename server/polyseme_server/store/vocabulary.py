@@ -15,12 +15,19 @@ from polyseme_server.store.publish import Draft
 
 _SPELLING_CANDIDATES = 100_000
 _SUGGESTIONS = 5
+_SAME_CASE_FORMS = 3  # the first of `_forms`
 
 
 def fold(word: str) -> str:
     """The form that spellings share when they differ in normalisation, case or word joints."""
     word = unicodedata.normalize("NFKC", word).casefold().replace("’", "'")
     return "_".join(word.split())
+
+
+def _forms(word: str) -> list[str]:
+    """The spellings to try, from the closest to the loosest."""
+    composed, folded = unicodedata.normalize("NFC", word), fold(word)
+    return [word, composed, "_".join(composed.split()), folded, folded.replace("_", "-")]
 
 
 class Vocabulary:
@@ -42,9 +49,8 @@ class Vocabulary:
     def find(self, words: Sequence[str]) -> np.ndarray:
         """The row of each word, or MISSING. The closest spelling wins, then the lowest rank."""
         rows = self._words.find(words)
-        for position, row in enumerate(rows.tolist()):
-            if row == MISSING:
-                rows[position] = self.find_loosely(words[position])
+        if missing := [at for at, row in enumerate(rows.tolist()) if row == MISSING]:
+            rows[missing] = self._find_loosely([words[at] for at in missing])
         return rows
 
     def close_spellings(self, word: str) -> list[str]:
@@ -55,20 +61,15 @@ class Vocabulary:
         )
         return self.words(row for _, _, row in matches)
 
-    def find_loosely(self, word: str) -> int:
-        """As `find`, for one word."""
-        composed = unicodedata.normalize("NFC", word)
-        folded = fold(word)
-        # From the closest form to the loosest.
-        same_case = [word, composed, "_".join(composed.split())]
-        any_case = [folded, folded.replace("_", "-")]
-        forms = same_case + any_case
-        words, aliases = self._words.find(forms).tolist(), self._aliases.find(forms).tolist()
-        refolded = [MISSING] * len(same_case) + self._folded.find(any_case).tolist()
-        for rows in zip(words, aliases, refolded):
-            if max(rows) != MISSING:
-                return min(row for row in rows if row != MISSING)
-        return MISSING
+    def _find_loosely(self, words: list[str]) -> list[int]:
+        forms = [form for word in words for form in _forms(word)]
+        tables = (self._words, self._aliases, self._folded)
+        # (tables, words, forms). As unsigned numbers, MISSING is above every row.
+        found = np.array([table.find(forms) for table in tables]).view(np.uint64)
+        found = found.reshape(len(tables), len(words), -1)
+        found[2, :, :_SAME_CASE_FORMS] = np.iinfo(np.uint64).max
+        by_form = found.min(axis=0).view(np.int64).tolist()
+        return [next((row for row in rows if row != MISSING), MISSING) for rows in by_form]
 
     @cached_property
     def _spellings(self) -> list[str]:
