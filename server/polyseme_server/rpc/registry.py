@@ -19,24 +19,28 @@ from polyseme_server.store.shelf import shelved
 
 _log = logging.getLogger(__name__)
 
-VERIFY_AT_ONCE_BYTES = 256 << 20  # The rest of a larger space is checked while it serves.
+VERIFY_AT_ONCE_BYTES = 256 << 20  # The rest of a larger space is checked in a thread.
 MEND_SECONDS = 2.0
 
 
 @dataclass
 class _Version:
     space: Space
+    unchecked: list[str]  # the files left for a thread to verify
     damaged: bool = False
+    earlier: "_Version | None" = None  # to go back to, while this one serves unchecked
 
 
 class _Slot:
-    """One path. Each call looks at its manifest, so a replaced space is picked up at once."""
+    """One path. Each call looks at its manifest, so a replaced space is noticed at once."""
 
     def __init__(self, path: Path, on_change: Callable[[], None]) -> None:
         self._path = path
         self._on_change = on_change
         self._reopening = threading.Lock()
         self._failure = ""  # why the folder, as it is now, did not open
+        self._rejected: tuple[object, str] | None = None  # a content stamp, and its damage
+        self._candidate: _Version | None = None  # a replacement that is still being checked
         self._retired: weakref.WeakSet[Space] = weakref.WeakSet()
         self._stamp = manifest_stamp(path)
         try:
@@ -45,6 +49,7 @@ class _Slot:
             if manifest_stamp(path) == self._stamp:
                 raise
             self._version = self._open()  # It was replaced as we read it.
+        self._start_verifying(self._version)
 
     @property
     def serving(self) -> bool:
@@ -53,6 +58,8 @@ class _Slot:
     def space(self, wait: bool) -> Space:
         if manifest_stamp(self._path) != self._stamp:
             self._reopen(wait=wait)
+        if wait:
+            self._hurry()
         version = self._version
         if version.damaged:
             name = quoted(version.space.name)
@@ -78,44 +85,91 @@ class _Slot:
             while (stamp := manifest_stamp(self._path)) != self._stamp or again:
                 again = False
                 try:
-                    old, self._version = self._version, self._open()
-                    self._retired.add(old.space)
+                    self._take_up(self._open())
                     self._failure = ""
                 except Exception as error:  # Whatever is there now, the old version still works.
-                    if str(error) != self._failure and manifest_stamp(self._path) == stamp:
-                        facts = {"path": self._path, "reason": str(error)}
-                        _log.error("keeping the earlier version of a space", extra=facts)
-                    self._failure = str(error)
+                    if manifest_stamp(self._path) == stamp:
+                        self._keep_earlier(str(error))
                 self._stamp = stamp
         finally:
             self._reopening.release()
         self._on_change()
 
+    def _take_up(self, version: _Version) -> None:
+        if version.unchecked and self.serving:
+            self._candidate = version
+        else:
+            self._retired.add(self._version.space)
+            self._version, self._candidate = version, None
+        self._start_verifying(version)
+
+    def _hurry(self) -> None:
+        """Serve the candidate now if the old version's subsets are gone: calls would pile up.
+
+        Whoever removed them was, as a rule, a build that has just hashed the new files itself.
+        """
+        if not self._candidate:
+            return
+        with self._reopening:
+            if (candidate := self._candidate) and self._version.space.folder.is_cleared():
+                candidate.earlier = self._version
+                self._version, self._candidate = candidate, None
+
+    def _keep_earlier(self, reason: str) -> None:
+        if reason != self._failure:
+            facts = {"path": self._path, "reason": reason}
+            _log.error("keeping the earlier version of a space", extra=facts)
+        self._failure = reason
+
     def _open(self) -> _Version:
         folder = Folder(self._path, "space")
+        if self._rejected and self._rejected[0] == folder.content_stamp():
+            raise StoreError(self._rejected[1])
         unchecked = folder.verify_some(VERIFY_AT_ONCE_BYTES)  # before FAISS or a kernel reads any
-        version = _Version(space := Space(self._path))
+        version = _Version(space := Space(self._path), unchecked)
         if space.folder.version != folder.version:
             return self._open()
         warm_up(space)
         if shelved(folder.directory, "collection"):
             search_kernels.warm_up()
         _log.info("opened a space", extra={"space": space.name, "version": folder.version})
-        if unchecked:
-            threading.Thread(target=self._verify, args=[version, unchecked], daemon=True).start()
         return version
 
-    def _verify(self, version: _Version, names: list[str]) -> None:
-        folder = version.space.folder
+    def _start_verifying(self, version: _Version) -> None:
+        if version.unchecked:
+            threading.Thread(target=self._verify, args=[version], daemon=True).start()
+
+    def _verify(self, version: _Version) -> None:
+        folder, stamp, damage = version.space.folder, None, ""
         facts = {"space": version.space.name, "version": folder.version}
         try:
-            folder.verify(names=names)
+            stamp = folder.content_stamp()
+            folder.verify(names=version.unchecked)
             _log.info("verified a space", extra=facts)
         except StoreError as error:
-            if not folder.is_cleared():  # as it is once a newer version replaces it
-                _log.error("no longer serving a space", extra=facts | {"reason": str(error)})
+            damage = str(error)
+            if isinstance(error.__cause__, OSError):  # A failure to read may pass.
+                stamp = None
+        with self._reopening:
+            earlier, version.earlier = version.earlier, None
+            is_candidate = self._candidate is version
+            if is_candidate:
+                self._candidate = None
+            if not damage:
+                if is_candidate:
+                    earlier, self._version = self._version, version
+            elif folder.is_cleared():  # as it is once a newer version replaces it
+                pass
+            elif is_candidate or (earlier and self._version is version):
+                self._version, earlier = earlier or self._version, None
+                self._rejected = stamp, damage
+                self._keep_earlier(damage)
+            else:
+                _log.error("no longer serving a space", extra=facts | {"reason": damage})
                 version.damaged = True
-                self._on_change()
+            dropped = (each for each in (earlier, version) if each and each is not self._version)
+            self._retired.update(each.space for each in dropped)
+        self._on_change()
 
 
 class Registry:
@@ -132,7 +186,7 @@ class Registry:
         return {name: slot.serving for name, slot in self._slots.items()}
 
     def space(self, name: str, *, wait: bool = False) -> Space:
-        """With `wait`, never the old version while another thread opens the new one."""
+        """With `wait`, the new version if the old one has lost its subsets to it."""
         if not name and len(self.names) > 1:
             raise InvalidRequest(
                 "space", f"several are served; name one of {', '.join(map(quoted, self.names))}"

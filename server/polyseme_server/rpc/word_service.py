@@ -217,7 +217,7 @@ def list_subsets(call: Call, request: pb.ListSubsetsRequest) -> pb.ListSubsetsRe
 
 
 def delete_subset(call: Call, request: pb.DeleteSubsetRequest) -> pb.DeleteSubsetResponse:
-    call.space.subsets.delete(request.name)
+    call.space.subsets.delete(request.name, checkpoint=call.checkpoint)
     return pb.DeleteSubsetResponse()
 
 
@@ -254,7 +254,9 @@ def _index_info(info: dict[str, Any]) -> pb.IndexInfo:
     return pb.IndexInfo(kind=info["kind"], recall=info["recall"])
 
 
-def _subset_info(name: str, info: dict[str, Any]) -> pb.SubsetInfo:
+def _subset_info(name: str, info: dict[str, Any] | None) -> pb.SubsetInfo:
+    if info is None:  # It is damaged, and its name lets a caller delete it.
+        return pb.SubsetInfo(name=name)
     return pb.SubsetInfo(name=name, dimensions=info["dimensions"], index=_index_info(info["index"]))
 
 

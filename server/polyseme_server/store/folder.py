@@ -69,12 +69,14 @@ class Folder(Data):
     def __init__(self, path: Path, kind: str) -> None:
         self.path = path
         self.stamp = manifest_stamp(path)
-        manifest = read_manifest(path, kind)
+        # This version stays within reach when its link is pointed at another build.
+        home = Path(os.path.realpath(path)) if path.is_symlink() else path
+        manifest = read_manifest(home, kind)
         self.version: str = manifest["version"]
         self.info: dict[str, Any] = manifest["info"]
         self._files: dict[str, dict[str, Any]] = manifest["files"]
         self.bytes: int = sum(entry["bytes"] for entry in self._files.values())
-        super().__init__(path / f"{DATA_PREFIX}{self.version}")
+        super().__init__(home / f"{DATA_PREFIX}{self.version}")
         for name, entry in self._files.items():
             file = self.directory / name
             try:
@@ -93,6 +95,14 @@ class Folder(Data):
     def is_cleared(self) -> bool:
         """Whether this version's files are gone. Those that are mapped can still be read."""
         return not self.directory.exists()
+
+    def content_stamp(self) -> object:
+        """Changes when any file does, so a verdict on damage holds for as long as this does."""
+        try:
+            files = [(self.directory / name).stat() for name in self._files]
+        except OSError as error:
+            raise StoreError(f"{error.filename} cannot be read: {error.strerror}") from error
+        return self.stamp, [(file.st_ino, file.st_ctime_ns) for file in files]
 
     def verify(
         self,

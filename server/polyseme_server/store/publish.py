@@ -2,6 +2,7 @@
 
 A new version's files go into a directory of their own, and renaming the manifest over the old one
 commits them. A folder that does not exist yet is prepared under a hidden name and then renamed.
+Until the commit, the manifest has a hidden name that marks its data directory as a draft.
 """
 
 import fcntl
@@ -30,8 +31,8 @@ from polyseme_server.store.folder import (
     read_manifest,
 )
 
-_NEXT_MANIFEST = ".manifest.partial"
 _DATA_NAME = re.compile(DATA_PREFIX + "[0-9a-f]{16}")
+_MARKER_NAME = re.compile(rf"\.{_DATA_NAME.pattern}\.partial")
 
 
 class Draft(Data):
@@ -67,16 +68,18 @@ def publish(target: Path, kind: str, *, replace: bool = False) -> Iterator[Draft
                 raise _busy(target)
             _check_target(target, kind, replace)
             draft = Draft(home)
+            marker = _staging(draft.directory)
             try:
                 _clear_debris(home, kind, staged=home != target)
+                marker.touch()
                 draft.directory.mkdir()
                 yield draft
-                _write_manifest(draft, kind, home / _NEXT_MANIFEST)
+                _write_manifest(draft, kind, marker)
             except BaseException:
                 shutil.rmtree(draft.directory if home == target else home, ignore_errors=True)
-                (home / _NEXT_MANIFEST).unlink(missing_ok=True)
+                marker.unlink(missing_ok=True)
                 raise
-            (home / _NEXT_MANIFEST).replace(home / MANIFEST)
+            marker.replace(home / MANIFEST)
             _sync(home)
             if home != target:
                 home.rename(target)
@@ -141,19 +144,29 @@ def _check_target(target: Path, kind: str, replace: bool) -> None:
         if not replace:
             raise AlreadyExists(f"{kind} {target.name} already exists; --replace overwrites it")
     elif os.path.lexists(target) and not (target.is_dir() and _holds_only_debris(target)):
+        if not (target / MANIFEST).exists() and any(target.glob(f"{DATA_PREFIX}*/*.npy")):
+            raise AlreadyExists(
+                f"{target} holds a {kind}'s data but no {MANIFEST}; restore that file, "
+                "remove the folder, or choose another path"
+            )
         raise AlreadyExists(f"{target} exists and is not a Polyseme {kind}; choose another path")
 
 
 def _holds_only_debris(folder: Path) -> bool:
     """True of an empty folder, or one whose first build was killed."""
-    names = {entry.name for entry in folder.iterdir()} - {"lost+found", _NEXT_MANIFEST}
-    return all(map(_DATA_NAME.fullmatch, names))
+    return all(
+        entry.name == "lost+found" or _MARKER_NAME.fullmatch(entry.name) or _is_draft(entry)
+        for entry in folder.iterdir()
+    )
+
+
+def _is_draft(entry: Path) -> bool:
+    return bool(_DATA_NAME.fullmatch(entry.name)) and _staging(entry).exists()
 
 
 def _clear_debris(home: Path, kind: str, *, staged: bool = False) -> None:
     """Remove every data directory but the published one. The caller holds the lock."""
     published = None
-    (home / _NEXT_MANIFEST).unlink(missing_ok=True)
     if staged:
         (home / MANIFEST).unlink(missing_ok=True)
     elif (home / MANIFEST).exists():
@@ -163,8 +176,11 @@ def _clear_debris(home: Path, kind: str, *, staged: bool = False) -> None:
             return  # No telling which one matters, until a new version is committed.
     for entry in list(home.iterdir()):
         if _DATA_NAME.fullmatch(entry.name) and entry.name != published:
-            with suppress(OSError):  # Renamed first, so that readers see all of it or none.
-                shutil.rmtree(entry.rename(Draft(home).directory))
+            with suppress(OSError):  # What readers know is renamed first: they see all or none.
+                shutil.rmtree(entry if _is_draft(entry) else entry.rename(Draft(home).directory))
+    for entry in list(home.iterdir()):
+        if _MARKER_NAME.fullmatch(entry.name):
+            entry.unlink()
 
 
 def _write_manifest(draft: Draft, kind: str, path: Path) -> None:

@@ -1,8 +1,10 @@
 """Named folders that users add to a space: its subsets, or its collections."""
 
 import re
+import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -13,6 +15,7 @@ from polyseme_server.store.publish import Draft, clear_abandoned, locked, publis
 Item = TypeVar("Item")
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
+_LOCK_POLL_SECONDS = 0.02
 
 
 def check_name(name: str, field: str) -> None:
@@ -43,6 +46,8 @@ class Shelf(Generic[Item]):
         self._open_item = open_item
         self._directory = shelf_directory(space.directory, kind)
         self._opened: dict[str, tuple[Folder, Item]] = {}
+        self._opening: dict[str, threading.Lock] = {}
+        self._damaged: dict[str, tuple[object, str]] = {}  # the content's stamp, and the reason
 
     def names(self) -> list[str]:
         try:
@@ -50,15 +55,15 @@ class Shelf(Generic[Item]):
         finally:
             self._check_not_replaced()
 
-    def infos(self) -> dict[str, dict[str, Any]]:
-        """What each item's manifest says of it, by name."""
-        infos = {}
+    def infos(self) -> dict[str, dict[str, Any] | None]:
+        """What each item's manifest says of it, by name: None if that cannot be read."""
+        infos: dict[str, dict[str, Any] | None] = {}
         for path in shelved(self._space.directory, self._kind):
             try:
                 infos[path.name] = read_manifest(path, self._kind)["info"]
             except StoreError:
                 if path.exists():  # Otherwise it was deleted just now.
-                    raise
+                    infos[path.name] = None
         self._check_not_replaced()
         return infos
 
@@ -69,24 +74,30 @@ class Shelf(Generic[Item]):
         if opened and (opened[0].is_current() or self._space.is_cleared()):
             return opened[1]
         # Let go of whatever was deleted or replaced, so that its disk space is freed.
-        self._opened = {key: old for key, old in self._opened.copy().items() if old[0].is_current()}
+        for key, (folder, _) in self._opened.copy().items():
+            if not folder.is_current() and not self._space.is_cleared():
+                self._opened.pop(key, None)
         try:
-            opened = self._open(name, field)
+            return self._open(name, field)
         except StoreError:  # It may have been replaced or deleted as we read it.
-            opened = self._open(name, field)
-        self._opened[name] = opened
-        return opened[1]
+            return self._open(name, field)
 
     @contextmanager
-    def publish(self, name: str, *, replace: bool = False) -> Iterator[Draft]:
-        """Yield a draft of an item. No other item of this shelf is written meanwhile."""
+    def publish(
+        self, name: str, *, replace: bool = False, checkpoint: Callable[[], None] = lambda: None
+    ) -> Iterator[Draft]:
+        """Yield a draft of an item. No other item of this shelf is written meanwhile.
+
+        `checkpoint` is called while waiting for another writer, and gives up by raising.
+        """
         check_name(name, "name")
-        with self._writing(), publish(self._directory / name, self._kind, replace=replace) as draft:
+        path = self._directory / name
+        with self._writing(checkpoint), publish(path, self._kind, replace=replace) as draft:
             yield draft
 
-    def delete(self, name: str) -> None:
+    def delete(self, name: str, *, checkpoint: Callable[[], None] = lambda: None) -> None:
         check_name(name, "name")
-        with self._writing():
+        with self._writing(checkpoint):
             if name not in self.names():
                 raise NotFound("name", self._kind, name, self.names()[:5])
             unpublish(self._directory / name)
@@ -100,16 +111,31 @@ class Shelf(Generic[Item]):
     def _replaced(self) -> Busy:
         return Busy(f"{self._space.path.name} has just been replaced; try again")
 
-    def _open(self, name: str, field: str) -> tuple[Folder, Item]:
+    def _open(self, name: str, field: str) -> Item:
         check_name(name, field)
         if not (self._directory / name).exists():
             raise NotFound(field, self._kind, name, self.names()[:5])
-        folder = Folder(self._directory / name, self._kind)
-        folder.verify()
-        return folder, self._open_item(folder)
+        with self._opening.setdefault(name, threading.Lock()):
+            opened = self._opened.get(name)
+            if not (opened and opened[0].is_current()):
+                folder = Folder(self._directory / name, self._kind)
+                self._verify(name, folder)
+                opened = self._opened[name] = folder, self._open_item(folder)
+            return opened[1]
+
+    def _verify(self, name: str, folder: Folder) -> None:
+        stamp, known = folder.content_stamp(), self._damaged.get(name)
+        if known and known[0] == stamp:
+            raise StoreError(known[1])
+        try:
+            folder.verify()
+        except StoreError as error:
+            if not isinstance(error.__cause__, OSError):  # A failure to read may pass.
+                self._damaged[name] = stamp, str(error)
+            raise
 
     @contextmanager
-    def _writing(self) -> Iterator[None]:
+    def _writing(self, checkpoint: Callable[[], None]) -> Iterator[None]:
         with ExitStack() as locks:
             try:
                 # Keeps out a --replace of the space, which would miss this write.
@@ -117,7 +143,12 @@ class Shelf(Generic[Item]):
                 if not self._space.is_current():
                     raise self._replaced()
                 self._directory.mkdir(exist_ok=True)
-                locks.enter_context(locked(self._directory, wait=True))
+                while True:
+                    checkpoint()
+                    with suppress(Busy):
+                        locks.enter_context(locked(self._directory))
+                        break
+                    time.sleep(_LOCK_POLL_SECONDS)
             except OSError as error:
                 reason = f"{self._space.path} cannot be written: {error.strerror}"
                 raise StoreError(reason) from error

@@ -1,0 +1,118 @@
+"""What is kept, and what still answers, when part of a space is lost or damaged."""
+
+import shutil
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from polyseme_server import starter
+from polyseme_server.errors import AlreadyExists, StoreError
+from polyseme_server.rpc import registry
+from polyseme_server.space.space import Space
+from polyseme_server.store.folder import Folder
+from polyseme_server.store.publish import locked, publish
+from production.harness import Code, eventually, flip_byte, health, refusal
+from support import clustered, make_space, serving
+
+
+@pytest.mark.parametrize("replace", [False, True])
+def test_a_space_without_its_manifest_is_not_built_over(own_path, replace):
+    (own_path / "manifest.json").unlink()
+    before = set(own_path.rglob("*"))
+    with pytest.raises(AlreadyExists, match=r"no manifest\.json"):
+        make_space(own_path, *clustered(40, 12), senses=0, replace=replace)
+    assert set(own_path.rglob("*")) == before
+
+
+def test_a_killed_first_build_in_an_existing_folder_is_cleared(tmp_path):
+    (tmp_path / "empty").mkdir()
+    with publish(tmp_path / "empty", "space") as draft:
+        draft.save("vectors", [1.0])
+        killed = shutil.copytree(tmp_path / "empty", tmp_path / "killed")
+    make_space(killed, *clustered(40, 12), senses=0)
+    assert set(killed.iterdir()) == {killed / "manifest.json", Folder(killed, "space").directory}
+
+
+@pytest.mark.parametrize("damaged", [False, True])
+@pytest.mark.parametrize("cleared", [False, True])
+def test_a_large_replacement_stays_only_if_whole(own_path, tmp_path, monkeypatch, damaged, cleared):
+    other = make_space(tmp_path / "other", *clustered(40, 12), senses=0)
+    if damaged:
+        flip_byte(next(other.rglob("vectors.npy")), 1000)
+    (link := tmp_path / "current").symlink_to(own_path)
+    monkeypatch.setattr(registry, "MEND_SECONDS", 0.05)
+    with serving(link) as client:
+        client.retries = 0
+        may_check, verify = threading.Event(), Folder.verify
+        monkeypatch.setattr(registry, "VERIFY_AT_ONCE_BYTES", 0)
+        monkeypatch.setattr(Folder, "verify", lambda *a, **k: may_check.wait() and verify(*a, **k))
+        old = client.neighbors("w1").space_version
+        (tmp_path / "next").symlink_to(other)
+        (tmp_path / "next").replace(link)
+        if cleared:
+            shutil.rmtree(own_path)
+        assert client.neighbors("w1").space_version == old
+        assert client.describe().size == (40 if cleared else 300)
+        assert refusal(client.neighbors, "nonesuch").code is Code.NOT_FOUND
+        may_check.set()
+        if damaged:
+            time.sleep(0.3)
+            eventually(lambda: client.neighbors("w1").space_version == old, 10)
+            assert health(client.address) == "SERVING"
+            flip_byte(next(other.rglob("vectors.npy")), 1000)
+        eventually(lambda: client.neighbors("w1").space_version != old, 10)
+
+
+@pytest.mark.parametrize("damaged", [False, True])
+def test_an_item_is_hashed_once(own_path, monkeypatch, damaged):
+    with serving(own_path) as client:
+        client.create_subset("part", [0, 1])
+    if damaged:
+        flip_byte(next(own_path.glob("*/subsets/part/*/*.npy")), 100)
+    shelf, hashed, verify = Space(own_path).subsets, [], Folder.verify
+
+    def slowly(folder):
+        hashed.append(folder)
+        time.sleep(0.05)
+        verify(folder)
+
+    monkeypatch.setattr(Folder, "verify", slowly)
+    with ThreadPoolExecutor(4) as pool:
+        calls = [pool.submit(shelf.get, "part", "subset") for _ in range(8)]
+    assert [isinstance(call.exception(), StoreError) for call in calls] == [damaged] * 8
+    assert len(hashed) == 1
+
+
+def test_a_delete_that_expires_while_waiting_deletes_nothing(own_path):
+    with serving(own_path) as client:
+        client.create_subset("part", [0, 1])
+        with locked(next(own_path.glob("*/subsets"))):
+            assert refusal(client.delete_subset, "part", timeout=0.2).code is Code.DEADLINE_EXCEEDED
+            time.sleep(0.2)
+        time.sleep(0.2)
+        assert client.describe().subsets == ["part"]
+
+
+def test_a_damaged_manifest_leaves_the_other_subsets_listed(own_path):
+    with serving(own_path) as client:
+        client.create_subset("bad", [0, 1])
+        client.create_subset("good", [2, 3])
+        flip_byte(next(own_path.glob("*/subsets/bad/manifest.json")), 60)
+        listed = {subset.name: subset.dimensions for subset in client.list_subsets()}
+        assert listed == {"bad": [], "good": [2, 3]}
+        client.delete_subset("bad")
+
+
+def test_the_starter_is_rebuilt_after_a_cache_cleaner(tmp_path, monkeypatch):
+    def build_small(batches, report, path, settings, replace, atoms):
+        make_space(path, *clustered(40, 12), senses=0, replace=replace)
+
+    monkeypatch.setattr(starter, "user_cache_path", lambda name: tmp_path)
+    monkeypatch.setattr(starter, "build_space", build_small)
+    (starter.starter_space() / "manifest.json").unlink()
+    with serving(path := starter.starter_space()) as client:
+        client.create_subset("part", [0, 1])
+    next(path.glob("*/vectors.npy")).unlink()
+    assert Space(starter.starter_space()).subsets.names() == ["part"]
