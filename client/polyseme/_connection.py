@@ -4,7 +4,9 @@ import asyncio
 import itertools
 import os
 import random
+import re
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -15,7 +17,7 @@ from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.descriptor_pb2 import MethodOptions
 
 from polyseme._call import STUBS, Call
-from polyseme.errors import UnavailableError
+from polyseme.errors import PolysemeError, UnavailableError, from_rpc_error
 
 File = str | os.PathLike[str]
 
@@ -95,29 +97,56 @@ class Connection:
 
     def _exchange(self, call: Call[Any]) -> list[Any]:
         """Every response. A call of several requests starts anew if its space is replaced."""
+        timeout = self._prepare(call)
+        if len(call.requests) == 1:
+            return self._send(call.method, call.requests[0], timeout)
+        deadline = time.monotonic() + timeout
         for _ in range(_RESTARTS):
             responses: list[Any] = []
-            for request in call.requests:
-                responses += self._send(call.method, request, self._prepare(call, request))
-            if len(call.requests) == 1 or _have_one_version(responses):
+            for part, request in enumerate(call.requests):
+                try:
+                    responses += self._send(call.method, request, deadline - time.monotonic())
+                except grpc.RpcError as error:
+                    raise self._error_of_part(error, call.requests[:part]) from None
+            if _have_one_version(responses):
                 return responses
         raise _mixed_versions()
 
     async def _exchange_async(self, call: Call[Any]) -> list[Any]:
+        timeout = self._prepare(call)
+        if len(call.requests) == 1:
+            return await self._send_async(call.method, call.requests[0], timeout)
+        deadline = time.monotonic() + timeout
         for _ in range(_RESTARTS):
             responses: list[Any] = []
-            for request in call.requests:
-                timeout = self._prepare(call, request)
-                responses += await self._send_async(call.method, request, timeout)
-            if len(call.requests) == 1 or _have_one_version(responses):
+            for part, request in enumerate(call.requests):
+                try:
+                    left = deadline - time.monotonic()
+                    responses += await self._send_async(call.method, request, left)
+                except grpc.RpcError as error:
+                    raise self._error_of_part(error, call.requests[:part]) from None
+            if _have_one_version(responses):
                 return responses
         raise _mixed_versions()
 
-    def _prepare(self, call: Call[Any], request: Any) -> float:
-        """Name the space in the request, and give its timeout."""
+    def _prepare(self, call: Call[Any]) -> float:
+        """Name the space in the requests, and give the timeout that they share."""
         if self.space:
-            request.space = self.space
+            for request in call.requests:
+                request.space = self.space
         return self.timeout * call.patience if call.timeout is None else call.timeout
+
+    def _error_of_part(self, cause: grpc.RpcError, earlier: Sequence[Any]) -> PolysemeError:
+        """The server counts items within one request, and the caller within the whole call."""
+        error = from_rpc_error(cause, self.address)
+        if not (item := re.match(r"(\w+)\[(\d+)\]", error.field)):
+            return error
+        number = int(item[2]) + sum(len(getattr(request, item[1])) for request in earlier)
+        message, field = (
+            text.replace(item[0], f"{item[1]}[{number}]", 1)
+            for text in (error.message, error.field)
+        )
+        return type(error)(error.code, message, field, error.suggestions)
 
     def _send(self, method: str, request: Any, timeout: float) -> list[Any]:
         """A stream that breaks starts anew, too; gRPC's own retries end once a reply has begun."""

@@ -49,7 +49,7 @@ def embed(texts: Iterable[str], *, timeout: float | None = None) -> Call[Embeddi
             size = 0
         requests[-1].texts.append(text)
         size += len(text)
-    return Call("Embed", requests, _embeddings, timeout)
+    return Call("Embed", requests, _embeddings, timeout, patience=min(len(requests), 10))
 
 
 def search(
