@@ -1,3 +1,4 @@
+import argparse
 import asyncio
 import json
 import ssl
@@ -13,6 +14,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 
 from polyseme import AsyncClient, Client
 from polyseme_server.cli import main
+from polyseme_server.cli.connect import add_connection_options, connect
 from polyseme_server.errors import UserError
 from polyseme_server.rpc.access import Access, Keys, Tls, read_keys
 from polyseme_server.rpc.addresses import resolve_host
@@ -203,3 +205,10 @@ def test_the_command_line_with_keys_and_mutual_tls(own_path, pems, tmp_path):
 def test_health_needs_no_key(small_path):
     with serving(small_path, access=Access(KEYS)) as client:
         assert health(client.address) == health(client.address, "small") == "SERVING"
+
+
+@pytest.mark.parametrize("option", ["--tls", "--tls-ca=ca.pem", "--api-key-file=api.key"])
+def test_options_of_a_connection_need_a_server(option):
+    add_connection_options(parser := argparse.ArgumentParser())
+    with pytest.raises(UserError, match="needs --server"), connect(parser.parse_args([option])):
+        pass

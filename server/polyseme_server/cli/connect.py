@@ -33,6 +33,9 @@ def connect(args: argparse.Namespace) -> Iterator[Client]:
         with _remote_client(args) as client:
             yield client
         return
+    for name in ("api_key_file", "tls", "tls_ca", "tls_cert", "tls_key"):
+        if getattr(args, name):
+            raise UserError(f"--{name.replace('_', '-')} needs --server; give the server's address")
 
     from polyseme_server.rpc.server import Server, ServerSettings
     from polyseme_server.starter import starter_space
