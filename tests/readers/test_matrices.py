@@ -117,3 +117,14 @@ def test_parquet(read, parquet):
 @pytest.mark.parametrize("bad", [None, [1.0], [1.0, None], [1.0, 2.0, 3.0]])
 def test_a_bad_parquet_row_is_named(refusal, parquet, bad):
     assert "row 3: 'ice cream'" in refusal(parquet(id=WORDS, v=[[1.0, 2.0], [3.0, 4.0], bad]))
+
+
+def test_numbers_after_the_words_of_a_list(read, refusal, tmp_path):
+    path, vocab = tmp_path / "glove.npy", tmp_path / "glove.vocab"
+    np.save(path, np.eye(2))
+    (tmp_path / "glove.txt").write_text("the 1.0 0.0\nof 0.0 1.0\n")
+    assert "end in numbers" in refusal(path)
+    vocab.write_text("the 1061396\nof 593677\n")
+    assert read(path).words == ["the", "of"]
+    vocab.write_text("item 2\nitem 1\n")
+    assert read(path).words == ["item 2", "item 1"]

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from polyseme_server.errors import SourceError
-from polyseme_server.readers import open_table, read_word_list
+from polyseme_server.readers import open_lines, read_word_list
+from polyseme_server.readers.tables import read_table
 
 WORDS, ROWS = ["sea", "naïve"], [[0.25, -2.0], [1.5, 0.125]]
 
@@ -84,13 +85,17 @@ def test_savetxt_rows_need_a_list_that_fits(read, refusal, save, tmp_path):
     assert "3 words, but the matrix has 2 rows" in refusal(path, words=save("a\nb\nc\n"), limit=1)
 
 
-def test_open_table_gives_cells_and_the_lines_they_start_on(save):
+def test_a_table_gives_cells_and_the_lines_they_start_on(save):
     path = save('\ufeffsep=;\r\nid;text\r\n;\r\n1;"a;\nb"\r\n2; c, d \r\n')
-    with open_table(path) as table:
-        assert list(table.rows) == [(2, ["id", "text"]), (4, ["1", "a;\nb"]), (6, ["2", "c, d"])]
+    with open_lines(path) as lines:
+        assert list(read_table(lines).rows) == [
+            (2, ["id", "text"]),
+            (4, ["1", "a;\nb"]),
+            (6, ["2", "c, d"]),
+        ]
     unclosed = save('id,text\n1,a\n2,"b\n3,c\n', "docs.csv")
-    with pytest.raises(SourceError, match=r"docs\.csv: line 3"), open_table(unclosed) as table:
-        list(table.rows)
+    with pytest.raises(SourceError, match=r"docs\.csv: line 3"), open_lines(unclosed) as lines:
+        list(read_table(lines).rows)
 
 
 @pytest.mark.parametrize(
@@ -134,3 +139,19 @@ def test_a_plain_list_keeps_odd_words(save):
 def test_refused_word_lists(save, content, mention):
     with pytest.raises(SourceError, match=rf"list\.csv: .*{mention}"):
         read_word_list(save(content, "list.csv"))
+
+
+@pytest.mark.parametrize("header", ["doc_id,label", "product_id,category"])
+def test_an_id_column_is_preferred_to_a_class(read, header):
+    rows = "".join(f'{100 + n},kind{n % 2},"[0.5, {n}]"\n' for n in range(9))
+    assert read(f"{header},embedding\n{rows}").words == [str(100 + n) for n in range(9)]
+
+
+def test_a_guessed_key_that_mostly_repeats_is_refused(read, refusal):
+    table = "sku,label,embedding\n" + "".join(f's{n},k{n % 2},"[0.5, {n}]"\n' for n in range(9))
+    assert "--key-column" in refusal(table)
+    assert read(table, key_column="label").words == ["k0", "k1"]
+
+
+def test_a_json_word_list_may_hold_whole_numbers(save):
+    assert read_word_list(save("[101, 102]")) == ["101", "102"]

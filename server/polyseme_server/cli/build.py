@@ -51,10 +51,14 @@ def run(args: argparse.Namespace) -> None:
 
 def _summary(info: dict[str, Any]) -> list[tuple[str, str]]:
     index, senses = info["index"], info["senses"]
-    rows = [("words", f"{info['size']:,}"), ("dimensions", f"{info['dimensions']:,}")]
+    source = info["source"]
+    rows = [
+        (name.replace("_", " "), source[name]) for name in ("format", "word_file") if source[name]
+    ]
+    rows += [("words", f"{info['size']:,}"), ("dimensions", f"{info['dimensions']:,}")]
     rows += [
         (name.replace("_", " ").replace("utf8", "UTF-8"), f"{count:,}")
-        for name, count in info["source"].items()
+        for name, count in source.items()
         if isinstance(count, int) and count and name != "words"
     ]
     rows.append(("index", f"{index['kind']}, recall@10 {index['recall']:.3f}"))

@@ -4,12 +4,13 @@ import argparse
 import dataclasses
 from pathlib import Path
 
+from polyseme_server.cli.arguments import whole_number
 from polyseme_server.readers import FORMATS, ReadOptions
 
 
 def add_source_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading the source").add_argument
-    add("--limit", type=_positive, metavar="N", help="keep only the first N words")
+    add("--limit", type=whole_number(1), metavar="N", help="keep only the first N words")
     add("--format", choices=FORMATS, help="default: told from the content")
     add("--member", metavar="NAME", help="the file to read in a zip that holds several")
     add("--encoding", type=_encoding, default="utf-8", help="of text and words (default: utf-8)")
@@ -25,12 +26,6 @@ def add_source_options(parser: argparse.ArgumentParser) -> None:
 
 def read_options(args: argparse.Namespace) -> ReadOptions:
     return ReadOptions(**{f.name: getattr(args, f.name) for f in dataclasses.fields(ReadOptions)})
-
-
-def _positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"expected a whole number above 0, not {text!r}")
-    return int(text)
 
 
 def _encoding(name: str) -> str:

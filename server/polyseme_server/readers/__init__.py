@@ -2,7 +2,7 @@
 
 from polyseme_server.readers.records import Batch, ReadOptions, ReadReport
 from polyseme_server.readers.sources import FORMATS, read_vectors
-from polyseme_server.readers.tables import Row, Table, open_table
+from polyseme_server.readers.tables import Row
 from polyseme_server.readers.text_files import open_lines
 from polyseme_server.readers.word_lists import read_word_list
 
@@ -12,9 +12,7 @@ __all__ = [
     "ReadOptions",
     "ReadReport",
     "Row",
-    "Table",
     "open_lines",
-    "open_table",
     "read_vectors",
     "read_word_list",
 ]

@@ -76,7 +76,11 @@ def _key(names: list[str] | None, kinds: list[Kind], options: ReadOptions) -> in
     if options.key_column is not None:
         return column_named(names, options.key_column, "--key-column")
     headings = [name.strip().lower() for name in names or []]
-    for heading in KEY_HEADINGS:
+    ids = [
+        h for h, kind in zip(headings, kinds) if h.endswith("_id") and kind in ("text", "integer")
+    ]
+    # Beside an id, a label is usually a class that many rows share.
+    for heading in sorted([*KEY_HEADINGS, *ids], key=lambda heading: heading == "label"):
         if heading in headings and kinds[headings.index(heading)] != "vector":
             return headings.index(heading)
     series = set(_numbered_series(headings, list(range(len(headings)))))

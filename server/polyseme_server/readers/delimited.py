@@ -17,7 +17,7 @@ from polyseme_server.readers.numbers import is_number, parse_row, wrong_width
 from polyseme_server.readers.records import Batch, ReadOptions, ReadReport, rows_per_batch
 from polyseme_server.readers.row_names import find_word_file, read_row_names
 from polyseme_server.readers.streams import Source, open_source
-from polyseme_server.readers.tables import DECIMAL_COMMA, Row, Table, read_table
+from polyseme_server.readers.tables import Row, Table, is_value, read_table
 from polyseme_server.readers.text_files import decode_lines
 
 _SAMPLE_CELLS = 200_000
@@ -153,10 +153,6 @@ class _Layout:
         return fields
 
 
-def _is_value(cell: str) -> bool:
-    return is_number(cell) or DECIMAL_COMMA.fullmatch(cell) is not None
-
-
 def _is_packed(cell: str) -> bool:
     """`[0.5, 1]` or `0.5 1`, but not `(1999)`, which is a word."""
     fields = _PACKED_VALUE.findall(cell)
@@ -166,17 +162,17 @@ def _is_packed(cell: str) -> bool:
 
 
 def _has_numbers(cells: list[str]) -> bool:
-    return any(_is_value(cell) or _is_packed(cell) for cell in cells)
+    return any(is_value(cell) or _is_packed(cell) for cell in cells)
 
 
 def _kind(column: list[str]) -> Kind:
     cells = [cell for cell in column if cell.strip()]
-    values = [cell for cell in cells if _is_value(cell)]
+    values = [cell for cell in cells if is_value(cell)]
     if not cells:
         return "other"
     if 2 * len(values) < len(cells):
         return "vector" if 2 * sum(map(_is_packed, cells)) > len(cells) else "text"
-    whole = [cell for cell in cells if cell.isalnum() or not _is_value(cell)]
+    whole = [cell for cell in cells if cell.isalnum() or not is_value(cell)]
     return "integer" if 2 * len(set(whole)) > len(cells) else "number"
 
 
@@ -198,7 +194,7 @@ def _names_columns(cells: list[str]) -> bool:
         names = [cell for cell in cells if cell]
         return len(set(names)) == len(names) > 1
     # pandas names columns 0, 1, 2..., which a short row of data may also be.
-    numbers = [cell for cell in cells if _is_value(cell)]
+    numbers = [cell for cell in cells if is_value(cell)]
     if numbers not in ([str(n + first) for n in range(len(numbers))] for first in (0, 1)):
         return False
     unkeyed = len(numbers) == len(cells) and numbers[0] == "0"

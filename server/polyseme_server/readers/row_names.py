@@ -6,16 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from polyseme_server.errors import SourceError
+from polyseme_server.errors import SourceError, quoted
 from polyseme_server.readers.columns import KEY_HEADINGS, column_named
 from polyseme_server.readers.messages import library_errors, listing, naming
+from polyseme_server.readers.numbers import is_number
 from polyseme_server.readers.records import ReadOptions, ReadReport
 from polyseme_server.readers.tables import read_table
 from polyseme_server.readers.text_files import open_lines
 
 TOKENIZER_FILES = ("tokenizer.json", "vocab.json", "vocab.txt")
 _COMMON_FILES = ("words.txt", "vocab.txt", "metadata.tsv", "meta.tsv")
-_OWN_ENDINGS = (".txt", ".words", ".words.txt", ".vocab", ".vocab.txt", "_metadata.tsv")
+# NAME.txt comes last, since it is often the text file that the matrix was made from.
+_OWN_ENDINGS = (".words", ".words.txt", ".vocab", ".vocab.txt", "_metadata.tsv", ".txt")
+_SAMPLE_LINES = 1000
 
 
 def word_file_names(matrix: str) -> tuple[list[str], list[str]]:
@@ -68,7 +71,9 @@ def _from_lines(lines: list[str], rows: int, is_csv: bool, options: ReadOptions)
             words.pop()
         if len(words) != rows:  # Otherwise a blank line stands for a row.
             words = [word for word in words if word.strip(" \t")]
-        records = [[word.strip(" \t") or word] for word in words]
+        records = [
+            [word] for word in _without_counts([word.strip(" \t") or word for word in words])
+        ]
 
     # One line too many is a header only if it looks like one: a wrong guess shifts every word.
     first = records[0] if records else []
@@ -82,6 +87,25 @@ def _from_lines(lines: list[str], rows: int, is_csv: bool, options: ReadOptions)
     elif has_header and known:
         column = headings.index(known[0])
     return [cells[column] if column < len(cells) else "" for cells in records[has_header:]]
+
+
+def _without_counts(lines: list[str]) -> list[str]:
+    """GloVe and gensim list `the 1061396`, most frequent first. Other numbers leave a doubt."""
+    sample = [line.split(" ") for line in lines[:_SAMPLE_LINES]]
+    numbered = [f for f in sample if len(f) > 1 and is_number(f[1]) and is_number(f[-1])]
+    # In `item 1`, `item 2` the number is what tells the names apart.
+    if len({fields[0] for fields in numbered}) < max(2, 0.9 * len(sample)):
+        return lines
+    counts = [float(fields[1]) for fields in numbered if len(fields) == 2]
+    if len(counts) < len(numbered) or counts != sorted(counts, reverse=True):
+        raise SourceError(
+            f"its lines end in numbers, as in {quoted(' '.join(numbered[0]))}; give --words a list "
+            "of the words alone, or a JSON list if the numbers are part of them"
+        )
+    parts = (line.rpartition(" ") for line in lines)
+    return [
+        word if space and is_number(last) else word + space + last for word, space, last in parts
+    ]
 
 
 def _from_npy(path: Path) -> list[str]:

@@ -5,13 +5,12 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import suppress
 from typing import NamedTuple
 
 from polyseme_server.errors import SourceError
 from polyseme_server.readers import limits
-from polyseme_server.readers.text_files import open_lines
+from polyseme_server.readers.numbers import is_number
 
 DELIMITERS = "\t;,|"  # In order of preference.
 DECIMAL_COMMA = re.compile(r"[-+]?[0-9]+,[0-9]+([eE][-+]?[0-9]+)?")
@@ -32,17 +31,8 @@ class Table(NamedTuple):
     rows: Iterator[Row]  # Titles and the header included; empty rows left out.
 
 
-@contextmanager
-def open_table(
-    path: Path,
-    encoding: str = "utf-8",
-    *,
-    delimiter: str | None = None,
-    longest: int = limits.MAX_LINE_BYTES,
-) -> Iterator[Table]:
-    """A CSV or TSV file. A SourceError raised inside gains the file's name."""
-    with open_lines(path, encoding, longest) as lines:
-        yield read_table(lines, delimiter=delimiter, longest=longest)
+def is_value(cell: str) -> bool:
+    return is_number(cell) or DECIMAL_COMMA.fullmatch(cell) is not None
 
 
 def read_table(

@@ -16,7 +16,7 @@ from polyseme_server.readers.records import (
     rows_per_batch,
 )
 from polyseme_server.readers.streams import Source
-from polyseme_server.readers.text_files import decoded, wrong_encoding
+from polyseme_server.readers.text_files import decoded, is_misread_utf16, wrong_encoding
 from polyseme_server.readers.text_kernel import parse_lines
 from polyseme_server.readers.text_layout import Layout
 
@@ -74,7 +74,7 @@ def _sample(block: bytes, line: int, encoding: str) -> list[tuple[int, str]]:
         line += block.count(b"\n", position, match.start())
         position = match.start()
         sample.append((line, match[0].decode(errors="replace")))
-    if sample and re.match("\ufffd\ufffd|.?\0.\0", sample[0][1]) and b"\0" in block:  # UTF-16
+    if sample and is_misread_utf16(sample[0][1]):
         raise wrong_encoding(sample[0][0], encoding)
     return sample
 

@@ -38,7 +38,7 @@ def decode_lines(
                 raise limits.line_too_long(number, longest)
             if not line.isascii() and _UNDECODED.search(line):
                 raise wrong_encoding(number, encoding)
-            if number == 1 and line.count("\0") > len(line) // 3 > 0:  # UTF-16 with no mark.
+            if number == 1 and is_misread_utf16(line):
                 raise wrong_encoding(number, encoding)
             yield line.removeprefix(_BYTE_ORDER_MARK) if number == 1 else line
             number += 1
@@ -54,6 +54,11 @@ def decoded(stream: IO[bytes], encoding: str, newline: str | None) -> io.TextIOW
         )
     except LookupError as error:
         raise SourceError(f"--encoding: unknown text encoding {encoding!r}") from error
+
+
+def is_misread_utf16(line: str) -> bool:
+    """Read as UTF-8, its ASCII characters alternate with NULs."""
+    return line.count("\0") > len(line) // 3 > 0
 
 
 def wrong_encoding(line: int, encoding: str) -> SourceError:

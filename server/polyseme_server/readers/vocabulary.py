@@ -39,6 +39,15 @@ def clean(batches: Iterable[Batch], options: ReadOptions, report: ReadReport) ->
         raise SourceError("every row has an empty word")
     if not report.words:
         raise SourceError("the file holds no vectors")
+    is_key_guessed = report.format in ("table", "parquet") and not (
+        options.key_column or report.word_file
+    )
+    if is_key_guessed and report.repeated_words > report.words:
+        raise SourceError(
+            f"the column taken for the words has only {report.words:,} different ones in "
+            f"{report.words + report.repeated_words:,} rows; name the right column's heading "
+            "with --key-column"
+        )
     report.warnings += vocabulary.warnings()
 
 

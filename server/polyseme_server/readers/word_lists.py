@@ -8,8 +8,7 @@ from pathlib import Path
 
 from polyseme_server.errors import SourceError
 from polyseme_server.readers.columns import WORD_HEADINGS
-from polyseme_server.readers.numbers import is_number
-from polyseme_server.readers.tables import DECIMAL_COMMA, Row, read_table
+from polyseme_server.readers.tables import Row, is_value, read_table
 from polyseme_server.readers.text_files import open_lines
 
 _COMMENT = re.compile(r"\s*#+ +\S|```\w*\s*$")  # With the space, since `#tag` and `#` are words.
@@ -33,8 +32,8 @@ def read_word_list(path: Path, encoding: str = "utf-8") -> list[str]:
 def _from_json(lines: list[str]) -> list[str]:
     with suppress(ValueError, RecursionError):
         content = json.loads("".join(lines))
-        if isinstance(content, list) and all(isinstance(word, str) for word in content):
-            return [word.encode(errors="replace").decode() for word in content] or [""]
+        if isinstance(content, list) and all(type(word) in (str, int) for word in content):
+            return [str(word).encode(errors="replace").decode() for word in content] or [""]
     return []
 
 
@@ -53,7 +52,9 @@ def _from_text(lines: list[str], is_sheet: bool) -> list[str]:
     if len(rows) > 1:
         columns = list(itertools.zip_longest(*(cells for _, cells in rows), fillvalue=""))
         filled = [column for column in columns if any(column)]
-        wordy = [column for column in filled if not all(map(_is_figure, column))] or filled[:1]
+        wordy = [
+            column for column in filled if not all(map(is_value, filter(None, column)))
+        ] or filled[:1]
         if len(wordy) == 1:
             return list(wordy[0])
         is_typed = any(f"{table.delimiter} " in line for line in lines)
@@ -74,7 +75,3 @@ def _find_heading(rows: list[Row]) -> tuple[int, int] | None:
             if cell.strip(_PADDING).lower() in WORD_HEADINGS and narrower:
                 return index, column
     return None
-
-
-def _is_figure(cell: str) -> bool:
-    return not cell or is_number(cell) or DECIMAL_COMMA.fullmatch(cell) is not None
