@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
@@ -100,9 +100,7 @@ def test_a_sparse_source_is_reweighted_in_its_own_dimensions():
     target = target_of(model, rows[0])
     related = reweight(model, target, Context(rows[1:2], np.array([1]), None))
     assert related.vector.argmax() == related.senses[related.after.argmax()] == 1
-    unrelated = reweight(model, target, Context(rows[2:], np.array([2]), None))
-    np.testing.assert_allclose(unrelated.vector, unit(rows[0]))
-    assert np.array_equal(unrelated.after, unrelated.before)
+    assert reweight(model, target, Context(rows[2:], np.array([2]), None)) is None
 
 
 @settings(derandomize=True, deadline=None, max_examples=150)
@@ -113,6 +111,7 @@ def test_any_small_source_gives_a_unit_vector_and_sound_weights(values, atom_cou
     model = learn_model(rows, atom_count)
     context = Context(rows[1:], np.arange(1, len(rows)), None)
     result = reweight(model, target_of(model, rows[0]), context)
+    assume(result is not None)
     assert result.vector.dtype == np.float32
     assert np.linalg.norm(result.vector) == pytest.approx(1, abs=1e-5)
     assert (result.after >= 0).all()

@@ -93,12 +93,17 @@ def test_a_sparse_source_is_its_own_code():
     np.testing.assert_allclose(reconstruction_cosines(model, rows, codes), [1, 0, 1], atol=1e-6)
 
 
-def test_a_file_sorted_by_spelling_is_sampled_from_end_to_end():
-    words = [f"{number:x}" for number in np.random.default_rng(5).permutation(2000)]
+def test_training_rows_are_spread_from_end_to_end():
     size = 1_000_001
-    assert range(size)[training_rows(words, size)] == range(TRAINING_WORDS)
-    for in_order in (sorted(words), sorted(words, reverse=True)):
-        rows = range(size)[training_rows(in_order, size)]
-        assert TRAINING_WORDS / 2 < len(rows) <= TRAINING_WORDS
-        assert rows[-1] > 0.99 * size
-    assert range(1)[training_rows(["one"], 1)] == range(1)
+    assert range(size)[training_rows(TRAINING_WORDS)] == range(TRAINING_WORDS)
+    rows = range(size)[training_rows(size)]
+    assert TRAINING_WORDS / 2 < len(rows) <= TRAINING_WORDS
+    assert rows[-1] > 0.99 * size
+
+
+def test_wide_rows_need_no_square_matrix():
+    random = np.random.default_rng(0)
+    assert learn_model(random.random((3, 65_536), "f"), 3).common.shape == (0, 65_536)
+    rows = random.standard_normal((500, 600), "f")
+    rows[:, 7] *= 20
+    assert abs(learn_model(rows, 0, atoms=rows[:2]).common[0, 7]) > 0.99

@@ -7,7 +7,11 @@ import numpy as np
 import pytest
 
 from polyseme import InvalidArgumentError
+from polyseme_server.search import expand
+from polyseme_server.search.lexicon import Lexicon
 from polyseme_server.search.opposites import are_opposite
+from polyseme_server.space.space import Space
+from polyseme_server.space.text import tokenize
 from support import make_space, serving
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "search" / "sqlite_fts5.py"
@@ -102,3 +106,23 @@ def test_fts5_example_keeps_text_as_text(starter, query):
     example = runpy.run_path(str(EXAMPLE))
     database = example["create"](["a glacier", "a trumpet", "a sofa"])
     assert example["search"](database, starter, query) == ["a glacier"]
+
+
+def test_irregular_negations_are_read_as_their_verbs(starter_path):
+    tokens = tokenize("can't won’t ain't SHAN'T don't", Space(starter_path).vocabulary)
+    assert tokens.words == ["can", "will", "is", "SHALL", "do"]
+
+
+@pytest.mark.parametrize("order", ["rising", "falling", "frequency"])
+def test_a_source_sorted_by_spelling_is_expanded_from_end_to_end(tmp_path, monkeypatch, order):
+    monkeypatch.setattr(expand, "DEFAULT_MAX_RANK", 50)
+    random = np.random.default_rng(0)
+    words = ["".join(random.choice(list("bcfghk"), 9)) for _ in range(200)]
+    if order != "frequency":
+        words.sort(reverse=order == "falling")
+    rows = random.standard_normal((200, 128))
+    rows[-1] = rows[0] + 0.1 * rows[-1]
+    space = Space(make_space(tmp_path / "space", words, rows, senses=0))
+    lexicon = Lexicon(space.vocabulary, space.matrix)
+    (found,) = expand.expand(space, lexicon, words[0], None, 5, None, lambda: None)
+    assert (words[-1] in dict(found.related)) == (order != "frequency")

@@ -252,3 +252,10 @@ def test_async_client(library, search):
 
     expected = search("doctor"), library.expand("doctor"), library.embed(["doctor"])
     assert asyncio.run(ask()) == expected
+
+
+def test_a_query_of_too_many_different_words_is_refused(library, index):
+    name, words = index(["w7 stands here"]), [f"w{number}" for number in range(257)]
+    assert len(library.search(" ".join(words[:256] * 2), collection=name)) == 1
+    with pytest.raises(InvalidArgumentError, match="257 different words"):
+        library.search(" ".join(words), collection=name)

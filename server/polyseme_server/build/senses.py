@@ -11,12 +11,11 @@ from polyseme_server.errors import UserError
 from polyseme_server.methods import sparse_coding
 from polyseme_server.parallel import map_in_order
 from polyseme_server.progress import progress
+from polyseme_server.space.frequency import frequent_count
 from polyseme_server.store.codes import Lists, write_codes
 from polyseme_server.store.matrix import Matrix, blocks
 from polyseme_server.store.publish import Draft
 from polyseme_server.store.vocabulary import Vocabulary
-
-_LEADING_WORDS = 5000  # Enough to tell whether the file is sorted by spelling.
 
 
 def write_senses(
@@ -27,8 +26,8 @@ def write_senses(
         return None
     if count is not None and count > sparse_coding.MAX_ATOMS:
         raise UserError(f"--senses {count:,} is over the limit of {sparse_coding.MAX_ATOMS:,}")
-    leading = Vocabulary(draft).words(range(min(matrix.size, _LEADING_WORDS)))
-    frequent = matrix.rows(sparse_coding.training_rows(leading, matrix.size))
+    leading = frequent_count(Vocabulary(draft), sparse_coding.TRAINING_WORDS)
+    frequent = matrix.rows(sparse_coding.training_rows(leading))
     own_code = count is None and _is_sparse_code(matrix)
     if own_code:
         model = sparse_coding.identity_model(frequent)

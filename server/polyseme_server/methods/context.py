@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from polyseme_server.jit import kernel
-from polyseme_server.methods.sparse_coding import SenseModel, unit
+from polyseme_server.methods.sparse_coding import SenseModel
 
 _NEARNESS = 0.4  # A context word's weight falls as its distance to this power.
 _CODE_PRIOR = 3.0  # How much more a sense in the word's code counts than one that is merely near.
@@ -46,8 +46,8 @@ class Contextualized:
     after: np.ndarray  # (s,)
 
 
-def reweight(model: SenseModel, target: Target, context: Context) -> Contextualized:
-    """Rebuild the target from those of its senses that its context supports."""
+def reweight(model: SenseModel, target: Target, context: Context) -> Contextualized | None:
+    """Rebuild the target from those of its senses that its context supports. None if none is."""
     say = (context.ranks + 1) / (context.ranks + (1 + float(model.function_words[0])))
     if context.distances is not None:
         say /= np.maximum(context.distances, 1) ** _NEARNESS
@@ -65,7 +65,7 @@ def reweight(model: SenseModel, target: Target, context: Context) -> Contextuali
     before[target.senses] = target.weights
     scores, evidence = _score_senses(before, affinity, support, model.specificity)
     if evidence == 0:
-        return Contextualized(unit(target.vector), target.senses, target.weights, target.weights)
+        return None
 
     # Scores count from the best that is left out, so a sense enters the choice without a jump.
     floor = np.partition(scores, -_CHOSEN - 1)[-_CHOSEN - 1] if len(scores) > _CHOSEN else 0

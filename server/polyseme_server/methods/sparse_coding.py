@@ -5,10 +5,8 @@ A word's vector x, centred and unit-normalised, gets the code c >= 0 that minimi
 """
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -75,16 +73,9 @@ def unit(rows: np.ndarray) -> np.ndarray:
     return (rows / np.where(lengths > 0, lengths, 1)).astype(np.float32)
 
 
-def training_rows(leading_words: Sequence[str], size: int) -> slice:
-    """The rows to learn from, given a source's first few thousand words.
-
-    They are the leading rows, which are the frequent words. In a file sorted by spelling those
-    would be numbers and words in "a", so there the rows are spread over the whole file.
-    """
-    rising = sum(a < b for a, b in pairwise(leading_words)) / max(len(leading_words) - 1, 1)
-    if 0.25 < rising < 0.75:
-        return slice(0, min(size, TRAINING_WORDS))
-    return slice(0, size, max(1, math.ceil(size / TRAINING_WORDS)))
+def training_rows(count: int) -> slice:
+    """The rows to learn from, spread over the `count` leading ones that hold the frequent words."""
+    return slice(0, count, max(1, math.ceil(count / TRAINING_WORDS)))
 
 
 def default_atom_count(words: int, dimensions: int) -> int:
@@ -152,8 +143,15 @@ def _common_directions(words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The first is removed; the next are shrunk towards the variance of those that are left."""
     # In a small space the leading directions are the subjects themselves.
     count = min(32, words.shape[1] // 8, len(words) // 500)
-    variances, directions = np.linalg.eigh((words.T @ words).astype(np.float64))
-    variances, directions = np.maximum(variances[::-1], 1e-9), directions.T[::-1]
+    if count == 0:
+        return np.zeros((0, words.shape[1]), np.float32), np.zeros(0, np.float32)
+    if len(words) < words.shape[1]:  # The (d, d) covariance would be larger than the words.
+        _, spreads, directions = np.linalg.svd(words, full_matrices=False)
+        variances = np.square(spreads)
+    else:
+        variances, directions = np.linalg.eigh((words.T @ words).astype(np.float64))
+        variances, directions = variances[::-1], directions.T[::-1]
+    variances = np.maximum(variances, 1e-9)
     damping = 1 - (variances[count] / variances[:count]) ** 0.25
     damping[:1] = 1
     return directions[:count].astype(np.float32, order="C"), damping.astype(np.float32)

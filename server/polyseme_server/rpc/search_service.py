@@ -26,7 +26,7 @@ def expand_query(call: Call, request: pb.ExpandRequest) -> pb.ExpandResponse:
         _read_query(request.query, limits),
         requests.read_optional_context(request, limits),
         _read_k(request, limits, expand.MAX_K) if request.HasField("k") else expand.DEFAULT_K,
-        requests.read_max_rank(request) or expand.DEFAULT_MAX_RANK,
+        requests.read_max_rank(request),
         call.checkpoint,
     )
     response = pb.ExpandResponse()

@@ -11,6 +11,7 @@ from polyseme_server.methods.sparse_coding import unit
 from polyseme_server.search.lexicon import Candidates, Lexicon
 from polyseme_server.search.words import can_relate, content_words, split_words, stem
 from polyseme_server.space.contexts import Reading, read_context
+from polyseme_server.space.frequency import frequent_count
 from polyseme_server.space.queries import ContextInput, Method, Notes
 from polyseme_server.space.space import Space
 from polyseme_server.space.text import tokenize
@@ -36,13 +37,13 @@ def expand(
     query: str,
     context: ContextInput | None,
     k: int,
-    max_rank: int,
+    max_rank: int | None,
     checkpoint: Callable[[], None],
 ) -> list[Expansion]:
     words = _query_words(space, query)
-    if len(words) > MAX_WORDS:
-        raise InvalidRequest("query", f"has {len(words)} different words; the limit is {MAX_WORDS}")
+    check_word_count(words)
     reading = read_around(space, words, context)
+    max_rank = max_rank or frequent_count(space.vocabulary, DEFAULT_MAX_RANK)
     selection = Selection(k + _SPARE_CANDIDATES, space.candidate_count(max_rank))
     asked = set(map(stem, words))
     expansions = []
@@ -53,6 +54,11 @@ def expand(
             related = _related(space, lexicon, row, reading, selection, asked, k)
         expansions.append(Expansion(word, row != MISSING, related))
     return expansions
+
+
+def check_word_count(words: Sequence[str]) -> None:
+    if len(words) > MAX_WORDS:
+        raise InvalidRequest("query", f"has {len(words)} different words; the limit is {MAX_WORDS}")
 
 
 def read_around(space: Space, words: Sequence[str], context: ContextInput | None) -> Reading | None:

@@ -9,6 +9,7 @@ import numpy as np
 from polyseme_server.methods.sparse_coding import unit
 from polyseme_server.search.opposites import LISTED, are_opposite
 from polyseme_server.search.words import stem
+from polyseme_server.space.frequency import frequent_count
 from polyseme_server.store.key_table import MISSING
 from polyseme_server.store.matrix import Matrix
 from polyseme_server.store.vocabulary import Vocabulary
@@ -30,7 +31,7 @@ class Lexicon:
     def __init__(self, vocabulary: Vocabulary, matrix: Matrix) -> None:
         self.vocabulary = vocabulary
         self.matrix = matrix
-        count = min(matrix.size, _FREQUENT)
+        count = frequent_count(vocabulary, _FREQUENT)
         sample = unit(matrix.rows(slice(0, count, max(1, count // _SAMPLE))))
         # The mean of a few words is mostly their meaning, so a tiny space is hardly centred.
         self._mean = sample.sum(axis=0) / (len(sample) + 50)

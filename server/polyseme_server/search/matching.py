@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from polyseme_server.search.collection import Collection
-from polyseme_server.search.expand import read_around
+from polyseme_server.search.expand import check_word_count, read_around
 from polyseme_server.search.lexicon import Lexicon
 from polyseme_server.search.words import can_relate, content_words, pieces, split_words
 from polyseme_server.space.queries import ContextInput
@@ -43,7 +43,9 @@ def match(
     related: bool = True,
 ) -> Matching:
     spellings = _query_terms(query)
-    words, own = list(spellings.values()), collection.terms.find(list(spellings))
+    words = list(spellings.values())
+    check_word_count(words)
+    own = collection.terms.find(list(spellings))
     idf = collection.idf(own)
     found = [(at, term, 1.0, 1.0) for at, term in enumerate(own.tolist()) if term != MISSING]
     if related:

@@ -7,6 +7,8 @@ import regex
 from bm25s.stopwords import STOPWORDS_EN_PLUS
 from Stemmer import Stemmer
 
+from polyseme_server.space.text import CLITIC, WORD
+
 # The list's single letters are left from contractions, which we read whole; "vitamin D" needs them.
 STOP_WORDS = frozenset(
     {word for word in STOPWORDS_EN_PLUS if len(word) > 1 and word not in ("don", "ma", "won")}
@@ -14,7 +16,6 @@ STOP_WORDS = frozenset(
 )
 LONGEST_WORD = 64  # Characters. Longer runs, such as checksums, are found but never related.
 
-_WORD = regex.compile(r"(\w+(?:['’.&\-‐‑\xad]\w+)*(?:(?:\+\+|#)(?!\w))?)")
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"  # Each of these characters is a term.
 _LETTER = rf"[^\W_{_UNSPACED}]"
 _PART = regex.compile(
@@ -22,7 +23,6 @@ _PART = regex.compile(
     rf"|{_LETTER}+(?:['’\xad]{_LETTER}+)*(?:\+\+|#)?"
 )
 _HAS_UNSPACED = regex.compile(f"[{_UNSPACED}]")
-_CLITIC = regex.compile(r"(?i)['’](?:s|re|ve|ll|d|m)$")
 _ORNAMENT = regex.compile(r"(?<=\p{Latin})\p{M}+|\xad")  # Accents, and soft hyphens.
 
 
@@ -36,14 +36,14 @@ class Piece(NamedTuple):
 
 def split_words(text: str) -> list[str]:
     """Words at the odd places, and what lies around them at the even ones."""
-    return _WORD.split(text)
+    return WORD.split(text)
 
 
 def pieces(word: str) -> list[Piece]:
     """A compound gives its parts. A code (XJ-9000, e-mail) is also a term with its joints gone."""
     if word.isascii() and word.isalnum():
         return [Piece(stem(word), 0, len(word))]
-    word = _CLITIC.sub("", word) or word
+    word = CLITIC.sub("", word) or word
     parts = [Piece(stem(part[0]), *part.span()) for part in _PART.finditer(word)]
     spellings = [word[start:end] for _, start, end in parts]
     is_code = "_" in word or any(len(part) <= 2 or not part.isalpha() for part in spellings)

@@ -13,6 +13,7 @@ from polyseme_server.methods.context import Contextualized
 from polyseme_server.methods.meanings import Meaning, group_meanings
 from polyseme_server.methods.sparse_coding import unit
 from polyseme_server.space.contexts import plain_vector, read_context
+from polyseme_server.space.frequency import frequent_count
 from polyseme_server.space.queries import ContextInput, Method, Notes
 from polyseme_server.space.space import Space
 
@@ -31,7 +32,7 @@ def label(space: Space, sense: int) -> list[str]:
     """The frequent words that have the sense most strongly, or rarer ones if there are none."""
     senses = space.require_senses()
     if sense not in senses.labels:
-        for count in (space.candidate_count(_LABEL_RANK), space.matrix.size):
+        for count in (frequent_count(space.vocabulary, _LABEL_RANK), space.matrix.size):
             words = space.ranked(top_of_sense(senses.lists, sense, Selection(_LABEL_WORDS, count)))
             if words.words:
                 break
@@ -88,6 +89,12 @@ def discriminate(
         assert reading
         return reading.vector(row)
 
+    def has_known_word(example: ContextInput) -> bool:
+        checkpoint()
+        # Unlike the other methods, a sum is moved by any known word.
+        reading = read_context(space, example, Method.SUM, Notes())
+        return reading is not None and reading.contextualize(row) is not None
+
     asked = in_context(context, notes)
     scores: dict[str, float] = {}
     for number, (name, examples) in enumerate(labels):
@@ -97,7 +104,7 @@ def discriminate(
             shown = Notes(skipped=notes.skipped)
             total = sum((in_context(example, shown) for example in examples), np.zeros_like(asked))
             # A label whose examples are all unknown words would pass for the word's main sense.
-            if not examples or not (shown.context_applied or method is Method.PRODUCT):
+            if not (shown.context_applied or any(map(has_known_word, examples))):
                 raise InvalidRequest("examples", "none has a known word besides the word itself")
             scores[name] = float(unit(total) @ asked)
     return sorted(scores.items(), key=lambda scored: -scored[1])

@@ -8,9 +8,11 @@ from polyseme_server.store.key_table import MISSING
 from polyseme_server.store.vocabulary import Vocabulary
 
 # Letters and digits, joined by inner punctuation (don't, e-mail, u.s, at&t), as well as c++ and c#.
-_WORD = regex.compile(r"\w+(?:['’.&-]\w+)*(?:(?:\+\+|#)(?!\w))?")
+WORD = regex.compile(r"(\w+(?:['’.&\-‐‑\xad]\w+)*(?:(?:\+\+|#)(?!\w))?)")
 _PART = regex.compile(r"[^\W_]+")
-_CLITIC = regex.compile(r"(?i)(?:n['’]t|['’](?:s|re|ve|ll|d|m))$")
+CLITIC = regex.compile(r"(?i)['’](?:s|re|ve|ll|d|m)$")
+_NEGATED = regex.compile(r"(?i)(.+)n['’]t")
+_IRREGULAR = {"ca": "can", "wo": "will", "ai": "is", "sha": "shall"}  # as they stand before n't
 
 
 class Tokens(NamedTuple):
@@ -22,9 +24,9 @@ class Tokens(NamedTuple):
 
 def tokenize(text: str, vocabulary: Vocabulary) -> Tokens:
     """A compound that the space lacks is read as its parts; "apple's" is always read as "apple"."""
-    words = _WORD.findall(text)
+    words = WORD.findall(text)
     if "'" in text or "’" in text:
-        words = [_CLITIC.sub("", word) or word for word in words]
+        words = [_uncontracted(word) for word in words]
     rows = vocabulary.find(words).tolist()
     if MISSING not in rows:
         return Tokens(words, rows)
@@ -34,6 +36,14 @@ def tokenize(text: str, vocabulary: Vocabulary) -> Tokens:
         tokens.words.extend(parts)
         tokens.rows.extend([row] if parts == [word] else vocabulary.find(parts).tolist())
     return tokens
+
+
+def _uncontracted(word: str) -> str:
+    word = CLITIC.sub("", word) or word
+    if not (negated := _NEGATED.fullmatch(word)):
+        return word
+    verb = _IRREGULAR.get(negated[1].lower(), negated[1])
+    return verb.upper() if word.isupper() else verb
 
 
 def word_parts(word: str) -> list[str]:
