@@ -72,6 +72,7 @@ def build(source: Path, space: Path, *options: str) -> tuple[float, float]:
 @dataclass
 class Served:
     address: str
+    page: str
     pid: int
     ready_seconds: float
 
@@ -85,7 +86,8 @@ def serve(space: Path, *options: str) -> Iterator[Served]:
             assert process.stdout
             address = process.stdout.readline().split(" over gRPC at ")[1].split()[0]
             health_check(address)(None)
-            yield Served(address, process.pid, time.perf_counter() - started)
+            ready = time.perf_counter() - started
+            yield Served(address, process.stdout.readline().split()[-1], process.pid, ready)
         finally:
             process.terminate()
 

@@ -6,7 +6,8 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 _SYSTEMS = {
-    "word": ("Polyseme, through its client", "tab:blue", "*", 16),
+    "word": ("Polyseme, a word, through its client", "tab:blue", "*", 16),
+    "vector": ("Polyseme, a vector, through its client", "tab:blue", "^", 9),
     "chroma": ("Chroma, through its client", "tab:orange", "s", 8),
     "gensim": ("gensim, in process", "tab:green", "D", 8),
     "faiss": ("bare FAISS, in process, 32 to 512 lists", "tab:gray", "o-", 5),

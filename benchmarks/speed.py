@@ -7,6 +7,7 @@ A space that is already there is used as it is, and its build is not timed.
 """
 
 import argparse
+import json
 import tempfile
 import threading
 import time
@@ -16,6 +17,7 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any
+from urllib.request import Request, urlopen
 
 import numpy as np
 from gensim.models import KeyedVectors
@@ -61,6 +63,7 @@ class Bench:
             "exact": (partial(client.neighbors, exact=True), self.names(rows[:100])),
             "gensim": (self.gensim.most_similar, self.names(rows[:200])),
             "batch": (client.neighbors_batch, [self.names(self.fresh_rows()) for _ in range(10)]),
+            "vectors": (client.neighbors_batch, [self.rows[self.fresh_rows()] for _ in range(10)]),
             **{f"faiss {n}": (partial(bare, probes=n), rows) for n in FAISS_PROBES},
             **({"chroma": (chroma, rows)} if chroma else {}),
         }
@@ -74,8 +77,11 @@ class Bench:
                 self.against_peer(f"{work}: faster than Chroma", timed[kind], timed["chroma"], 3)
             tail = np.percentile(timed[kind].seconds, 99) / timed[kind].median
             report.at_most(f"{work}: p99 to median", float(tail), 3)
-        each = Timing([seconds / QUERIES for seconds in timed["batch"].seconds])
-        self.against_peer("batch of 1,000, a query: faster than gensim", each, timed["gensim"], 60)
+        for kind, name in (("words", "batch"), ("vectors", "vectors")):
+            each = Timing([seconds / QUERIES for seconds in timed[name].seconds])
+            self.against_peer(
+                f"batch of 1,000 {kind}, each: faster than gensim", each, timed["gensim"], 60
+            )
         same = np.mean([
             ours.words == [word for word, _ in theirs]
             for ours, theirs in zip(timed["exact"].answers, timed["gensim"].answers)
@@ -83,7 +89,15 @@ class Bench:
         report.add("`exact`", f"{timed['exact']}; {same:.0%} of lists equal gensim's")
 
         report.recall("words", recall(timed["word"].answers, truth))
-        points = {"gensim": (timed["gensim"].median, 1.0)}
+        # A vector finds its own word, which is not left out as a query word is.
+        by_vector = recall(
+            timed["vector"].answers, true_neighbors(self.rows, self.rows[others], [-1] * QUERIES)
+        )
+        report.recall("vectors", by_vector)
+        points = {
+            "gensim": (timed["gensim"].median, 1.0),
+            "vector": (timed["vector"].median, by_vector),
+        }
         for name in {"word", "chroma", *(f"faiss {n}" for n in FAISS_PROBES)} & set(timed):
             points[name] = timed[name].median, recall(timed[name].answers, truth)
         for name, title in (("chroma", "Chroma"), ("faiss 256", "bare FAISS, 256 of 2,048 lists")):
@@ -134,6 +148,11 @@ class Bench:
             "given": (lambda q: client.neighbors(self.words[q[0]], dimensions=q[1]), asked),
             "numpy": (lambda q: peers.numpy_subset(z, *q), asked[:100]),
             "named": (partial(client.neighbors, subset="benchmark"), self.names(rows)),
+            "named, vector": (
+                lambda v: client.neighbors(vector=v, subset="benchmark"),
+                self.rows[rows],
+            ),
+            "full, vector": (lambda v: client.neighbors(vector=v), self.rows[rows]),
             "full": (client.neighbors, self.names(rows)),
             "top words of a dimension": (client.top_words, range(width)),
             "top words of a sense": (lambda sense: client.top_words(sense=sense), range(500)),
@@ -147,14 +166,16 @@ class Bench:
         self.against_peer(f"{work}: faster than NumPy", timed["given"], timed["numpy"], 40)
         truth = [set(answer) for answer in timed["numpy"].answers]
         self.report.recall(work, recall(timed["given"].answers[:100], truth), 0.999)
-        ratio, detail = timed["named"].median / timed["full"].median, f"{timed['named']}"
-        self.report.at_most("named subset of 50: to the full space", ratio, 1, detail)
+        for kind, suffix in (("word", ""), ("vector", ", vector")):
+            named, full = timed[f"named{suffix}"], timed[f"full{suffix}"]
+            work = f"named subset of 50, a {kind}: to the full space"
+            self.report.at_most(work, named.median / full.median, 1, f"{named} against {full}")
         truth = true_neighbors(z[:, stored], z[rows][:, stored], rows)
         self.report.recall("named subset", recall(timed["named"].answers, truth))
-        for work in list(jobs)[5:]:
+        for work in list(jobs)[7:]:
             self.against_floor(work, timed[work], timed["floor"], 1.5)
 
-    def concurrency(self, chroma: Callable[[int], Any] | None) -> None:
+    def concurrency(self, chroma: Callable[[int], Any] | None, page: str) -> None:
         def per_second(function: Callable[[Any], Any], inputs: Any) -> float:
             started = time.perf_counter()
             with ThreadPoolExecutor(16) as pool:
@@ -169,18 +190,30 @@ class Bench:
         def quick() -> Timing:
             return time_by_turns({"": (self.client.neighbors, self.names(self.fresh_rows()))})[""]
 
-        def keep_asking(options: dict[str, Any], words: list[str], done: threading.Event) -> None:
+        def keep_asking(ask: Callable[[], Any], done: threading.Event) -> None:
             while not done.is_set():
-                self.client.neighbors_batch(words, **options)
+                ask()
 
-        alone = quick()
-        for name, options, count in (("exact queries", {"exact": True}, 50), ("batches", {}, 1000)):
-            done, words = threading.Event(), self.names(self.fresh_rows(count))
-            slow = threading.Thread(target=keep_asking, args=(options, words, done))
-            slow.start()
+        def type_in_the_page() -> None:
+            query = {"positive": [{"word": "bank"}], "context": {"text": "a loan from the bank"}}
+            address = f"{page.rstrip('/')}/polyseme.v1.PolysemeService/Neighbors"
+            body, headers = json.dumps({"query": query}), {"Content-Type": "application/json"}
+            urlopen(Request(address, body.encode(), headers)).read()
+            time.sleep(0.05)
+
+        type_in_the_page()  # This starts the gateway.
+        batch, vectors = self.client.neighbors_batch, self.rows[self.fresh_rows()]
+        for name, ask in {
+            "exact queries": partial(batch, self.names(self.fresh_rows(50)), exact=True),
+            "batches of 1,000 vectors": partial(batch, vectors),
+            "20 calls a second from the page": type_in_the_page,
+        }.items():
+            alone, done = quick(), threading.Event()
+            other = threading.Thread(target=keep_asking, args=(ask, done))
+            other.start()
             beside = quick()
             done.set()
-            slow.join()
+            other.join()
             tail = np.percentile(beside.seconds, 99) * 1000
             self.report.add(
                 f"neighbors beside {name}", f"{beside}, p99 {tail:.1f} ms; {alone} alone"
@@ -234,7 +267,7 @@ def main() -> None:
         bench.plain(chroma, args.work / "recall-latency.svg")
         bench.contexts()
         bench.dimensions()
-        bench.concurrency(chroma)
+        bench.concurrency(chroma, served.page)
         bench.transports()
     report.save(args.work / "speed.md")
 

@@ -17,8 +17,8 @@ from pathlib import Path
 import numpy as np
 
 from polyseme_server.build.pipeline import BuildSettings, build_space
+from polyseme_server.build.subsets import create_subset
 from polyseme_server.readers import Batch, ReadReport
-from polyseme_server.space.dimensions import create_subset
 from polyseme_server.space.space import Space
 from polyseme_server.store.folder import FORMAT_VERSION
 

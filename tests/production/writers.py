@@ -13,8 +13,8 @@ import signal
 import sys
 from pathlib import Path
 
+from polyseme_server.build.subsets import create_subset
 from polyseme_server.errors import StoreError
-from polyseme_server.space.dimensions import create_subset
 from polyseme_server.space.space import Space
 from support import clustered, make_space
 

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
+from polyseme_server.build.subsets import write_subset
 from polyseme_server.errors import StoreError
 from polyseme_server.indexes.scan import View
 from polyseme_server.search.documents import Documents
 from polyseme_server.search.indexing import write_collection
 from polyseme_server.search.lexicon import Lexicon
-from polyseme_server.space.dimensions import write_subset
 from polyseme_server.space.space import Senses
 from polyseme_server.store.folder import DATA_PREFIX, MANIFEST, Folder, read_manifest
 from polyseme_server.store.matrix import Matrix

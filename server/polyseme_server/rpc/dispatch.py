@@ -13,7 +13,7 @@ from google.protobuf.descriptor_pb2 import MethodOptions
 from google.protobuf.message import DecodeError
 from google.protobuf.message_factory import GetMessageClass
 
-from polyseme_server.errors import InvalidRequest, StoreError, UserError
+from polyseme_server.errors import Busy, InvalidRequest, StoreError, UserError
 from polyseme_server.parallel import core_count
 from polyseme_server.rpc.call import Call, Handler, Service
 from polyseme_server.rpc.limits import Limits
@@ -119,7 +119,7 @@ class Dispatcher:
             call = Call(self._registry, self._limits, request.space, go_on)
             try:
                 return call, handler(call, request)
-            except (UserError, OSError):
+            except (Busy, StoreError, OSError):
                 # Replacing a space clears the subsets of the version that this call started with.
                 if call.opened is None or not go_on():
                     raise

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from polyseme.v1 import polyseme_pb2 as pb
+from polyseme_server.build import subsets
 from polyseme_server.errors import within
 from polyseme_server.indexes.selection import Selection
 from polyseme_server.rpc import requests
@@ -200,7 +201,7 @@ def apply_relation(call: Call, request: pb.ApplyRelationRequest) -> pb.ApplyRela
 
 
 def create_subset(call: Call, request: pb.CreateSubsetRequest) -> pb.CreateSubsetResponse:
-    info = dimensions.create_subset(
+    info = subsets.create_subset(
         call.space,
         request.name,
         requests.read_subset(request.subset, call.limits),

@@ -2,20 +2,17 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
-from polyseme_server.errors import AlreadyExists, InvalidRequest, quoted, within
+from polyseme_server.errors import InvalidRequest, within
 from polyseme_server.indexes.index import Index
-from polyseme_server.indexes.index_build import write_index
 from polyseme_server.indexes.inverted import top_of_sense
 from polyseme_server.indexes.scan import View, summarize
 from polyseme_server.indexes.selection import Selection
 from polyseme_server.methods import relations
 from polyseme_server.space.queries import Notes, Ranked, Relation, SubsetInput, TopDimensions
 from polyseme_server.space.space import Space, check_ids
-from polyseme_server.store.publish import Draft
 
 
 def score_relation(space: Space, relation: Relation, notes: Notes) -> np.ndarray:
@@ -75,30 +72,6 @@ def open_subset(
     if len(set(subset)) < len(subset):
         raise InvalidRequest(field, f"dimension {Counter(subset).most_common(1)[0][0]} is repeated")
     return View(space.matrix, np.array(subset, np.int64)), None
-
-
-def create_subset(
-    space: Space,
-    name: str,
-    subset: SubsetInput,
-    replace: bool,
-    check_count: Callable[[int], None],
-    checkpoint: Callable[[], None],
-) -> dict[str, Any]:
-    """`check_count` is told how many subsets there would be, while no other can be added."""
-    view, _ = open_subset(space, subset, Notes())
-    if not replace and name in space.subsets.names():
-        raise AlreadyExists(f"name: subset {quoted(name)} exists; set replace to overwrite it")
-    with space.subsets.publish(name, replace=replace) as draft:
-        check_count(len({name, *space.subsets.names()}))
-        write_subset(draft, view, checkpoint)
-    return draft.info
-
-
-def write_subset(draft: Draft, view: View, checkpoint: Callable[[], None] = lambda: None) -> None:
-    assert view.dimensions is not None
-    index = write_index(draft, view, checkpoint)
-    draft.info = {"dimensions": view.dimensions.tolist(), "index": index}
 
 
 def top_words(
