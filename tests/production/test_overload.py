@@ -10,8 +10,9 @@ from prometheus_client import REGISTRY
 from polyseme import Client
 from polyseme.v1 import polyseme_pb2 as pb
 from polyseme.v1.polyseme_pb2_grpc import PolysemeServiceStub
+from polyseme_server.build import subsets
 from polyseme_server.rpc.limits import Limits
-from polyseme_server.space import dimensions, neighbors
+from polyseme_server.space import neighbors
 from production.harness import Code, eventually, health, open_channel, refusal
 from support import serve_command, serving
 
@@ -137,7 +138,7 @@ def test_abandoned_calls_stop_their_work(small_path, monkeypatch, ending):
 def test_a_cancelled_subset_is_not_stored(own_path, monkeypatch):
     request = pb.CreateSubsetRequest(name="part", subset={"listed": {"dimensions": [0, 1]}})
     with serving(own_path, metrics=True) as client, open_channel(client.address) as channel:
-        with held(monkeypatch, dimensions, "write_index") as entered:
+        with held(monkeypatch, subsets, "write_index") as entered:
             call = PolysemeServiceStub(channel).CreateSubset.future(request)
             eventually(lambda: entered)
             call.cancel()
