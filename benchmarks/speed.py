@@ -113,6 +113,10 @@ class Bench:
         sums = (harness.unit(self.rows[triples]) * [[1], [1], [-1]]).sum(axis=1)
         found = [client.neighbors(self.names([a, b]), negative=words[c]) for a, b, c in triples]
         report.recall("analogies", recall(found, true_neighbors(self.rows, sums, triples)))
+        for among, name in ((FREQUENT, "frequent words"), (len(words), "words of any rank")):
+            sums = harness.unit(self.rows[self.random.integers(among, size=(4, QUERIES))]).sum(0)
+            best = true_neighbors(self.rows, sums, [-1] * QUERIES)
+            report.recall(f"sums of four {name}", recall(client.neighbors_batch(sums), best))
 
     def contexts(self) -> None:
         """A context is 20 words, drawn by Zipf's law as running text is, and the word itself."""

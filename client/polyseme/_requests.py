@@ -62,10 +62,14 @@ def fill_query(query: pb.Query, options: Mapping[str, Any]) -> None:
                 query.vector.extend(value.tolist() if hasattr(value, "tolist") else value)
                 if not query.vector:
                     raise invalid("vector", "is empty")
+            case "context" if isinstance(value, str):
+                query.context.text = value
             case "context":
                 query.context.CopyFrom(context(value) or pb.Context())
             case "method":
                 query.method = method(value)
+            case "subset" if options.get("dimensions") is None:
+                query.subset.name = value
             case "dimensions" | "subset":
                 chosen = subset(options.get("dimensions"), options.get("subset"))
                 query.subset.CopyFrom(chosen or pb.Subset())

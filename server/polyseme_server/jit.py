@@ -1,4 +1,8 @@
-"""The one way that numba kernels are compiled."""
+"""The one way that numba kernels are compiled.
+
+numba's cache watches only a kernel's own file. After changing one that other files call, delete
+the `__pycache__` folders.
+"""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast

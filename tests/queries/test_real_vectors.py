@@ -57,6 +57,19 @@ def test_the_index_has_its_recall_and_exact_scores(starter, gensim, k, max_rank)
     assert starter.describe().recall >= 0.98
 
 
+@pytest.mark.parametrize("kind", ["analogy", "blend", "noisy"])
+@pytest.mark.parametrize("k", [1, 10, 13])
+def test_vectors_that_are_no_word_keep_the_recall(starter, gensim, kind, k):
+    random, points = np.random.default_rng(11), gensim.get_normed_vectors()
+    a, b, c = points[random.integers(len(points), size=(3, 600))]
+    noise = unit(random.standard_normal(a.shape))
+    vectors = {"analogy": a + b - c, "blend": a + 0.8 * b + 0.6 * c, "noisy": a + noise / 2}[kind]
+    truth = np.argpartition(-vectors @ points.T, k)[:, :k]
+    found = [[item.rank for item in ranking] for ranking in starter.neighbors_batch(vectors, k)]
+    assert all(len(set(ranks)) == k for ranks in found)
+    assert np.mean([np.isin(*pair) for pair in zip(truth, found)]) >= 0.98
+
+
 def test_a_subset_in_the_request_equals_numpy(starter, gensim, word_sets):
     dimensions = starter.interchangeable(word_sets["fruits"]).top(50)
     points = unit(standardized(gensim.vectors)[:, dimensions])

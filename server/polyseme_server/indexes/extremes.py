@@ -1,9 +1,9 @@
 """The words at the ends of each dimension, scored by their value in the source."""
 
 from polyseme_server.indexes import kernels
-from polyseme_server.indexes.primitives import storable
 from polyseme_server.indexes.ready import ReadyRankings, ReadyWriter
 from polyseme_server.indexes.selection import Hits, Selection
+from polyseme_server.primitives import storable
 from polyseme_server.store.folder import Data
 from polyseme_server.store.matrix import Matrix
 from polyseme_server.store.publish import Draft

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import faiss
 import numpy as np
@@ -14,6 +14,7 @@ from polyseme_server.indexes.selection import NO_ROWS, Hits, Selection
 from polyseme_server.store.folder import Data
 
 _CALIBRATED_ROWS = 13  # Ten neighbors, and the three words of an analogy.
+_WALKED_ROWS = 14  # The best so far, whose stored neighbors are tried.
 # What the index's steps cost, in bytes of the exact scan.
 _CANDIDATE_COST = 3000
 _LIST_BYTE_COST = 2
@@ -34,19 +35,25 @@ class Flat:
         return self._index.search(queries.astype(np.float32), effort.candidates)[1]
 
 
+class Glance(NamedTuple):
+    """A first search of a few lists. Where its neighbors are close, a full one would add little."""
+
+    effort: Effort
+    margin: float  # the least that it must reach: see `Index.glance_at`
+
+
 class Index:
     def __init__(self, data: Data, view: View, effort: Effort) -> None:
         self.view = view
         self.effort = effort
         self.structure = Ivf(data) if effort.probes else Flat(data)
         self.ready: ReadyRankings | None = None  # the neighbors of single words, by row
+        self.glance: Glance | None = None  # It needs `ready`.
 
     def search(self, query: np.ndarray, selection: Selection) -> Hits:
         """The rows nearest to a float64 unit query of the view."""
         effort = self._effort(selection)
-        hits = None
-        if effort:
-            hits = self._rank(query, self.structure.candidates(query[None], effort)[0], selection)
+        hits = effort and self._search_alike(query[None], [selection], effort)[0]
         return hits or self.view.search(query, selection)
 
     def search_many(
@@ -62,12 +69,24 @@ class Index:
         hits: dict[int, Hits | None] = {}
         for effort, numbers in groups.items():
             if effort:
-                for n, rows in zip(numbers, self.structure.candidates(queries[numbers], effort)):
-                    hits[n] = self._rank(queries[n], rows, selections[n])
+                alike = [selections[number] for number in numbers]
+                hits.update(zip(numbers, self._search_alike(queries[numbers], alike, effort)))
         return [
             hits.get(n) or (self.view.search(queries[n], selection) if may_scan else _NO_HITS)
             for n, selection in enumerate(selections)
         ]
+
+    def glance_at(
+        self, queries: np.ndarray, selections: Sequence[Selection], effort: Effort
+    ) -> list[tuple[Hits | None, float]]:
+        """Each query's hits and margin: how close its tenth is, beside the lists left unread."""
+        assert isinstance(self.structure, Ivf)
+        candidates, edges = self.structure.search(queries, effort)
+        results = []
+        for at, edge in enumerate(edges.tolist()):
+            hits, tenth = self._walk(queries[at], candidates[at], selections[at])
+            results.append((hits, tenth - edge / 2))
+        return results
 
     def cost(self, effort: Effort) -> float:
         """Of a usual query, in bytes of the exact scan."""
@@ -76,6 +95,35 @@ class Index:
             probes = min(effort.probes * effort.factor / 2, self.structure.lists)
             cost += probes * self.structure.bytes_per_list * _LIST_BYTE_COST
         return cost
+
+    def _search_alike(
+        self, queries: np.ndarray, selections: Sequence[Selection], effort: Effort
+    ) -> list[Hits | None]:
+        """None for a query that needs the scan."""
+        is_usual = effort == self.effort
+        found: list[Hits | None] = [None] * len(selections)
+        if is_usual and (glance := self.glance):
+            glances = self.glance_at(queries, selections, glance.effort)
+            found = [hits if margin >= glance.margin else None for hits, margin in glances]
+        if left := [at for at, hits in enumerate(found) if not hits]:
+            for at, rows in zip(left, self.structure.candidates(queries[left], effort)):
+                if is_usual and self.ready:
+                    found[at] = self._walk(queries[at], rows, selections[at])[0]
+                else:
+                    found[at] = self._rank(queries[at], rows, selections[at])
+        return found
+
+    def _walk(
+        self, query: np.ndarray, candidates: np.ndarray, selection: Selection
+    ) -> tuple[Hits | None, float]:
+        """As `_rank`, with the stored neighbors of the best rows. Also gives the tenth's cosine."""
+        assert self.ready
+        wider = Selection(max(selection.k, _WALKED_ROWS), selection.count, selection.excluded)
+        hits, lowest = self.view.walk(query, candidates, self.ready.rows, wider)
+        scores, last = hits.scores.tolist(), selection.k - 1
+        if len(scores) < wider.k or scores[last] <= lowest:
+            return None, -np.inf
+        return hits.first(selection.k), scores[max(last, 9)]
 
     def _rank(self, query: np.ndarray, candidates: np.ndarray, selection: Selection) -> Hits | None:
         """None if all candidates were needed or tie with the last one kept: more may lie beyond."""
@@ -112,4 +160,7 @@ def open_index(data: Data, view: View, info: dict[str, Any]) -> Index:
     index = Index(data, view, effort)
     if info["ready_words"]:
         index.ready = ReadyRankings(data, "neighbors")
+    if glance := info["glance"]:
+        effort = Effort(glance["candidates"], glance["probes"], familiar=effort.familiar)
+        index.glance = Glance(effort, glance["margin"])
     return index

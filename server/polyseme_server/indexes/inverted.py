@@ -3,8 +3,8 @@
 import numpy as np
 
 from polyseme_server.indexes import kernels
-from polyseme_server.indexes.primitives import storable
 from polyseme_server.indexes.selection import Hits, Selection
+from polyseme_server.primitives import storable
 from polyseme_server.store.codes import Lists
 
 _BLOCK = 8192

@@ -16,7 +16,6 @@ from polyseme_server.store.folder import Data
 
 BLOCK = 32  # Fast-scan packs the codes of this many rows together.
 ID_BYTES = 8
-CENTROID_PADDING = 32  # Centroids are padded to whole vector registers.
 
 
 class Effort(NamedTuple):
@@ -76,10 +75,15 @@ class Ivf:
 
     def candidates(self, queries: np.ndarray, effort: Effort) -> np.ndarray:
         """(queries, effort.candidates) rows, padded with -1. A row may come twice."""
+        return self.search(queries, effort)[0]
+
+    def search(self, queries: np.ndarray, effort: Effort) -> tuple[np.ndarray, np.ndarray]:
+        """The candidates, and each query's edge: its cosine to the furthest list that it read."""
         count = len(queries)
         points = padded(queries, self._width)
         probes = min(max(2, int(effort.probes * effort.factor)), self.lists)
         lists, offsets = np.empty((count, probes), np.int64), np.empty((count, probes), np.float32)
+        edges = np.empty(count, np.float32)
         longest = choose_lists(
             self._centroids,
             self._steps,
@@ -91,6 +95,7 @@ class Ivf:
             effort.factor,
             lists,
             offsets,
+            edges,
         )
         scores = np.empty((count, effort.candidates), np.float32)
         rows = np.empty((count, effort.candidates), np.int64)
@@ -106,7 +111,7 @@ class Ivf:
             False,
             _settings(longest if count == 1 else probes, effort.below),
         )
-        return rows
+        return rows, edges
 
 
 @lru_cache(maxsize=4096)  # Making one takes as long as reading several lists.

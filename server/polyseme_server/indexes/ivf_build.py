@@ -11,6 +11,7 @@ from scipy import sparse
 from polyseme_server.indexes import ivf
 from polyseme_server.indexes.scan import View
 from polyseme_server.parallel import map_in_order
+from polyseme_server.primitives import LANES
 from polyseme_server.progress import progress
 from polyseme_server.store.matrix import blocks
 from polyseme_server.store.publish import Draft
@@ -98,7 +99,7 @@ def _write_centroids(draft: Draft, centroids: np.ndarray) -> np.ndarray:
     peaks = np.maximum(np.abs(centroids).max(axis=1, keepdims=True), 1e-30)
     codes = np.rint(centroids / peaks * 127)
     steps = 1 / np.maximum(np.linalg.norm(codes, axis=1), 1)
-    width = ivf.CENTROID_PADDING * math.ceil(codes.shape[1] / ivf.CENTROID_PADDING)
+    width = LANES * math.ceil(codes.shape[1] / LANES)
     draft.save("ivf_centroids", ivf.padded(codes, width).astype(np.int8))
     draft.save("ivf_steps", steps.astype(np.float32))
     return (codes * steps[:, None]).astype(np.float32)

@@ -1,27 +1,11 @@
-"""The compiled loops that choose which lists of an IVF index a query reads."""
+"""The compiled loop that chooses which lists of an IVF index a query reads."""
 
 import numpy as np
 
-from polyseme_server.indexes.primitives import CACHE_LINE, Array, count_above, prefetch
 from polyseme_server.jit import kernel
+from polyseme_server.primitives import Array, byte_products, count_above
 
-
-@kernel
-def _score_centroids(codes: Array, steps: Array, query: Array, work: Array, cosines: Array) -> None:
-    """The unit query's cosine to each centroid, codes[list] * steps[list].
-
-    `work` is int16 zeros as wide as the codes: in integers, twice as many products fit a register.
-    """
-    scale = np.float32(min(32767, 2**31 / (256 * np.sqrt(len(work)))))  # No sum can overflow.
-    for at in range(len(query)):
-        work[at] = np.int16(query[at] * scale)
-    for number in range(len(codes)):
-        for ahead in range(8 * len(work), 9 * len(work), CACHE_LINE):
-            prefetch(codes, number * len(work) + ahead)
-        code, dot = codes[number], np.int32(0)
-        for at in range(len(work)):
-            dot = np.int32(dot + np.int32(code[at]) * np.int32(work[at]))
-        cosines[number] = np.float32(dot) * steps[number] * (1 / scale)
+_RUN = 64
 
 
 @kernel
@@ -36,26 +20,37 @@ def choose_lists(
     factor: float,
     lists: Array,
     offsets: Array,
+    edges: Array,
 ) -> int:
     """Fill each query's row of `lists` with those to read, then -1. Gives the longest row's count.
 
     A query reads the lists whose cosine lies within `spread` of the way from the best to the mean,
     but from `most` / 12 to `most` of them; all times `factor`. It reads none if its best cosine is
-    under `familiar`. `offsets` gets each list's share of a candidate's score.
+    under `familiar`. `offsets` gets each list's share of a candidate's score, and `edges` the
+    cosine at which each query stopped.
     """
-    cosines, work = np.empty(len(codes), np.float32), np.zeros(codes.shape[1], np.int16)
+    products = np.empty((1, len(codes)), np.float32)
+    cosines = products[0]
     longest = 1
     for query in range(len(queries)):
-        _score_centroids(codes, steps, queries[query], work, cosines)
+        byte_products(codes, steps, queries[query : query + 1], products)
         best, total = np.float32(-2), np.float32(0)
-        for cosine in cosines:
-            best, total = max(best, cosine), total + cosine
+        for start in range(0, len(cosines), _RUN):
+            if count_above(cosines[start : start + _RUN], best):  # `max` alone does not vectorise.
+                for cosine in cosines[start : start + _RUN]:
+                    best = max(best, cosine)
+        for number in range(len(cosines)):
+            total += cosines[number]
         near = count_above(cosines, best - spread * (best - total / len(cosines)))
         wanted = min(int(max(min(near, most), most // 12, 2) * factor), lists.shape[1])
         low, high = -2.0, float(best)
         for _ in range(18):  # Bisect for the cosine that `wanted` lists reach.
             middle = (low + high) / 2
-            low, high = (middle, high) if count_above(cosines, middle) >= wanted else (low, middle)
+            reached = count_above(cosines, middle)
+            low, high = (middle, high) if reached >= wanted else (low, middle)
+            if reached == wanted:
+                break
+        edges[query] = low
         count = offsets[query, 0] = 0
         for number in range(len(cosines) if best >= familiar else 0):
             if cosines[number] >= np.float32(low) and count < lists.shape[1]:

@@ -1,63 +1,17 @@
-"""The compiled loops of exact search.
+"""The compiled loops of exact search. Each fills a `heap`.
 
-Each search fills a heap: the arrays `scores` and `rows`, with the worst entry at the root and
--inf in unused places. Scores are summed in float64 and compared in float32, so that equal vectors
-tie, and ties go to the lower row.
+Scores are summed in float64 and compared in float32, so that equal vectors tie.
 """
-
-from typing import Any
 
 import numpy as np
 
-from polyseme_server.indexes.primitives import CACHE_LINE, Array, count_above, prefetch, widen
+from polyseme_server.indexes.heap import offer, sort
 from polyseme_server.jit import kernel
+from polyseme_server.primitives import CACHE_LINE, Array, count_above, prefetch, widen
 
 _BLOCK = 512  # Rows scanned at a time. The next block of each column is fetched meanwhile.
+_AHEAD = 4  # Rows fetched before they are scored.
 _SLACK = np.float32(1e-4)  # Covers float32 rounding in the bounds.
-
-
-@kernel
-def _sift(scores: Array, rows: Array, size: int, score: float, row: int) -> None:
-    """Put an entry in the root's place among the first `size`, and restore the heap."""
-    at = 0
-    while 2 * at + 1 < size:
-        child = 2 * at + 1
-        other = child + 1
-        if other < size and (
-            scores[other] < scores[child]
-            or (scores[other] == scores[child] and rows[other] > rows[child])
-        ):
-            child = other
-        if score < scores[child] or (score == scores[child] and row >= rows[child]):
-            break
-        scores[at], rows[at] = scores[child], rows[child]
-        at = child
-    scores[at], rows[at] = score, row
-
-
-@kernel
-def _offer(scores: Array, rows: Array, excluded: Array, score: Any, row: Any) -> None:
-    """Keep the row if it beats the worst so far and is not in `excluded`, which is sorted."""
-    if score > scores[0] or (score == scores[0] and row < rows[0]):
-        low, high = 0, len(excluded)
-        while low < high:
-            middle = (low + high) // 2
-            if excluded[middle] == row:
-                return
-            low, high = (middle + 1, high) if excluded[middle] < row else (low, middle)
-        _sift(scores, rows, len(scores), score, row)
-
-
-@kernel
-def _sort(scores: Array, rows: Array) -> int:
-    """Order the heap best first, and count its entries."""
-    found = len(scores)
-    for size in range(len(scores) - 1, -1, -1):
-        score, row = scores[0], rows[0]
-        _sift(scores, rows, size, scores[size], rows[size])
-        scores[size], rows[size] = score, row
-        found -= score == -np.inf
-    return found
 
 
 @kernel
@@ -85,6 +39,35 @@ def _cosine(vector: Array, dimensions: Array, mean: Array, gain: Array, query: A
 
 
 @kernel
+def offer_rows(
+    vectors: Array,
+    norms: Array,
+    dimensions: Array,
+    mean: Array,
+    gain: Array,
+    query: Array,
+    candidates: Array,
+    excluded: Array,
+    scores: Array,
+    rows: Array,
+) -> float:
+    """Offer candidates by cosine, passing over -1 and adjacent repeats. Gives the lowest."""
+    lowest, previous = np.inf, -1
+    for row in candidates[:_AHEAD]:
+        _prefetch_row(vectors, row)
+    for at, row in enumerate(candidates):
+        if at + _AHEAD < len(candidates):
+            prefetch(norms, candidates[at + _AHEAD])
+            _prefetch_row(vectors, candidates[at + _AHEAD])
+        if row != previous and norms[row] > 0:
+            previous = row
+            score = _cosine(vectors[row], dimensions, mean, gain, query)
+            lowest = min(lowest, score)
+            offer(scores, rows, excluded, score, row)
+    return lowest
+
+
+@kernel
 def rank_rows(
     vectors: Array,
     norms: Array,
@@ -97,18 +80,11 @@ def rank_rows(
     scores: Array,
     rows: Array,
 ) -> tuple[int, float]:
-    """Rank sorted candidates by cosine, passing over -1 and repeats. Also gives their lowest."""
-    lowest, previous = np.inf, -1
-    for at, row in enumerate(candidates):
-        ahead = candidates[min(at + 4, len(candidates) - 1)]
-        prefetch(norms, ahead)
-        _prefetch_row(vectors, ahead)
-        if row != previous and norms[row] > 0:
-            previous = row
-            score = _cosine(vectors[row], dimensions, mean, gain, query)
-            lowest = min(lowest, score)
-            _offer(scores, rows, excluded, score, row)
-    return _sort(scores, rows), lowest
+    """Rank sorted candidates by cosine. Also gives their lowest."""
+    lowest = offer_rows(
+        vectors, norms, dimensions, mean, gain, query, candidates, excluded, scores, rows
+    )
+    return sort(scores, rows), lowest
 
 
 @kernel
@@ -189,9 +165,9 @@ def scan_cosines(
         for at in range(size if count_above(bounds, floor) else 0):
             if bounds[at] >= floor and norms[start + at] > 0:
                 score = _cosine(vectors[start + at], dimensions, mean, gain, query)
-                _offer(scores, rows, excluded, score, start + at)
+                offer(scores, rows, excluded, score, start + at)
                 floor = scores[0] - _SLACK
-    return _sort(scores, rows)
+    return sort(scores, rows)
 
 
 @kernel
@@ -219,10 +195,10 @@ def scan_values(
         for at in range(len(code) if promising else 0):
             row = start + at
             if (direction * np.float32(code[at]) + margin) * step[at] >= floor and norms[row] > 0:
-                _offer(scores, rows, excluded, direction * widen(vectors[row, dimension]), row)
+                offer(scores, rows, excluded, direction * widen(vectors[row, dimension]), row)
                 if scores[0] > -np.inf:
                     floor = np.float32((scores[0] - sign * mean) * gain)
-    return _sort(scores, rows)
+    return sort(scores, rows)
 
 
 @kernel
@@ -234,8 +210,8 @@ def rank_list(
         if list_rows[at] >= count:
             break
         if widen(weights[at]) > scores[0]:
-            _offer(scores, rows, excluded, widen(weights[at]), np.int64(list_rows[at]))
-    return _sort(scores, rows)
+            offer(scores, rows, excluded, widen(weights[at]), np.int64(list_rows[at]))
+    return sort(scores, rows)
 
 
 @kernel
@@ -276,10 +252,10 @@ def merge_lists(
             for at in range(len(dot) if promising else 0):
                 row = start + first + at
                 if dot[at] > floor * norm[at] and (len(allowed) == 0 or allowed[row]):
-                    _offer(scores, rows, excluded, min(dot[at] / norm[at], np.float32(1)), row)
+                    offer(scores, rows, excluded, min(dot[at] / norm[at], np.float32(1)), row)
         for at in range(size):
             dots[at] = 0
-    return _sort(scores, rows)
+    return sort(scores, rows)
 
 
 @kernel
@@ -287,7 +263,7 @@ def summarize_rows(vectors: Array, rows: Array, mean: Array, gain: Array, out: A
     """Fill zeros, (3, width), with the mean, the variance and the share >= 0 of Z[rows]."""
     width, sums, squares, above = len(mean), out[0], out[1], out[2]
     for number, row in enumerate(rows):
-        _prefetch_row(vectors, rows[min(number + 4, len(rows) - 1)])
+        _prefetch_row(vectors, rows[min(number + _AHEAD, len(rows) - 1)])
         vector = vectors[row]
         for at in range(width):
             value = (widen(vector[at]) - mean[at]) * gain[at]

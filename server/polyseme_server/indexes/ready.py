@@ -9,16 +9,16 @@ from polyseme_server.store.publish import Draft
 
 class ReadyRankings:
     def __init__(self, data: Data, name: str) -> None:
-        self._rows = data.array(f"{name}_rows")  # (rankings, depth) int32, padded with -1
+        self.rows = data.array(f"{name}_rows")  # (rankings, depth) int32, padded with -1
         self._scores = data.array(f"{name}_scores")  # (rankings, depth) float32
 
     def get(self, number: int, selection: Selection) -> Hits | None:
         """None if there is no such ranking, or too little of it passes the selection."""
         k = selection.k
-        if number >= len(self._rows) or k > self._rows.shape[1] or selection.allowed is not None:
+        if number >= len(self.rows) or k > self.rows.shape[1] or selection.allowed is not None:
             return None
         excluded = set(selection.excluded.tolist())
-        rows, scores = self._rows[number], self._scores[number]
+        rows, scores = self.rows[number], self._scores[number]
         kept = [
             at
             for at, row in enumerate(rows.tolist())

@@ -1,10 +1,13 @@
 """Exact search: a scan of the int8 columns, with the few promising rows scored in full."""
 
+import math
+
 import numpy as np
 
 from polyseme_server.indexes import kernels
-from polyseme_server.indexes.primitives import storable
 from polyseme_server.indexes.selection import NO_ROWS, Hits, Selection
+from polyseme_server.indexes.walk import rank_linked_rows
+from polyseme_server.primitives import storable
 from polyseme_server.store.matrix import Matrix
 
 
@@ -15,6 +18,8 @@ class View:
         self.matrix = matrix
         self.dimensions = dimensions
         self.width = matrix.width if dimensions is None else len(dimensions)
+        if dimensions is not None:
+            self._mean, self._gain = matrix.mean[dimensions], matrix.gain[dimensions]
         self._geometry = (
             storable(matrix.vectors),
             matrix.norms,
@@ -25,12 +30,15 @@ class View:
 
     def project(self, vectors: np.ndarray) -> np.ndarray:
         """Source vectors (..., matrix.width) as float64 unit vectors of this view, or zeros."""
-        if (chosen := self.dimensions) is None:
-            points = vectors.astype(np.float64)
-        else:
-            points = (vectors[..., chosen] - self.matrix.mean[chosen]) * self.matrix.gain[chosen]
+        points = self._values(vectors)
         points /= np.sqrt(np.vecdot(points, points) + 1e-300)[..., None]
         return points
+
+    def direction(self, vector: np.ndarray) -> np.ndarray | None:
+        """As `project` for one vector, and quicker. None if it is zero here."""
+        point = self._values(vector)
+        square = float(point.dot(point))
+        return point / math.sqrt(square) if square else None
 
     def points(self, rows: np.ndarray | slice) -> np.ndarray:
         """Words as float32 unit vectors of this view; zeros for those that are never neighbors."""
@@ -45,6 +53,16 @@ class View:
         heap = selection.heap()
         found, lowest = kernels.rank_rows(
             *self._geometry, query, candidates, selection.excluded, heap.scores, heap.rows
+        )
+        return heap.first(found), lowest
+
+    def walk(
+        self, query: np.ndarray, candidates: np.ndarray, links: np.ndarray, selection: Selection
+    ) -> tuple[Hits, float]:
+        """As `rank`, among the candidates and the rows that `links` lead to from the best."""
+        heap = selection.heap()
+        found, lowest = rank_linked_rows(
+            *self._geometry, query, candidates, links, selection.excluded, heap.scores, heap.rows
         )
         return heap.first(found), lowest
 
@@ -72,6 +90,11 @@ class View:
             heap.rows,
         )
         return heap.first(found)
+
+    def _values(self, vectors: np.ndarray) -> np.ndarray:
+        if self.dimensions is None:
+            return vectors.astype(np.float64)
+        return (vectors.take(self.dimensions, -1) - self._mean) * self._gain
 
 
 def summarize(matrix: Matrix, rows: np.ndarray) -> np.ndarray:

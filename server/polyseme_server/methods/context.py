@@ -9,6 +9,7 @@ import numpy as np
 
 from polyseme_server.jit import kernel
 from polyseme_server.methods.sparse_coding import SenseModel
+from polyseme_server.primitives import byte_products
 
 _NEARNESS = 0.4  # A context word's weight falls as its distance to this power.
 _CODE_PRIOR = 3.0  # How much more a sense in the word's code counts than one that is merely near.
@@ -16,6 +17,7 @@ _CHOSEN = 24  # Senses that make up the result.
 _HALF_BACKING = 0.67  # The share of the best support at which a sense is half switched on.
 _CONTEXT_SHARE = 0.4  # Of the context's own direction, beside the chosen senses' 1.
 _HALF_EVIDENCE = 0.025  # The support at which a word moves half-way from its plain vector.
+_NO_ORDER = np.empty(0, np.int64)
 
 
 @dataclass
@@ -48,34 +50,31 @@ class Contextualized:
 
 def reweight(model: SenseModel, target: Target, context: Context) -> Contextualized | None:
     """Rebuild the target from those of its senses that its context supports. None if none is."""
-    say = (context.ranks + 1) / (context.ranks + (1 + float(model.function_words[0])))
-    if context.distances is not None:
-        say /= np.maximum(context.distances, 1) ** _NEARNESS
-    centred = np.subtract(target.vector, model.mean, dtype=np.float32)
-    word = _pool(centred[None], np.ones(1), model.common, model.damping)
-    _normalise(word)
-    around = np.subtract(context.vectors, model.mean, dtype=np.float32, order="C")
-    topic = _pool(around, say, model.common, model.damping)
-
-    if model.is_identity[0]:
-        affinity, support = word, topic
-    else:
-        affinity, support = _products(*model.byte_atoms, word, topic)
+    pooled = _word_and_topic(
+        np.asarray(target.vector, np.float32),
+        np.ascontiguousarray(context.vectors, np.float32),
+        context.ranks,
+        _NO_ORDER if context.distances is None else context.distances,
+        model.mean,
+        model.common,
+        model.damping,
+        model.function_words,
+    )
+    products = pooled  # (2, K) of the word and of the topic with each atom
+    if not model.is_identity[0]:
+        products = np.empty((2, len(model.atoms)), np.float32)
+        byte_products(*model.byte_atoms, pooled, products)
     before = np.zeros(len(model.atoms), np.float32)
     before[target.senses] = target.weights
-    scores, evidence = _score_senses(before, affinity, support, model.specificity)
+    scores, evidence = _score_senses(before, products[0], products[1], model.specificity)
     if evidence == 0:
         return None
 
-    # Scores count from the best that is left out, so a sense enters the choice without a jump.
-    floor = np.partition(scores, -_CHOSEN - 1)[-_CHOSEN - 1] if len(scores) > _CHOSEN else 0
     shift = evidence**2 / (evidence**2 + _HALF_EVIDENCE**2)
-    meaning, after = _decode(scores, float(floor), model.damped_atoms, before, shift)
-    _normalise(topic)
-    meaning += _CONTEXT_SHARE * topic
+    meaning, senses, after = _decode(scores, model.damped_atoms, pooled[1], before, shift)
+    centred = np.subtract(target.vector, model.mean, dtype=np.float32)
     vector = moved_word(centred, meaning, shift, model.mean, model.common)
-    senses = (before + after > 0).nonzero()[0]
-    return Contextualized(vector, senses, before[senses], after[senses])
+    return Contextualized(vector, senses, before[senses], after)
 
 
 @kernel
@@ -119,61 +118,69 @@ def _normalise(vector: np.ndarray) -> float:
 
 
 @kernel
-def _pool(
-    words: np.ndarray, say: np.ndarray, common: np.ndarray, damping: np.ndarray
+def _word_and_topic(
+    target: np.ndarray,
+    context: np.ndarray,
+    ranks: np.ndarray,
+    distances: np.ndarray,
+    mean: np.ndarray,
+    common: np.ndarray,
+    damping: np.ndarray,
+    function_words: np.ndarray,
 ) -> np.ndarray:
-    """(d,) sum of (m, d) centred words, each made unit, damped, and weighted by `say`.
+    """(2, d): the damped unit target, and its context pooled by rarity and nearness."""
+    say = np.empty(len(ranks))
+    for j in range(len(ranks)):
+        say[j] = (ranks[j] + 1) / (ranks[j] + 1 + np.float64(function_words[0]))
+        if len(distances):
+            say[j] /= max(distances[j], 1) ** _NEARNESS
+    pooled = np.zeros((2, len(mean)), np.float32)
+    _pool(target[None], np.ones(1), mean, common, damping, pooled[0])
+    _normalise(pooled[0])
+    _pool(context, say, mean, common, damping, pooled[1])
+    return pooled
+
+
+@kernel
+def _pool(
+    words: np.ndarray,
+    say: np.ndarray,
+    mean: np.ndarray,
+    common: np.ndarray,
+    damping: np.ndarray,
+    total: np.ndarray,
+) -> None:
+    """Add (m, d) words to a zero `total`, each centred, made unit, damped, and weighted by `say`.
 
     A word also counts by its specificity, which quiets function words whatever their rank.
     """
     width = words.shape[1]
-    total = np.zeros(width, np.float32)
+    centred = np.zeros(width, np.float32)
     along = np.zeros(len(common), np.float32)
     total_along = np.zeros(len(common), np.float32)
     for j in range(len(words)):
         energy = 0.0
         for i in range(width):
-            energy += np.float64(words[j, i]) ** 2
+            centred[i] = words[j, i] - mean[i]
+            energy += np.float64(centred[i]) ** 2
         if energy == 0:
             continue
         kept = energy
         for r in range(len(common)):
             product = np.float32(0)
             for i in range(width):
-                product += words[j, i] * common[r, i]
+                product += centred[i] * common[r, i]
             along[r] = product
             kept -= np.float64(product) ** 2 * damping[r] * (2 - damping[r])
         weight = np.float32(say[j] * (kept / energy) ** 2 / np.sqrt(energy))
         for i in range(width):
-            total[i] += weight * words[j, i]
+            total[i] += weight * centred[i]
         for r in range(len(common)):
             total_along[r] += weight * along[r]
     for r in range(len(common)):
         removed = total_along[r] * damping[r]
         for i in range(width):
             total[i] -= removed * common[r, i]
-    return total
-
-
-@kernel
-def _products(
-    atoms: np.ndarray, scales: np.ndarray, word: np.ndarray, topic: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Every atom's product with `word` and with `topic`, in one pass over `byte_atoms`."""
-    count, width = atoms.shape
-    padded = np.zeros(2 * width, np.float32)
-    for i in range(len(word)):
-        padded[i], padded[width + i] = word[i], topic[i]
-    word, topic = padded[:width], padded[width:]
-    with_word, with_topic = np.zeros(count, np.float32), np.zeros(count, np.float32)
-    for k in range(count):
-        first = second = np.float32(0)
-        for i in range(width):
-            value = np.float32(atoms[k, i])
-            first += value * word[i]
-            second += value * topic[i]
-        with_word[k], with_topic[k] = first * scales[k], second * scales[k]
-    return with_word, with_topic
 
 
 @kernel
@@ -200,22 +207,44 @@ def _score_senses(
 
 
 @kernel
+def _best_left_out(scores: np.ndarray) -> float:
+    """The highest score outside the chosen ones, or 0."""
+    best = np.zeros(_CHOSEN + 1, np.float32)  # descending
+    for score in scores:
+        if score > best[_CHOSEN]:
+            at = _CHOSEN
+            while at and best[at - 1] < score:
+                best[at] = best[at - 1]
+                at -= 1
+            best[at] = score
+    return best[_CHOSEN]
+
+
+@kernel
 def _decode(
-    scores: np.ndarray, floor: float, atoms: np.ndarray, before: np.ndarray, shift: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """The (d,) unit mix of the atoms that score over `floor`, and the (K,) code moved to it."""
-    meaning = np.zeros(atoms.shape[1], np.float32)
-    score_sum = code_sum = 0.0
+    scores: np.ndarray, atoms: np.ndarray, topic: np.ndarray, before: np.ndarray, shift: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The (d,) mix of the best atoms and the topic; the (s,) senses in play, and their new code."""
+    # Scores count from the best that is left out, so a sense enters the choice without a jump.
+    floor = _best_left_out(scores)
+    meaning, senses = np.zeros(atoms.shape[1], np.float32), np.empty(len(scores), np.int64)
+    count, score_sum, code_sum = 0, 0.0, 0.0
     for k in range(len(scores)):
-        code_sum += before[k]
+        if before[k] > 0 or scores[k] > floor:
+            senses[count] = k
+            count += 1
+            code_sum += before[k]
         if scores[k] > floor:
-            weight = scores[k] - np.float32(floor)
+            weight = scores[k] - floor
             score_sum += weight
             for i in range(len(meaning)):
                 meaning[i] += weight * atoms[k, i]
     _normalise(meaning)
+    _normalise(topic)
+    for i in range(len(meaning)):
+        meaning[i] += _CONTEXT_SHARE * topic[i]
     scale = (code_sum if code_sum > 0 else 1.0) / score_sum if score_sum > 0 else 0.0
-    after = np.zeros(len(scores), np.float32)
-    for k in range(len(scores)):
-        after[k] = (1 - shift) * before[k] + shift * scale * max(scores[k] - floor, 0.0)
-    return meaning, after
+    after = np.zeros(count, np.float32)
+    for at, k in enumerate(senses[:count]):
+        after[at] = (1 - shift) * before[k] + shift * scale * max(scores[k] - floor, 0.0)
+    return meaning, senses[:count], after

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from polyseme_server.jit import kernel
+from polyseme_server.primitives import LANES
 from polyseme_server.progress import progress
 
 TRAINING_WORDS = 50_000
@@ -58,13 +59,10 @@ class SenseModel:
 
     @cached_property
     def byte_atoms(self) -> tuple[np.ndarray, np.ndarray]:
-        """The damped atoms as int8 rows, which fit in a core's cache, and their (K,) scales.
-
-        Rows are padded with zeros so that a vectorised loop over one has no remainder.
-        """
+        """The damped atoms as int8 rows, which fit in a core's cache, and their (K,) scales."""
         scales = np.maximum(np.abs(self.damped_atoms).max(axis=1), 1e-6) / 127
         rows = np.rint(self.damped_atoms / scales[:, None]).astype(np.int8)
-        return np.pad(rows, ((0, 0), (0, -rows.shape[1] % 64))), scales
+        return np.pad(rows, ((0, 0), (0, -rows.shape[1] % LANES))), scales
 
 
 def unit(rows: np.ndarray) -> np.ndarray:

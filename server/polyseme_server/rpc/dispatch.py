@@ -2,7 +2,7 @@
 
 import itertools
 import logging
-import threading
+import queue
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -45,7 +45,9 @@ class Dispatcher:
         self._registry = registry
         self._limits = limits
         self._metrics = metrics
-        self._room = threading.Semaphore(limits.concurrent_calls)
+        self._room = queue.SimpleQueue[None]()  # a token for each call; quicker than a semaphore
+        for _ in range(limits.concurrent_calls):
+            self._room.put(None)
         self._line = Line(min(max(core_count(), 2), _MOST_LONG_CALLS))
 
     def register(self, server: grpc.Server, service: Service) -> None:
@@ -82,7 +84,7 @@ class Dispatcher:
                 abort(context, shown)
             finally:
                 turn.end()
-                self._room.release()
+                self._room.put(None)
                 recorder.end(_as_the_caller_saw(code, context), since)
 
         def stream(data: bytes, context: grpc.ServicerContext) -> Iterator[bytes]:
@@ -99,7 +101,7 @@ class Dispatcher:
                 abort(context, shown)
             finally:
                 turn.end()
-                self._room.release()
+                self._room.put(None)
                 recorder.end(_as_the_caller_saw(code, context), since)
 
         if method.server_streaming:
@@ -107,7 +109,9 @@ class Dispatcher:
         return grpc.unary_unary_rpc_method_handler(unary)
 
     def _admit(self, context: grpc.ServicerContext, recorder: Recorder) -> float:
-        if not self._room.acquire(blocking=False):
+        try:
+            self._room.get_nowait()
+        except queue.Empty:
             recorder.end(grpc.StatusCode.RESOURCE_EXHAUSTED)
             abort(context, overloaded(self._limits))
         return recorder.start()

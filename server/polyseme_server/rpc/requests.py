@@ -32,7 +32,7 @@ def read_query(message: pb.Query, limits: Limits) -> Query:
             case "negative":
                 query.negative = _weighted_words(value, "negative", limits)
             case "vector":
-                query.vector = np.array(value[:], np.float32)
+                query.vector = np.array(value, np.float32)
             case "context":
                 query.context = read_context(value, "context", limits)
             case "method":

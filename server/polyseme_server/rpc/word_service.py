@@ -176,13 +176,12 @@ def top_words(call: Call, request: pb.TopWordsRequest) -> pb.TopWordsResponse:
 
 
 def score_relation(call: Call, request: pb.ScoreRelationRequest) -> pb.ScoreRelationResponse:
-    space, notes = call.space, Notes()
+    # Sets are long, and echoing every word would take as much time as scoring them.
+    space, notes = call.space, Notes(only_respelled=True)
     with within("relation"):
         relation = requests.read_relation(request.relation, call.limits)
         scores = dimensions.score_relation(space, relation, notes)
-    # Sets are long, and echoing every word would take as much time as scoring them.
-    respelled = {asked: word for asked, word in notes.resolved.items() if asked != word}
-    return pb.ScoreRelationResponse(scores=scores.tolist(), resolved=respelled)
+    return pb.ScoreRelationResponse(scores=scores.tolist(), resolved=notes.resolved)
 
 
 def apply_relation(call: Call, request: pb.ApplyRelationRequest) -> pb.ApplyRelationResponse:

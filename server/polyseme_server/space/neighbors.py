@@ -1,5 +1,6 @@
 """Neighbors and similarity: what, in which context, over which dimensions, among which words."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -168,13 +169,14 @@ def _given_vector(view: View, vector: np.ndarray) -> np.ndarray:
     if len(vector) != view.matrix.width:
         reason = f"has {len(vector)} values, but the space has {view.matrix.width} dimensions"
         raise InvalidRequest("vector", reason)
-    if not np.isfinite(vector).all():
+    vector = vector.astype(np.float64)
+    length = math.sqrt(vector.dot(vector))
+    if not math.isfinite(length):
         raise InvalidRequest("vector", "holds NaN or an infinite value")
-    if view.dimensions is not None and abs(np.linalg.norm(vector) - 1) < _UNIT_TOLERANCE:
+    if view.dimensions is not None and abs(length - 1) < _UNIT_TOLERANCE:
         # A direction, as Contextualize and Embed give. Standardising needs the source's units.
         vector = vector * view.matrix.usual_length
-    point = view.project(vector)
-    if not vector.any() or not point.any():
+    if not length or (point := view.direction(vector)) is None:
         raise InvalidRequest("vector", "is zero, so nothing is near")
     return point
 
@@ -203,7 +205,8 @@ def _word_vectors(
 
 def _combined(view: View, vectors: np.ndarray, query: Query) -> np.ndarray:
     """As gensim does it: each word at unit length, then the weighted mean."""
-    if len(vectors) == len(query.positive) == 1 and (point := view.project(vectors[0])).any():
+    is_one_word = len(vectors) == len(query.positive) == 1
+    if is_one_word and (point := view.direction(vectors[0])) is not None:
         return point
     weights = [weight for _, weight in query.positive] + [-weight for _, weight in query.negative]
     total: np.ndarray = np.dot(weights, view.project(vectors))

@@ -61,6 +61,7 @@ class Notes:
     resolved: dict[str, str] = field(default_factory=dict)
     skipped: dict[str, None] = field(default_factory=dict)  # an ordered set
     context_applied: bool = False
+    only_respelled: bool = False  # Words found as they were given are left out of `resolved`.
 
 
 class Ranked(NamedTuple):

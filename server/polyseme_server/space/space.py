@@ -53,7 +53,8 @@ class Space:
 
     def rows(self, words: Sequence[str], field: str, notes: Notes) -> np.ndarray:
         """The row of each word, all of which must be known."""
-        notes.resolved.update(zip(words, words))
+        if not notes.only_respelled:
+            notes.resolved.update(zip(words, words))
         rows, unknown = self._find(words, notes)
         if "" in unknown:
             raise InvalidRequest(field, "a word is empty")

@@ -2,16 +2,20 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
 from polyseme_server.jit import kernel
+from polyseme_server.primitives import prefetch
 from polyseme_server.store.array_file import ArrayFile
 from polyseme_server.store.folder import Data
 from polyseme_server.store.publish import Draft
 
 MISSING = -1
 _END = 0xFF  # Follows each key. UTF-8 never uses this byte, so keys may hold anything.
+# The hash is FNV-1a. It is part of the stored format.
+_FNV_OFFSET, _FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
 
 
 class KeyTable:
@@ -68,22 +72,28 @@ def _joined(keys: Sequence[str]) -> np.ndarray:
 
 
 @kernel
+def _first_slots(keys: np.ndarray, slots: np.ndarray, firsts: np.ndarray) -> None:
+    """Fill `firsts` with the slot at which the search for each of the joined keys starts."""
+    digest, done = _FNV_OFFSET, 0
+    for byte in keys:
+        if byte == _END:
+            firsts[done] = digest % np.uint64(len(slots))
+            prefetch(slots, firsts[done])
+            digest, done = _FNV_OFFSET, done + 1
+        else:
+            digest = (digest ^ np.uint64(byte)) * _FNV_PRIME
+
+
+@kernel
 def _slot_of(
-    text: np.ndarray, starts: np.ndarray, slots: np.ndarray, keys: np.ndarray, start: int
+    text: np.ndarray, starts: np.ndarray, slots: np.ndarray, key: np.ndarray, slot: Any
 ) -> int:
-    """The slot that holds the key at keys[start:], or the free one where it belongs."""
-    digest = np.uint64(0xCBF29CE484222325)  # FNV-1a. Part of the stored format.
-    end = start
-    while keys[end] != _END:
-        digest = (digest ^ np.uint64(keys[end])) * np.uint64(0x100000001B3)
-        end += 1
-    slot = int(np.int64(digest % np.uint64(len(slots))))
+    """From the key's first slot on: the one that holds it, or the free one where it belongs."""
     while slots[slot] != MISSING:
-        shift = starts[slots[slot]] - start
-        at = start
-        while at <= end and keys[at] == text[at + shift]:
+        start, at = starts[slots[slot]], 0
+        while at < len(key) and key[at] == text[start + at]:
             at += 1
-        if at > end:
+        if at == len(key):
             break
         slot = (slot + 1) % len(slots)
     return slot
@@ -91,8 +101,10 @@ def _slot_of(
 
 @kernel
 def _fill(text: np.ndarray, starts: np.ndarray, slots: np.ndarray) -> None:
-    for number in range(len(starts) - 1):
-        slot = _slot_of(text, starts, slots, text, starts[number])
+    firsts = np.empty(len(starts) - 1, np.int64)
+    _first_slots(text, slots, firsts)
+    for number, first in enumerate(firsts):
+        slot = _slot_of(text, starts, slots, text[starts[number] : starts[number + 1]], first)
         if slots[slot] == MISSING:
             slots[slot] = number
 
@@ -106,9 +118,16 @@ def _find(
     keys: np.ndarray,
     found: np.ndarray,
 ) -> None:
+    # A key takes three reads, each of which waits for the last. Those of different keys overlap.
+    _first_slots(keys, slots, found)
+    for slot in found:
+        prefetch(starts, slots[slot])
+        prefetch(values, slots[slot])
+    for slot in found:
+        prefetch(text, starts[slots[slot]])
     start = done = 0
     for at in range(len(keys)):
         if keys[at] == _END:
-            number = slots[_slot_of(text, starts, slots, keys, start)]
+            number = slots[_slot_of(text, starts, slots, keys[start : at + 1], found[done])]
             found[done] = MISSING if number == MISSING else values[number]
             start, done = at + 1, done + 1
