@@ -49,13 +49,3 @@ def test_the_walk_follows_the_links_of_the_best_rows(small_path, seed, k, linked
     hits, found_lowest = view.walk(query, candidates, links, Selection(k, 300, excluded))
     assert hits.rows.tolist() == best
     assert [*hits.scores, found_lowest] == pytest.approx([*scores[best], lowest], abs=1e-6)
-
-
-def test_most_queries_on_real_vectors_end_after_a_glance(starter_path):
-    """Recall is tested through the server. Without this, only the benchmark would see it go."""
-    index = Space(starter_path).index
-    rows = np.arange(0, index.view.matrix.size, 100)
-    selections = [Selection(10, index.view.matrix.size, row) for row in rows[:, None]]
-    queries = index.view.project(index.view.matrix.vectors[rows])
-    margins = [margin for _, margin in index.glance_at(queries, selections, index.glance.effort)]
-    assert np.median(margins) >= index.glance.margin

@@ -139,10 +139,10 @@ def calibrate_glance(index: Index, kinds: list[Probe]) -> Glance | None:
     probes = round(full.probes * _GLANCE_SHARE)
     if probes < _FEWEST_GLANCE_LISTS or full.candidates not in _CANDIDATES:
         return None  # A full search is quick already, or the scan answers everything.
-    effort = Effort(max(FEWEST_CANDIDATES, full.candidates // 2), probes, familiar=full.familiar)
+    glance = Glance(max(FEWEST_CANDIDATES, full.candidates // 2), probes, np.inf)
     least, every_margin = -np.inf, []
     for kind in (kind for kind in kinds if kind.wanted):
-        hits, margins = zip(*index.glance_at(kind.queries, kind.selections, effort))
+        hits, margins = zip(*index.glance_at(kind.queries, kind.selections, glance))
         right = kind.right(index.search_many(kind.queries, kind.selections))
         spare = max(0, right.sum() - _GLANCE_RECALL * kind.wanted)
         order = np.argsort(margins)[::-1]
@@ -151,4 +151,4 @@ def calibrate_glance(index: Index, kinds: list[Probe]) -> Glance | None:
             least = max(least, margins[order[too_many.argmax()]])
         every_margin += margins
     enough = [margin for margin in every_margin if margin > least]
-    return Glance(effort, min(enough)) if len(enough) > len(every_margin) / 3 else None
+    return glance._replace(margin=min(enough)) if len(enough) > len(every_margin) / 3 else None

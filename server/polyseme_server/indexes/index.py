@@ -38,7 +38,8 @@ class Flat:
 class Glance(NamedTuple):
     """A first search of a few lists. Where its neighbors are close, a full one would add little."""
 
-    effort: Effort
+    candidates: int
+    probes: int
     margin: float  # the least that it must reach: see `Index.glance_at`
 
 
@@ -77,10 +78,11 @@ class Index:
         ]
 
     def glance_at(
-        self, queries: np.ndarray, selections: Sequence[Selection], effort: Effort
+        self, queries: np.ndarray, selections: Sequence[Selection], glance: Glance
     ) -> list[tuple[Hits | None, float]]:
         """Each query's hits and margin: how close its tenth is, beside the lists left unread."""
         assert isinstance(self.structure, Ivf)
+        effort = Effort(glance.candidates, glance.probes, familiar=self.effort.familiar)
         candidates, edges = self.structure.search(queries, effort)
         results = []
         for at, edge in enumerate(edges.tolist()):
@@ -103,7 +105,7 @@ class Index:
         is_usual = effort == self.effort
         found: list[Hits | None] = [None] * len(selections)
         if is_usual and (glance := self.glance):
-            glances = self.glance_at(queries, selections, glance.effort)
+            glances = self.glance_at(queries, selections, glance)
             found = [hits if margin >= glance.margin else None for hits, margin in glances]
         if left := [at for at, hits in enumerate(found) if not hits]:
             for at, rows in zip(left, self.structure.candidates(queries[left], effort)):
@@ -160,7 +162,5 @@ def open_index(data: Data, view: View, info: dict[str, Any]) -> Index:
     index = Index(data, view, effort)
     if info["ready_words"]:
         index.ready = ReadyRankings(data, "neighbors")
-    if glance := info["glance"]:
-        effort = Effort(glance["candidates"], glance["probes"], familiar=effort.familiar)
-        index.glance = Glance(effort, glance["margin"])
+    index.glance = info["glance"] and Glance(**info["glance"])
     return index

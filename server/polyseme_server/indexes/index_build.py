@@ -57,13 +57,8 @@ def write_index(
         ready_words = _write_neighbors(draft, index, homes, checkpoint)
         index.ready = ReadyRankings(draft, "neighbors")
         index.glance = calibration.calibrate_glance(index, [*kinds, blends])
-    glance = index.glance and {
-        "candidates": index.glance.effort.candidates,
-        "probes": index.glance.effort.probes,
-        "margin": index.glance.margin,
-    }
     return {
-        "glance": glance,
+        "glance": index.glance and index.glance._asdict(),
         "ready_words": ready_words,
         "kind": index.structure.kind,
         "probes": index.effort.probes,
