@@ -69,6 +69,10 @@ class Ivf:
         self._mapped = _map_lists(data, sizes, self._index.code_size)
         self._index.replace_invlists(self._mapped, False)
 
+    def mapped_bytes(self) -> np.ndarray:
+        """The lists, as FAISS has mapped them. Valid while this index lives."""
+        return faiss.rev_swig_ptr(self._mapped.ptr, self._mapped.totsize)
+
     def cosines(self, queries: np.ndarray) -> np.ndarray:
         """(queries, lists) cosines to the centroids."""
         return queries @ (self._centroids[:, : queries.shape[1]] * self._steps[:, None]).T

@@ -13,7 +13,7 @@ from polyseme_server.rpc.memory import keeping_no_spare_memory
 from polyseme_server.rpc.status import SpaceFailed
 from polyseme_server.search import kernels as search_kernels
 from polyseme_server.space.space import Space, space_name
-from polyseme_server.space.warm_up import warm_up
+from polyseme_server.space.warm_up import touch_pages, warm_up
 from polyseme_server.store.folder import Folder, manifest_stamp
 from polyseme_server.store.shelf import shelved
 
@@ -130,6 +130,8 @@ class _Slot:
         if space.folder.version != folder.version:
             return self._open()
         warm_up(space)
+        if not unchecked:
+            touch_pages(space)
         if shelved(folder.directory, "collection"):
             search_kernels.warm_up()
         _log.info("opened a space", extra={"space": space.name, "version": folder.version})
@@ -145,6 +147,7 @@ class _Slot:
         try:
             stamp = folder.content_stamp()
             folder.verify(names=version.unchecked)
+            touch_pages(version.space)
             _log.info("verified a space", extra=facts)
         except StoreError as error:
             damage = str(error)

@@ -1,10 +1,12 @@
-"""Running each kind of query once, so that no caller waits for a kernel to compile or load."""
+"""Doing first what the first callers would wait for: compiling kernels, and mapping pages."""
 
+import mmap
 from contextlib import suppress
 
 import numpy as np
 
 from polyseme_server.errors import UserError
+from polyseme_server.indexes.ivf import Ivf
 from polyseme_server.indexes.selection import Selection
 from polyseme_server.space import dimensions, neighbors, senses
 from polyseme_server.space.queries import Method, Notes, Query, Relation
@@ -12,6 +14,7 @@ from polyseme_server.space.space import Space
 
 
 def warm_up(space: Space) -> None:
+    """Run each kind of query once."""
     # numba compiles for the very types that it meets, so these are the space's own words.
     words = space.vocabulary.words(np.flatnonzero(space.matrix.norms[:1000])[-3:].tolist())
     if not words:
@@ -33,3 +36,15 @@ def warm_up(space: Space) -> None:
     if space.senses:
         senses.label(space, 0)
         senses.contextualize(space, word, words[1:], Method.DEFAULT, False, Notes())
+
+
+def touch_pages(space: Space) -> None:
+    """Read a byte of each page that searches jump to, or the first thousands would fault on them.
+
+    The pages are the file cache's, shared by all workers.
+    """
+    arrays = [space.matrix.vectors, space.matrix.columns]
+    if isinstance(lists := space.index.structure, Ivf):
+        arrays.append(lists.mapped_bytes())
+    for array in arrays:
+        array.reshape(-1).view(np.uint8)[:: mmap.PAGESIZE].max()
