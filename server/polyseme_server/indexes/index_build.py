@@ -41,7 +41,7 @@ def write_index(
         Probe(view, random.integers(frequent, size=(_QUERIES, 3)), (1, 1, -1)),
         Probe(view, random.integers([[frequent], [size]] * (_QUERIES // 2))),
     ]
-    ready_words = 0
+    ready_words, stored_recall = 0, 1.0
     if size < FLAT_BELOW:
         draft.save("flat_points", view.points(slice(0, size)))
         index = Index(draft, view, Effort(calibration.FEWEST_CANDIDATES))
@@ -55,6 +55,7 @@ def write_index(
         calibration.find_truth(view, [*probes, blends], checkpoint)
         calibration.calibrate_effort(index, kinds, homes, checkpoint)
         ready_words = _write_neighbors(draft, index, homes, checkpoint)
+        stored_recall = held_out.recall(index)  # Those came from the search as it is so far.
         index.ready = ReadyRankings(draft, "neighbors")
         index.glance = calibration.calibrate_glance(index, [*kinds, blends])
     return {
@@ -65,7 +66,7 @@ def write_index(
         "spread": index.effort.spread,
         "familiar": index.effort.familiar,
         "candidates": index.effort.candidates,
-        "recall": round(held_out.recall(index), 4),
+        "recall": round(min(held_out.recall(index), stored_recall), 4),
     }
 
 

@@ -23,6 +23,7 @@ def warm_up(space: Space) -> None:
     few = min(space.matrix.size, 1000)
     queries = [
         Query([(word, 1), (word, 1)]),
+        Query([(word, 1)], allow=words),
         Query([(word, 1)], subset=[0], max_rank=few),
         Query([(word, 1)], context=text),
         Query([(word, 1)], context=words[1:]),
