@@ -1,6 +1,7 @@
 """The command line."""
 
 import json
+import shutil
 
 import pytest
 
@@ -69,3 +70,17 @@ def test_relation(polyseme, starter):
     applied = polyseme("relation", "relative", "fruit", "pear", "grape", "lemon", "--apply", "plum")
     assert applied.out.splitlines()[1].startswith("fruit")
     assert "opposite" in polyseme("relation", "relative", "a", "b", "--two-sided", status=1).err
+
+
+def test_documents_go_into_the_starter_by_default(starter, starter_cache, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(shutil.copytree(starter_cache, tmp_path / "cache")))
+    (documents := tmp_path / "notes.jsonl").write_text('{"id": "a", "text": "a physician came"}')
+    assert "polyseme index" in run_command("build", documents, tmp_path / "space").stderr
+    assert run_command("index", documents, "--name", "notes").returncode == 0
+    assert "physician" in run_command("search", "doctor").stdout
+    assert run_command("delete-collection", "--name", "notes").returncode == 0
+
+
+def test_the_pages_address_is_not_taken_for_the_servers(capsys):
+    assert main(["info", "--server", "http://127.0.0.1:8051/"]) == 1
+    assert "HOST:PORT" in capsys.readouterr().err

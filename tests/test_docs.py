@@ -24,3 +24,11 @@ def test_python_examples_run(page, starter_path, tmp_path):
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_readme_shows_true_answers(starter):
+    readme = (ROOT / "README.md").read_text("utf-8")
+    shown = re.findall(r"(client\..*)\n# (\[.*), \.\.\.\]", readme)
+    assert shown
+    for call, start in shown:
+        assert str(eval(call, {"client": starter})).startswith(start)

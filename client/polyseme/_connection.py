@@ -17,7 +17,7 @@ from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.descriptor_pb2 import MethodOptions
 
 from polyseme._call import STUBS, Call
-from polyseme.errors import PolysemeError, UnavailableError, from_rpc_error
+from polyseme.errors import PolysemeError, UnavailableError, from_rpc_error, invalid
 
 File = str | os.PathLike[str]
 
@@ -75,6 +75,8 @@ class Connection:
         `tls` trusts the usual authorities, and `tls_ca` those in a PEM file instead. `tls_cert`
         and `tls_key` are this client's own, for mutual TLS. Any of the three turns TLS on.
         """
+        if address.startswith(("http://", "https://")):
+            raise invalid("address", f"give the gRPC port as HOST:PORT, not the URL {address!r}")
         if connections < 1:
             raise ValueError(f"connections must be at least 1, not {connections}")
         self.address = address

@@ -94,7 +94,9 @@ def similarity(
     *,
     timeout: float | None = None,
 ) -> Call[results.Similarities]:
-    """The cosine of each pair of words."""
+    """The cosine of each pair of words. `context` selects the sense of the first."""
+    if isinstance(pairs, str):
+        raise invalid("pairs", f"expected a list such as [('apple', 'pear')], but found {pairs!r}")
     request = pb.SimilarityRequest(
         context=_requests.context(context),
         method=_requests.method(method),

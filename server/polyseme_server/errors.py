@@ -1,6 +1,7 @@
 """Errors whose message is meant for the user. Anything else is a fault of ours."""
 
 from collections.abc import Sequence
+from difflib import get_close_matches
 
 _LONGEST_QUOTE = 60
 
@@ -47,6 +48,11 @@ class NotFound(FieldError):
         self.kind = kind
         self.name = name
         self.suggestions = list(suggestions)
+
+    @classmethod
+    def among(cls, field: str, kind: str, name: str, names: Sequence[str]) -> "NotFound":
+        """With the closest of a few names as its suggestions."""
+        return cls(field, kind, name, get_close_matches(name[:100], names, 5, cutoff=0))
 
 
 class AlreadyExists(UserError):

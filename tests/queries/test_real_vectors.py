@@ -143,6 +143,20 @@ def test_context_composes_with_similarity_and_subsets(starter):
     assert "iphone" in starter.neighbors("apple", context=PHONES, dimensions=range(150)).words
 
 
+@pytest.mark.parametrize("method", ["default", "sum", "product"])
+def test_similarity_in_a_context_is_the_score_among_the_neighbors(starter, method):
+    found = starter.neighbors("apple", context=PIE, method=method)
+    scores = starter.similarity([("apple", word) for word in found.words], PIE, method)
+    assert scores == pytest.approx([item.score for item in found], abs=1e-3)
+
+
+def test_a_context_moves_a_word_away_from_its_other_sense(starter):
+    pairs = [("apple", "microsoft"), ("apple", "pear")]
+    plain, ripe = starter.similarity(pairs), starter.similarity(pairs, "a ripe apple")
+    assert ripe[0] < plain[0]
+    assert ripe[1] > plain[1]
+
+
 def test_a_relative_relation_finds_the_concept(starter, word_sets):
     members = [word for word in word_sets["fruits"] if word != "plum"]
     assert starter.apply_relative("fruit", members, "plum")[0].word == "fruit"

@@ -54,7 +54,7 @@ def test_several_spaces(tmp_path, small_path):
         assert client.describe().spaces == ["small", "other"]
         with pytest.raises(PolysemeError, match="space: several are served"):
             client.neighbors("a")
-        with pytest.raises(NotFoundError, match="'small', 'other'"):
+        with pytest.raises(NotFoundError, match="'other', 'small'"):
             Client(client.address, "third").neighbors("a")
         named = Client(client.address, "other")
         assert named.neighbors("a").words == ["b", "c"]

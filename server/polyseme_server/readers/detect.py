@@ -28,6 +28,7 @@ _UNREAD = {
     rb"7z\xbc\xaf\x27\x1c": "a 7z archive; unpack it first",
     rb"\x89HDF\r\n": "an HDF5 file; save its matrix as .npy and its words as a list",
     rb"\xd0\xcf\x11\xe0": "an Office document; save the sheet as CSV",
+    rb'\{\s*"[^"\n]*"\s*:': "JSON, not a file of vectors; documents go to `polyseme index`",
 }
 _SAMPLE_LINES = 50
 _FILLED_LINE = re.compile(r"[^ \t\n][^\n]*")

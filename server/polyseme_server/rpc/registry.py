@@ -196,7 +196,7 @@ class Registry:
             )
         slot = self._slots.get(name or self.names[0])
         if slot is None:
-            raise NotFound("space", "space", name, self.names[:5])
+            raise NotFound.among("space", "space", name, self.names)
         return slot.space(wait)
 
     def keep_mending(self, stopped: threading.Event) -> None:

@@ -49,7 +49,7 @@ class Documents:
         passing = np.ones(self.size, np.bool_)
         for name, value in values.items():
             if name not in self._names:
-                raise NotFound("filters", "field", name, self._names[:5])
+                raise NotFound.among("filters", "field", name, self._names)
             key = _key(name, value)
             start, end = self._keys.searchsorted(key), self._keys.searchsorted(key, "right")
             holds = np.zeros(self.size, np.bool_)

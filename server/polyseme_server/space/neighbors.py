@@ -13,7 +13,7 @@ from polyseme_server.indexes.inverted import nearest_codes
 from polyseme_server.indexes.scan import View
 from polyseme_server.indexes.selection import Hits, Selection
 from polyseme_server.methods.meanings import sense_vector
-from polyseme_server.space.contexts import Reading, read_context
+from polyseme_server.space.contexts import Reading, plain_vector, read_context
 from polyseme_server.space.dimensions import open_subset
 from polyseme_server.space.queries import ContextInput, Method, Notes, Query, Ranked, SubsetInput
 from polyseme_server.space.space import Space, check_ids
@@ -107,14 +107,15 @@ def similarity(
     notes: Notes,
     checkpoint: Callable[[], None],
 ) -> list[float]:
+    """Only a pair's first word is read in the context: moving both would make any two alike."""
     _check_product_subset(method, subset)
     view, _ = open_subset(space, subset, notes)
     reading = read_context(space, context, method, notes)
 
-    def point(word: str, field: str) -> np.ndarray:
+    def point(word: str, field: str, reading: Reading | None) -> np.ndarray:
         (row,) = space.query_rows([word], field, notes)
-        if reading and method is Method.PRODUCT:
-            return reading.vector(row)
+        if method is Method.PRODUCT:
+            return reading.vector(row) if reading else plain_vector(space, row, method)
         vector = view.project(reading.source_vector(row) if reading else space.matrix.rows(row))
         if not vector.any():
             raise InvalidRequest(field, f"{quoted(word)} is zero in the subset's dimensions")
@@ -124,7 +125,8 @@ def similarity(
     for number, (first, second) in enumerate(pairs):
         checkpoint()
         pair = f"pairs[{number}]"
-        scores.append(float(point(first, f"{pair}.first") @ point(second, f"{pair}.second")))
+        moved = point(first, f"{pair}.first", reading)
+        scores.append(float(moved @ point(second, f"{pair}.second", None)))
     return scores
 
 

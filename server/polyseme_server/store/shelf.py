@@ -99,7 +99,7 @@ class Shelf(Generic[Item]):
         check_name(name, "name")
         with self._writing(checkpoint):
             if name not in self.names():
-                raise NotFound("name", self._kind, name, self.names()[:5])
+                raise NotFound.among("name", self._kind, name, self.names())
             unpublish(self._directory / name)
         self._opened.pop(name, None)
 
@@ -114,7 +114,7 @@ class Shelf(Generic[Item]):
     def _open(self, name: str, field: str) -> Item:
         check_name(name, field)
         if not (self._directory / name).exists():
-            raise NotFound(field, self._kind, name, self.names()[:5])
+            raise NotFound.among(field, self._kind, name, self.names())
         with self._opening.setdefault(name, threading.Lock()):
             opened = self._opened.get(name)
             if not (opened and opened[0].is_current()):
