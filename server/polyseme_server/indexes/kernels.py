@@ -88,6 +88,12 @@ def rank_rows(
 
 
 @kernel
+def _prefetch_block(columns: Array, column: int, start: int) -> None:
+    for ahead in range(start, start + _BLOCK, CACHE_LINE):
+        prefetch(columns, column * columns.shape[1] + ahead)
+
+
+@kernel
 def _sum_columns(
     columns: Array, chosen: Array, weights: Array, start: int, dots: Array, squares: Array
 ) -> None:
@@ -98,8 +104,7 @@ def _sum_columns(
     whole = len(chosen) - len(chosen) % 4
     for first in range(0, whole, 4):  # Four at a time spares loads and stores of the sums.
         for column in chosen[first : first + 4]:
-            for ahead in range(stop, stop + _BLOCK, CACHE_LINE):
-                prefetch(columns, column * columns.shape[1] + ahead)
+            _prefetch_block(columns, column, stop)
         w0, w1, w2, w3 = weights[first], weights[first + 1], weights[first + 2], weights[first + 3]
         c0, c1 = columns[chosen[first]][start:stop], columns[chosen[first + 1]][start:stop]
         c2, c3 = columns[chosen[first + 2]][start:stop], columns[chosen[first + 3]][start:stop]
@@ -109,6 +114,7 @@ def _sum_columns(
             dots[at] += w0 * a + w1 * b + w2 * c + w3 * d
             squares[at] += a * a + b * b + c * c + d * d
     for first in range(whole, len(chosen)):
+        _prefetch_block(columns, chosen[first], stop)
         w0, c0 = weights[first], columns[chosen[first]][start:stop]
         for at in range(len(dots)):
             a = np.float32(c0[at])
@@ -162,7 +168,11 @@ def scan_cosines(
             for at in range(size):
                 bounds[at] = ((bounds[at] + dot_error) * step[at] + shift) / norm[at]
         floor = scores[0] - _SLACK
-        for at in range(size if count_above(bounds, floor) else 0):
+        size = size if count_above(bounds, floor) else 0
+        for at in range(size):
+            if bounds[at] >= floor:
+                _prefetch_row(vectors, start + at)
+        for at in range(size):
             if bounds[at] >= floor and norms[start + at] > 0:
                 score = _cosine(vectors[start + at], dimensions, mean, gain, query)
                 offer(scores, rows, excluded, score, start + at)
