@@ -15,7 +15,7 @@ Array = np.ndarray
 
 CACHE_LINE = 64  # bytes
 LANES = 32  # Rows for `integer_dot` are padded with zeros to a multiple of this.
-_CACHED_ROWS = 64
+_CACHED_ROWS = 64  # of codes, which stay in the cache while each vector meets them
 
 
 def storable(values: Array) -> Array:

@@ -43,7 +43,11 @@ class Probe:
         left_out = words[usable, : 0 if as_vector else None]
         self.selections = [Selection(K, view.matrix.size, np.unique(rows)) for rows in left_out]
         self.truth: list[Hits] = []
-        self.wanted = 0  # true neighbors in all
+
+    @property
+    def wanted(self) -> int:
+        """True neighbors in all."""
+        return sum(len(truth.rows) for truth in self.truth)
 
     def right(self, found: Sequence[Hits | None]) -> np.ndarray:
         """Each query's count of true neighbors. A row that ties with the true tenth is as good."""
@@ -82,7 +86,6 @@ def find_truth(view: View, probes: list[Probe], checkpoint: Callable[[], None]) 
     for probe in probes:
         for query, selection in zip(probe.queries, probe.selections):
             probe.truth.append(view.rank(query, next(candidates), selection)[0])
-        probe.wanted = sum(len(truth.rows) for truth in probe.truth)
 
 
 def calibrate_effort(

@@ -5,7 +5,7 @@ import numpy as np
 from polyseme_server.jit import kernel
 from polyseme_server.primitives import Array, byte_products, count_above
 
-_RUN = 64
+_RUN = 64  # cosines checked at once for a new best
 
 
 @kernel

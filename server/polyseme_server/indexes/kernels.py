@@ -13,6 +13,9 @@ _BLOCK = 512  # Rows scanned at a time. The next block of each column is fetched
 _AHEAD = 4  # Rows fetched before they are scored.
 _SLACK = np.float32(1e-4)  # Covers float32 rounding in the bounds.
 
+# What cosines are taken over: vectors, norms, dimensions (none for the source's own), mean, gain.
+Geometry = tuple[Array, Array, Array, Array, Array]
+
 
 @kernel
 def _prefetch_row(vectors: Array, row: int) -> None:
@@ -40,18 +43,10 @@ def _cosine(vector: Array, dimensions: Array, mean: Array, gain: Array, query: A
 
 @kernel
 def offer_rows(
-    vectors: Array,
-    norms: Array,
-    dimensions: Array,
-    mean: Array,
-    gain: Array,
-    query: Array,
-    candidates: Array,
-    excluded: Array,
-    scores: Array,
-    rows: Array,
+    geometry: Geometry, query: Array, candidates: Array, excluded: Array, scores: Array, rows: Array
 ) -> float:
     """Offer candidates by cosine, passing over -1 and adjacent repeats. Gives the lowest."""
+    vectors, norms, dimensions, mean, gain = geometry
     lowest, previous = np.inf, -1
     for row in candidates[:_AHEAD]:
         _prefetch_row(vectors, row)
@@ -69,21 +64,10 @@ def offer_rows(
 
 @kernel
 def rank_rows(
-    vectors: Array,
-    norms: Array,
-    dimensions: Array,
-    mean: Array,
-    gain: Array,
-    query: Array,
-    candidates: Array,
-    excluded: Array,
-    scores: Array,
-    rows: Array,
+    geometry: Geometry, query: Array, candidates: Array, excluded: Array, scores: Array, rows: Array
 ) -> tuple[int, float]:
     """Rank sorted candidates by cosine. Also gives their lowest."""
-    lowest = offer_rows(
-        vectors, norms, dimensions, mean, gain, query, candidates, excluded, scores, rows
-    )
+    lowest = offer_rows(geometry, query, candidates, excluded, scores, rows)
     return sort(scores, rows), lowest
 
 
@@ -124,11 +108,7 @@ def _sum_columns(
 
 @kernel
 def scan_cosines(
-    vectors: Array,
-    norms: Array,
-    dimensions: Array,
-    mean: Array,
-    gain: Array,
+    geometry: Geometry,
     query: Array,
     columns: Array,
     steps: Array,
@@ -146,6 +126,7 @@ def scan_cosines(
     Only rows whose bound reaches the worst score kept are read in full.
     `weights` and `offset` are the query in terms of Z.
     """
+    vectors, norms, dimensions, mean, gain = geometry
     work = np.empty((2, _BLOCK), np.float32)
     dot_error = np.float32(0)
     for weight in weights:

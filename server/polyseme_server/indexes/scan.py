@@ -52,7 +52,7 @@ class View:
         """The best of some sorted rows for a float64 unit query, and their lowest cosine."""
         heap = selection.heap()
         found, lowest = kernels.rank_rows(
-            *self._geometry, query, candidates, selection.excluded, heap.scores, heap.rows
+            self._geometry, query, candidates, selection.excluded, heap.scores, heap.rows
         )
         return heap.first(found), lowest
 
@@ -62,7 +62,7 @@ class View:
         """As `rank`, among the candidates and the rows that `links` lead to from the best."""
         heap = selection.heap()
         found, lowest = rank_linked_rows(
-            *self._geometry, query, candidates, links, selection.excluded, heap.scores, heap.rows
+            self._geometry, query, candidates, links, selection.excluded, heap.scores, heap.rows
         )
         return heap.first(found), lowest
 
@@ -77,7 +77,7 @@ class View:
         else:
             chosen, weights, offset = self.dimensions, query, 0.0
         found = kernels.scan_cosines(
-            *self._geometry,
+            self._geometry,
             query,
             matrix.columns,
             matrix.steps,

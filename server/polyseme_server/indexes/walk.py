@@ -7,7 +7,7 @@ links costs far less than reading enough lists to find it there.
 import numpy as np
 
 from polyseme_server.indexes.heap import sort
-from polyseme_server.indexes.kernels import offer_rows
+from polyseme_server.indexes.kernels import Geometry, offer_rows
 from polyseme_server.jit import kernel
 from polyseme_server.primitives import Array, prefetch
 
@@ -26,11 +26,7 @@ def _add_new(rows: Array, count: int, row: int) -> int:
 
 @kernel
 def rank_linked_rows(
-    vectors: Array,
-    norms: Array,
-    dimensions: Array,
-    mean: Array,
-    gain: Array,
+    geometry: Geometry,
     query: Array,
     candidates: Array,
     links: Array,
@@ -50,9 +46,7 @@ def rank_linked_rows(
     lowest = np.inf
     while scored < found:
         fresh = seen[scored:found]
-        low = offer_rows(
-            vectors, norms, dimensions, mean, gain, query, fresh, excluded, scores, rows
-        )
+        low = offer_rows(geometry, query, fresh, excluded, scores, rows)
         lowest, scored, done = lowest if scored else low, found, chosen
         for row in rows:
             if row < len(links) and chosen < len(followed):

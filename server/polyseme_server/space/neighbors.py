@@ -116,8 +116,8 @@ def similarity(
         (row,) = space.query_rows([word], field, notes)
         if method is Method.PRODUCT:
             return reading.vector(row) if reading else plain_vector(space, row, method)
-        vector = view.project(reading.source_vector(row) if reading else space.matrix.rows(row))
-        if not vector.any():
+        vector = view.direction(reading.source_vector(row) if reading else space.matrix.rows(row))
+        if vector is None:
             raise InvalidRequest(field, f"{quoted(word)} is zero in the subset's dimensions")
         return vector
 
