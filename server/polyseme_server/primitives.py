@@ -18,9 +18,17 @@ LANES = 32  # Rows for `integer_dot` are padded with zeros to a multiple of this
 _CACHED_ROWS = 64  # of codes, which stay in the cache while each vector meets them
 
 
+def read_only(values: Array) -> Array:
+    """numba would compile a kernel once for mapped arrays, and again for writable ones."""
+    if values.flags.writeable:
+        values = values.view()
+        values.flags.writeable = False
+    return values
+
+
 def storable(values: Array) -> Array:
     """Stored floats as kernels take them. numba has no float16, so those pass as their bits."""
-    return values.view(np.uint16) if values.dtype == np.float16 else values
+    return read_only(values.view(np.uint16) if values.dtype == np.float16 else values)
 
 
 def _widening(typing_context: Any, value: Any) -> tuple[Any, Callable[..., Any]]:

@@ -3,7 +3,7 @@
 from polyseme_server.indexes import kernels
 from polyseme_server.indexes.ready import ReadyRankings, ReadyWriter
 from polyseme_server.indexes.selection import Hits, Selection
-from polyseme_server.primitives import storable
+from polyseme_server.primitives import read_only, storable
 from polyseme_server.store.folder import Data
 from polyseme_server.store.matrix import Matrix
 from polyseme_server.store.publish import Draft
@@ -18,29 +18,30 @@ class Extremes:
 
     def top(self, dimension: int, lowest: bool, selection: Selection) -> Hits:
         ready = self._ready.get(2 * dimension + lowest, selection)
-        return ready or _scan(self._matrix, dimension, lowest, selection)
+        return ready or scan_dimension(self._matrix, dimension, lowest, selection)
 
 
 def write_extremes(draft: Draft, matrix: Matrix) -> None:
     selection, ready = Selection(_DEPTH, matrix.size), ReadyWriter(2 * matrix.width, _DEPTH)
     for dimension in range(matrix.width):
         for lowest in (False, True):
-            ready.put(2 * dimension + lowest, _scan(matrix, dimension, lowest, selection))
+            ready.put(2 * dimension + lowest, scan_dimension(matrix, dimension, lowest, selection))
     ready.save(draft, "extremes")
 
 
-def _scan(matrix: Matrix, dimension: int, lowest: bool, selection: Selection) -> Hits:
+def scan_dimension(matrix: Matrix, dimension: int, lowest: bool, selection: Selection) -> Hits:
+    """The true top of one dimension, or its bottom."""
     heap, sign = selection.heap(), -1.0 if lowest else 1.0
     found = kernels.scan_values(
         storable(matrix.vectors),
-        matrix.norms,
+        read_only(matrix.norms),
         dimension,
         matrix.mean[dimension],
         matrix.gain[dimension],
         sign,
-        matrix.columns[dimension, : selection.count],
-        matrix.steps,
-        selection.excluded,
+        read_only(matrix.columns[dimension, : selection.count]),
+        read_only(matrix.steps),
+        selection.sieve(),
         heap.scores,
         heap.rows,
     )

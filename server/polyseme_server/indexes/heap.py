@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from polyseme_server.indexes.selection import Sieve
 from polyseme_server.jit import kernel
 from polyseme_server.primitives import Array
 
@@ -32,9 +33,12 @@ def _sift(scores: Array, rows: Array, size: int, score: float, row: int) -> None
 
 
 @kernel
-def offer(scores: Array, rows: Array, excluded: Array, score: Any, row: Any) -> None:
-    """Keep the row if it beats the worst so far and is not in `excluded`, which is sorted."""
+def offer(scores: Array, rows: Array, sieve: Sieve, score: Any, row: Any) -> None:
+    """Keep the row if it beats the worst so far and passes the sieve."""
     if score > scores[0] or (score == scores[0] and row < rows[0]):
+        excluded, passing = sieve
+        if len(passing) and not passing[row]:
+            return
         low, high = 0, len(excluded)
         while low < high:
             middle = (low + high) // 2

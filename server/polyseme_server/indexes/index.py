@@ -51,6 +51,10 @@ class Index:
         self.ready: ReadyRankings | None = None  # the neighbors of single words, by row
         self.glance: Glance | None = None  # It needs `ready`.
 
+    def stored_neighbors(self, row: int, selection: Selection) -> Hits | None:
+        """A row's neighbors, without itself, if enough of those stored pass the selection."""
+        return self.ready.get(row, selection) if self.ready else None
+
     def search(self, query: np.ndarray, selection: Selection) -> Hits:
         """The rows nearest to a float64 unit query of the view."""
         effort = self._effort(selection)
@@ -137,7 +141,7 @@ class Index:
         """The calibrated effort, scaled to the selection; None where the scan serves better."""
         size, count, base = self.view.matrix.size, selection.count, self.effort
         wanted = selection.k + len(selection.excluded)
-        if selection.allowed is not None or wanted >= count:
+        if selection.passing is not None or wanted >= count:
             return None
         if isinstance(self.structure, Ivf) and base.candidates >= size:
             return None

@@ -4,7 +4,7 @@ import numpy as np
 
 from polyseme_server.indexes import kernels
 from polyseme_server.indexes.selection import Hits, Selection
-from polyseme_server.primitives import storable
+from polyseme_server.primitives import read_only, storable
 from polyseme_server.store.codes import Lists
 
 _BLOCK = 8192
@@ -15,7 +15,12 @@ def top_of_sense(lists: Lists, sense: int, selection: Selection) -> Hits:
     entries, heap = slice(*lists.starts[sense : sense + 2].tolist()), selection.heap()
     weights = storable(lists.weights[entries])
     found = kernels.rank_list(
-        lists.rows[entries], weights, selection.count, selection.excluded, heap.scores, heap.rows
+        read_only(lists.rows[entries]),
+        weights,
+        selection.count,
+        selection.sieve(),
+        heap.scores,
+        heap.rows,
     )
     return heap.first(found)
 
@@ -23,19 +28,15 @@ def top_of_sense(lists: Lists, sense: int, selection: Selection) -> Hits:
 def nearest_codes(lists: Lists, code: np.ndarray, selection: Selection) -> Hits:
     """By cosine to a unit code, (senses,) float32, among words that share a sense with it."""
     senses, heap = np.flatnonzero(code), selection.heap()
-    allowed = np.zeros(0 if selection.allowed is None else selection.count, np.bool_)
-    if selection.allowed is not None:
-        allowed[selection.allowed] = True
     found = kernels.merge_lists(
-        lists.rows,
+        read_only(lists.rows),
         storable(lists.weights),
-        lists.norms,
+        read_only(lists.norms),
         lists.starts[senses],
         lists.starts[senses + 1],
         code[senses],
         selection.count,
-        allowed,
-        selection.excluded,
+        selection.sieve(),
         heap.scores,
         heap.rows,
         np.zeros(_BLOCK, np.float32),

@@ -6,6 +6,7 @@ Scores are summed in float64 and compared in float32, so that equal vectors tie.
 import numpy as np
 
 from polyseme_server.indexes.heap import offer, sort
+from polyseme_server.indexes.selection import Sieve
 from polyseme_server.jit import kernel
 from polyseme_server.primitives import CACHE_LINE, Array, count_above, prefetch, widen
 
@@ -43,7 +44,7 @@ def _cosine(vector: Array, dimensions: Array, mean: Array, gain: Array, query: A
 
 @kernel
 def offer_rows(
-    geometry: Geometry, query: Array, candidates: Array, excluded: Array, scores: Array, rows: Array
+    geometry: Geometry, query: Array, candidates: Array, sieve: Sieve, scores: Array, rows: Array
 ) -> float:
     """Offer candidates by cosine, passing over -1 and adjacent repeats. Gives the lowest."""
     vectors, norms, dimensions, mean, gain = geometry
@@ -58,16 +59,16 @@ def offer_rows(
             previous = row
             score = _cosine(vectors[row], dimensions, mean, gain, query)
             lowest = min(lowest, score)
-            offer(scores, rows, excluded, score, row)
+            offer(scores, rows, sieve, score, row)
     return lowest
 
 
 @kernel
 def rank_rows(
-    geometry: Geometry, query: Array, candidates: Array, excluded: Array, scores: Array, rows: Array
+    geometry: Geometry, query: Array, candidates: Array, sieve: Sieve, scores: Array, rows: Array
 ) -> tuple[int, float]:
     """Rank sorted candidates by cosine. Also gives their lowest."""
-    lowest = offer_rows(geometry, query, candidates, excluded, scores, rows)
+    lowest = offer_rows(geometry, query, candidates, sieve, scores, rows)
     return sort(scores, rows), lowest
 
 
@@ -116,7 +117,7 @@ def scan_cosines(
     weights: Array,
     offset: float,
     count: int,
-    excluded: Array,
+    sieve: Sieve,
     scores: Array,
     rows: Array,
 ) -> int:
@@ -156,7 +157,7 @@ def scan_cosines(
         for at in range(size):
             if bounds[at] >= floor and norms[start + at] > 0:
                 score = _cosine(vectors[start + at], dimensions, mean, gain, query)
-                offer(scores, rows, excluded, score, start + at)
+                offer(scores, rows, sieve, score, start + at)
                 floor = scores[0] - _SLACK
     return sort(scores, rows)
 
@@ -171,7 +172,7 @@ def scan_values(
     sign: float,
     codes: Array,
     steps: Array,
-    excluded: Array,
+    sieve: Sieve,
     scores: Array,
     rows: Array,
 ) -> int:
@@ -186,7 +187,7 @@ def scan_values(
         for at in range(len(code) if promising else 0):
             row = start + at
             if (direction * np.float32(code[at]) + margin) * step[at] >= floor and norms[row] > 0:
-                offer(scores, rows, excluded, direction * widen(vectors[row, dimension]), row)
+                offer(scores, rows, sieve, direction * widen(vectors[row, dimension]), row)
                 if scores[0] > -np.inf:
                     floor = np.float32((scores[0] - sign * mean) * gain)
     return sort(scores, rows)
@@ -194,14 +195,14 @@ def scan_values(
 
 @kernel
 def rank_list(
-    list_rows: Array, weights: Array, count: int, excluded: Array, scores: Array, rows: Array
+    list_rows: Array, weights: Array, count: int, sieve: Sieve, scores: Array, rows: Array
 ) -> int:
     """Rank one inverted list's words below row `count` by weight."""
     for at in range(len(list_rows)):
         if list_rows[at] >= count:
             break
         if widen(weights[at]) > scores[0]:
-            offer(scores, rows, excluded, widen(weights[at]), np.int64(list_rows[at]))
+            offer(scores, rows, sieve, widen(weights[at]), np.int64(list_rows[at]))
     return sort(scores, rows)
 
 
@@ -214,16 +215,15 @@ def merge_lists(
     ends: Array,
     query: Array,
     count: int,
-    allowed: Array,
-    excluded: Array,
+    sieve: Sieve,
     scores: Array,
     rows: Array,
     dots: Array,
 ) -> int:
     """Rank words below row `count` by cosine to a sparse unit query, if they share a sense with it.
 
-    `cursors` (used up) and `ends` bound the list of each of the query's senses. `allowed` is a
-    mask over rows, or empty. `dots` is float32 zeros, as long as a block should be.
+    `cursors` (used up) and `ends` bound the list of each of the query's senses.
+    `dots` is float32 zeros, as long as a block should be.
     """
     for start in range(0, count, len(dots)):
         size = min(len(dots), count - start)
@@ -242,8 +242,8 @@ def merge_lists(
                 promising |= dot[at] > floor * norm[at]
             for at in range(len(dot) if promising else 0):
                 row = start + first + at
-                if dot[at] > floor * norm[at] and (len(allowed) == 0 or allowed[row]):
-                    offer(scores, rows, excluded, min(dot[at] / norm[at], np.float32(1)), row)
+                if dot[at] > floor * norm[at]:
+                    offer(scores, rows, sieve, min(dot[at] / norm[at], np.float32(1)), row)
         for at in range(size):
             dots[at] = 0
     return sort(scores, rows)

@@ -15,14 +15,16 @@ class ReadyRankings:
     def get(self, number: int, selection: Selection) -> Hits | None:
         """None if there is no such ranking, or too little of it passes the selection."""
         k = selection.k
-        if number >= len(self.rows) or k > self.rows.shape[1] or selection.allowed is not None:
+        if number >= len(self.rows) or k > self.rows.shape[1]:
             return None
-        excluded = set(selection.excluded.tolist())
+        excluded, passing = set(selection.excluded.tolist()), selection.passing
         rows, scores = self.rows[number], self._scores[number]
         kept = [
             at
             for at, row in enumerate(rows.tolist())
-            if 0 <= row < selection.count and row not in excluded
+            if 0 <= row < selection.count
+            and row not in excluded
+            and (passing is None or passing[row])
         ][:k]
         if len(kept) < k:
             return None

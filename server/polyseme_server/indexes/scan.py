@@ -7,7 +7,7 @@ import numpy as np
 from polyseme_server.indexes import kernels
 from polyseme_server.indexes.selection import NO_ROWS, Hits, Selection
 from polyseme_server.indexes.walk import rank_linked_rows
-from polyseme_server.primitives import storable
+from polyseme_server.primitives import read_only, storable
 from polyseme_server.store.matrix import Matrix
 
 
@@ -22,9 +22,9 @@ class View:
             self._mean, self._gain = matrix.mean[dimensions], matrix.gain[dimensions]
         self._geometry = (
             storable(matrix.vectors),
-            matrix.norms,
+            read_only(matrix.norms),
             NO_ROWS if dimensions is None else dimensions,
-            matrix.mean,
+            read_only(matrix.mean),
             matrix.gain,
         )
 
@@ -52,7 +52,7 @@ class View:
         """The best of some sorted rows for a float64 unit query, and their lowest cosine."""
         heap = selection.heap()
         found, lowest = kernels.rank_rows(
-            self._geometry, query, candidates, selection.excluded, heap.scores, heap.rows
+            self._geometry, query, candidates, selection.sieve(), heap.scores, heap.rows
         )
         return heap.first(found), lowest
 
@@ -62,14 +62,15 @@ class View:
         """As `rank`, among the candidates and the rows that `links` lead to from the best."""
         heap = selection.heap()
         found, lowest = rank_linked_rows(
-            self._geometry, query, candidates, links, selection.excluded, heap.scores, heap.rows
+            self._geometry, query, candidates, links, selection.sieve(), heap.scores, heap.rows
         )
         return heap.first(found), lowest
 
     def search(self, query: np.ndarray, selection: Selection) -> Hits:
         """The true nearest rows to a float64 unit query."""
-        if selection.allowed is not None:
-            return self.rank(query, selection.allowed, selection)[0]
+        if selection.passing is not None:
+            rows = np.flatnonzero(selection.passing[: selection.count])
+            return self.rank(query, rows, selection)[0]
         matrix, heap = self.matrix, selection.heap()
         if self.dimensions is None:
             chosen, weights = np.arange(matrix.width), query * matrix.deviation
@@ -79,13 +80,13 @@ class View:
         found = kernels.scan_cosines(
             self._geometry,
             query,
-            matrix.columns,
-            matrix.steps,
+            read_only(matrix.columns),
+            read_only(matrix.steps),
             chosen,
             weights.astype(np.float32),
             offset,
             selection.count,
-            selection.excluded,
+            selection.sieve(),
             heap.scores,
             heap.rows,
         )

@@ -5,7 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from polyseme_server.primitives import read_only
+
 NO_ROWS = np.empty(0, np.int64)
+_NO_MASK = read_only(np.empty(0, np.bool_))
+
+# Which rows may be hits, as kernels take it: `excluded`, and `passing` or an empty array.
+Sieve = tuple[np.ndarray, np.ndarray]
 
 
 class Hits(NamedTuple):
@@ -25,7 +31,10 @@ class Selection:
     k: int
     count: int  # only rows below this
     excluded: np.ndarray = field(default_factory=lambda: NO_ROWS)  # sorted int64
-    allowed: np.ndarray | None = None  # sorted int64, all below `count`
+    passing: np.ndarray | None = None  # (rows,) bool: only rows where it is true
+
+    def sieve(self) -> Sieve:
+        return self.excluded, _NO_MASK if self.passing is None else read_only(self.passing)
 
     def heap(self) -> Hits:
         """An empty heap for a kernel to fill."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from polyseme_server.indexes.heap import sort
 from polyseme_server.indexes.kernels import Geometry, offer_rows
+from polyseme_server.indexes.selection import Sieve
 from polyseme_server.jit import kernel
 from polyseme_server.primitives import Array, prefetch
 
@@ -30,7 +31,7 @@ def rank_linked_rows(
     query: Array,
     candidates: Array,
     links: Array,
-    excluded: Array,
+    sieve: Sieve,
     scores: Array,
     rows: Array,
 ) -> tuple[int, float]:
@@ -46,7 +47,7 @@ def rank_linked_rows(
     lowest = np.inf
     while scored < found:
         fresh = seen[scored:found]
-        low = offer_rows(geometry, query, fresh, excluded, scores, rows)
+        low = offer_rows(geometry, query, fresh, sieve, scores, rows)
         lowest, scored, done = lowest if scored else low, found, chosen
         for row in rows:
             if row < len(links) and chosen < len(followed):

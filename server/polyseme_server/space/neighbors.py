@@ -55,8 +55,8 @@ def plan(space: Space, query: Query, checkpoint: Callable[[], None] = lambda: No
     is_one_plain_word = (
         len(rows) == len(query.positive) == 1 and query.sense is None and not reading
     )
-    if index and index.ready and is_one_plain_word:
-        planned.ready = index.ready.get(rows[0], planned.selection)
+    if index and is_one_plain_word:
+        planned.ready = index.stored_neighbors(rows[0], planned.selection)
         if planned.ready:
             return planned
     if query.vector is not None:
@@ -162,8 +162,8 @@ def _selection(space: Space, query: Query, query_rows: list[int], notes: Notes) 
         excluded.update(space.known_rows(query.exclude, notes).tolist())
     selection = Selection(query.k, count, np.array(sorted(excluded), np.int64))
     if query.allow is not None:
-        allowed = np.unique(space.known_rows(query.allow, notes))
-        selection.allowed = allowed[allowed < count]
+        selection.passing = np.zeros(space.matrix.size, np.bool_)
+        selection.passing[space.known_rows(query.allow, notes)] = True
     return selection
 
 
