@@ -1,6 +1,6 @@
 """A mapped hash table from strings to integers: nothing is loaded when a space opens."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,20 +11,20 @@ from polyseme_server.primitives import prefetch
 from polyseme_server.store.array_file import ArrayFile
 from polyseme_server.store.folder import Data
 from polyseme_server.store.publish import Draft
+from polyseme_server.store.texts import END, Texts, TextWriter, joined, write_texts
 
 MISSING = -1
-_END = 0xFF  # Follows each key. UTF-8 never uses this byte, so keys may hold anything.
 # The hash is FNV-1a. It is part of the stored format.
 _FNV_OFFSET, _FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
 
 
-class KeyTable:
+class KeyTable(Texts):
+    """`get` gives keys by the order in which they were added."""
+
     def __init__(self, data: Data, name: str) -> None:
-        self._text = data.array(f"{name}_text")  # (bytes,) the keys, one after another
-        self._starts = data.array(f"{name}_starts")  # (keys + 1,) into the text
+        super().__init__(data, name)
         self._values = data.array(f"{name}_values")  # (keys,)
         self._slots = data.array(f"{name}_slots")  # (2 * keys + 1,) a key's number, or MISSING
-        self._text_view, self._starts_view = self._text.data, self._starts.data
 
     def __len__(self) -> int:
         return len(self._values)
@@ -32,43 +32,29 @@ class KeyTable:
     def find(self, keys: Sequence[str]) -> np.ndarray:
         """The value of each key, or MISSING."""
         found = np.empty(len(keys), np.int64)
-        _find(self._text, self._starts, self._values, self._slots, _joined(keys), found)
+        _find(self.text, self.starts, self._values, self._slots, joined(keys), found)
         return found
-
-    def keys(self, numbers: Iterable[int]) -> list[str]:
-        """Keys by the order in which they were added."""
-        text, starts = self._text_view, self._starts_view
-        return [str(text[starts[n] : starts[n + 1] - 1], "utf-8") for n in numbers]
 
 
 class KeyWriter:
-    def __init__(self, text: ArrayFile, values: ArrayFile) -> None:
-        self._text = text
+    def __init__(self, keys: TextWriter, values: ArrayFile) -> None:
+        self._keys = keys
         self._values = values
 
     def add(self, keys: Sequence[str], values: Sequence[int] | np.ndarray) -> None:
         """Of equal keys, the first is the one found."""
-        self._text.append(_joined(keys))
+        self._keys.add(keys)
         self._values.append(np.asarray(values))
 
 
 @contextmanager
 def write_key_table(draft: Draft, name: str) -> Iterator[KeyWriter]:
-    with (
-        draft.stream(f"{name}_text", np.uint8) as text_file,
-        draft.stream(f"{name}_values", np.int32) as values_file,
-    ):
-        yield KeyWriter(text_file, values_file)
-    text = draft.array(f"{name}_text")
-    starts = np.concatenate([[0], np.flatnonzero(text == _END) + 1])
-    slots = np.full(2 * len(starts) - 1, MISSING, np.int32)
-    _fill(text, starts, slots)
-    draft.save(f"{name}_starts", starts)
+    with write_texts(draft, name) as keys, draft.stream(f"{name}_values", np.int32) as values:
+        yield KeyWriter(keys, values)
+    written = Texts(draft, name)
+    slots = np.full(2 * len(written.starts) - 1, MISSING, np.int32)
+    _fill(written.text, written.starts, slots)
     draft.save(f"{name}_slots", slots)
-
-
-def _joined(keys: Sequence[str]) -> np.ndarray:
-    return np.frombuffer(b"\xff".join([*map(str.encode, keys), b""]), np.uint8)
 
 
 @kernel
@@ -76,7 +62,7 @@ def _first_slots(keys: np.ndarray, slots: np.ndarray, firsts: np.ndarray) -> Non
     """Fill `firsts` with the slot at which the search for each of the joined keys starts."""
     digest, done = _FNV_OFFSET, 0
     for byte in keys:
-        if byte == _END:
+        if byte == END:
             firsts[done] = digest % np.uint64(len(slots))
             prefetch(slots, firsts[done])
             digest, done = _FNV_OFFSET, done + 1
@@ -127,7 +113,7 @@ def _find(
         prefetch(text, starts[slots[slot]])
     start = done = 0
     for at in range(len(keys)):
-        if keys[at] == _END:
+        if keys[at] == END:
             number = slots[_slot_of(text, starts, slots, keys[start : at + 1], found[done])]
             found[done] = MISSING if number == MISSING else values[number]
             start, done = at + 1, done + 1

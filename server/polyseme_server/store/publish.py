@@ -20,6 +20,7 @@ from numpy.typing import DTypeLike
 
 from polyseme_server.errors import AlreadyExists, Busy, StoreError
 from polyseme_server.store.array_file import ArrayFile
+from polyseme_server.store.database import sync
 from polyseme_server.store.folder import (
     DATA_PREFIX,
     FORMAT_VERSION,
@@ -80,10 +81,10 @@ def publish(target: Path, kind: str, *, replace: bool = False) -> Iterator[Draft
                 marker.unlink(missing_ok=True)
                 raise
             marker.replace(home / MANIFEST)
-            _sync(home)
+            sync(home)
             if home != target:
                 home.rename(target)
-                _sync(target.parent)
+                sync(target.parent)
             _clear_debris(target, kind)
     except OSError as error:
         raise StoreError(f"{target} cannot be written: {error.strerror or error}") from error
@@ -188,8 +189,8 @@ def _write_manifest(draft: Draft, kind: str, path: Path) -> None:
     # Directories hold stored folders of their own, with their own manifests.
     for file in sorted(entry for entry in draft.directory.iterdir() if entry.is_file()):
         files[file.name] = {"bytes": file.stat().st_size, "sha256": file_checksum(file)}
-        _sync(file)
-    _sync(draft.directory)
+        sync(file)
+    sync(draft.directory)
     manifest = {
         "format": f"polyseme-{kind}",
         "format_version": FORMAT_VERSION,
@@ -198,12 +199,4 @@ def _write_manifest(draft: Draft, kind: str, path: Path) -> None:
         "files": files,
     }
     path.write_bytes(manifest_bytes(manifest))
-    _sync(path)
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    sync(path)

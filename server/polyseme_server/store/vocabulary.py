@@ -1,6 +1,5 @@
 """The words of a space, and finding the one that a caller means."""
 
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -12,6 +11,7 @@ from rapidfuzz.distance import OSA
 from polyseme_server.store.folder import Data
 from polyseme_server.store.key_table import MISSING, KeyTable, KeyWriter, write_key_table
 from polyseme_server.store.publish import Draft
+from polyseme_server.unicode import normalize
 
 _SPELLING_CANDIDATES = 100_000
 _SUGGESTIONS = 5
@@ -20,13 +20,13 @@ _SAME_CASE_FORMS = 3  # the first of `_forms`
 
 def fold(word: str) -> str:
     """The form that spellings share when they differ in normalisation, case or word joints."""
-    word = unicodedata.normalize("NFKC", word).casefold().replace("’", "'")
+    word = normalize("NFKC", word).casefold().replace("’", "'")
     return "_".join(word.split())
 
 
 def _forms(word: str) -> list[str]:
     """The spellings to try, from the closest to the loosest."""
-    composed, folded = unicodedata.normalize("NFC", word), fold(word)
+    composed, folded = normalize("NFC", word), fold(word)
     return [word, composed, "_".join(composed.split()), folded, folded.replace("_", "-")]
 
 
@@ -40,7 +40,7 @@ class Vocabulary:
         return len(self._words)
 
     def words(self, rows: Iterable[int]) -> list[str]:
-        return self._words.keys(rows)
+        return self._words.get(rows)
 
     def find_exact(self, words: Sequence[str]) -> np.ndarray:
         """The row of each word that is spelled as the space spells it, or MISSING."""
