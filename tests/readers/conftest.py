@@ -39,6 +39,7 @@ def read(save):
             words=words,
             rows=np.concatenate([batch.rows for batch in batches]),
             aliases=[alias for batch in batches for alias in batch.aliases],
+            fields=[fields for batch in batches for fields in batch.fields or []],
             largest_batch=max(batch.rows.nbytes for batch in batches),
             report=report,
         )

@@ -1,5 +1,6 @@
 """A file → words and rows, with a module per format."""
 
+from polyseme_server.readers.field_files import read_fields
 from polyseme_server.readers.records import Batch, ReadOptions, ReadReport
 from polyseme_server.readers.sources import FORMATS, read_vectors
 from polyseme_server.readers.tables import Row
@@ -13,6 +14,7 @@ __all__ = [
     "ReadReport",
     "Row",
     "open_lines",
+    "read_fields",
     "read_vectors",
     "read_word_list",
 ]

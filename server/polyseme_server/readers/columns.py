@@ -1,21 +1,31 @@
-"""Which columns of a table hold the words and which the numbers. CSV and Parquet share this."""
+"""Which columns of a table hold the keys, the vectors and the fields. All tables share this."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from typing import Literal
 
 from polyseme_server.errors import SourceError, quoted
 from polyseme_server.readers.messages import listing
 from polyseme_server.readers.records import ReadOptions, ReadReport
 
-# `integer` may be a key or a dimension; `vector` is a whole list of numbers in one cell.
-Kind = Literal["text", "integer", "number", "vector", "other"]
+Kind = Literal[
+    "text",
+    "integer",  # A key, a dimension or a field.
+    "number",
+    "vector",  # A list of numbers in each cell.
+    "integers",  # A list of whole numbers: a vector or a field.
+    "opaque",  # Bytes or nested numbers, which may be vectors in a form that is not read.
+    "other",
+]
 
 WORD_HEADINGS = ("word", "words", "token", "tokens", "term", "terms")
 KEY_HEADINGS = (*WORD_HEADINGS, "key", "id", "name", "label")
-_ROW_NUMBER_HEADINGS = ("", "index", "unnamed: 0", "__index_level_0__")  # As pandas writes them.
-_NUMBERED = re.compile(r"(\D*)(\d{1,9})\D?")
+ROW_NUMBER_HEADINGS = ("", "index", "unnamed: 0", "__index_level_0__")  # As pandas writes them.
+_NUMERIC = ("integer", "number")
+_LISTS = ("vector", "integers")
+_NUMBERED = re.compile(r"(.{0,200}?)([0-9]{1,9})\D?")
 
 
 @dataclass(frozen=True)
@@ -23,41 +33,41 @@ class Columns:
     key: int | None  # None when a separate list names the rows.
     values: list[int]
     packed: bool  # The one column of `values` holds whole vectors.
+    fields: dict[int, str]  # With their names.
 
 
 def choose_columns(
     names: list[str] | None, kinds: list[Kind], options: ReadOptions, report: ReadReport
 ) -> Columns:
-    headings = [name.strip().lower() for name in names] if names else None
-    key = _key(names, kinds, options)
-    others = [column for column in range(len(kinds)) if column != key]
-    packed = [column for column in others if kinds[column] == "vector"]
-    if options.vector_column is not None:
-        return Columns(key, [column_named(names, options.vector_column, "--vector-column")], True)
-    if len(packed) > 1:
-        choices = listing([names[column] if names else str(column + 1) for column in packed])
-        raise SourceError(f"several columns hold vectors; choose with --vector-column: {choices}")
-    if packed:
-        return Columns(key, packed, True)
-
-    values = [column for column in others if kinds[column] in ("integer", "number")]
-    if headings:
-        values = [column for column in values if headings[column] not in _ROW_NUMBER_HEADINGS]
-        series = _numbered_series(headings, others)
-        values = series if 2 * len(series) > len(values) else values
-    if not values:
-        raise SourceError("no column holds numbers")
-    used = set(values)
-    unused = [
-        names[column] if names else str(column + 1)
-        for column in others
-        if column not in used
-        and kinds[column] != "other"
-        and not (headings and headings[column] in _ROW_NUMBER_HEADINGS)
+    headings = [name.strip().lower() for name in names or []]
+    labels = field_names(names or [""] * len(kinds))
+    key = _key(names, headings, kinds, options)
+    row_numbers = [
+        column
+        for column, heading in enumerate(headings)
+        if heading in ROW_NUMBER_HEADINGS and kinds[column] in _NUMERIC
     ]
-    if unused:
-        report.warnings.append(f"columns left out of the vectors: {listing(unused)}")
-    return Columns(key, values, False)
+    others = [column for column in range(len(kinds)) if column not in (key, *row_numbers)]
+    if options.vector_column is not None:
+        values = _columns_matching(names, others, options.vector_column)
+    else:
+        values = _vector_columns(labels, headings, kinds, others)
+    packed = len(values) == 1 and kinds[values[0]] not in _NUMERIC
+    rest = sorted(set(others) - set(values))
+    fields = {c: labels[c] for c in rest if kinds[c] not in ("vector", "opaque")}
+    if unused := [labels[column] for column in rest if column not in fields]:
+        report.warnings.append(f"columns left out: {listing(unused)}")
+    if fields and not packed and options.vector_column is None:
+        kept = listing(list(fields.values()))
+        report.warnings.append(f"columns left out of the vectors and kept as fields: {kept}")
+    return Columns(key, values, packed, fields)
+
+
+def field_names(names: list[str]) -> list[str]:
+    labels = [name.strip() or f"column {number}" for number, name in enumerate(names, 1)]
+    if repeated := [label for label, count in Counter(labels).items() if count > 1]:
+        raise SourceError(f"several columns are named {quoted(repeated[0])}")
+    return labels
 
 
 def column_named(names: list[str] | None, wanted: str, option: str) -> int:
@@ -70,33 +80,68 @@ def column_named(names: list[str] | None, wanted: str, option: str) -> int:
     raise SourceError(f"{option}: no column is named {quoted(wanted)}; {found}")
 
 
-def _key(names: list[str] | None, kinds: list[Kind], options: ReadOptions) -> int | None:
+def _key(
+    names: list[str] | None, headings: list[str], kinds: list[Kind], options: ReadOptions
+) -> int | None:
     if options.words is not None:
         return None
     if options.key_column is not None:
         return column_named(names, options.key_column, "--key-column")
-    headings = [name.strip().lower() for name in names or []]
-    ids = [
-        h for h, kind in zip(headings, kinds) if h.endswith("_id") and kind in ("text", "integer")
-    ]
+    ids = [h for h, k in zip(headings, kinds) if h.endswith("_id") and k in ("text", "integer")]
     # Beside an id, a label is usually a class that many rows share.
     for heading in sorted([*KEY_HEADINGS, *ids], key=lambda heading: heading == "label"):
-        if heading in headings and kinds[headings.index(heading)] != "vector":
+        if heading in headings and kinds[headings.index(heading)] not in _LISTS:
             return headings.index(heading)
-    series = set(_numbered_series(headings, list(range(len(headings)))))
     if kinds[0] == "text":
         return 0
+    numbered = {column for run in _numbered_runs(headings).values() for column in run}
     for kind in ("text", "integer"):
         for column in range(len(kinds) if headings else 1):
-            if kinds[column] == kind and column not in series:
+            if kinds[column] == kind and column not in numbered:
                 return column
     return 1 if kinds[:2] == ["other", "text"] else None
 
 
-def _numbered_series(headings: list[str], columns: list[int]) -> list[int]:
-    """Columns headed like d1, d2, d3, in that order. A `count` beside them is no dimension."""
+def _vector_columns(
+    labels: list[str], headings: list[str], kinds: list[Kind], others: list[int]
+) -> list[int]:
+    choices = {labels[column]: [column] for column in others if kinds[column] in _LISTS}
+    if not choices:
+        for stem, run in _numbered_runs(headings).items():
+            run = [column for column in run if column in others]
+            if any(kinds[column] in _NUMERIC for column in run):
+                choices[f"{stem}[0-9]*"] = run
+    if len(choices) > 1:
+        raise SourceError(
+            f"several columns hold vectors; choose with --vector-column: {listing(list(choices))}"
+        )
+    if choices:
+        return choices.popitem()[1]
+    if opaque := [labels[column] for column in others if kinds[column] == "opaque"]:
+        raise SourceError(
+            f"the column {quoted(opaque[0])} is not one list of numbers a row; save it so, or "
+            "if other columns hold the vectors, name them with --vector-column"
+        )
+    if numeric := [column for column in others if kinds[column] in _NUMERIC]:
+        return numeric
+    raise SourceError("no column holds numbers")
+
+
+def _columns_matching(names: list[str] | None, others: list[int], wanted: str) -> list[int]:
+    """A heading, a pattern such as `d*`, or several of those with commas between."""
+    headings = [name.strip().lower() for name in names or []]
+    columns = []
+    for part in [wanted] if wanted.lower() in headings else map(str.strip, wanted.split(",")):
+        is_pattern = bool(headings) and part.lower() not in headings
+        matches = [c for c in others if is_pattern and fnmatchcase(headings[c], part.lower())]
+        columns += matches or [column_named(names, part, "--vector-column")]
+    return list(dict.fromkeys(columns))
+
+
+def _numbered_runs(headings: list[str]) -> dict[str, list[int]]:
+    """Columns headed like d1, d2, d3, in that order, by their stem."""
     by_stem = defaultdict(list)
-    for column in columns:
-        if match := _NUMBERED.fullmatch(headings[column]):
+    for column, heading in enumerate(headings):
+        if match := _NUMBERED.fullmatch(heading):
             by_stem[match[1]].append((int(match[2]), column))
-    return [column for run in by_stem.values() if len(run) > 1 for _, column in sorted(run)]
+    return {stem: [c for _, c in sorted(run)] for stem, run in by_stem.items() if len(run) > 1}

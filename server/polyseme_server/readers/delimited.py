@@ -13,7 +13,7 @@ from polyseme_server.errors import SourceError, quoted
 from polyseme_server.readers import limits
 from polyseme_server.readers.columns import KEY_HEADINGS, Columns, Kind, choose_columns
 from polyseme_server.readers.detect import is_spaced, sample_lines
-from polyseme_server.readers.numbers import is_number, parse_row, wrong_width
+from polyseme_server.readers.numbers import is_packed, parse_row, unpack, wrong_width
 from polyseme_server.readers.records import Batch, ReadOptions, ReadReport, rows_per_batch
 from polyseme_server.readers.row_names import find_word_file, read_row_names
 from polyseme_server.readers.streams import Source, open_source
@@ -21,9 +21,7 @@ from polyseme_server.readers.tables import Row, Table, is_value, read_table
 from polyseme_server.readers.text_files import decode_lines
 
 _SAMPLE_CELLS = 200_000
-_PACKED = re.compile(r"[\[({]\s*[-+]?\.?\d[^\]})]*[\])}]")
 _R_HEADING = re.compile(r"[A-Za-z._]+[0-9]+")
-_PACKED_VALUE = re.compile(r"[^\s,\[\](){}]+")
 
 
 def read(source: Source, options: ReadOptions, report: ReadReport) -> Iterator[Batch]:
@@ -37,19 +35,21 @@ def read(source: Source, options: ReadOptions, report: ReadReport) -> Iterator[B
         count = _count_rows(source, options) - layout.rows_above
         names = iter(read_row_names(word_file, count, options))
 
-    words, vectors, fault = [], [], None
+    words, vectors, fields, fault = [], [], [], None
     try:
         for row in rows:
             word = next(names) if names else layout.word(row)
-            vectors.append(parse_row(layout.fields(row, word), row.line, word))
+            vectors.append(parse_row(layout.numbers(row, word), row.line, word))
             words.append(word)
+            if layout.columns.fields:
+                fields.append(layout.fields(row))
             if len(words) == rows_per_batch(layout.dimensions):
-                yield Batch(words, np.stack(vectors))
-                words, vectors = [], []
+                yield Batch(words, np.stack(vectors), fields=fields or None)
+                words, vectors, fields = [], [], []
     except SourceError as error:
         fault = error  # Raised after the rows before it, which may be all that --limit wants.
     if words:
-        yield Batch(words, np.stack(vectors))
+        yield Batch(words, np.stack(vectors), fields=fields or None)
     if fault:
         raise fault
 
@@ -105,7 +105,7 @@ class _Layout:
         kinds = [_kind([cells[column] for cells in body]) for column in range(width)]
         columns = choose_columns(names, kinds, options, report)
         if columns.packed:
-            sizes = Counter(len(_PACKED_VALUE.findall(cells[columns.values[0]])) for cells in body)
+            sizes = Counter(len(unpack(cells[columns.values[0]])) for cells in body)
             dimensions = sizes.most_common(1)[0][0]
             limits.check_shape(0, dimensions, "the vector column has")
             return cls(above, width, columns, dimensions, False)
@@ -122,7 +122,10 @@ class _Layout:
         key = self.columns.key
         return row.cells[key] if key is not None and key < len(row.cells) else ""
 
-    def fields(self, row: Row, word: str) -> list[str]:
+    def fields(self, row: Row) -> dict[str, str]:
+        return {name: row.cells[c] for c, name in self.columns.fields.items() if c < len(row.cells)}
+
+    def numbers(self, row: Row, word: str) -> list[str]:
         cells, values = row.cells, self.columns.values
         if len(cells) > self.width or len(cells) < self.least_width:
             if self.columns.packed:
@@ -147,22 +150,14 @@ class _Layout:
     def _unpack(self, cell: str, line: int, word: str) -> list[str]:
         if cell[:1] in "[({" and cell[-1:] not in "])}":
             raise SourceError(f"line {line}: the vector of {quoted(word)} is cut short")
-        fields = _PACKED_VALUE.findall(cell)
+        fields = unpack(cell)
         if len(fields) != self.dimensions:
             raise wrong_width(line, word, len(fields), self.dimensions)
         return fields
 
 
-def _is_packed(cell: str) -> bool:
-    """`[0.5, 1]` or `0.5 1`, but not `(1999)`, which is a word."""
-    fields = _PACKED_VALUE.findall(cell)
-    if len(fields) < 2 or not all(map(is_number, fields[:2])):
-        return False
-    return bool(_PACKED.fullmatch(cell)) or ("." in cell and all(map(is_number, fields)))
-
-
 def _has_numbers(cells: list[str]) -> bool:
-    return any(is_value(cell) or _is_packed(cell) for cell in cells)
+    return any(is_value(cell) or is_packed(cell) for cell in cells)
 
 
 def _kind(column: list[str]) -> Kind:
@@ -171,7 +166,7 @@ def _kind(column: list[str]) -> Kind:
     if not cells:
         return "other"
     if 2 * len(values) < len(cells):
-        return "vector" if 2 * sum(map(_is_packed, cells)) > len(cells) else "text"
+        return "vector" if 2 * sum(map(is_packed, cells)) > len(cells) else "text"
     whole = [cell for cell in cells if cell.isalnum() or not is_value(cell)]
     return "integer" if 2 * len(set(whole)) > len(cells) else "number"
 

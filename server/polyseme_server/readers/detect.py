@@ -28,9 +28,9 @@ _UNREAD = {
     rb"7z\xbc\xaf\x27\x1c": "a 7z archive; unpack it first",
     rb"\x89HDF\r\n": "an HDF5 file; save its matrix as .npy and its words as a list",
     rb"\xd0\xcf\x11\xe0": "an Office document; save the sheet as CSV",
-    rb'\{\s*"[^"\n]*"\s*:': "JSON, not a file of vectors; documents go to `polyseme index`",
 }
 _SAMPLE_LINES = 50
+_JSON = re.compile(r'\[?\s*\{\s*"[^"]*"\s*:')
 _FILLED_LINE = re.compile(r"[^ \t\n][^\n]*")
 _ENDS_CELL = re.compile(r".[\t,;|]")
 _OPENS_LIST_CELL = re.compile(r"[,;]-?\d+\.\d{1,30}(e-\d+)? ")  # As in `word,0.5 0.25`.
@@ -50,6 +50,8 @@ def detect(source: Source, options: ReadOptions) -> str:
         return "binary" if _is_binary(body) else "text"
 
     lines = sample_lines(source, options.encoding)
+    if _JSON.match("".join(lines[:3])):
+        return "json"
     if not lines or is_header(lines[0].encode(errors="replace")):
         return "text"
     if any(line.startswith(tuple(f"{name}\t" for name in NNSE_HEADERS)) for line in lines[:2]):

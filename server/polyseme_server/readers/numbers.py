@@ -10,10 +10,22 @@ from polyseme_server.errors import SourceError, quoted
 
 DECIMAL = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _NOT_FINITE = re.compile(r"[-+]?(nan|inf|infinity)", re.IGNORECASE)
+_PACKED = re.compile(r"[\[({][^\]})]*[\])}]")
+unpack = re.compile(r"[^\s,\[\](){}]+").findall  # The numbers of a list in one cell.
 
 
 def is_number(text: str) -> bool:
     return bool(DECIMAL.fullmatch(text) or _NOT_FINITE.fullmatch(text))
+
+
+def is_packed(cell: str) -> bool:
+    """`[0.5, 1]` or `0.5 1`, but not `(1999)`, which is a word."""
+    fields = unpack(cell)
+    if len(fields) < 2 or not all(map(is_number, fields[:2])):
+        return False
+    if cell[0] in "[({":
+        return bool(_PACKED.fullmatch(cell))
+    return "." in cell and all(map(is_number, fields))
 
 
 def parse_row(fields: Sequence[str], line: int, word: str) -> NDArray[np.float32]:

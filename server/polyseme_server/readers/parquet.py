@@ -1,23 +1,33 @@
-"""Parquet, through pyarrow: a key column, and a list column or a column per dimension."""
+"""Parquet, through pyarrow."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 
-from polyseme_server.errors import SourceError, quoted
 from polyseme_server.progress import progress
-from polyseme_server.readers import limits
-from polyseme_server.readers.columns import Kind, choose_columns
+from polyseme_server.readers.columns import field_names
 from polyseme_server.readers.messages import import_extra, library_errors
 from polyseme_server.readers.records import BATCH_BYTES, Batch, ReadOptions, ReadReport
 from polyseme_server.readers.row_names import find_word_file, read_row_names
 from polyseme_server.readers.streams import Source
-
-_ROWS = 1024  # The width of a list column is not known until it is read.
+from polyseme_server.readers.typed_tables import PART_ROWS, Part, read_parts
 
 
 def read(source: Source, options: ReadOptions, report: ReadReport) -> Iterator[Batch]:
+    with open_parts(source) as (parts, rows):
+
+        def row_names() -> list[str]:
+            return read_row_names(find_word_file(source.path, options, report), rows, options)
+
+        yield from read_parts(parts, options, report, row_names)
+
+
+@contextmanager
+def open_parts(source: Source) -> Iterator[tuple[Iterator[Part], int]]:
+    """With the number of rows."""
     arrow = import_extra("pyarrow", "parquet")
     parquet = import_extra("pyarrow.parquet", "parquet")
     with (
@@ -26,55 +36,36 @@ def read(source: Source, options: ReadOptions, report: ReadReport) -> Iterator[B
         parquet.ParquetFile(path, buffer_size=BATCH_BYTES // 64, pre_buffer=False) as file,
         progress("Reading", file.metadata.num_rows) as bar,
     ):
-        names = file.schema_arrow.names
-        kinds = [_kind(arrow.types, column) for column in file.schema_arrow.types]
-        columns = choose_columns(names, kinds, options, report)
-        values = [names[column] for column in columns.values]
-        keys = [] if columns.key is None else [names[columns.key]]
-        if columns.packed and kinds[columns.values[0]] != "vector":
-            raise SourceError(f"the column {quoted(values[0])} does not hold lists of numbers")
-        if not keys:
-            word_file = find_word_file(source.path, options, report)
-            listed = read_row_names(word_file, file.metadata.num_rows, options)
+        names = field_names(file.schema_arrow.names)
 
-        done, dimensions = 0, 0 if columns.packed else len(values)
-        for part in file.iter_batches(_ROWS, columns=keys + values, use_threads=False):
-            if keys:
-                words = part[keys[0]].cast(arrow.string()).fill_null("").to_pylist()
-            else:
-                words = listed[done : done + len(part)]
-            if not columns.packed:
-                limits.check_shape(0, dimensions, "the table has")
-                yield Batch(words, np.column_stack([_numbers(part[name]) for name in values]))
-            else:
-                lists = part[values[0]]
-                sizes = np.array([0 if n is None else n for n in lists.value_lengths().to_pylist()])
-                dimensions = dimensions or int(np.median(sizes))
-                limits.check_shape(0, dimensions, "the vector column has")
-                good = int(np.argmax(np.append(sizes != dimensions, True)))
-                yield Batch(words[:good], _numbers(lists[:good].flatten()).reshape(-1, dimensions))
-                if good < len(words):
-                    raise SourceError(
-                        f"row {done + good + 1}: {quoted(words[good])} has {sizes[good]} numbers, "
-                        f"expected {dimensions}"
-                    )
-            done += len(part)
-            bar.update(len(part))
+        def parts() -> Iterator[Part]:
+            for part in file.iter_batches(PART_ROWS, use_threads=False):
+                yield {name: _cells(arrow, column) for name, column in zip(names, part.columns)}
+                bar.update(len(part))
+
+        yield parts(), file.metadata.num_rows
 
 
-def _numbers(column: Any) -> Any:
-    """Nulls become NaN, which is refused later with the row and its word."""
-    return column.to_numpy(zero_copy_only=False)
-
-
-def _kind(types: Any, column: Any) -> Kind:
-    if types.is_dictionary(column):
-        return _kind(types, column.value_type)
-    if types.is_list(column) or types.is_large_list(column) or types.is_fixed_size_list(column):
-        return "vector" if _kind(types, column.value_type) in ("integer", "number") else "other"
-    if types.is_integer(column):
-        return "integer"
-    if types.is_floating(column):
-        return "number"
-    is_text = types.is_string(column) or types.is_large_string(column) or types.is_binary(column)
-    return "text" if is_text or types.is_string_view(column) else "other"
+def _cells(arrow: Any, column: Any) -> Any:
+    """Like `to_pylist`, but numbers stay in arrays."""
+    types, kind = arrow.types, column.type
+    if isinstance(kind, arrow.BaseExtensionType) and kind.extension_name != "arrow.bool8":
+        return _cells(arrow, column.storage)
+    if types.is_dictionary(kind):
+        return _cells(arrow, column.dictionary_decode())
+    if types.is_floating(kind) or (types.is_integer(kind) and not column.null_count):
+        return column.to_numpy(zero_copy_only=False)  # A null becomes NaN.
+    if kind == arrow.binary(16):
+        return [cell and UUID(bytes=cell) for cell in column.to_pylist()]
+    if types.is_timestamp(kind):  # Python's own type holds no nanoseconds.
+        return column.cast(arrow.timestamp("us", kind.tz), safe=False).to_pylist()
+    if types.is_struct(kind):
+        members = [_cells(arrow, member) for member in column.flatten()]
+        cells = [dict(zip(kind.names, row)) for row in zip(*members)]
+    elif types.is_nested(kind) and not types.is_map(kind):
+        items = _cells(arrow, column.flatten())
+        ends = np.cumsum(column.value_lengths().fill_null(0)).tolist()
+        cells = [items[start:end] for start, end in zip([0, *ends], ends)]
+    else:
+        return column.to_pylist(maps_as_pydicts="lossy")
+    return [cell if valid else None for cell, valid in zip(cells, column.is_valid().to_pylist())]

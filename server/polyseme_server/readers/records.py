@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,6 +42,7 @@ class Batch:
     rows: NDArray[np.float32]  # (len(words), dimensions)
     # (alias, word): another spelling of a word of this or an earlier batch.
     aliases: list[tuple[str, str]] = field(default_factory=list)
+    fields: list[dict[str, Any]] | None = None  # Plain JSON, for each word; None if there is none.
 
 
 @dataclass
@@ -56,4 +58,5 @@ class ReadReport:
     without_prefix: int = 0
     zero_rows: int = 0
     replaced_utf8: int = 0
+    conflicting_key: str = ""  # A phrase on the first key that comes again with another vector.
     warnings: list[str] = field(default_factory=list)

@@ -1,12 +1,16 @@
 """From the name of a source to its reader."""
 
+import pickle
+import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 
 from polyseme_server.errors import SourceError
 from polyseme_server.readers import hub, model2vec_folder, spacy_vocab
+from polyseme_server.readers.cells import CellTypes
 from polyseme_server.readers.detect import detect
 from polyseme_server.readers.messages import listing, naming
 from polyseme_server.readers.records import Batch, ReadOptions, ReadReport
@@ -21,6 +25,7 @@ _READERS = {
     "npy": "matrices:read_npy",
     "safetensors": "matrices:read_safetensors",
     "parquet": "parquet:read",
+    "json": "json_records:read",
     "fasttext": "fasttext_model:read",
     "gensim": "gensim_pickle:read",
     "spacy": "spacy_vocab:read",
@@ -31,8 +36,8 @@ _FOLDER_FORMATS = ("spacy", "model2vec")
 _FILES_OF_FOLDERS = ("model.safetensors", "tensors.tsv", "vectors.tsv")
 _FORMATS_OF_OPTIONS = {
     "words": ("table", "npy", "safetensors", "parquet"),
-    "key_column": ("table", "npy", "safetensors", "parquet"),
-    "vector_column": ("table", "parquet"),
+    "key_column": ("table", "npy", "safetensors", "parquet", "json"),
+    "vector_column": ("table", "parquet", "json"),
     "tensor": ("safetensors",),
     "member": tuple(name for name in FORMATS if name not in _FOLDER_FORMATS),
 }
@@ -63,7 +68,26 @@ def read_vectors(source: str, options: ReadOptions, report: ReadReport) -> Itera
                 raise SourceError(f"--{flag} does not apply to the {report.format} format")
         reader = resolve_name(f"{__package__}.{_READERS[report.format]}")
         batches = stack.enter_context(closing(reader(opened, options, report)))
-        yield from clean(batches, options, report)
+        batches = clean(batches, options, report)
+        yield from _with_typed_fields(batches) if report.format == "table" else batches
+
+
+def _with_typed_fields(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """The last cell of a column can change its type, so the batches wait in a temporary file."""
+    types, waiting = CellTypes(), 0
+    with tempfile.TemporaryFile() as file:
+        for batch in batches:
+            if batch.fields is None:
+                yield batch
+                continue
+            for cells in batch.fields:
+                types.observe(cells)
+            pickle.dump(batch, file)
+            waiting += 1
+        file.seek(0)
+        for _ in range(waiting):
+            batch = pickle.load(file)
+            yield replace(batch, fields=[types.convert(cells) for cells in batch.fields or []])
 
 
 def _locate(source: str) -> Path:

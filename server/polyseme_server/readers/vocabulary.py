@@ -39,7 +39,7 @@ def clean(batches: Iterable[Batch], options: ReadOptions, report: ReadReport) ->
         raise SourceError("every row has an empty word")
     if not report.words:
         raise SourceError("the file holds no vectors")
-    is_key_guessed = report.format in ("table", "parquet") and not (
+    is_key_guessed = report.format in ("table", "parquet", "json") and not (
         options.key_column or report.word_file
     )
     if is_key_guessed and report.repeated_words > report.words:
@@ -55,33 +55,36 @@ class _Vocabulary:
     def __init__(self, options: ReadOptions, report: ReadReport) -> None:
         self._options = options
         self._report = report
-        self._seen: set[str] = set()
+        self._seen: dict[str, int] = {}  # Each word, with a hash of its vector.
         self._rows_read = 0
         self._examples: dict[str, str] = {}
 
     def admit(self, raw: Batch) -> Batch:
-        kept, words = self._select(raw.words)
-        self._report.words += len(words)
         with np.errstate(over="ignore", invalid="ignore"):
-            chosen = raw.rows if len(kept) == len(raw.words) else raw.rows[kept]
-            rows = np.ascontiguousarray(chosen, np.float32)
+            rows = np.ascontiguousarray(raw.rows, np.float32)
+            # Adding 0 turns -0.0 into 0.0.
+            row_bytes = (rows + 0).view(f"V{4 * rows.shape[1]}").ravel().tolist()
+        kept, words = self._select(raw.words, list(map(hash, row_bytes)))
+        self._report.words += len(words)
+        rows = rows if len(kept) == len(rows) else rows[kept]
         for index in np.flatnonzero(~np.isfinite(rows).all(axis=1)).tolist():
             row = self._rows_read + kept[index] + 1
             raise SourceError(f"row {row}: {quoted(words[index])} has a number that is not finite")
         for index in np.flatnonzero(~rows.any(axis=1)).tolist():
             self._count("zero_rows", words[index])
         self._rows_read += len(raw.words)
-        return Batch(words, rows, self._aliases(raw))
+        fields = raw.fields and [raw.fields[index] for index in kept]
+        return Batch(words, rows, self._aliases(raw), fields)
 
-    def _select(self, spellings: list[str]) -> tuple[Sequence[int], list[str]]:
+    def _select(self, spellings: list[str], hashes: list[int]) -> tuple[Sequence[int], list[str]]:
         """The positions to keep, and their words."""
         room = (self._options.limit or sys.maxsize) - self._report.words
         if len(spellings) <= room and self._need_no_change(spellings):
-            self._seen.update(spellings)
+            self._seen.update(zip(spellings, hashes))
             return range(len(spellings)), spellings
         kept, words = [], []
         for index, spelling in enumerate(spellings):
-            word = self._new_word(spelling, self._rows_read + index + 1)
+            word = self._new_word(spelling, hashes[index], self._rows_read + index + 1)
             if word is not None:
                 kept.append(index)
                 words.append(word)
@@ -97,10 +100,10 @@ class _Vocabulary:
             and 4 * max(map(len, words), default=0) <= limits.MAX_WORD_BYTES
             and not _UNDECODED.search("".join(words))
             and len(set(words)) == len(words)
-            and self._seen.isdisjoint(words)
+            and self._seen.keys().isdisjoint(words)
         )
 
-    def _new_word(self, word: str, row: int) -> str | None:
+    def _new_word(self, word: str, vector_hash: int, row: int) -> str | None:
         if not word.startswith(self._options.prefix):
             self._report.without_prefix += 1
             return None
@@ -115,8 +118,12 @@ class _Vocabulary:
             )
         if not word or word in self._seen:
             self._count("repeated_words" if word else "empty_words", word)
+            if word and self._seen[word] != vector_hash and not self._report.conflicting_key:
+                self._report.conflicting_key = (
+                    f"the key {quoted(word)} comes again in row {row} with another vector"
+                )
             return None
-        self._seen.add(word)
+        self._seen[word] = vector_hash
         return word
 
     def _aliases(self, raw: Batch) -> list[tuple[str, str]]:
