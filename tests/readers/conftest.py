@@ -28,7 +28,7 @@ def read(save):
         if isinstance(source, str | bytes) and not is_address:
             source = save(source)
         report = ReadReport()
-        batches = list(read_vectors(str(source), ReadOptions(**options), report))
+        batches = list(read_vectors(source, ReadOptions(**options), report))
         words = [word for batch in batches for word in batch.words]
         for batch in batches:
             assert batch.rows.dtype == np.float32 and batch.rows.flags.c_contiguous
@@ -40,6 +40,7 @@ def read(save):
             rows=np.concatenate([batch.rows for batch in batches]),
             aliases=[alias for batch in batches for alias in batch.aliases],
             fields=[fields for batch in batches for fields in batch.fields or []],
+            subwords=batches[0].subwords,
             largest_batch=max(batch.rows.nbytes for batch in batches),
             report=report,
         )

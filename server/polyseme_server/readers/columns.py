@@ -42,6 +42,8 @@ def choose_columns(
     headings = [name.strip().lower() for name in names or []]
     labels = field_names(names or [""] * len(kinds))
     key = _key(names, headings, kinds, options)
+    if key is not None and options.key_column is None:
+        report.key_column = labels[key]
     row_numbers = [
         column
         for column, heading in enumerate(headings)

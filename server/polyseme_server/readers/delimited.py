@@ -134,7 +134,7 @@ class _Layout:
                 )
             extra = max(0, len(cells) - self.width)
             found = sum(column < len(cells) for column in values) + extra
-            raise wrong_width(row.line, word, found, self.dimensions)
+            raise wrong_width(f"line {row.line}", word, found, self.dimensions)
         if self.columns.packed:
             return self._unpack(cells[values[0]], row.line, word)
         fields = list(map(cells.__getitem__, values))
@@ -152,7 +152,7 @@ class _Layout:
             raise SourceError(f"line {line}: the vector of {quoted(word)} is cut short")
         fields = unpack(cell)
         if len(fields) != self.dimensions:
-            raise wrong_width(line, word, len(fields), self.dimensions)
+            raise wrong_width(f"line {line}", word, len(fields), self.dimensions)
         return fields
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 
 from polyseme_server.errors import SourceError
-from polyseme_server.readers import limits
+from polyseme_server.readers.in_memory import read_keyed_vectors
 from polyseme_server.readers.messages import import_extra, library_errors
-from polyseme_server.readers.records import Batch, ReadOptions, ReadReport, slices
+from polyseme_server.readers.records import Batch, ReadOptions, ReadReport
 from polyseme_server.readers.streams import Source
 
 _EXPORT = (
@@ -32,8 +32,4 @@ def read(source: Source, options: ReadOptions, report: ReadReport) -> Iterator[B
         library_errors("gensim cannot load word vectors from it"),
     ):
         model = gensim.utils.SaveLoad.load(str(path.absolute()), mmap=None if in_place else "r")
-        keyed = getattr(model, "wv", model)
-        words = list(map(str, keyed.index_to_key))
-        limits.check_shape(len(words), keyed.vector_size, "the model has")
-        for part in slices(len(words), keyed.vector_size):
-            yield Batch(words[part], keyed.vectors[part])
+        yield from read_keyed_vectors(getattr(model, "wv", model))

@@ -48,6 +48,6 @@ def _is_finite(text: str) -> bool:
     return bool(DECIMAL.fullmatch(text)) and abs(float(text)) <= float(np.finfo(np.float32).max)
 
 
-def wrong_width(line: int, word: str, found: int, expected: int, hint: str = "") -> SourceError:
+def wrong_width(place: str, word: str, found: int, expected: int, hint: str = "") -> SourceError:
     numbers = "1 number" if found == 1 else f"{found} numbers"
-    return SourceError(f"line {line}: {quoted(word)} has {numbers}, expected {expected}{hint}")
+    return SourceError(f"{place}: {quoted(word)} has {numbers}, expected {expected}{hint}")

@@ -36,6 +36,18 @@ class ReadOptions:
     trust_pickle: bool = False
 
 
+@dataclass(frozen=True)
+class Subwords:
+    """A fastText model's vectors of character n-grams, by hash."""
+
+    buckets: NDArray[np.float32]  # (buckets, dimensions), often gigabytes and mapped.
+    minn: int
+    maxn: int
+
+    def blocks(self) -> Iterator[NDArray[np.float32]]:
+        return (self.buckets[part] for part in slices(*self.buckets.shape))
+
+
 @dataclass
 class Batch:
     words: list[str]
@@ -43,6 +55,7 @@ class Batch:
     # (alias, word): another spelling of a word of this or an earlier batch.
     aliases: list[tuple[str, str]] = field(default_factory=list)
     fields: list[dict[str, Any]] | None = None  # Plain JSON, for each word; None if there is none.
+    subwords: Subwords | None = None  # The same in every batch of a source.
 
 
 @dataclass
@@ -51,6 +64,7 @@ class ReadReport:
 
     format: str = ""
     word_file: str = ""  # The name of the list that gave a bare matrix its words.
+    key_column: str = ""  # The column taken for the keys, if no option named it.
     words: int = 0
     aliases: int = 0
     repeated_words: int = 0

@@ -1,5 +1,6 @@
 """From the name of a source to its reader."""
 
+import os
 import pickle
 import tempfile
 from collections.abc import Iterator
@@ -9,7 +10,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from polyseme_server.errors import SourceError
-from polyseme_server.readers import hub, model2vec_folder, spacy_vocab
+from polyseme_server.readers import hub, in_memory, model2vec_folder, spacy_vocab
 from polyseme_server.readers.cells import CellTypes
 from polyseme_server.readers.detect import detect
 from polyseme_server.readers.messages import listing, naming
@@ -36,19 +37,36 @@ _FOLDER_FORMATS = ("spacy", "model2vec")
 _FILES_OF_FOLDERS = ("model.safetensors", "tensors.tsv", "vectors.tsv")
 _FORMATS_OF_OPTIONS = {
     "words": ("table", "npy", "safetensors", "parquet"),
-    "key_column": ("table", "npy", "safetensors", "parquet", "json"),
-    "vector_column": ("table", "parquet", "json"),
+    "key_column": ("table", "npy", "safetensors", "parquet", "json", "dataframe"),
+    "vector_column": ("table", "parquet", "json", "dataframe"),
     "tensor": ("safetensors",),
     "member": tuple(name for name in FORMATS if name not in _FOLDER_FORMATS),
 }
 
 
-def read_vectors(source: str, options: ReadOptions, report: ReadReport) -> Iterator[Batch]:
-    """Stream a file, a folder or `hf://OWNER/REPO[/FILE]` in rank order.
+def read_vectors(source: object, options: ReadOptions, report: ReadReport) -> Iterator[Batch]:
+    """Stream a source's entries in rank order.
 
-    Words are unique and not empty; rows are finite, float32 and C-contiguous. There is at least
-    one word. Every bad input raises SourceError.
+    The source is a file, a folder, `hf://OWNER/REPO[/FILE]`, gensim's KeyedVectors, a DataFrame
+    or `(keys, matrix)`. Words are unique and not empty; rows are finite, float32 and
+    C-contiguous. There is at least one word. Every bad input raises SourceError.
     """
+    if isinstance(source, str | os.PathLike):
+        yield from _read_path(os.fspath(source), options, report)
+    else:
+        batches = in_memory.read(source, options, report)
+        _check_options(options, report.format)
+        yield from clean(batches, options, report)
+
+
+def _check_options(options: ReadOptions, format_: str) -> None:
+    for option, formats in _FORMATS_OF_OPTIONS.items():
+        if getattr(options, option) is not None and format_ not in formats:
+            flag = option.replace("_", "-")
+            raise SourceError(f"--{flag} does not apply to the {format_} format")
+
+
+def _read_path(source: str, options: ReadOptions, report: ReadReport) -> Iterator[Batch]:
     with naming(source), ExitStack() as stack:
         path = _locate(source)
         report.format = options.format or ""
@@ -62,10 +80,7 @@ def read_vectors(source: str, options: ReadOptions, report: ReadReport) -> Itera
             report.format = report.format or detect(file, options)
         elif not path.is_dir():
             raise SourceError(f"the {report.format} format is a folder")
-        for option, formats in _FORMATS_OF_OPTIONS.items():
-            if getattr(options, option) is not None and report.format not in formats:
-                flag = option.replace("_", "-")
-                raise SourceError(f"--{flag} does not apply to the {report.format} format")
+        _check_options(options, report.format)
         reader = resolve_name(f"{__package__}.{_READERS[report.format]}")
         batches = stack.enter_context(closing(reader(opened, options, report)))
         batches = clean(batches, options, report)

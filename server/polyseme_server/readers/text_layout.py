@@ -88,7 +88,7 @@ class Layout:
         if len(fields) - found > 1 and is_number(fields[1]):
             word, found = fields[0], len(fields) - 1
         hint = "; if the word ends in a number, put a tab after it" * (found > self.dimensions)
-        return wrong_width(number, word, found, self.dimensions, hint)
+        return wrong_width(f"line {number}", word, found, self.dimensions, hint)
 
 
 def _is_comment(fields: list[str], dimensions: int) -> bool:

@@ -13,7 +13,7 @@ from polyseme_server.errors import SourceError, quoted
 from polyseme_server.readers import limits
 from polyseme_server.readers.cells import is_utf8, plain
 from polyseme_server.readers.columns import Kind, choose_columns
-from polyseme_server.readers.numbers import is_packed, unpack
+from polyseme_server.readers.numbers import is_packed, unpack, wrong_width
 from polyseme_server.readers.records import Batch, ReadOptions, ReadReport
 
 Part = Mapping[str, Any]  # Some rows, as a list or an array for each column's name.
@@ -57,11 +57,14 @@ def read_parts(
             fields = records({name: part[name] for name in part if name not in not_fields})
             yield Batch(words[: len(whole)], np.stack(whole), fields=fields[: len(whole)] or None)
         if len(whole) < len(words):
-            bad = vectors[len(whole)]
-            fault = "no list of numbers" if bad is None else f"{len(bad)} numbers, expected {width}"
-            raise SourceError(
-                f"row {done + len(whole) + 1}: {quoted(words[len(whole)])} has {fault}"
+            place, word, bad = (
+                f"row {done + len(whole) + 1}",
+                words[len(whole)],
+                vectors[len(whole)],
             )
+            if bad is None:
+                raise SourceError(f"{place}: {quoted(word)} has no list of numbers")
+            raise wrong_width(place, word, len(bad), width)
         done += len(words)
 
 

@@ -38,13 +38,10 @@ def clean(batches: Iterable[Batch], options: ReadOptions, report: ReadReport) ->
     if report.empty_words and not report.words:
         raise SourceError("every row has an empty word")
     if not report.words:
-        raise SourceError("the file holds no vectors")
-    is_key_guessed = report.format in ("table", "parquet", "json") and not (
-        options.key_column or report.word_file
-    )
-    if is_key_guessed and report.repeated_words > report.words:
+        raise SourceError("the source holds no vectors")
+    if report.key_column and report.repeated_words > report.words:
         raise SourceError(
-            f"the column taken for the words has only {report.words:,} different ones in "
+            f"the column {quoted(report.key_column)} has only {report.words:,} different keys in "
             f"{report.words + report.repeated_words:,} rows; name the right column's heading "
             "with --key-column"
         )
@@ -74,7 +71,7 @@ class _Vocabulary:
             self._count("zero_rows", words[index])
         self._rows_read += len(raw.words)
         fields = raw.fields and [raw.fields[index] for index in kept]
-        return Batch(words, rows, self._aliases(raw), fields)
+        return Batch(words, rows, self._aliases(raw), fields, raw.subwords)
 
     def _select(self, spellings: list[str], hashes: list[int]) -> tuple[Sequence[int], list[str]]:
         """The positions to keep, and their words."""
