@@ -114,3 +114,14 @@ def test_missing_files_and_stray_options(refusal, tmp_path):
     assert "absent.bin: No such file" in refusal(tmp_path / "absent.bin")
     assert "folder" in refusal(tmp_path)
     assert "--tensor does not apply" in refusal(TEXT, tensor="x")
+
+
+@pytest.mark.parametrize("end", [b"\n", b""])
+@pytest.mark.parametrize("position", range(4))
+@pytest.mark.parametrize("word", [" ", "  ", "\n", "\n\n", "\r\n", " \n", "\n ", "\t", " a", "a "])
+def test_a_word_of_white_space_shifts_nothing(read, word, position, end):
+    words = ["sea", "lake", "pond"]
+    words.insert(position, word)
+    for rows in (np.arange(12).reshape(4, 3) / 2, np.random.default_rng(8).normal(size=(4, 12))):
+        result = read(binary([word.encode() for word in words], rows.astype("<f4"), end))
+        assert result.words == words and np.array_equal(result.rows, rows.astype("<f4"))

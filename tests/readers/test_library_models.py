@@ -91,7 +91,34 @@ def test_gensim_files_load_with_trust_or_through_the_suggested_line(read, refusa
 def test_a_missing_extra_gives_its_install_command(refusal, monkeypatch):
     monkeypatch.setitem(sys.modules, "huggingface_hub", None)
     assert refusal("hf://owner/repo").endswith('pip install ".[hub]"')
+
+
+@pytest.mark.parametrize(
+    ("address", "repo", "revision"),
+    [
+        ("hf://o/r/in/v.npy", "models--o--r", "main"),
+        ("hf://models/o/r@a%2Fb/in/v.npy", "models--o--r", "a/b"),
+        (
+            "hf://datasets/o/r@refs/convert/parquet/in/v.npy",
+            "datasets--o--r",
+            "refs/convert/parquet",
+        ),
+    ],
+)
+def test_addresses_are_read_offline_from_the_cache(
+    read, refusal, monkeypatch, tmp_path, address, repo, revision
+):
+    constants = pytest.importorskip("huggingface_hub.constants")
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     assert "OWNER/REPO" in refusal("hf://owner")
+    assert "the download failed" in refusal(address)
+    (ref := tmp_path / repo / "refs" / revision).parent.mkdir(parents=True)
+    ref.write_text(commit := "a" * 40)
+    (folder := tmp_path / repo / "snapshots" / commit / "in").mkdir(parents=True)
+    np.save(folder / "v.npy", np.eye(2))
+    (folder / "v.words").write_text("sea\nlake\n")
+    assert read(address).words == ["sea", "lake"]
 
 
 @pytest.mark.skipif(not os.environ.get("POLYSEME_TEST_HUB"), reason="downloads 90 MB")

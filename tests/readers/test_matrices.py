@@ -1,6 +1,7 @@
 import gzip
 import io
 import json
+import uuid
 
 import numpy as np
 import pytest
@@ -117,6 +118,48 @@ def test_parquet(read, parquet):
 @pytest.mark.parametrize("bad", [None, [1.0], [1.0, None], [1.0, 2.0, 3.0]])
 def test_a_bad_parquet_row_is_named(refusal, parquet, bad):
     assert "row 3: 'ice cream'" in refusal(parquet(id=WORDS, v=[[1.0, 2.0], [3.0, 4.0], bad]))
+
+
+def test_arrows_and_sparks_vectors_win_over_other_numbers(read, parquet):
+    arrow = pytest.importorskip("pyarrow")
+    dense = {"type": 1, "size": None, "indices": None}
+    sparse = {"type": 0, "size": 2, "indices": [1, 0], "values": ROWS[2, ::-1].tolist()}
+    for vectors in (
+        arrow.FixedShapeTensorArray.from_numpy_ndarray(ROWS),
+        arrow.FixedShapeTensorArray.from_numpy_ndarray(ROWS[:, None]),
+        arrow.array(ROWS.tolist(), arrow.list_view(arrow.float32())),
+        arrow.array(ROWS.tolist(), arrow.large_list_view(arrow.float64())),
+        arrow.array(list(ROWS.astype(np.float16))),
+        [dense | {"values": row} for row in ROWS[:2].tolist()] + [sparse],
+        [[row] for row in ROWS.tolist()],
+        list(map(json.dumps, ROWS.tolist())),
+    ):
+        result = read(parquet(id=WORDS, price=[1.5] * 3, stock=[1, 2, 3], features=vectors))
+        assert result.words == WORDS and np.array_equal(result.rows, ROWS)
+        assert result.fields[0] == {"price": 1.5, "stock": 1}
+
+
+@pytest.mark.parametrize("cell", [ROWS.tobytes(), ROWS.tolist(), {"dense": [0.5, 1.5]}])
+def test_other_numbers_do_not_stand_in_for_vectors_that_are_not_read(read, refusal, parquet, cell):
+    path = parquet(id=WORDS, x=ROWS[:, 0], y=ROWS[:, 1], features=[cell] * 3)
+    assert "'features'" in refusal(path) and "--vector-column" in refusal(path)
+    assert np.array_equal(read(path, vector_column="x,y").rows, ROWS)
+
+
+def test_uuid_keys(read, parquet):
+    arrow = pytest.importorskip("pyarrow")
+    ids = [uuid.UUID(int=(2**128 - 1) // 255 * byte) for byte in (0x11, 0x41, 0xEE)]
+    for kind in (arrow.uuid(), arrow.binary(16), arrow.binary()):
+        keys = arrow.array([id_.bytes for id_ in ids], kind)
+        assert read(parquet(id=keys, v=ROWS.tolist())).words == list(map(str, ids))
+    assert read(parquet(id=[word.encode() for word in WORDS], v=ROWS.tolist())).words == WORDS
+
+
+def test_sparks_folder(read, parquet, tmp_path):
+    for part, rows in enumerate([slice(0, 1), slice(0, 0), slice(1, 3)]):
+        parquet(id=WORDS[rows], v=ROWS[rows].tolist()).rename(tmp_path / f"part-{part}-a.parquet")
+    result = read(tmp_path)
+    assert result.words == WORDS and np.array_equal(result.rows, ROWS)
 
 
 def test_numbers_after_the_words_of_a_list(read, refusal, tmp_path):

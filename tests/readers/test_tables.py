@@ -26,6 +26,9 @@ WORDS, ROWS = ["sea", "naïve"], [[0.25, -2.0], [1.5, 0.125]]
         "word,count,note,d1,d2\nsea,90,wet,0.25,-2\nnaïve,4,,1.5,0.125\n",
         'id,text,embedding\nsea,"Salt,\nwater","[0.25, -2]"\nnaïve,,"[1.5, 0.125]"\n',
         "sea\t[ 0.25 -2.  ]\nnaïve\t[1.5 0.125]\n",
+        "sea,0.25,-2,size 10\nnaïve,1.5,0.125,size 12\n",
+        "id\tprice\tv\nsea\t5\t0.25 -2.0\nnaïve\t6\t1.5 0.125\n",
+        "id,price,stock,rating,w2v_0,w2v_1\nsea,1.5,2,3,0.25,-2\nnaïve,2.5,3,4,1.5,0.125\n",
         "word,vector\nsea,0.25 -2.0\nnaïve,1.5 0.125\n",
     ],
 )
@@ -155,3 +158,22 @@ def test_a_guessed_key_that_mostly_repeats_is_refused(read, refusal):
 
 def test_a_json_word_list_may_hold_whole_numbers(save):
     assert read_word_list(save("[101, 102]")) == ["101", "102"]
+
+
+def test_arrays_as_pandas_prints_them_over_many_lines(read):
+    rows = np.random.default_rng(7).integers(-99, 99, size=(3, 900)) / 64
+    result = read(",id,v\n" + "".join(f'{n},k{n},"{row}"\n' for n, row in enumerate(rows)))
+    assert result.words == ["k0", "k1", "k2"] and np.array_equal(result.rows, rows)
+
+
+def test_a_choice_that_could_be_wrong_is_left_to_an_option(read, refusal):
+    content = "id,q1,q2,d1,d2\nsea,7,8,0.25,-2\nnaïve,5,6,1.5,0.125\n"
+    assert "--vector-column: 'q[0-9]*', 'd[0-9]*'" in refusal(content)
+    for columns in ("d[0-9]*", "D*", "d1, d2"):
+        result = read(content, vector_column=columns)
+        assert (result.rows.tolist(), result.fields[0]) == (ROWS, {"q1": 7, "q2": 8})
+    assert "no lists of numbers" in refusal(content, vector_column="d1")
+    content = ",sku,d1,d2\n0,501,0.25,-2\n1,502,1.5,0.125\n"
+    assert "--key-column: '', 'sku'" in refusal(content)
+    assert read(content, key_column="sku").words == ["501", "502"]
+    assert read(content, key_column="").words == ["0", "1"]

@@ -19,8 +19,8 @@ def add_source_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--words", type=Path, metavar="FILE", help="the words of a bare matrix, one a row")
     add("--key-column", metavar="NAME", help="the column of a table that holds the words")
-    add("--vector-column", metavar="NAME", help="the column of a table that holds whole vectors")
-    add("--tensor", metavar="NAME", help="the matrix to read in a safetensors file")
+    add("--vector-column", metavar="NAME", help="a table's column of vectors, or 'x,y' or 'd*'")
+    add("--tensor", metavar="NAME", help="the matrix to read in safetensors or a projector config")
     add("--trust-pickle", action="store_true", help="load a gensim pickle, which can run any code")
 
 

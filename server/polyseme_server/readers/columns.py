@@ -22,7 +22,7 @@ Kind = Literal[
 
 WORD_HEADINGS = ("word", "words", "token", "tokens", "term", "terms")
 KEY_HEADINGS = (*WORD_HEADINGS, "key", "id", "name", "label")
-ROW_NUMBER_HEADINGS = ("", "index", "unnamed: 0", "__index_level_0__")  # As pandas writes them.
+_ROW_NUMBER_HEADINGS = ("", "index", "unnamed: 0", "__index_level_0__")  # As pandas writes them.
 _NUMERIC = ("integer", "number")
 _LISTS = ("vector", "integers")
 _NUMBERED = re.compile(r"(.{0,200}?)([0-9]{1,9})\D?")
@@ -47,7 +47,7 @@ def choose_columns(
     row_numbers = [
         column
         for column, heading in enumerate(headings)
-        if heading in ROW_NUMBER_HEADINGS and kinds[column] in _NUMERIC
+        if heading in _ROW_NUMBER_HEADINGS and kinds[column] in _NUMERIC
     ]
     others = [column for column in range(len(kinds)) if column not in (key, *row_numbers)]
     if options.vector_column is not None:
@@ -55,6 +55,8 @@ def choose_columns(
     else:
         values = _vector_columns(labels, headings, kinds, others)
     packed = len(values) == 1 and kinds[values[0]] not in _NUMERIC
+    if options.vector_column is not None and len(values) == 1 and not packed:
+        raise SourceError(f"--vector-column: {quoted(labels[values[0]])} holds no lists of numbers")
     rest = sorted(set(others) - set(values))
     fields = {c: labels[c] for c in rest if kinds[c] not in ("vector", "opaque")}
     if unused := [labels[column] for column in rest if column not in fields]:
@@ -96,12 +98,19 @@ def _key(
             return headings.index(heading)
     if kinds[0] == "text":
         return 0
+    if not headings:
+        return 0 if kinds[0] == "integer" else 1 if kinds[:2] == ["other", "text"] else None
     numbered = {column for run in _numbered_runs(headings).values() for column in run}
-    for kind in ("text", "integer"):
-        for column in range(len(kinds) if headings else 1):
-            if kinds[column] == kind and column not in numbered:
-                return column
-    return 1 if kinds[:2] == ["other", "text"] else None
+    texts, integers = (
+        [column for column, found in enumerate(kinds) if found == kind and column not in numbered]
+        for kind in ("text", "integer")
+    )
+    if len(integers) > 1 and not texts:
+        choices = listing([headings[column] for column in integers])
+        raise SourceError(
+            f"several columns could hold the keys; choose with --key-column: {choices}"
+        )
+    return next(iter(texts or integers), None)
 
 
 def _vector_columns(

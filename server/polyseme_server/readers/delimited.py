@@ -7,14 +7,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
 from polyseme_server.errors import SourceError, quoted
 from polyseme_server.readers import limits
 from polyseme_server.readers.columns import KEY_HEADINGS, Columns, Kind, choose_columns
 from polyseme_server.readers.detect import is_spaced, sample_lines
 from polyseme_server.readers.numbers import is_packed, parse_row, unpack, wrong_width
-from polyseme_server.readers.records import Batch, ReadOptions, ReadReport, rows_per_batch
+from polyseme_server.readers.records import Batch, Entry, ReadOptions, ReadReport, in_batches
 from polyseme_server.readers.row_names import find_word_file, read_row_names
 from polyseme_server.readers.streams import Source, open_source
 from polyseme_server.readers.tables import Row, Table, is_value, read_table
@@ -29,29 +27,13 @@ def read(source: Source, options: ReadOptions, report: ReadReport) -> Iterator[B
     sample = _sample(table.rows)
     layout = _Layout.of(sample, options, report)
     rows = itertools.chain(sample[layout.rows_above :], table.rows)
-    names = None
+    names: Iterator[str] = iter(())
     if layout.columns.key is None:
         word_file = find_word_file(source.path, options, report)
         count = _count_rows(source, options) - layout.rows_above
         names = iter(read_row_names(word_file, count, options))
 
-    words, vectors, fields, fault = [], [], [], None
-    try:
-        for row in rows:
-            word = next(names) if names else layout.word(row)
-            vectors.append(parse_row(layout.numbers(row, word), row.line, word))
-            words.append(word)
-            if layout.columns.fields:
-                fields.append(layout.fields(row))
-            if len(words) == rows_per_batch(layout.dimensions):
-                yield Batch(words, np.stack(vectors), fields=fields or None)
-                words, vectors, fields = [], [], []
-    except SourceError as error:
-        fault = error  # Raised after the rows before it, which may be all that --limit wants.
-    if words:
-        yield Batch(words, np.stack(vectors), fields=fields or None)
-    if fault:
-        raise fault
+    yield from in_batches(layout.entry(row, next(names, None)) for row in rows)
 
 
 def _open(source: Source, options: ReadOptions) -> Table:
@@ -118,14 +100,15 @@ class _Layout:
         """Empty cells at the end of a row are not counted."""
         return max(self.columns.values) + 1
 
-    def word(self, row: Row) -> str:
-        key = self.columns.key
-        return row.cells[key] if key is not None and key < len(row.cells) else ""
+    def entry(self, row: Row, word: str | None) -> Entry:
+        key, cells = self.columns.key, row.cells
+        if word is None:
+            word = cells[key] if key is not None and key < len(cells) else ""
+        fields = {name: cells[c] for c, name in self.columns.fields.items() if c < len(cells)}
+        vector = parse_row(self._numbers(row, word), row.line, word)
+        return word, vector, fields if self.columns.fields else None
 
-    def fields(self, row: Row) -> dict[str, str]:
-        return {name: row.cells[c] for c, name in self.columns.fields.items() if c < len(row.cells)}
-
-    def numbers(self, row: Row, word: str) -> list[str]:
+    def _numbers(self, row: Row, word: str) -> list[str]:
         cells, values = row.cells, self.columns.values
         if len(cells) > self.width or len(cells) < self.least_width:
             if self.columns.packed:
@@ -166,7 +149,9 @@ def _kind(column: list[str]) -> Kind:
     if not cells:
         return "other"
     if 2 * len(values) < len(cells):
-        return "vector" if 2 * sum(map(is_packed, cells)) > len(cells) else "text"
+        if 2 * sum(map(is_packed, cells)) <= len(cells):
+            return "text"
+        return "vector" if any("." in cell for cell in cells) else "integers"
     whole = [cell for cell in cells if cell.isalnum() or not is_value(cell)]
     return "integer" if 2 * len(set(whole)) > len(cells) else "number"
 

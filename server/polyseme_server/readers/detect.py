@@ -32,26 +32,30 @@ _UNREAD = {
 _SAMPLE_LINES = 50
 _JSON = re.compile(r'\[?\s*\{\s*"[^"]*"\s*:')
 _FILLED_LINE = re.compile(r"[^ \t\n][^\n]*")
-_ENDS_CELL = re.compile(r".[\t,;|]")
+_DELIMITER = re.compile(r"[\t,;|]")
+_SPARSE_ROW = re.compile(r"\s*[^\s,;|]+([ \t]+[0-9]+:[-+.0-9eE]+)+\s*")
 _OPENS_LIST_CELL = re.compile(r"[,;]-?\d+\.\d{1,30}(e-\d+)? ")  # As in `word,0.5 0.25`.
 _ENDS_IN_NUMBER = re.compile(rb"[ \t][-+]?[0-9.,]+([eE][-+]?\d+)?$")
 _NOT_TEXT = re.compile("[\0-\x08\x0e-\x1f\x7f\ufffd]")
 
 
 def detect(source: Source, options: ReadOptions) -> str:
+    if source.path.suffix == ".bytes":  # Raw numbers, which any signature may start by chance.
+        return "projector"
     for signature, name in _SIGNATURES.items():
         if re.match(signature, source.head):
             return name
     for signature, description in _UNREAD.items():
         if re.match(signature, source.head):
             raise SourceError(f"this is {description}")
+    lines = sample_lines(source, options.encoding)
+    if _is_sparse(lines):
+        return "sparse"
     first_line, _, body = source.head.removeprefix(codecs.BOM_UTF8).partition(b"\n")
     if is_header(first_line):
         return "binary" if _is_binary(body) else "text"
-
-    lines = sample_lines(source, options.encoding)
     if _JSON.match("".join(lines[:3])):
-        return "json"
+        return "projector" if b'"tensorPath"' in source.head[: 1 << 16] else "json"
     if not lines or is_header(lines[0].encode(errors="replace")):
         return "text"
     if any(line.startswith(tuple(f"{name}\t" for name in NNSE_HEADERS)) for line in lines[:2]):
@@ -74,12 +78,30 @@ def sample_lines(source: Source, encoding: str) -> list[str]:
 
 def is_spaced(lines: list[str]) -> bool:
     """Whether spaces alone separate the numbers at the end of the lines."""
-    spaced = 0
-    for line in lines:
-        before, space, last = line.rstrip(" \t").rpartition(" ")
-        in_cells = _ENDS_CELL.search(before.rstrip(" ")[-2:]) or _OPENS_LIST_CELL.search(line)
-        spaced += bool(space) and is_number(last) and not in_cells
-    return 2 * spaced >= len(lines) > 0
+    if not lines or _is_heading(lines[0]):
+        return False
+    return 2 * sum(map(_ends_in_spaced_numbers, lines)) >= len(lines)
+
+
+def _is_heading(line: str) -> bool:
+    is_comment = line.lstrip().startswith("#")
+    return bool(_DELIMITER.search(line)) and not is_comment and not is_number(fields_of(line)[-1])
+
+
+def _ends_in_spaced_numbers(line: str) -> bool:
+    before, space, last = line.rstrip(" \t").rpartition(" ")
+    if not (space and is_number(last)) or _OPENS_LIST_CELL.search(line):
+        return False
+    # A table's last cell may be a text such as `size 10`.
+    previous = before.rstrip(" ").rpartition(" ")[2].rpartition("\t")[2]
+    return is_number(previous) or not _DELIMITER.search(before, 1)
+
+
+def _is_sparse(lines: list[str]) -> bool:
+    """A header, a comment and a word alone, which is a row of zeros, do not count."""
+    rows = [line for line in lines if len(fields_of(line)) > 1 and not line.startswith("# ")]
+    rows = rows[1:] if rows and is_header(rows[0].encode(errors="replace")) else rows
+    return 2 * sum(bool(_SPARSE_ROW.fullmatch(row)) for row in rows) >= len(rows) > 0
 
 
 def _lacks_words(lines: list[str]) -> bool:

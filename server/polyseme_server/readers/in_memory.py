@@ -59,8 +59,8 @@ def _pair_parts(keys: Any, matrix: Any) -> Iterator[Part]:
             _check_count(len(keys), matrix.shape[0] if hasattr(matrix, "shape") else len(matrix))
         rows, done = _rows(matrix), 0
         while some := list(itertools.islice(rows, PART_ROWS)):
-            if np.isscalar(some[0]):
-                raise SourceError(f"expected a row of numbers for each key, found {some[0]!r:.60}")
+            if any(map(np.isscalar, some)):
+                raise SourceError("expected a row of numbers for each key")
             if done + len(some) > len(keys):
                 raise SourceError(f"{len(keys)} keys, but the matrix has more rows")
             yield {"key": keys[done : done + len(some)], "vector": some}

@@ -7,6 +7,7 @@ MAX_DIMENSIONS = 65_536
 MAX_WORD_BYTES = 65_535
 MAX_LINE_BYTES = 4 << 20  # The widest row fits, with every number at full double precision.
 MAX_JSON_BYTES = 1 << 30  # A JSON list is often one line.
+MAX_SPARSE_BYTES = 16 << 30  # A few pairs can stand for a wide row, which is stored in full.
 MAX_HEADER_LINES = 100  # Titles and comments above the first row.
 MAX_REPEATS_PER_WORD = 100_000  # On average. Only filler repeats so often.
 

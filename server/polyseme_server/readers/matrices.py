@@ -39,10 +39,10 @@ def read_npy(source: Source, options: ReadOptions, report: ReadReport) -> Iterat
         shape, by_column, dtype = read_header(start)
     if dtype.kind not in "fiub":
         raise SourceError(f"expected an array of numbers, found type {quoted(str(dtype))}")
-    words = _words(source, shape, options, report)
+    words = row_words(source, shape, options, report)
     if not by_column:
         source.stream.read(start.tell())
-        yield from _stream(source, words, shape[1], dtype)
+        yield from stream_rows(source, words, shape[1], dtype)
         return
     with source.as_file() as path:  # As pandas saves it; rows cannot be streamed from this order.
         with library_errors("the file is cut short"):
@@ -64,12 +64,12 @@ def read_safetensors(source: Source, options: ReadOptions, report: ReadReport) -
     if kind not in _TENSOR_TYPES:
         raise SourceError(f"the type is {quoted(kind)}, not one of {', '.join(_TENSOR_TYPES)}")
     dtype = np.dtype(_TENSOR_TYPES[kind])
-    words = _words(source, shape, options, report)
+    words = row_words(source, shape, options, report)
     if begin < 0 or end - begin != shape[0] * shape[1] * dtype.itemsize:
         raise SourceError("the header is damaged: the tensor's size does not fit its shape")
     while begin and (skipped := source.stream.read(min(begin, BATCH_BYTES))):
         begin -= len(skipped)
-    for batch in _stream(source, words, shape[1], dtype):
+    for batch in stream_rows(source, words, shape[1], dtype):
         if kind == "BF16":  # The upper half of a float32.
             batch.rows = (batch.rows.astype(np.uint32) << 16).view(np.float32)
         yield batch
@@ -89,7 +89,7 @@ def _choose_tensor(tensors: dict[str, Any], wanted: str | None) -> str:
     raise SourceError(f"choose a matrix with --tensor: {listing(chosen or matrices)}")
 
 
-def _words(
+def row_words(
     source: Source, shape: tuple[int, ...], options: ReadOptions, report: ReadReport
 ) -> list[str]:
     if len(shape) != 2:
@@ -98,7 +98,9 @@ def _words(
     return read_row_names(find_word_file(source.path, options, report), shape[0], options)
 
 
-def _stream(source: Source, words: list[str], dimensions: int, dtype: np.dtype) -> Iterator[Batch]:
+def stream_rows(
+    source: Source, words: list[str], dimensions: int, dtype: np.dtype
+) -> Iterator[Batch]:
     for part in slices(len(words), dimensions):
         names = words[part]
         rows: NDArray[Any] = np.empty((len(names), dimensions), dtype)

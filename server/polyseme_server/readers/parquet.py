@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 from uuid import UUID
 
@@ -9,10 +10,10 @@ import numpy as np
 
 from polyseme_server.progress import progress
 from polyseme_server.readers.columns import field_names
-from polyseme_server.readers.messages import import_extra, library_errors
+from polyseme_server.readers.messages import import_extra, library_errors, naming
 from polyseme_server.readers.records import BATCH_BYTES, Batch, ReadOptions, ReadReport
 from polyseme_server.readers.row_names import find_word_file, read_row_names
-from polyseme_server.readers.streams import Source
+from polyseme_server.readers.streams import Source, open_source
 from polyseme_server.readers.typed_tables import PART_ROWS, Part, read_parts
 
 
@@ -23,6 +24,21 @@ def read(source: Source, options: ReadOptions, report: ReadReport) -> Iterator[B
             return read_row_names(find_word_file(source.path, options, report), rows, options)
 
         yield from read_parts(parts, options, report, row_names)
+
+
+def spark_files(folder: Path) -> list[Path]:
+    return sorted(folder.glob("part-*.parquet"))
+
+
+def read_spark(folder: Path, options: ReadOptions, report: ReadReport) -> Iterator[Batch]:
+    """Spark saves one table as a folder of files."""
+
+    def parts() -> Iterator[Part]:
+        for path in spark_files(folder):
+            with naming(path.name), open_source(path) as source, open_parts(source) as (some, _):
+                yield from some
+
+    return read_parts(parts(), options, report)
 
 
 @contextmanager

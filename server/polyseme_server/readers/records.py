@@ -1,5 +1,6 @@
 """What a reader is told, what it yields and what it reports."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,6 +8,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from polyseme_server.errors import SourceError
 
 # Readers aim at batches of this size, whatever the width of a row.
 BATCH_BYTES = 4 << 20
@@ -56,6 +59,26 @@ class Batch:
     aliases: list[tuple[str, str]] = field(default_factory=list)
     fields: list[dict[str, Any]] | None = None  # Plain JSON, for each word; None if there is none.
     subwords: Subwords | None = None  # The same in every batch of a source.
+
+
+Entry = tuple[str, np.ndarray, dict[str, Any] | None]  # A word, its vector and its fields.
+
+
+def in_batches(entries: Iterator[Entry]) -> Iterator[Batch]:
+    """A fault is raised after the rows before it, which may be all that --limit wants."""
+    for first in entries:
+        some, fault = [first], None
+        try:
+            some.extend(itertools.islice(entries, rows_per_batch(len(first[1])) - 1))
+        except SourceError as error:
+            fault = error
+        words, rows, fields = zip(*some)
+        has_fields = first[2] is not None or any(fields)
+        yield Batch(
+            list(words), np.stack(rows), [], [f or {} for f in fields] if has_fields else None
+        )
+        if fault:
+            raise fault
 
 
 @dataclass

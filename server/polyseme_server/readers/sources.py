@@ -3,14 +3,21 @@
 import os
 import pickle
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 
 from polyseme_server.errors import SourceError
-from polyseme_server.readers import hub, in_memory, model2vec_folder, spacy_vocab
+from polyseme_server.readers import (
+    hub,
+    in_memory,
+    model2vec_folder,
+    parquet,
+    projector,
+    spacy_vocab,
+)
 from polyseme_server.readers.cells import CellTypes
 from polyseme_server.readers.detect import detect
 from polyseme_server.readers.messages import listing, naming
@@ -22,24 +29,33 @@ from polyseme_server.readers.vocabulary import clean
 _READERS = {
     "text": "text:read",
     "binary": "word2vec_binary:read",
+    "sparse": "sparse_text:read",
     "table": "delimited:read",
+    "json": "json_records:read",
+    "parquet": "parquet:read",
+    "spark": "parquet:read_spark",
     "npy": "matrices:read_npy",
     "safetensors": "matrices:read_safetensors",
-    "parquet": "parquet:read",
-    "json": "json_records:read",
+    "projector": "projector:read",
     "fasttext": "fasttext_model:read",
     "gensim": "gensim_pickle:read",
     "spacy": "spacy_vocab:read",
     "model2vec": "model2vec_folder:read",
 }
 FORMATS = tuple(_READERS)
-_FOLDER_FORMATS = ("spacy", "model2vec")
+_FOLDER_FORMATS: dict[str, Callable[[Path], object]] = {
+    "model2vec": model2vec_folder.is_model,
+    "spacy": spacy_vocab.find_vocabs,
+    "spark": parquet.spark_files,
+}
 _FILES_OF_FOLDERS = ("model.safetensors", "tensors.tsv", "vectors.tsv")
+_TABLES = ("table", "json", "parquet", "spark", "dataframe")
+_MATRICES = ("table", "parquet", "npy", "safetensors", "projector")
 _FORMATS_OF_OPTIONS = {
-    "words": ("table", "npy", "safetensors", "parquet"),
-    "key_column": ("table", "npy", "safetensors", "parquet", "json", "dataframe"),
-    "vector_column": ("table", "parquet", "json", "dataframe"),
-    "tensor": ("safetensors",),
+    "words": _MATRICES,
+    "key_column": _TABLES + _MATRICES,
+    "vector_column": _TABLES,
+    "tensor": ("safetensors", "projector"),
     "member": tuple(name for name in FORMATS if name not in _FOLDER_FORMATS),
 }
 
@@ -114,15 +130,15 @@ def _locate(source: str) -> Path:
 
 
 def _folder_format(folder: Path) -> str:
-    if model2vec_folder.is_model(folder):
-        return "model2vec"
-    return "spacy" if spacy_vocab.find_vocabs(folder) else ""
+    return next((name for name, fits in _FOLDER_FORMATS.items() if fits(folder)), "")
 
 
 def _file_of(folder: Path) -> Path:
     for name in _FILES_OF_FOLDERS:
         if (folder / name).is_file():
             return folder / name
+    if len(configs := projector.find_configs(folder)) == 1:
+        return configs[0]
     files = sorted(path.name for path in folder.iterdir() if not NOT_VECTORS.search(path.name))
     choices = f"; name one of its files: {listing(files)}" if files else ""
-    raise SourceError(f"the folder is not a spaCy, model2vec or safetensors model{choices}")
+    raise SourceError(f"the folder holds no model that is read whole{choices}")

@@ -5,7 +5,6 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
 from polyseme_server.errors import SourceError
@@ -62,8 +61,7 @@ def find_delimiter(lines: list[str]) -> str | None:
     for delimiter in DELIMITERS:
         records = [line.split(delimiter) for line in lines]
         if delimiter != "\t" or 2 * sum(len(cells) > 1 for cells in records) < len(lines):
-            with suppress(csv.Error):
-                records = list(csv.reader(lines, delimiter=delimiter, strict=True))
+            records = _whole_records(lines, delimiter) or records
         split = [cells for cells in records if len(cells) > 1]
         if 2 * len(split) < len(records) or len(split) < min(2, max(1, len(records))):
             continue
@@ -74,6 +72,16 @@ def find_delimiter(lines: list[str]) -> str | None:
         if score > best_score:
             best, best_score = delimiter, score
     return best
+
+
+def _whole_records(lines: list[str], delimiter: str) -> list[list[str]]:
+    """Empty if the quotes do not fit. The sample may end inside a cell of many lines."""
+    records: list[list[str]] = []
+    try:
+        records.extend(csv.reader(lines, delimiter=delimiter, strict=True))
+    except csv.Error as error:
+        return records if "end of data" in str(error) else []
+    return records
 
 
 def _sample(lines: Iterator[str]) -> list[str]:

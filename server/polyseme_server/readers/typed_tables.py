@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 from uuid import UUID
@@ -14,7 +14,7 @@ from polyseme_server.readers import limits
 from polyseme_server.readers.cells import is_utf8, plain
 from polyseme_server.readers.columns import Kind, choose_columns
 from polyseme_server.readers.numbers import is_packed, unpack, wrong_width
-from polyseme_server.readers.records import Batch, ReadOptions, ReadReport
+from polyseme_server.readers.records import Batch, Entry, ReadOptions, ReadReport, in_batches
 
 Part = Mapping[str, Any]  # Some rows, as a list or an array for each column's name.
 PART_ROWS = 1024
@@ -29,56 +29,54 @@ def read_parts(
     row_names: Callable[[], list[str]] | None = None,
 ) -> Iterator[Batch]:
     """`row_names` is asked for the keys if no column holds them."""
+    return in_batches(_entries(parts, options, report, row_names))
+
+
+def _entries(
+    parts: Iterator[Part],
+    options: ReadOptions,
+    report: ReadReport,
+    row_names: Callable[[], list[str]] | None,
+) -> Iterator[Entry]:
     if not (first := next(parts, None)):
         return
     names = list(first)
     columns = choose_columns(names, [_kind(first[name]) for name in names], options, report)
-    values = [names[column] for column in columns.values]
     not_fields = {name for column, name in enumerate(names) if column not in columns.fields}
     if columns.key is None and row_names is None:
         raise SourceError("no column holds the keys; name one with --key-column")
-    listed = row_names() if row_names and columns.key is None else []
-    done, width = 0, 0 if columns.packed else len(values)
+    listed = iter(row_names() if row_names and columns.key is None else ())
+    row = width = 0
     for part in itertools.chain([first], parts):
-        absent = [None] * len(next(iter(part.values())))
-        if columns.key is None:
-            words = listed[done : done + len(absent)]
-        else:
-            words = key_texts(part.get(names[columns.key], absent))
-        cells = [part.get(name, absent) for name in values]
-        vectors = [as_vector(v) for v in (cells[0] if columns.packed else _rows(cells))]
+        absent = [None] * len(next(iter(part.values())))  # JSON records may lack any column.
+        cells = [part.get(names[column], absent) for column in columns.values]
+        vectors = [as_vector(cell) for cell in (cells[0] if columns.packed else _rows(cells))]
         sizes = Counter(len(vector) for vector in vectors if vector is not None)
         width = width or max(sizes, key=sizes.__getitem__, default=1)
         limits.check_shape(0, width, "the vectors have")
-        whole: list[Any] = list(
-            itertools.takewhile(lambda v: v is not None and len(v) == width, vectors)  # noqa: B023
-        )
-        if whole:
-            fields = records({name: part[name] for name in part if name not in not_fields})
-            yield Batch(words[: len(whole)], np.stack(whole), fields=fields[: len(whole)] or None)
-        if len(whole) < len(words):
-            place, word, bad = (
-                f"row {done + len(whole) + 1}",
-                words[len(whole)],
-                vectors[len(whole)],
-            )
-            if bad is None:
-                raise SourceError(f"{place}: {quoted(word)} has no list of numbers")
-            raise wrong_width(place, word, len(bad), width)
-        done += len(words)
+        words = listed if columns.key is None else key_texts(part.get(names[columns.key], absent))
+        fields = records({name: part[name] for name in part if name not in not_fields}) or absent
+        for vector, word, own_fields in zip(vectors, words, fields):
+            row += 1
+            if vector is None:
+                raise SourceError(f"row {row}: {quoted(word)} has no list of numbers")
+            if len(vector) != width:
+                raise wrong_width(f"row {row}", word, len(vector), width)
+            yield word, vector, own_fields
 
 
 def records(part: Part) -> list[dict[str, Any]]:
     return [plain(dict(zip(part, row))) for row in zip(*part.values())]
 
 
-def key_texts(keys: Iterable[Any]) -> list[str]:
-    """A missing key becomes an empty one."""
-    return [key if type(key) is str else _key_text(key) for key in keys]
+def key_texts(keys: Collection[Any]) -> list[str]:
+    """A missing key becomes an empty one. Bytes that are not all text are UUIDs, or hashes."""
+    is_binary = any(isinstance(key, bytes) and not is_utf8(key) for key in keys)
+    return [key if type(key) is str else _key_text(key, is_binary) for key in keys]
 
 
-def _key_text(key: Any) -> str:
-    if isinstance(key, bytes) and not is_utf8(key):
+def _key_text(key: Any, is_binary: bool) -> str:
+    if is_binary and isinstance(key, bytes):
         return str(UUID(bytes=key)) if len(key) == 16 else key.hex()
     value = plain(key)
     if isinstance(value, list | dict):

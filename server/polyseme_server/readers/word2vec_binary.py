@@ -12,7 +12,7 @@ from polyseme_server.readers.header import Header, is_header
 from polyseme_server.readers.records import BATCH_BYTES, Batch, ReadOptions, ReadReport
 from polyseme_server.readers.streams import Source
 
-_MORE_OF_A_WORD = re.compile(rb"[^\x00-\x20\x7f]{0,100} ")
+_MORE_OF_A_WORD = re.compile(rb"([^\x00-\x20\x7f]{0,100}|[\t\n\r]{1,100}) ")
 _MOST_INNER_SPACES = 32
 _ALIGNMENT_ROWS = 1000
 _LOOKAHEAD = limits.MAX_WORD_BYTES + 101 * _MOST_INNER_SPACES + 3
@@ -37,37 +37,51 @@ def read(source: Source, options: ReadOptions, report: ReadReport) -> Iterator[B
 def _records(source: Source, row_bytes: int) -> Iterator[tuple[list[bytes], bytearray]]:
     """Runs of tokens with their joined values. What precedes a fault is yielded before it."""
     data, rows, more = b"", 0, True
-    has_newlines: bool | None = None  # The C tool ends each row with one; gensim does not.
     while more:
         chunk = source.stream.read(BATCH_BYTES)
         data, more = data + chunk, bool(chunk)
         # Until the last chunk, leave enough unread that no record is split.
         stop = len(data) - row_bytes - _LOOKAHEAD if more else len(data.rstrip())
-        view, tokens, values, start, fault = memoryview(data), [], [], 0, None
-        while start < stop:
-            space = data.find(b" ", start, start + limits.MAX_WORD_BYTES + 1)
-            if space >= 0 and _MORE_OF_A_WORD.match(data, space + 1):
-                space = _last_space_of_word(data, space, row_bytes)
-            end = space + 1 + row_bytes
-            if space < 0 or end > len(data):
-                fault = _incomplete(data[start:], space - start)
-                break
-            newline = data.startswith(b"\n", end)
-            if has_newlines is None:
-                has_newlines = newline
-            elif has_newlines and not newline and end < len(data):
-                fault = f"the vector of {_shown(data[start:space])} has another width than stated"
-                break
-            tokens.append(data[start:space])
-            values.append(view[space + 1 : end])
-            start = end + newline
+        if not rows:
+            has_newlines = _has_newlines(data, stop, row_bytes)
+        tokens, values, end, fault = _split(data, stop, row_bytes, has_newlines)
         if not rows and not has_newlines:
             _check_alignment(tokens[:_ALIGNMENT_ROWS])
         rows += len(tokens)
         yield tokens, bytearray().join(values)
         if fault:
             raise SourceError(f"row {rows + 1}: {fault}")
-        data = data[start:]
+        data = data[end:]
+
+
+def _has_newlines(data: bytes, stop: int, row_bytes: int) -> bool:
+    """The C tool ends each row with one. gensim does not, but a word may be a newline."""
+    tokens, _, end, _ = _split(data, stop, row_bytes, False)
+    starts = [token.startswith(b"\n") for token in tokens[1:_ALIGNMENT_ROWS] if token.strip()]
+    return 2 * sum(starts) >= len(starts) if starts else data.startswith(b"\n", end)
+
+
+def _split(
+    data: bytes, stop: int, row_bytes: int, has_newlines: bool
+) -> tuple[list[bytes], list[memoryview], int, str]:
+    """Tokens, their values, where they end, and the fault that stands there, if any."""
+    view, start = memoryview(data), 0
+    tokens: list[bytes] = []
+    values: list[memoryview] = []
+    while start < stop:
+        space = data.find(b" ", start, start + limits.MAX_WORD_BYTES + 1)
+        if space >= 0 and _MORE_OF_A_WORD.match(data, space + 1):
+            space = _last_space_of_word(data, start, space, row_bytes)
+        end = space + 1 + row_bytes
+        if space < 0 or end > len(data):
+            return tokens, values, start, _incomplete(data[start:], space - start)
+        if has_newlines and end < len(data) and not data.startswith(b"\n", end):
+            fault = f"the vector of {_shown(data[start:space])} has another width than stated"
+            return tokens, values, start, fault
+        tokens.append(data[start:space])
+        values.append(view[space + 1 : end])
+        start = end + has_newlines
+    return tokens, values, start, ""
 
 
 def _check_alignment(tokens: list[bytes]) -> None:
@@ -75,7 +89,7 @@ def _check_alignment(tokens: list[bytes]) -> None:
     garbled = [
         row
         for row, token in enumerate(tokens, 1)
-        if re.search(rb"\0\0|\n", token)
+        if re.search(rb"\0\0|\n", token if token.strip() else b"")
         or (re.search(rb"[\0-\x1f]", token) and "\ufffd" in token.decode(errors="replace"))
     ]
     if len(garbled) > max(1, len(tokens) // 20):
@@ -85,23 +99,26 @@ def _check_alignment(tokens: list[bytes]) -> None:
         )
 
 
-def _last_space_of_word(data: bytes, first: int, row_bytes: int) -> int:
+def _last_space_of_word(data: bytes, start: int, first: int, row_bytes: int) -> int:
     """Tell `new york ` from `new ` and a vector whose bytes happen to spell `york `.
 
     gensim writes such words unescaped. Text or shifted bytes, read as floats, have absurd sizes.
     """
-    space = first
-    for _ in range(_MOST_INNER_SPACES):
-        values = data[space + 1 : space + 1 + row_bytes]
-        if len(values) < row_bytes:
-            break
-        exponents = (np.frombuffer(values, "<u4") >> 23).astype(np.uint8)
-        if np.all((exponents == 0) | ((exponents > 127 - 50) & (exponents < 127 + 24))):
-            return space
-        piece = _MORE_OF_A_WORD.match(data, space + 1)
+    spaces = [first]
+    while len(spaces) < _MOST_INNER_SPACES:
+        piece = _MORE_OF_A_WORD.match(data, spaces[-1] + 1)
         if not piece or "\ufffd" in piece[0].decode(errors="replace"):
             break
-        space = piece.end() - 1
+        spaces.append(piece.end() - 1)
+    if data[start:first] in (b"", b"\n"):  # A word that is a space is likelier than an empty one.
+        spaces.append(spaces.pop(0))
+    for space in spaces:
+        values = data[space + 1 : space + 1 + row_bytes]
+        if len(values) == row_bytes:
+            sizes = np.frombuffer(values, "<u4") & 0x7FFFFFFF
+            exponents = sizes >> 23
+            if np.all((sizes == 0) | ((exponents > 127 - 50) & (exponents < 127 + 24))):
+                return space
     return first
 
 
