@@ -1,8 +1,11 @@
 """Too many calls, calls that nobody waits for, and stopping."""
 
+import signal
 import threading
-from contextlib import contextmanager
+from collections import Counter
+from contextlib import contextmanager, suppress
 
+import grpc
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from prometheus_client import REGISTRY
@@ -11,6 +14,7 @@ from polyseme import Client
 from polyseme.v1 import polyseme_pb2 as pb
 from polyseme.v1.polyseme_pb2_grpc import PolysemeServiceStub
 from polyseme_server.build import subsets
+from polyseme_server.rpc import scheduler, word_service
 from polyseme_server.rpc.limits import Limits
 from polyseme_server.space import neighbors
 from production.harness import Code, eventually, health, open_channel, refusal
@@ -19,6 +23,9 @@ from support import serve_command, serving
 QUERY = pb.Query(positive=[{"word": "w1"}], k=299, exact=True)
 # Its reply is larger than gRPC's buffers, so the call stays in flight until it is read.
 LONG_BATCH = pb.NeighborsBatchRequest(queries=[QUERY] * 3000)
+MANY_VECTORS = pb.VectorsRequest(words=["w1"] * 10_000)
+WORDS = "/polyseme.v1.PolysemeService"
+DESCRIBE, CHECK = f"{WORDS}/Describe", "/grpc.health.v1.Health/Check"
 REFLECTION = "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"
 
 
@@ -57,27 +64,54 @@ def silent_calls(channel, path, count):
         release.set()
 
 
-def test_overload_is_refused_while_health_answers(small_path, monkeypatch):
+def test_a_burst_waits_its_turn_while_health_answers(small_path, monkeypatch):
     request = pb.NeighborsRequest(query=QUERY)
     with (
         serving(small_path, limits=Limits(concurrent_calls=3), metrics=True) as client,
         open_channel(client.address) as channel,
     ):
         ask = PolysemeServiceStub(channel).Neighbors.future
-        counted = sample("polyseme_calls_total", "Neighbors", code="RESOURCE_EXHAUSTED")
-        with held(monkeypatch, neighbors, "plan") as entered:
-            admitted = [ask(request) for _ in range(3)]
+        with held(monkeypatch, word_service, "_fill_neighborhood") as entered:
+            burst = [ask(request, timeout=60) for _ in range(300)]
             eventually(lambda: len(entered) == 3)
-            flood = [ask(request, timeout=60) for _ in range(300)]
             assert health(client.address) == "SERVING"
-            assert {call.code() for call in flood} == {Code.RESOURCE_EXHAUSTED}
-            message = str(refusal(client.describe))
-            assert "4 is over the limit of 3" in message
-            assert "--max-concurrent-calls" in message
-            assert sample("polyseme_calls_in_flight", "Neighbors") == 3
-        assert {call.code() for call in admitted} == {Code.OK}
-        assert client.describe().size == 300
-    assert sample("polyseme_calls_total", "Neighbors", code="RESOURCE_EXHAUSTED") == counted + 300
+            assert refusal(client.describe, timeout=0.3).code is Code.DEADLINE_EXCEEDED
+            assert sample("polyseme_calls_in_flight", "Neighbors") == len(entered) == 3
+        assert {call.code() for call in burst} == {Code.OK}
+
+
+def test_lasting_overload_is_refused(small_path, monkeypatch):
+    monkeypatch.setattr(scheduler, "OVERLOAD_SECONDS", 0.2)
+    with (
+        serving(small_path, limits=Limits(concurrent_calls=1), metrics=True) as client,
+        open_channel(client.address) as channel,
+    ):
+        counted = sample("polyseme_calls_total", "Describe", code="RESOURCE_EXHAUSTED")
+        with held(monkeypatch, word_service, "_fill_neighborhood") as entered:
+            first = PolysemeServiceStub(channel).Neighbors.future(pb.NeighborsRequest(query=QUERY))
+            eventually(lambda: entered)
+            error = refusal(client.describe)
+        assert first.code() is Code.OK
+    assert error.code is Code.RESOURCE_EXHAUSTED
+    assert "--workers" in str(error)
+    assert sample("polyseme_calls_total", "Describe", code="RESOURCE_EXHAUSTED") == counted + 1
+
+
+def test_a_full_queue_refuses_whoever_filled_it(small_path, monkeypatch):
+    monkeypatch.setattr(scheduler, "MOST_QUEUED", 10)
+    request = pb.NeighborsRequest(query=QUERY)
+    with (
+        serving(small_path, limits=Limits(concurrent_calls=1)) as client,
+        open_channel(client.address) as greedy,
+        open_channel(client.address) as modest,
+    ):
+        with held(monkeypatch, word_service, "_fill_neighborhood"):
+            flood = [PolysemeServiceStub(greedy).Neighbors.future(request) for _ in range(40)]
+            eventually(lambda: sum(call.done() for call in flood) == 40 - 11)
+            single = PolysemeServiceStub(modest).Neighbors.future(request)
+            eventually(lambda: sum(call.done() for call in flood) == 40 - 10)
+        assert single.code() is Code.OK
+        assert Counter(call.code() for call in flood) == {Code.OK: 10, Code.RESOURCE_EXHAUSTED: 30}
 
 
 def test_as_many_callers_as_the_cap_are_never_refused(small_path):
@@ -87,34 +121,89 @@ def test_as_many_callers_as_the_cap_are_never_refused(small_path):
             assert len(client.neighbors("w1")) == 10
 
 
-def test_callers_that_send_nothing_cannot_starve_health(small_path):
+@pytest.mark.parametrize("path", [DESCRIBE, CHECK, REFLECTION])
+def test_callers_that_send_nothing_hold_up_nobody(small_path, path):
     with (
-        serving(small_path, limits=Limits(concurrent_calls=2)) as client,
+        serving(small_path, limits=Limits(concurrent_calls=1)) as client,
         open_channel(client.address) as channel,
+        silent_calls(channel, path, 100),
     ):
-        with silent_calls(channel, "/polyseme.v1.PolysemeService/Describe", 40) as calls:
-            eventually(lambda: sum(call.done() for call in calls) == 40 - 12)
+        assert _answers(channel)
+        assert health(client.address) == "SERVING"
+
+
+def test_too_many_idle_streams_cost_whoever_holds_the_most(small_path, monkeypatch):
+    monkeypatch.setattr(scheduler, "MOST_AWAITING", 20)
+    with (
+        serving(small_path) as client,
+        open_channel(client.address) as greedy,
+        open_channel(client.address) as modest,
+    ):
+        watch = health_pb2_grpc.HealthStub(modest).Watch(health_pb2.HealthCheckRequest())
+        next(watch)
+        with silent_calls(greedy, CHECK, 60) as calls:
+            eventually(lambda: sum(call.done() for call in calls) == 60 - 19)
             assert health(client.address) == "SERVING"
-            assert refusal(client.describe).code is Code.RESOURCE_EXHAUSTED
-        eventually(lambda: _answers(channel))
+            assert watch.is_active()
+
+
+def test_silent_callers_are_cut_off_but_a_watch_stays(small_path, monkeypatch):
+    with serving(small_path) as client, open_channel(client.address) as channel:
+        watch = health_pb2_grpc.HealthStub(channel).Watch(health_pb2.HealthCheckRequest())
+        next(watch)
+        monkeypatch.setattr(scheduler, "SILENT_SECONDS", 0.2)
+        for path in (CHECK, DESCRIBE):
+            with silent_calls(channel, path, 1) as (call,):
+                eventually(call.done)
+        assert watch.is_active()
+
+
+def unread(address, method, request, count):
+    """Calls whose replies cannot leave: the connection takes 64 KB of each, and no more."""
+    options = [("grpc.use_local_subchannel_pool", 1), ("grpc.http2.bdp_probe", 0)]
+    send = grpc.insecure_channel(address, options).unary_stream(f"{WORDS}/{method}")
+    return [send(request.SerializeToString()) for _ in range(count)]
+
+
+def test_unread_streams_hold_up_nobody_and_can_still_be_read(small_path):
+    with serving(small_path, limits=Limits(concurrent_calls=2), metrics=True) as client:
+        streams = unread(client.address, "Vectors", MANY_VECTORS, 8)
+        eventually(lambda: sample("polyseme_calls_in_flight", "Vectors") == 8)
+        assert len(client.neighbors("w1")) == 10
+        for stream in streams:
+            assert sum(len(pb.VectorsResponse.FromString(r).vectors) for r in stream) == 10_000
+
+
+@pytest.mark.parametrize(
+    ("method", "asked"),
+    [("Vectors", MANY_VECTORS), ("TopWords", pb.TopWordsRequest(dimensions=[0] * 100, k=300))],
+)
+def test_unread_replies_are_cut_off_once_they_hold_too_much(small_path, monkeypatch, method, asked):
+    cut_off = []
+    monkeypatch.setattr(scheduler, "STALLED_SECONDS", 0.1)
+    monkeypatch.setattr(scheduler.OpenCall, "memory", property(lambda c: 900 * c.reply_bytes))
+    monkeypatch.setattr(grpc._server._Context, "cancel", _noting(cut_off))
+    with serving(small_path) as client:
+        streams = unread(client.address, method, asked, 6)
+        eventually(lambda: len(cut_off) >= 4)
+        endings = [_ending(stream) for stream in streams]
+    assert endings.count(Code.CANCELLED) >= 4
+    assert Code.OK in endings
+
+
+def _noting(cancelled):
+    cancel = grpc._server._Context.cancel
+    return lambda context: (cancel(context), cancelled.append(None))
+
+
+def _ending(stream):
+    with suppress(grpc.RpcError):
+        list(stream)
+    return stream.code()
 
 
 def _answers(channel):
     return PolysemeServiceStub(channel).Describe.future(pb.DescribeRequest()).code() is Code.OK
-
-
-def test_open_reflection_and_watch_streams_take_no_room(small_path):
-    with (
-        serving(small_path, limits=Limits(concurrent_calls=1)) as client,
-        open_channel(client.address) as channel,
-        silent_calls(channel, REFLECTION, 40) as calls,
-    ):
-        watch = health_pb2_grpc.HealthStub(channel).Watch
-        watches = [watch(health_pb2.HealthCheckRequest(), timeout=60) for _ in range(40)]
-        assert {next(each).status for each in watches} == {health_pb2.HealthCheckResponse.SERVING}
-        eventually(lambda: sum(call.done() for call in calls) == 40 - 16)
-        assert health(client.address) == "SERVING"
-        assert client.describe().size == 300
 
 
 @pytest.mark.parametrize("ending", ["CANCELLED", "DEADLINE_EXCEEDED"])
@@ -174,15 +263,41 @@ def test_a_draining_server_still_answers(small_path):
         served.process.kill()
 
 
-def test_long_calls_take_turns_and_quick_ones_pass_them(small_path, monkeypatch):
-    monkeypatch.setattr("polyseme_server.rpc.dispatch._MOST_LONG_CALLS", 2)
-    monkeypatch.setattr("polyseme_server.rpc.turns._FREE_SECONDS", 0)
-    request = pb.NeighborsBatchRequest(queries=[QUERY] * 3)
-    with serving(small_path, metrics=True) as client, open_channel(client.address) as channel:
-        with held(monkeypatch, neighbors, "run") as running:
-            calls = [PolysemeServiceStub(channel).NeighborsBatch(request) for _ in range(6)]
-            eventually(lambda: sample("polyseme_calls_in_flight", "NeighborsBatch") == 6)
-            eventually(lambda: len(running) >= 2)
-            assert len(client.top_words(0)) == 10
-            assert len(running) == 2
-        assert [sum(len(reply.results) for reply in call) for call in calls] == [3] * 6
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_second_ctrl_c_does_not_wait_for_calls(small_path, workers):
+    options = ["--workers", workers, "--grace-seconds", 600]
+    with serve_command(small_path, *options) as served, open_channel(served.address) as channel:
+        batch = PolysemeServiceStub(channel).NeighborsBatch(LONG_BATCH)
+        next(batch)
+        served.process.send_signal(signal.SIGINT)
+        eventually(lambda: _is_stopping(channel))
+        served.process.send_signal(signal.SIGINT)
+        assert served.process.wait(20) == 130
+        served.process.stdout.read()  # It ends once no worker holds the pipe.
+
+
+def _is_stopping(channel):
+    reply = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest())
+    return reply.status == reply.NOT_SERVING
+
+
+def test_endless_calls_take_turns_and_quick_ones_pass_them(small_path, monkeypatch):
+    steps = Counter()
+
+    def endless(call, request):
+        while True:
+            call.checkpoint()
+            steps[request.words[0]] += 1
+        yield
+
+    monkeypatch.setitem(word_service.SERVICE.handlers, "Vectors", endless)
+    with (
+        serving(small_path, limits=Limits(concurrent_calls=2)) as client,
+        open_channel(client.address) as channel,
+    ):
+        stub = PolysemeServiceStub(channel)
+        calls = [stub.Vectors(pb.VectorsRequest(words=[str(number)])) for number in range(10)]
+        eventually(lambda: len(steps) == len(calls))
+        before = steps.copy()
+        assert _answers(channel)
+        eventually(lambda: len(steps - before) == len(calls))

@@ -28,7 +28,7 @@ def is_open(port):
 def gateways(site):
     lists = Path(f"/proc/{site.process.pid}/task").glob("*/children")
     children = [int(pid) for listed in lists for pid in listed.read_text().split()]
-    return [pid for pid in children if "server.web" in Path(f"/proc/{pid}/cmdline").read_text()]
+    return [pid for pid in children if "spawn_main" in Path(f"/proc/{pid}/cmdline").read_text()]
 
 
 def test_a_busy_default_port_gives_way(small_path):

@@ -136,7 +136,7 @@ class SensesInfo(_message.Message):
     def __init__(self, count: _Optional[int] = ..., reconstruction_cosine: _Optional[float] = ..., per_word: _Optional[float] = ..., unused: _Optional[int] = ...) -> None: ...
 
 class Limits(_message.Message):
-    __slots__ = ("k", "batch_size", "results", "word_length", "context_length", "set_size", "list_size", "message_bytes", "subsets", "concurrent_calls")
+    __slots__ = ("k", "batch_size", "results", "word_length", "context_length", "set_size", "list_size", "message_bytes", "subsets", "concurrent_calls", "call_seconds", "call_megabytes")
     K_FIELD_NUMBER: _ClassVar[int]
     BATCH_SIZE_FIELD_NUMBER: _ClassVar[int]
     RESULTS_FIELD_NUMBER: _ClassVar[int]
@@ -147,6 +147,8 @@ class Limits(_message.Message):
     MESSAGE_BYTES_FIELD_NUMBER: _ClassVar[int]
     SUBSETS_FIELD_NUMBER: _ClassVar[int]
     CONCURRENT_CALLS_FIELD_NUMBER: _ClassVar[int]
+    CALL_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    CALL_MEGABYTES_FIELD_NUMBER: _ClassVar[int]
     k: int
     batch_size: int
     results: int
@@ -157,7 +159,9 @@ class Limits(_message.Message):
     message_bytes: int
     subsets: int
     concurrent_calls: int
-    def __init__(self, k: _Optional[int] = ..., batch_size: _Optional[int] = ..., results: _Optional[int] = ..., word_length: _Optional[int] = ..., context_length: _Optional[int] = ..., set_size: _Optional[int] = ..., list_size: _Optional[int] = ..., message_bytes: _Optional[int] = ..., subsets: _Optional[int] = ..., concurrent_calls: _Optional[int] = ...) -> None: ...
+    call_seconds: int
+    call_megabytes: int
+    def __init__(self, k: _Optional[int] = ..., batch_size: _Optional[int] = ..., results: _Optional[int] = ..., word_length: _Optional[int] = ..., context_length: _Optional[int] = ..., set_size: _Optional[int] = ..., list_size: _Optional[int] = ..., message_bytes: _Optional[int] = ..., subsets: _Optional[int] = ..., concurrent_calls: _Optional[int] = ..., call_seconds: _Optional[int] = ..., call_megabytes: _Optional[int] = ...) -> None: ...
 
 class DescribeRequest(_message.Message):
     __slots__ = ("space",)

@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import logging
 import signal
+import sys
 import threading
 from contextlib import ExitStack
 from pathlib import Path
@@ -18,6 +19,7 @@ from polyseme_server.cli.serve_http import (
     serve_http,
 )
 from polyseme_server.cli.settings import add_access_settings, add_setting, one_of, read_access
+from polyseme_server.errors import UserError
 from polyseme_server.rpc.access import is_loopback
 from polyseme_server.rpc.addresses import join_address, reserve_port, resolve_host
 from polyseme_server.rpc.limits import Limits, flag
@@ -42,7 +44,8 @@ def register(commands: argparse._SubParsersAction) -> None:
     seconds = {"type": whole_number(0, 86_400), "metavar": "N"}
     add("--host", "127.0.0.1", "the address to listen on")
     add("--port", 50051, "0 picks a free one", **port)
-    add("--workers", 1, "processes that answer calls", type=whole_number(1, 1024), metavar="N")
+    count = {"type": whole_number(1, 1024), "metavar": "N"}
+    add("--workers", 1, "processes that answer calls; several need Linux", **count)
     add("--metrics-port", None, "serve Prometheus metrics on this port", **port)
     add("--log-level", "info", "debug logs every call", type=one_of(LEVELS), metavar="LEVEL")
     add("--drain-seconds", 0, "after SIGTERM, go on taking calls for this long", **seconds)
@@ -61,6 +64,11 @@ def register(commands: argparse._SubParsersAction) -> None:
 def run(args: argparse.Namespace) -> None:
     set_up_logging(args.log_level)
     # These fail before the slow part, and say why.
+    if args.workers > 1 and sys.platform != "linux":
+        raise UserError(
+            "--workers needs Linux: other systems would give every connection to one worker; "
+            "run several servers behind a proxy instead"
+        )
     access, ip = read_access(args), resolve_host(args.host)
     access.check_listener(ip)
     reserve_port(ip, args.port).close()
@@ -71,7 +79,7 @@ def run(args: argparse.Namespace) -> None:
 
     from polyseme_server.rpc.metrics import serve_metrics
     from polyseme_server.rpc.server import Server, ServerSettings
-    from polyseme_server.rpc.workers import Workers
+    from polyseme_server.rpc.workers import workers
     from polyseme_server.starter import starter_space
 
     limits = {
@@ -95,24 +103,34 @@ def run(args: argparse.Namespace) -> None:
         if access.tls and not args.no_http:
             private = http.enter_context(private_socket())
             settings = dataclasses.replace(settings, private_socket=private)
-        server: Server | Workers
         if args.workers == 1:
             server = Server(settings, join_address(ip, args.port))
+            running.callback(server.stop)
+            port = server.port
         else:
-            set_up = functools.partial(set_up_logging, args.log_level)
-            server = Workers(settings, ip, args.port, args.workers, set_up)
-        running.callback(server.stop)
+            port = running.enter_context(workers(settings, ip, args.port, args.workers))
         if not args.no_http:
             listener = http.enter_context(listen(ip, args.http_port))
-            http.enter_context(serve_http(listener, args, settings, server.port))
+            http.enter_context(serve_http(listener, args, settings, port))
             announcements.insert(0, f"Explore it at {page_address(listener, settings)}")
 
-        stop = threading.Event()
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: stop.set())
+        stop = _stop_on_signal()
         names = printable(", ".join(map(str, args.spaces))) or "the starter space"
-        serving = f"Serving {names} over gRPC at {join_address(ip, server.port)}"
+        serving = f"Serving {names} over gRPC at {join_address(ip, port)}"
         print(serving, *announcements, sep="\n", flush=True)
         while not stop.wait(0.2):  # Python runs a handler only once this thread wakes.
             pass
         _log.info("stopping")
+
+
+def _stop_on_signal() -> threading.Event:
+    """A Ctrl-C after that interrupts the wait for calls in flight."""
+    stop = threading.Event()
+
+    def on_signal(number: int, frame: object) -> None:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        stop.set()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, on_signal)
+    return stop

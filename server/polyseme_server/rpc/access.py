@@ -9,14 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from polyseme_server.errors import UserError
-
-
-class Unauthenticated(UserError):
-    """The call has no key, or one that the server does not know."""
-
-
-class Forbidden(UserError):
-    """The caller may not write."""
+from polyseme_server.rpc.status import Forbidden, Unauthenticated
 
 
 class Keys:

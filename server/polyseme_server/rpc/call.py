@@ -2,14 +2,20 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from time import monotonic
 from typing import Any
 
 from google.protobuf.descriptor import ServiceDescriptor
 
-from polyseme_server.rpc.limits import Limits
+from polyseme_server.errors import InvalidRequest
+from polyseme_server.rpc.limits import MEGABYTE, Limits
 from polyseme_server.rpc.registry import Registry
-from polyseme_server.rpc.status import Abandoned
+from polyseme_server.rpc.status import TimedOut
 from polyseme_server.space.space import Space
+
+# The transport's say in a call, given the bytes that it has claimed. It may let other calls go
+# first, and raises once nobody waits for this one.
+Pace = Callable[[int], None]
 
 
 @dataclass(slots=True)
@@ -17,8 +23,11 @@ class Call:
     registry: Registry
     limits: Limits
     space_name: str
-    is_active: Callable[[], bool]
+    pace: Pace
+    deadline: float  # on the monotonic clock; waits for a turn or for the caller push it back
     opened: Space | None = None
+    seconds: float = 0
+    memory: int = 0
 
     @property
     def space(self) -> Space:
@@ -27,13 +36,34 @@ class Call:
             self.opened = self.registry.space(self.space_name)
         return self.opened
 
+    def spend(self, field: str, *, seconds: float = 0, memory: int = 0) -> None:
+        """Before work that grows with the request: its estimated CPU time, and the bytes it holds.
+
+        Both add up over the call, which is refused, naming `field`, once either is over its limit.
+        """
+        self.seconds += seconds
+        self.memory += memory
+        for name, needed in (
+            ("call_seconds", self.seconds),
+            ("call_megabytes", self.memory / MEGABYTE),
+        ):
+            if needed > getattr(self.limits, name):
+                excess = self.limits.excess(name, int(needed) + 1)
+                raise InvalidRequest(field, f"ask for less at a time: an estimated {excess}")
+        if memory:
+            self.checkpoint()
+
     def checkpoint(self) -> None:
-        """Long work calls this now and then: it takes turns, and ends when nobody waits for it."""
-        if not self.is_active():
-            raise Abandoned("the call was cancelled, or its deadline passed")
+        """Long work calls this every few milliseconds: here it waits its turn, or is stopped."""
+        if (now := monotonic()) > self.deadline:
+            excess = self.limits.excess("call_seconds", self.limits.call_seconds + 1)
+            raise TimedOut(f"the server stopped this call; ask for less at a time: {excess}")
+        self.pace(self.memory)
+        self.deadline += monotonic() - now
 
 
 # Gives a response or, for a streaming method, yields them. `space_version` is filled in for it.
+# A method that takes a stream of requests is called anew for each.
 Handler = Callable[[Call, Any], Any]
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 from polyseme_server.errors import InvalidRequest
 
+MEGABYTE = 1 << 20
+
 
 def _limit(default: int, meaning: str) -> int:
     return field(default=default, metadata={"help": meaning})
@@ -27,7 +29,9 @@ class Limits:
     list_size: int = _limit(100_000, "words in an allow list or an exclude list")
     message_bytes: int = _limit(4 << 20, "bytes in one message, either way")
     subsets: int = _limit(64, "stored subsets in a space")
-    concurrent_calls: int = _limit(64, "calls in progress in one worker")
+    concurrent_calls: int = _limit(64, "calls running in one worker; further ones wait")
+    call_seconds: int = _limit(60, "seconds of work in a call that only reads")
+    call_megabytes: int = _limit(256, "megabytes of memory that one call may need")
 
     def excess(self, name: str, value: int) -> str:
         cap, setting = getattr(self, name), flag(name)
@@ -36,6 +40,11 @@ class Limits:
     def check(self, name: str, value: int, field: str) -> None:
         if value > getattr(self, name):
             raise InvalidRequest(field, self.excess(name, value))
+
+    def check_reply(self, size: int) -> None:
+        if size > self.message_bytes:
+            excess = self.excess("message_bytes", size)
+            raise InvalidRequest("request", f"ask for less at a time: the reply's size of {excess}")
 
     def words(self, words: Iterable[str], name: str, field: str) -> list[str]:
         """The words as a list, if there are no more than limit `name` allows and none too long."""

@@ -1,38 +1,54 @@
-"""Giving freed memory back to the system after work that needs far more than a query does.
-
-glibc keeps up to 64 MB of it for each of many threads, so a worker would grow with every subset
-that it creates. Other C libraries are left alone.
-"""
+"""Giving back to the system what a burst of calls took: freed memory, and threads."""
 
 import ctypes
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from typing import Any
 
-_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # from malloc.h
+from polyseme_server.parallel import keep_libraries_serial
+
+_ARENA_MAX = -8  # from malloc.h
+_SPARE_THREADS = 32
+
 _libc = ctypes.CDLL(None)
-_lock = threading.Lock()
-_blocks = 0
+_is_glibc = hasattr(_libc, "gnu_get_libc_version")  # Other C libraries are left alone.
 
 
-@contextmanager
-def keeping_no_spare_memory() -> Iterator[None]:
-    if not hasattr(_libc, "gnu_get_libc_version"):
-        yield
-        return
-    _count(+1)
-    try:
-        yield
-    finally:
+def use_one_heap() -> None:
+    """glibc would give threads heaps of their own, each keeping up to 64 MB that no trim frees."""
+    if _is_glibc:
+        _libc.mallopt(_ARENA_MAX, 1)
+
+
+def trim_heap() -> None:
+    if _is_glibc:
         _libc.malloc_trim(0)
-        _count(-1)
 
 
-def _count(change: int) -> None:
-    """The setting is the process's, so it holds until the last such block has ended."""
-    global _blocks
-    with _lock:
-        _blocks += change
-        # 32 and 64 MB are as far as glibc would go itself, so queries' arrays cost no page faults.
-        _libc.mallopt(_MMAP_THRESHOLD, (1 if _blocks else 32) << 20)
-        _libc.mallopt(_TRIM_THRESHOLD, (1 if _blocks else 64) << 20)
+class CallThreads(Executor):
+    """A thread pool that can shrink. Its threads start as they are needed."""
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._renew()
+
+    def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        try:
+            return self._pool.submit(function, *args, **kwargs)
+        except RuntimeError:
+            # The system allows no more threads, and the call waits for one of ours. An error here
+            # would end gRPC's only polling thread.
+            return Future()
+
+    def shrink(self, needed: int) -> None:
+        if self._started > 2 * needed + _SPARE_THREADS:
+            self._renew()
+
+    def _renew(self) -> None:
+        """The threads of a pool that is dropped end once they have finished their calls."""
+        self._started = 0
+        self._pool = ThreadPoolExecutor(self._most, "call", self._set_up_thread)
+
+    def _set_up_thread(self) -> None:
+        self._started += 1
+        keep_libraries_serial()

@@ -15,8 +15,9 @@ import grpc
 from prometheus_client import REGISTRY, CollectorRegistry, Counter, Gauge, Histogram, multiprocess
 from prometheus_client.exposition import choose_encoder
 
-from polyseme_server.rpc.access import Access, Unauthenticated
+from polyseme_server.rpc.access import Access
 from polyseme_server.rpc.addresses import cannot_listen, family_of
+from polyseme_server.rpc.status import Unauthenticated
 
 _FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"  # A worker reads it as it imports the library.
 _BUCKETS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 2.5, 10, 60)

@@ -22,11 +22,25 @@ class Recorder:
             self._metrics.started()
         return perf_counter()
 
-    def end(self, code: grpc.StatusCode, started: float | None = None) -> None:
+    def end(
+        self, code: grpc.StatusCode, started: float | None, context: grpc.ServicerContext
+    ) -> None:
         """`started` is what `start` gave; a refused call has none."""
+        is_logged = _log.isEnabledFor(logging.DEBUG)
+        if not (self._metrics or is_logged):
+            return
         seconds = None if started is None else perf_counter() - started
+        code = _as_the_caller_saw(code, context)
         if self._metrics:
             self._metrics.ended(code, seconds)
-        if _log.isEnabledFor(logging.DEBUG):
+        if is_logged:
             took = round(seconds or 0, 6)
             _log.debug("call", extra={"method": self._method, "code": code.name, "seconds": took})
+
+
+def _as_the_caller_saw(code: grpc.StatusCode, context: grpc.ServicerContext) -> grpc.StatusCode:
+    if context.is_active():
+        return code
+    # A caller's deadline falls a little before ours, and reaches us as a cancellation.
+    is_late = context.time_remaining() < 0.05
+    return grpc.StatusCode.DEADLINE_EXCEEDED if is_late else grpc.StatusCode.CANCELLED

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from polyseme_server.errors import InvalidRequest, NotFound, StoreError, UserError, quoted
-from polyseme_server.rpc.memory import keeping_no_spare_memory
 from polyseme_server.rpc.status import SpaceFailed
 from polyseme_server.search import kernels as search_kernels
 from polyseme_server.space.space import Space, space_name
@@ -74,8 +73,7 @@ class _Slot:
     def let_go(self) -> None:
         """A replaced space refers to itself, and holds its files on disk until collected."""
         if self._retired:
-            with keeping_no_spare_memory():
-                gc.collect()
+            gc.collect()
 
     def _reopen(self, *, wait: bool, again: bool = False) -> None:
         """One call opens the new version. Others use the old one meanwhile, and do not pile up."""

@@ -1,28 +1,35 @@
-"""One process's gRPC server: our services, with standard health checking and reflection."""
+"""One process's gRPC server."""
 
 import os
 import threading
 import time
-from collections.abc import Sequence
-from concurrent.futures import wait
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import grpc
-from grpc_health.v1 import health, health_pb2, health_pb2_grpc
-from grpc_reflection.v1alpha import reflection
 
 from polyseme_server.errors import UserError
-from polyseme_server.parallel import keep_libraries_serial
+from polyseme_server.parallel import core_count, keep_libraries_serial
 from polyseme_server.rpc.access import Access, Tls
 from polyseme_server.rpc.dispatch import Dispatcher
-from polyseme_server.rpc.gate import Gate
+from polyseme_server.rpc.endpoint import endpoints
 from polyseme_server.rpc.limits import Limits
+from polyseme_server.rpc.memory import CallThreads, trim_heap, use_one_heap
 from polyseme_server.rpc.registry import Registry
+from polyseme_server.rpc.scheduler import MOST_AWAITING, MOST_QUEUED, Scheduler
 from polyseme_server.rpc.services import SERVICES
+from polyseme_server.rpc.standard_services import Handlers, Health, reflection_handlers
 
+_SERVICE_NAMES = [service.descriptor.full_name for service in SERVICES]
 _CONNECTION_AGE_MS = 120_000
 _FLUSH_SECONDS = 1.0  # for the last replies to leave, before idle streams are cut
+_SWEEP_SECONDS = 0.05
+_TIDY_SECONDS = 2.0
+_MOST_RUNNING = 8  # More would mostly wait for the GIL.
+# More than the scheduler keeps open, so that a new call always finds one.
+_MOST_THREADS = 2 * (MOST_AWAITING + MOST_QUEUED)
 
 
 @dataclass(frozen=True)
@@ -40,37 +47,31 @@ class Server:
     """A thread answers each call. FAISS and our kernels release the GIL, so slow calls overlap."""
 
     def __init__(self, settings: ServerSettings, address: str, *, share_port: bool = False) -> None:
+        use_one_heap()
         keep_libraries_serial()
         self._settings = settings
         limits, tls = settings.limits, settings.access.tls
         credentials = _credentials(tls) if tls else None
         self._registry = Registry(settings.spaces)
-        dispatcher = Dispatcher(self._registry, limits, metrics=settings.metrics)
-        self._gate = Gate(dispatcher.routes, settings.access, limits)
+        self._scheduler = Scheduler(limits, width=min(max(core_count(), 2), _MOST_RUNNING))
+        self._threads = CallThreads(_MOST_THREADS + limits.concurrent_calls)
+        self._health = Health(self._registry, _SERVICE_NAMES)
+        self._registry.on_change = self._health.report
         self._server = grpc.server(
-            self._gate.calls,
-            interceptors=[self._gate],
+            self._threads,
             options=[
                 ("grpc.so_reuseport", int(share_port)),
                 # Above our own limit, so that a request over it gets our message, not gRPC's.
                 ("grpc.max_receive_message_length", min(4 * limits.message_bytes, 2**31 - 1)),
-                ("grpc.keepalive_time_ms", 60_000),  # A caller that vanished gives up its room.
+                ("grpc.keepalive_time_ms", 60_000),  # A caller that vanished gives up its streams.
                 # Callers reconnect now and then, or a replaced worker would never get its share.
                 *([("grpc.max_connection_age_ms", _CONNECTION_AGE_MS)] if share_port else []),
             ],
         )
-        for service in SERVICES:
-            dispatcher.register(self._server, service)
-        self._names = [service.descriptor.full_name for service in SERVICES]
-
-        # In its other mode, a watcher that leaves as the status changes deadlocks the server.
-        self._health = health.HealthServicer(experimental_non_blocking=False)
-        self._reporting = threading.Lock()
-        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
-        self._registry.on_change = self._report_health
-        self._report_health()
-        reflected = [*self._names, health.SERVICE_NAME, reflection.SERVICE_NAME]
-        reflection.enable_server_reflection(reflected, self._server)
+        for service, methods in self._handlers().items():
+            generic = grpc.method_handlers_generic_handler(service, methods)
+            self._server.add_generic_rpc_handlers([generic])
+            self._server.add_registered_method_handlers(service, methods)
 
         try:
             self.port: int = (
@@ -86,34 +87,56 @@ class Server:
             own.replace(shared)
         self._server.start()
         self._stopped = threading.Event()
-        threading.Thread(
-            target=self._registry.keep_mending, args=[self._stopped], daemon=True
-        ).start()
+        for chore in (self._keep_sweeping, self._keep_tidy, self._registry.keep_mending):
+            threading.Thread(target=chore, args=[self._stopped], daemon=True).start()
 
     def stop(self, grace: float | None = None) -> None:
         """Report NOT_SERVING, and finish the calls in flight within `grace` seconds."""
-        self._stopped.set()
-        self._health.enter_graceful_shutdown()
+        self._health.report_stopping()
         grace = self._settings.grace_seconds if grace is None else grace
-        if grace:
-            time.sleep(self._settings.drain_seconds)
-            deadline = time.monotonic() + grace
-            # The port stays open for now, so that health checks can see why to stay away.
-            wait(self._gate.calls.unfinished.copy(), grace)
-            closed = self._server.stop(grace + _FLUSH_SECONDS)
-            wait(self._gate.calls.unfinished.copy(), max(0, deadline - time.monotonic()))
-            closed.wait(_FLUSH_SECONDS)  # gRPC alone would also wait for every health watcher.
-        self._server.stop(0).wait()
-        self._gate.close()
+        try:
+            if grace:
+                self._finish_calls(grace)
+        finally:  # also when the wait is interrupted
+            self._server.stop(0).wait()
+            _wait_while(self._scheduler.open_calls, time.monotonic() + _FLUSH_SECONDS)
+            self._stopped.set()
+            self._scheduler.sweep()  # It ends the calls that are still queued.
 
-    def _report_health(self) -> None:
-        """The server is healthy while all its spaces are. Each also answers to its own name."""
-        response = health_pb2.HealthCheckResponse
-        with self._reporting:
-            spaces = self._registry.serving()
-            overall = dict.fromkeys(["", *self._names], all(spaces.values()))
-            for name, serving in (spaces | overall).items():
-                self._health.set(name, response.SERVING if serving else response.NOT_SERVING)
+    def _finish_calls(self, grace: float) -> None:
+        _wait_while(lambda: True, time.monotonic() + self._settings.drain_seconds)
+        deadline = time.monotonic() + grace
+        # The port stays open for now, so that health checks can see why to stay away.
+        earlier = self._scheduler.unanswered()
+        _wait_while(lambda: earlier & self._scheduler.unanswered(), deadline)
+        closed = self._server.stop(grace + _FLUSH_SECONDS)
+        _wait_while(self._scheduler.unanswered, deadline)
+        closed.wait(_FLUSH_SECONDS)  # gRPC alone would also wait for every idle stream.
+
+    def _handlers(self) -> Handlers:
+        settings = self._settings
+        dispatcher = Dispatcher(self._scheduler, settings.access, metrics=settings.metrics)
+        ours: Handlers = defaultdict(dict)
+        for endpoint in endpoints(SERVICES, self._registry, settings.limits):
+            method = endpoint.method
+            ours[method.containing_service.full_name][method.name] = dispatcher.handler(endpoint)
+        reflection = reflection_handlers(dispatcher, _SERVICE_NAMES)
+        return ours | self._health.handlers(dispatcher) | reflection
+
+    def _keep_sweeping(self, stopped: threading.Event) -> None:
+        while not stopped.wait(_SWEEP_SECONDS):
+            self._scheduler.sweep()
+
+    def _keep_tidy(self, stopped: threading.Event) -> None:
+        while not stopped.wait(_TIDY_SECONDS):
+            self._threads.shrink(self._scheduler.open_calls())
+            trim_heap()
+
+
+def _wait_while(condition: Callable[[], object], deadline: float) -> None:
+    """In short sleeps: Python runs a signal's handler only once the main thread wakes."""
+    while condition() and time.monotonic() < deadline:
+        time.sleep(0.01)
 
 
 def _credentials(tls: Tls) -> grpc.ServerCredentials:

@@ -1,18 +1,31 @@
-"""Errors as gRPC statuses."""
+"""What a caller is told of an error."""
 
-from typing import NoReturn
+import itertools
+import logging
+from dataclasses import dataclass
+from urllib.parse import quote
 
 import grpc
-from google.protobuf.message import Message
-from google.rpc import error_details_pb2, status_pb2
-from grpc_status import rpc_status
 
 from polyseme_server import errors
-from polyseme_server.rpc.access import Forbidden, Unauthenticated
-from polyseme_server.rpc.limits import Limits
 
-_LONGEST_MESSAGE = 600  # Status text is escaped and sent twice, and metadata has 8 KB in all.
-_LONGEST_SUGGESTION = 60
+_log = logging.getLogger(__name__)
+
+# A status travels in trailers, most of it twice. These keep it within the 4 KB that nginx allows
+# by default: past that, it takes the server for broken and sends it no more calls.
+_MESSAGE_BYTES = 600
+_ESCAPED_MESSAGE_BYTES = 900
+_FIELD_BYTES = 120
+_NAME_BYTES = 120
+_SUGGESTION_BYTES = 360  # in all
+
+
+class Unauthenticated(errors.UserError):
+    """The call has no key, or one that the server does not know."""
+
+
+class Forbidden(errors.UserError):
+    """The caller may not write."""
 
 
 class Overloaded(errors.UserError):
@@ -23,12 +36,12 @@ class Abandoned(errors.UserError):
     """The caller cancelled the call, or its deadline passed."""
 
 
+class TimedOut(errors.UserError):
+    """The server's own deadline passed."""
+
+
 class SpaceFailed(errors.UserError):
     """The space is damaged, and no longer served."""
-
-
-class Internal(errors.UserError):
-    """Stands in for an error whose text is not for callers."""
 
 
 _CODES: dict[type, grpc.StatusCode] = {
@@ -40,44 +53,50 @@ _CODES: dict[type, grpc.StatusCode] = {
     errors.Busy: grpc.StatusCode.ABORTED,
     Overloaded: grpc.StatusCode.RESOURCE_EXHAUSTED,
     Abandoned: grpc.StatusCode.CANCELLED,
+    TimedOut: grpc.StatusCode.DEADLINE_EXCEEDED,
     SpaceFailed: grpc.StatusCode.UNAVAILABLE,
     Unauthenticated: grpc.StatusCode.UNAUTHENTICATED,
     Forbidden: grpc.StatusCode.PERMISSION_DENIED,
 }
 
 
-def overloaded(limits: Limits) -> Overloaded:
-    excess = limits.excess("concurrent_calls", limits.concurrent_calls + 1)
-    return Overloaded(f"the server is busy; try again shortly: {excess}")
+@dataclass(frozen=True)
+class Failure:
+    code: grpc.StatusCode
+    message: str
+    field: str = ""
+    suggestions: tuple[str, ...] = ()
+    unknown: tuple[str, str] | None = None  # the kind and the name of what was not found
 
 
-def status_code(error: errors.UserError) -> grpc.StatusCode:
+def failure(error: Exception, method: str) -> Failure:
+    """Tracebacks and the server's paths are for its operator, so they go to the log instead."""
+    if not isinstance(error, errors.UserError):
+        _log.error("a call failed", exc_info=error, extra={"method": method})
+        return Failure(grpc.StatusCode.INTERNAL, "internal error; the server's log has the details")
     codes = (_CODES[kind] for kind in type(error).__mro__ if kind in _CODES)
-    return next(codes, grpc.StatusCode.INTERNAL)
+    code = next(codes, grpc.StatusCode.INTERNAL)
+    if isinstance(error, errors.StoreError):
+        _log.error("storage failed", extra={"method": method, "reason": str(error)})
+        reason = "the space's folder is damaged, full or read-only"
+        return Failure(code, f"{reason}; the server's log has the details")
+    message = _short_message(str(error))
+    if not isinstance(error, errors.FieldError):
+        return Failure(code, message)
+    field = error.field.encode("unicode_escape")[:_FIELD_BYTES].decode()  # Metadata is ASCII.
+    if not isinstance(error, errors.NotFound):
+        return Failure(code, message, field)
+    sizes = itertools.accumulate(len(word.encode()) for word in error.suggestions)
+    fitting = [word for word, size in zip(error.suggestions, sizes) if size <= _SUGGESTION_BYTES]
+    return Failure(code, message, field, (*fitting,), (error.kind, _cut(error.name, _NAME_BYTES)))
 
 
-def abort(context: grpc.ServicerContext, error: errors.UserError) -> NoReturn:
-    """End the call. Details go as `google.rpc` messages, and as plain metadata for thin clients."""
-    code = status_code(error)
-    text = str(error).encode()[:_LONGEST_MESSAGE].decode(errors="ignore")
-    status = status_pb2.Status(code=code.value[0], message=text)
-    details: list[Message] = []
-    metadata: list[tuple[str, str | bytes]] = []
-    if isinstance(error, errors.FieldError):
-        metadata.append(("polyseme-field", error.field))
-        violation = {"field": error.field, "description": text.removeprefix(f"{error.field}: ")}
-        details.append(error_details_pb2.BadRequest(field_violations=[violation]))
-    if isinstance(error, errors.NotFound):
-        suggestions = [word for word in error.suggestions if len(word) <= _LONGEST_SUGGESTION]
-        metadata += [("polyseme-suggestion-bin", word.encode()) for word in suggestions]
-        facts = {f"suggestion{number}": word for number, word in enumerate(suggestions)}
-        facts["name"] = error.name[:_LONGEST_SUGGESTION]
-        reason = f"UNKNOWN_{error.kind.upper()}"
-        details.append(
-            error_details_pb2.ErrorInfo(reason=reason, domain="polyseme", metadata=facts)
-        )
-    for detail in details:
-        status.details.add().Pack(detail)
-    context.set_trailing_metadata((*rpc_status.to_status(status).trailing_metadata, *metadata))
-    context.abort(code, text)
-    raise AssertionError("abort raises")
+def _short_message(text: str) -> str:
+    text = _cut(text, _MESSAGE_BYTES)
+    while len(quote(text, safe=" ',:;")) > _ESCAPED_MESSAGE_BYTES:
+        text = text[:-8]
+    return text
+
+
+def _cut(text: str, size: int) -> str:
+    return text.encode(errors="replace")[:size].decode(errors="ignore")

@@ -43,6 +43,7 @@ def vectors(call: Call, request: pb.VectorsRequest) -> Iterator[pb.VectorsRespon
     rows = space.rows(words, "words", notes)
     response, size = pb.VectorsResponse(), 0
     for block in blocks(len(rows), space.matrix.width):
+        call.checkpoint()
         values = space.matrix.rows(rows[block])
         if request.standardized:
             values = space.matrix.standardize(values)

@@ -1,6 +1,8 @@
-"""The gateway's routes."""
+"""The gateway's routes, and its loop."""
 
+import asyncio
 import json
+import socket
 from pathlib import Path
 
 import grpc
@@ -9,6 +11,8 @@ from google.protobuf import descriptor_pool
 
 import polyseme  # noqa: F401  Its stubs put our services in the descriptor pool.
 from polyseme_server.errors import quoted
+from polyseme_server.rpc.supervisor import Lifeline
+from polyseme_server.web.bodies import BodyReader
 from polyseme_server.web.failures import failure
 from polyseme_server.web.guard import add_security_headers, refuse_foreigners
 from polyseme_server.web.relay import Relay
@@ -16,15 +20,42 @@ from polyseme_server.web.settings import GatewaySettings
 
 _STATIC = Path(__file__).parent / "static"
 _WORD_SETS = Path(__file__).parents[1] / "starter" / "word_sets.json"
-_JSON_GROWTH = 4  # A request may be this many times larger as JSON than as protobuf.
+_CHANNEL_OPTIONS = [
+    ("grpc.enable_http_proxy", 0),
+    ("grpc.max_receive_message_length", -1),  # The server has the limit.
+    ("grpc.http2.bdp_probe", 0),  # Or it would take in megabytes of each stream that is not read.
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 1000),
+]
+
+
+def serve(settings: GatewaySettings, listener: socket.socket, until_stopped: Lifeline) -> None:
+    tls = settings.access.tls.ssl_context() if settings.access.tls else None
+
+    async def run() -> None:
+        async with grpc.aio.insecure_channel(settings.target, _CHANNEL_OPTIONS) as channel:
+            runner = web.AppRunner(
+                make_app(settings, channel),
+                access_log=None,
+                handler_cancellation=True,
+                shutdown_timeout=1,
+            )
+            await runner.setup()
+            await web.SockSite(runner, listener, ssl_context=tls).start()
+            await asyncio.to_thread(until_stopped)
+            await runner.cleanup()
+
+    asyncio.run(run())
 
 
 def make_app(settings: GatewaySettings, channel: grpc.aio.Channel) -> web.Application:
     access, pool = settings.access, descriptor_pool.Default()
+    bodies = BodyReader(settings.message_bytes)
     relays = [
-        Relay(method, channel, access.keys)
+        Relay(method, channel, access.keys, bodies)
         for name in settings.services
         for method in pool.FindServiceByName(name).methods
+        if not method.client_streaming
     ]
     # Anyone who may load the page can read these, with or without a key.
     facts = {
@@ -47,10 +78,7 @@ def make_app(settings: GatewaySettings, channel: grpc.aio.Channel) -> web.Applic
         reason = f"there is no method {quoted(request.path)}; paths are like {relays[0].path}"
         return failure(grpc.StatusCode.UNIMPLEMENTED, reason, 404)
 
-    app = web.Application(
-        middlewares=[refuse_foreigners(settings.allowed_hosts)],
-        client_max_size=_JSON_GROWTH * settings.message_bytes,
-    )
+    app = web.Application(middlewares=[refuse_foreigners(settings.allowed_hosts)])
     app.on_response_prepare.append(add_security_headers)
     app.add_routes(
         [

@@ -1,27 +1,33 @@
 """One gRPC method over HTTP, in protobuf's JSON mapping. Its descriptor is all that is needed."""
 
-import json
 from typing import Any
 
 import grpc
 from aiohttp import web
 from google.protobuf import json_format
 from google.protobuf.descriptor import MethodDescriptor
-from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 from grpc import StatusCode
 
-from polyseme_server.rpc.access import Keys, Unauthenticated
-from polyseme_server.web import failures
+from polyseme_server.rpc.access import Keys
+from polyseme_server.rpc.status import Unauthenticated
+from polyseme_server.web import bodies, failures
 from polyseme_server.web.failures import failure
 
 _LONGEST_REASON = 300  # The parser's messages quote the input.
 
 
 class Relay:
-    def __init__(self, method: MethodDescriptor, channel: grpc.aio.Channel, keys: Keys) -> None:
+    def __init__(
+        self,
+        method: MethodDescriptor,
+        channel: grpc.aio.Channel,
+        keys: Keys,
+        reader: bodies.BodyReader,
+    ) -> None:
         self.path = f"/{method.containing_service.full_name}/{method.name}"
         self._keys = keys
+        self._reader = reader
         self._streams = method.server_streaming
         self._request_class: Any = GetMessageClass(method.input_type)
         self._send = (channel.unary_stream if self._streams else channel.unary_unary)(
@@ -40,13 +46,11 @@ class Relay:
             reason = "send the request with `Content-Type: application/json`"
             return failure(StatusCode.INVALID_ARGUMENT, reason, 415)
         try:
-            message = self._parse(await request.read())
-        except web.HTTPRequestEntityTooLarge:
-            reason = (
-                f"request: its JSON is over the limit of {request.client_max_size} bytes; "
-                "the server's --max-message-bytes raises it"
-            )
-            return failure(StatusCode.INVALID_ARGUMENT, reason, 413)
+            message = await self._reader.read(request, self._request_class())
+        except bodies.TooLarge as error:
+            return failure(StatusCode.INVALID_ARGUMENT, f"request: {error}", 413)
+        except TimeoutError:
+            return failure(StatusCode.DEADLINE_EXCEEDED, "request: its body stopped arriving", 408)
         except (json_format.ParseError, UnicodeError) as error:
             return failure(StatusCode.INVALID_ARGUMENT, f"request: {error}"[:_LONGEST_REASON])
 
@@ -55,17 +59,20 @@ class Relay:
         try:
             if self._streams:
                 return await _stream(call, request)
-            return web.Response(body=_line(_as_json(await call)), content_type="application/json")
+            return await _reply(await call, request)
         except grpc.aio.AioRpcError as error:
             return failures.relayed(error)
         finally:
             call.cancel()  # A caller that hung up stops costing work.
 
-    def _parse(self, body: bytes) -> Message:
-        text = body.decode("utf-8-sig").strip() or "{}"
-        if not text.startswith("{"):  # The parser would take "" and [] for an empty message.
-            raise json_format.ParseError("expected a JSON object")
-        return json_format.Parse(text, self._request_class())
+
+async def _reply(message: Any, request: web.Request) -> web.StreamResponse:
+    line = await bodies.message_line(message)
+    response = web.StreamResponse(headers={"Content-Type": "application/json"})
+    response.content_length = len(line)
+    await response.prepare(request)
+    await bodies.write(request, response, line)
+    return response
 
 
 async def _stream(call: grpc.aio.UnaryStreamCall, request: web.Request) -> web.StreamResponse:
@@ -75,17 +82,8 @@ async def _stream(call: grpc.aio.UnaryStreamCall, request: web.Request) -> web.S
     await response.prepare(request)
     try:
         while message is not grpc.aio.EOF:
-            await response.write(_line(_as_json(message)))
+            await bodies.write(request, response, await bodies.message_line(message))
             message = await call.read()
     except grpc.aio.AioRpcError as error:
-        await response.write(_line({"error": failures.as_json(error)}))
+        await bodies.write(request, response, bodies.line({"error": failures.as_json(error)}))
     return response
-
-
-def _as_json(message: Message) -> dict[str, Any]:
-    """With its zeros and empty lists, so that callers need not know protobuf's defaults."""
-    return json_format.MessageToDict(message, always_print_fields_with_no_presence=True)
-
-
-def _line(value: dict[str, Any]) -> bytes:
-    return json.dumps(value, separators=(",", ":")).encode() + b"\n"
