@@ -22,10 +22,10 @@ SHEET = f"id,price,stock,zip,owner\n007,19.99,TRUE,01234,{BIG}\n7,5,false,90210,
 @pytest.mark.parametrize(
     ("cells", "values"),
     [
-        (["1", "-2.5", "1e-05", " 3 ", "", "NA"], [1, -2.5, 1e-5, 3, None, None]),
+        (["1", "-2.5", "1e-05", " 3 ", "", "NA", "inf"], [1, -2.5, 1e-5, 3, None, None, None]),
         ([str(BIG), "0.5"], [BIG, 0.5]),
         (["True", "FALSE", "null"], [True, False, None]),
-        (["19,99", "1.234,5", "7"], [19.99, 1234.5, 7]),
+        (["19,99", "1.234,5", "1\xa0234,5", "7"], [19.99, 1234.5, 1234.5, 7]),
         (["1,234.50", "7"], [1234.5, 7]),
         (["NA", "FR", " "], ["NA", "FR", None]),
         *(
@@ -38,7 +38,6 @@ SHEET = f"id,price,stock,zip,owner\n007,19.99,TRUE,01234,{BIG}\n7,5,false,90210,
                 ["1.5", "2,5"],
                 ["true", "1"],
                 ["8" * 20],
-                ["inf", "1"],
                 ["NA"],
             )
         ),
@@ -61,6 +60,7 @@ def test_the_last_batch_decides_the_type_of_the_first(read, monkeypatch):
     monkeypatch.setattr("polyseme_server.readers.records.BATCH_BYTES", 80)
     rows = "".join(f"k{n},{n},{n},0.5,1\n" for n in range(200))
     result = read(f"id,zip,n,d1,d2\n{rows}k0,0,0,0.5,1\nlast,01234,7,0.5,1\n")
+    assert "'zip' is kept as text, because it holds '01234'" in result.report.warnings[-1]
     assert result.largest_batch <= 80 and len(result.fields) == 201
     assert (result.fields[1], result.fields[-1]) == ({"zip": "1", "n": 1}, {"zip": "01234", "n": 7})
 
@@ -73,6 +73,10 @@ def test_json_records(read, save, dump):
     assert (result.words, result.fields) == (["007", "7"], FIELDS)
     assert result.rows.tolist() == [[1, 0.5]] * 2
     assert read_fields(save(dump(RECORDS))) == {"007": FIELDS[0], "7": FIELDS[1]}
+
+
+def test_json_documents_are_not_taken_for_vectors(refusal):
+    assert "polyseme index" in refusal(json.dumps(RECORDS))
 
 
 def test_parquet_fields_are_plain_json(read, tmp_path):
@@ -102,7 +106,7 @@ def test_parquet_fields_are_plain_json(read, tmp_path):
     [
         SHEET,
         gzip.compress(SHEET.encode()),
-        "\ufeffStock;;\r\n" + SHEET.replace(",", ";").replace(".", ",").replace("id", "sku"),
+        "\ufeffStock;May;\r\n" + SHEET.replace(",", ";").replace(".", ",").replace("id", "sku"),
         json.dumps({"007": FIELDS[0], "7": FIELDS[1]}),
     ],
 )

@@ -60,12 +60,12 @@ def test_the_word_list_is_found_beside_the_matrix(read, refusal, save):
 def test_refused_npy(refusal, save, words):
     assert "2 words, but the matrix has 3 rows" in refusal(npy(ROWS), words=save("a\nb\n"))
     assert "4 words" in refusal(npy(ROWS), words=save("a\nb\nc\nd\n"))
-    assert "row 3" in refusal(npy(ROWS)[:-1], words=words)
+    assert "cut short" in refusal(npy(ROWS)[:-1], words=words)
     assert "row 1: 'sea'" in refusal(npy(ROWS.astype(float) * 1e300), words=words)
     assert "shape" in refusal(npy(ROWS[0]), words=words)
     assert "object" in refusal(npy(ROWS.astype(object)), words=words)
     huge = npy(ROWS).replace(b"(3, 2), }" + b" " * 12, b"(3, 2000000000000), }")
-    assert "limit" in refusal(huge, words=words)
+    assert "damaged" in refusal(huge, words=words)
 
 
 def test_safetensors(read, refusal, words):

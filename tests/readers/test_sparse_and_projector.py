@@ -72,5 +72,5 @@ def test_choosing_among_the_projectors_tensors(read, refusal, project):
 
 def test_a_tensor_needs_its_true_shape(refusal, project, tmp_path):
     assert "config" in refusal(tmp_path / "a.bytes")
-    assert "48 bytes" in refusal(project("a.bytes", shape=(4, 2)))
+    assert "does not fit" in refusal(project("a.bytes", shape=(4, 2)))
     assert "c.bytes: No such file" in refusal(project("c.bytes"))

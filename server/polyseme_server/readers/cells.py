@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from polyseme_server.errors import quoted
+
 # No leading zero or plus, as zip codes and phone numbers have. Past 19 digits it is a code too.
 _WHOLE = r"(0|[1-9][0-9]{0,18})"
 _EXPONENT = r"([eE][-+][0-9]{1,2})?"  # With its sign, since `12E3` is a product code.
@@ -18,16 +20,20 @@ _SPELLINGS = {
     "1,234.5": re.compile(rf"-?({_WHOLE}|[1-9][0-9]{{0,2}}(,[0-9]{{3}}){{1,5}})(\.[0-9]+)?"),
     "1.234,5": re.compile(
         rf"-?({_WHOLE}(,[0-9]+)?|[1-9][0-9]{{0,2}}(\.[0-9]{{3}}){{1,5}},[0-9]+){_EXPONENT}"
+        rf"|-?[1-9][0-9]{{0,2}}(\s[0-9]{{3}}){{1,5}},[0-9]+"
     ),
 }
 _PARSERS: dict[str, Callable[[str], Any]] = {
     "boolean": lambda cell: cell.lower() == "true",
     "1234.5": lambda cell: int(cell) if cell.lstrip("-").isdigit() else float(cell),
     "1,234.5": lambda cell: _PARSERS["1234.5"](cell.replace(",", "")),
-    "1.234,5": lambda cell: _PARSERS["1234.5"](cell.replace(".", "").replace(",", ".")),
+    "1.234,5": lambda cell: _PARSERS["1234.5"](re.sub(r"[.\s]", "", cell).replace(",", ".")),
 }
 # Among numbers or booleans these mean "no value". In a column of text, `NA` is Namibia.
-_MISSING = frozenset(("na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n", "-"))
+_MISSING = {
+    *("na", "n/a", "<na>", "nan", "null", "none", "\\n", "-", "inf", "-inf"),
+    *("#n/a", "#div/0!", "#value!", "#ref!", "#num!"),
+}
 
 
 class CellTypes:
@@ -35,12 +41,22 @@ class CellTypes:
 
     def __init__(self) -> None:
         self._spellings: dict[str, list[str]] = {}  # Those that fit all of a column so far.
+        self._misfits: dict[str, str] = {}  # The cell that made text of a column of values.
 
     def observe(self, row: Mapping[str, str]) -> None:
         for name, cell in row.items():
             fitting = self._spellings.get(name, _SPELLINGS)
             if fitting and (cell := cell.strip()) and cell.lower() not in _MISSING:
-                self._spellings[name] = [s for s in fitting if _SPELLINGS[s].fullmatch(cell)]
+                fitting = [s for s in fitting if _SPELLINGS[s].fullmatch(cell)]
+                if not fitting and name in self._spellings:
+                    self._misfits[name] = cell
+                self._spellings[name] = fitting
+
+    def warnings(self) -> list[str]:
+        return [
+            f"the column {quoted(name)} is kept as text, because it holds {quoted(cell)}"
+            for name, cell in self._misfits.items()
+        ]
 
     def convert(self, row: Mapping[str, str]) -> dict[str, Any]:
         """Empty cells are left out."""

@@ -54,6 +54,13 @@ def choose_columns(
         values = _columns_matching(names, others, options.vector_column)
     else:
         values = _vector_columns(labels, headings, kinds, others)
+    if not values and report.format == "json":  # Its loose numbers are prices and years.
+        raise SourceError(
+            "no field holds a list of numbers; name the fields of the vectors with "
+            "--vector-column, or give documents to `polyseme index`"
+        )
+    if not (values := values or [column for column in others if kinds[column] in _NUMERIC]):
+        raise SourceError("no column holds numbers")
     packed = len(values) == 1 and kinds[values[0]] not in _NUMERIC
     if options.vector_column is not None and len(values) == 1 and not packed:
         raise SourceError(f"--vector-column: {quoted(labels[values[0]])} holds no lists of numbers")
@@ -116,10 +123,12 @@ def _key(
 def _vector_columns(
     labels: list[str], headings: list[str], kinds: list[Kind], others: list[int]
 ) -> list[int]:
+    """A column of lists, or numbered columns. Empty if there are neither."""
     choices = {labels[column]: [column] for column in others if kinds[column] in _LISTS}
     if not choices:
+        free = set(others)
         for stem, run in _numbered_runs(headings).items():
-            run = [column for column in run if column in others]
+            run = [column for column in run if column in free]
             if any(kinds[column] in _NUMERIC for column in run):
                 choices[f"{stem}[0-9]*"] = run
     if len(choices) > 1:
@@ -133,9 +142,7 @@ def _vector_columns(
             f"the column {quoted(opaque[0])} is not one list of numbers a row; save it so, or "
             "if other columns hold the vectors, name them with --vector-column"
         )
-    if numeric := [column for column in others if kinds[column] in _NUMERIC]:
-        return numeric
-    raise SourceError("no column holds numbers")
+    return []
 
 
 def _columns_matching(names: list[str] | None, others: list[int], wanted: str) -> list[int]:

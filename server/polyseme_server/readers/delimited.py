@@ -4,8 +4,6 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
 
 from polyseme_server.errors import SourceError, quoted
 from polyseme_server.readers import limits
@@ -19,21 +17,59 @@ from polyseme_server.readers.tables import Row, Table, is_value, read_table
 from polyseme_server.readers.text_files import decode_lines
 
 _SAMPLE_CELLS = 200_000
+_UNCLOSED = re.compile(r"[\[({][^\])}]*")
 _R_HEADING = re.compile(r"[A-Za-z._]+[0-9]+")
 
 
 def read(source: Source, options: ReadOptions, report: ReadReport) -> Iterator[Batch]:
-    table = _open(source, options)
-    sample = _sample(table.rows)
-    layout = _Layout.of(sample, options, report)
-    rows = itertools.chain(sample[layout.rows_above :], table.rows)
-    names: Iterator[str] = iter(())
-    if layout.columns.key is None:
+    rows = _open(source, options).rows
+    sample = _sample(rows)
+    above, names, width = _find_header(sample)
+    if titles := above - (names is not None):
+        report.warnings.append(f"lines above the table, left out: {titles}")
+    if not (body := [_padded(row, width) for row in sample[above:]]):
+        return
+    kinds = [_kind([cells[column] for cells in body]) for column in range(width)]
+    columns = choose_columns(names, kinds, options, report)
+    sampled = [_numbers(cells, columns) for cells in body]
+    dimensions = Counter(map(len, sampled)).most_common(1)[0][0]
+    limits.check_shape(0, dimensions, "the vectors have")
+    text = "".join(itertools.chain(*sampled))
+    has_decimal_commas = text.count(",") > text.count(".")
+    listed: list[str] = []
+    if columns.key is None:
         word_file = find_word_file(source.path, options, report)
-        count = _count_rows(source, options) - layout.rows_above
-        names = iter(read_row_names(word_file, count, options))
+        listed = read_row_names(word_file, _count_rows(source, options) - above, options)
 
-    yield from in_batches(layout.entry(row, next(names, None)) for row in rows)
+    def entry(index: int, row: Row) -> Entry:
+        cells, place = _padded(row, width), f"line {row.line}"
+        word = listed[index] if columns.key is None else cells[columns.key]
+        if len(cells) > width:
+            raise SourceError(f"{place}: {quoted(word)} has {len(cells)} cells, expected {width}")
+        numbers = _numbers(cells, columns)
+        if len(numbers) != dimensions:
+            raise wrong_width(place, word, len(numbers), dimensions)
+        if columns.packed and _UNCLOSED.fullmatch(cells[columns.values[0]]):
+            raise SourceError(f"{place}: the vector of {quoted(word)} is cut short")
+        if has_decimal_commas:
+            if point := next((n for n in numbers if "." in n), None):  # It may separate thousands.
+                raise SourceError(
+                    f"{place}: {quoted(word)} has {quoted(point)} among decimal commas"
+                )
+            numbers = [number.replace(",", ".") for number in numbers]
+        fields = {name: cells[column] for column, name in columns.fields.items()}
+        return word, parse_row(numbers, row.line, word), fields or None
+
+    yield from in_batches(map(entry, itertools.count(), itertools.chain(sample[above:], rows)))
+
+
+def _padded(row: Row, width: int) -> list[str]:
+    return row.cells + [""] * (width - len(row.cells))
+
+
+def _numbers(cells: list[str], columns: Columns) -> list[str]:
+    values = [cells[column] for column in columns.values]
+    return unpack(values[0]) if columns.packed else values
 
 
 def _open(source: Source, options: ReadOptions) -> Table:
@@ -62,83 +98,6 @@ def _sample(rows: Iterator[Row]) -> list[Row]:
     return sample
 
 
-@dataclass(frozen=True)
-class _Layout:
-    rows_above: int  # Titles and the header.
-    width: int
-    columns: Columns
-    dimensions: int
-    decimal_comma: bool
-
-    @classmethod
-    def of(cls, sample: list[Row], options: ReadOptions, report: ReadReport) -> "_Layout":
-        widths = Counter(len(row.cells) for row in sample if _has_numbers(row.cells))
-        if not widths:
-            found = quoted(" ".join(sample[0].cells))
-            raise SourceError(f"line {sample[0].line}: no row holds numbers; this one is {found}")
-        width = widths.most_common(1)[0][0]
-        above, names = _find_header(sample, width)
-        if titles := above - (names is not None):
-            report.warnings.append(f"lines above the table, left out: {titles}")
-        width = len(names) if names else width
-        body = [row.cells + [""] * (width - len(row.cells)) for row in sample[above:]]
-        if not body:
-            raise SourceError("the file holds no vectors")
-        kinds = [_kind([cells[column] for cells in body]) for column in range(width)]
-        columns = choose_columns(names, kinds, options, report)
-        if columns.packed:
-            sizes = Counter(len(unpack(cells[columns.values[0]])) for cells in body)
-            dimensions = sizes.most_common(1)[0][0]
-            limits.check_shape(0, dimensions, "the vector column has")
-            return cls(above, width, columns, dimensions, False)
-        values = [cells[column] for cells in body for column in columns.values]
-        commas = sum("," in value for value in values) > sum("." in value for value in values)
-        return cls(above, width, columns, len(columns.values), commas)
-
-    @cached_property
-    def least_width(self) -> int:
-        """Empty cells at the end of a row are not counted."""
-        return max(self.columns.values) + 1
-
-    def entry(self, row: Row, word: str | None) -> Entry:
-        key, cells = self.columns.key, row.cells
-        if word is None:
-            word = cells[key] if key is not None and key < len(cells) else ""
-        fields = {name: cells[c] for c, name in self.columns.fields.items() if c < len(cells)}
-        vector = parse_row(self._numbers(row, word), row.line, word)
-        return word, vector, fields if self.columns.fields else None
-
-    def _numbers(self, row: Row, word: str) -> list[str]:
-        cells, values = row.cells, self.columns.values
-        if len(cells) > self.width or len(cells) < self.least_width:
-            if self.columns.packed:
-                raise SourceError(
-                    f"line {row.line}: {quoted(word)} has {len(cells)} cells, expected {self.width}"
-                )
-            extra = max(0, len(cells) - self.width)
-            found = sum(column < len(cells) for column in values) + extra
-            raise wrong_width(f"line {row.line}", word, found, self.dimensions)
-        if self.columns.packed:
-            return self._unpack(cells[values[0]], row.line, word)
-        fields = list(map(cells.__getitem__, values))
-        if not self.decimal_comma:
-            return fields
-        for field in fields:
-            if "." in field:  # It could as well separate thousands.
-                raise SourceError(
-                    f"line {row.line}: {quoted(word)} has {quoted(field)} among decimal commas"
-                )
-        return [field.replace(",", ".") for field in fields]
-
-    def _unpack(self, cell: str, line: int, word: str) -> list[str]:
-        if cell[:1] in "[({" and cell[-1:] not in "])}":
-            raise SourceError(f"line {line}: the vector of {quoted(word)} is cut short")
-        fields = unpack(cell)
-        if len(fields) != self.dimensions:
-            raise wrong_width(f"line {line}", word, len(fields), self.dimensions)
-        return fields
-
-
 def _has_numbers(cells: list[str]) -> bool:
     return any(is_value(cell) or is_packed(cell) for cell in cells)
 
@@ -156,17 +115,22 @@ def _kind(column: list[str]) -> Kind:
     return "integer" if 2 * len(set(whole)) > len(cells) else "number"
 
 
-def _find_header(sample: list[Row], width: int) -> tuple[int, list[str] | None]:
-    """How many rows stand above the data, and the columns' names if they have any."""
+def _find_header(sample: list[Row]) -> tuple[int, list[str] | None, int]:
+    """How many rows stand above the data, the columns' names if they have any, and their count."""
+    widths = Counter(len(row.cells) for row in sample if _has_numbers(row.cells))
+    if not widths:
+        found = quoted(" ".join(sample[0].cells))
+        raise SourceError(f"line {sample[0].line}: no row holds numbers; this one is {found}")
+    width = widths.most_common(1)[0][0]
     for index, (_, cells) in enumerate(sample):
         if len(cells) >= width and _names_columns(cells):
-            return index + 1, cells
+            return index + 1, cells, len(cells)
         if len(cells) == width - 1 and all(map(_R_HEADING.fullmatch, cells)):
-            return index + 1, ["", *cells]  # R writes no heading over its row names.
+            return index + 1, ["", *cells], width  # R writes no heading over its row names.
         if len(cells) >= width and _has_numbers(cells):
             break
     titles = itertools.takewhile(lambda row: len(row.cells) == 1 < width, sample)
-    return sum(1 for row in titles if not _has_numbers(row.cells)), None
+    return sum(1 for row in titles if not _has_numbers(row.cells)), None, width
 
 
 def _names_columns(cells: list[str]) -> bool:

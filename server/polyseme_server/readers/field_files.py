@@ -1,5 +1,6 @@
 """A table of fields by key, to go with vectors from any source."""
 
+import statistics
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -72,7 +73,9 @@ def _from_text(
     source: Source, encoding: str, key_column: str | None
 ) -> Iterator[tuple[str, Fields]]:
     rows = list(read_table(decode_lines(source.stream, encoding), bare_quotes=True).rows)
-    start = next((at for at, row in enumerate(rows) if len(row.cells) > 1), None)  # Past titles.
+    # Titles are narrower than most rows.
+    width = max(2, statistics.mode([len(row.cells) for row in rows] or [0]))
+    start = next((at for at, row in enumerate(rows) if len(row.cells) >= width), None)
     if start is None:
         raise SourceError("expected a header, and a column of keys beside the columns of fields")
     names = field_names(rows[start].cells)

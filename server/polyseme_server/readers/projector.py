@@ -37,15 +37,13 @@ def read(source: Source, options: ReadOptions, report: ReadReport) -> Iterator[B
         tensor = _beside(folder, entry["tensorPath"])
         if options.words is None and entry.get("metadataPath"):
             options = replace(options, words=_beside(folder, entry["metadataPath"]))
-        shape = tuple(map(int, entry.get("tensorShape", ())))
     with naming(tensor.name), open_source(tensor) as content:
         if tensor.suffix == ".tsv":
             yield from delimited.read(content, options, report)
             return
-        words = matrices.row_words(content, shape, options, report)
-        if (size := tensor.stat().st_size) != 4 * shape[0] * shape[1] and not content.packed:
-            raise SourceError(f"{size:,} bytes are not the float32 of the stated shape {shape}")
-        yield from matrices.stream_rows(content, words, shape[1], np.dtype("<f4"))
+        with content.as_file() as path, library_errors("the tensor does not fit its config"):
+            matrix = np.memmap(path, "<f4", "r").reshape(entry["tensorShape"])
+        yield from matrices.read_matrix(matrix, content, options, report)
 
 
 def _choose(entries: list[Any], wanted: str | None) -> Any:

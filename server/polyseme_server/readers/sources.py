@@ -100,10 +100,10 @@ def _read_path(source: str, options: ReadOptions, report: ReadReport) -> Iterato
         reader = resolve_name(f"{__package__}.{_READERS[report.format]}")
         batches = stack.enter_context(closing(reader(opened, options, report)))
         batches = clean(batches, options, report)
-        yield from _with_typed_fields(batches) if report.format == "table" else batches
+        yield from _with_typed_fields(batches, report) if report.format == "table" else batches
 
 
-def _with_typed_fields(batches: Iterator[Batch]) -> Iterator[Batch]:
+def _with_typed_fields(batches: Iterator[Batch], report: ReadReport) -> Iterator[Batch]:
     """The last cell of a column can change its type, so the batches wait in a temporary file."""
     types, waiting = CellTypes(), 0
     with tempfile.TemporaryFile() as file:
@@ -115,6 +115,7 @@ def _with_typed_fields(batches: Iterator[Batch]) -> Iterator[Batch]:
                 types.observe(cells)
             pickle.dump(batch, file)
             waiting += 1
+        report.warnings += types.warnings()
         file.seek(0)
         for _ in range(waiting):
             batch = pickle.load(file)
