@@ -18,6 +18,7 @@ RUN useradd --uid 10001 --no-create-home polyseme
 ENV PATH=/opt/polyseme/bin:$PATH \
     NUMBA_CACHE_DIR=/tmp/numba \
     XDG_CACHE_HOME=/tmp/cache \
+    XDG_DATA_HOME=/tmp/data \
     POLYSEME_HOST=0.0.0.0
 USER 10001
 EXPOSE 50051 8051

@@ -1,6 +1,7 @@
 """Channels to a server, and sending a request over them until it is answered."""
 
 import asyncio
+import ipaddress
 import itertools
 import os
 import random
@@ -85,10 +86,12 @@ class Connection:
         self.retries = retries
         self._metadata = None if api_key is None else _authorization(api_key)
         credentials = _credentials(tls, tls_ca, tls_cert, tls_key)
+        # gRPC would send even calls to this machine through `https_proxy`.
+        options = [*_OPTIONS, ("grpc.enable_http_proxy", int(not _is_this_machine(address)))]
         self._channels = [
-            self._grpc.secure_channel(address, credentials, _OPTIONS)
+            self._grpc.secure_channel(address, credentials, options)
             if credentials
-            else self._grpc.insecure_channel(address, _OPTIONS)
+            else self._grpc.insecure_channel(address, options)
             for _ in range(connections)
         ]
         methods = [
@@ -182,6 +185,16 @@ class Connection:
             return None
         pause = min(_FIRST_PAUSE * 3 ** min(attempt, 10), _LONGEST_PAUSE) * _JITTER.uniform(1, 1.3)
         return pause if time.monotonic() + pause < deadline else None
+
+
+def _is_this_machine(address: str) -> bool:
+    target = re.sub(r"^(dns|ipv4|ipv6):(//[^/]*/|/)?", "", address.lower())
+    host = re.sub(r":\d+$", "", target).strip("[]").removesuffix(".")
+    try:
+        ip = ipaddress.ip_address(host)
+    except ValueError:
+        return host.rpartition(".")[2] == "localhost"
+    return ip.is_loopback or ip.is_unspecified
 
 
 def _have_one_version(responses: list[Any]) -> bool:

@@ -4,10 +4,15 @@ numba's cache watches only a kernel's own file. After changing one that other fi
 the `__pycache__` folders.
 """
 
-from collections.abc import Callable
+import io
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import IndexDataCacheFile
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -19,6 +24,42 @@ def kernel(function: Function) -> Function:
     """Compile on first use. Kernels are serial and release the GIL, so threads can share them."""
     options: dict[str, Any] = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
     try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
+        compiled: Any = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # No cache folder is writable, as on a read-only file system.
         return cast(Function, numba.njit(**options)(function))
+    compiled._cache._cache_file.__class__ = _CheckedCacheFiles  # numba has no setting for this.
+    return cast(Function, compiled)
+
+
+class _CheckedCacheFiles(IndexDataCacheFile):
+    """Each file ends in a checksum. A damaged one counts as absent, and is compiled anew.
+
+    numba would crash on it or, worse, run the machine code in it.
+    """
+
+    def _load_index(self) -> Any:
+        return super()._load_index() if _is_whole(self._index_path) else {}
+
+    def _load_data(self, name: str) -> Any:
+        return super()._load_data(name) if _is_whole(self._data_path(name)) else None
+
+    @contextmanager
+    def _open_for_write(self, filepath: str) -> Iterator[io.BytesIO]:
+        yield (content := io.BytesIO())
+        with (
+            suppress(OSError),
+            super()._open_for_write(filepath) as file,
+        ):  # A full disk is no harm.
+            file.write(content.getvalue() + _checksum(content.getvalue()))
+
+
+def _is_whole(path: str) -> bool:
+    try:
+        data = Path(path).read_bytes()
+    except OSError:
+        return False
+    return len(data) > 4 and data[-4:] == _checksum(data[:-4])
+
+
+def _checksum(data: bytes) -> bytes:
+    return zlib.crc32(data).to_bytes(4)

@@ -11,6 +11,7 @@ from google.protobuf.descriptor_pool import DescriptorPool
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
     ProtoReflectionDescriptorDatabase,
 )
+from grpc_reflection.v1alpha.reflection_pb2 import ServerReflectionRequest, ServerReflectionResponse
 
 from polyseme import AsyncClient, Client
 from polyseme_server.cli import main
@@ -64,6 +65,21 @@ def test_every_method_but_health_is_guarded(own_path, methods):
     assert {"CreateSubset", "DeleteSubset"} <= denied_to_readers
     verbs = ("Create", "Delete", "Add", "Index", "Put", "Update", "Upsert", "Remove")
     assert denied_to_readers == {m.name for m in methods.values() if m.name.startswith(verbs)}
+
+
+@pytest.mark.parametrize("version", ["v1", "v1alpha"])
+def test_reflection_answers_both_versions_to_those_with_a_key(small_path, version):
+    path = f"/grpc.reflection.{version}.ServerReflection/ServerReflectionInfo"
+    request = ServerReflectionRequest(list_services="").SerializeToString()
+    with (
+        serving(small_path, access=Access(KEYS)) as client,
+        open_channel(client.address) as channel,
+    ):
+        assert code_of(channel, path, None) is Code.UNAUTHENTICATED
+        key = [("authorization", "Bearer reader-1")]
+        (reply,) = channel.stream_stream(path)(iter([request]), metadata=key)
+    listed = ServerReflectionResponse.FromString(reply).list_services_response.service
+    assert "polyseme.v1.PolysemeService" in [service.name for service in listed]
 
 
 def test_both_clients_send_their_key(own_path):

@@ -23,7 +23,7 @@ from production.harness import (
     refusal,
     wait_for_more,
 )
-from support import serve_command
+from support import clustered, make_space, serve_command, serving
 
 
 class Flaky(stubs.PolysemeServiceServicer):
@@ -111,9 +111,10 @@ def test_retries_end_with_the_timeout():
 
 
 @contextmanager
-def nginx(folder, *replicas):
+def nginx(folder, *replicas, buffer="16k"):
     address = f"127.0.0.1:{free_port()}"
     configuration = (ROOT / "deploy/nginx.conf").read_text()
+    configuration = configuration.replace("grpc_buffer_size 16k", f"grpc_buffer_size {buffer}")
     for port, actual in zip((50051, 50061, 50062), (address, *replicas)):
         configuration = configuration.replace(f"127.0.0.1:{port} ", f"{actual} ")
     (file := folder / "nginx.conf").write_text(configuration)
@@ -146,6 +147,22 @@ def test_a_killed_replica_behind_nginx_loses_no_call(small_path, small, tmp_path
             doomed.process.kill()
             wait_for_more(results, 200)
     assert all(results)
+
+
+@pytest.mark.parametrize("letter", ["x", "я", "語", "😀"])
+def test_the_longest_errors_fit_even_the_default_buffer_of_nginx(tmp_path, letter):
+    names = [letter * 59 + ending for ending in "abcdefghijklmnopqrst"]
+    space = make_space(tmp_path / "long", names, clustered(20, 4)[1], senses=0)
+    with (
+        serving(space) as direct,
+        nginx(tmp_path, direct.address, direct.address, buffer="4k") as address,
+        Client(address, retries=0) as client,
+    ):
+        eventually(lambda: _answers(client))
+        error = refusal(client.neighbors, letter * 60)
+        assert error.code is Code.NOT_FOUND
+        assert error.suggestions and set(error.suggestions) <= set(names)
+        assert client.describe().size == 20
 
 
 def _answers(client):
