@@ -5,8 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
-from gensim.test.utils import datapath
 
 from polyseme_server.evaluation.recall import measure_recall, sample_words
 from polyseme_server.evaluation.word_files import Analogy, Pair, read_analogies, read_pairs
@@ -15,8 +13,12 @@ from polyseme_server.starter import read_starter
 from support import clustered, make_space, run_command, serving
 
 
+def datapath(name):
+    return pytest.importorskip("gensim.test.utils").datapath(name)
+
+
 def keyed(words, rows):
-    vectors = KeyedVectors(rows.shape[1])
+    vectors = pytest.importorskip("gensim.models").KeyedVectors(rows.shape[1])
     vectors.add_vectors(words, rows)
     return vectors
 

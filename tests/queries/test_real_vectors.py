@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
 
 from oracle import assert_ranking, standardized, unit
 from polyseme import NotFoundError
@@ -15,7 +14,7 @@ PHONES = "Apple released new software for its phones"
 @pytest.fixture(scope="module")
 def gensim():
     batch = read_starter()
-    vectors = KeyedVectors(300)
+    vectors = pytest.importorskip("gensim.models").KeyedVectors(300)
     vectors.add_vectors(batch.words, batch.rows)
     return vectors
 

@@ -89,6 +89,7 @@ def test_an_error_keeps_its_code_and_details(site):
         ({"query": {"k": 1e30}}, 400, "k"),
         (APPLE | {"query": APPLE["query"] | {"k": 10_001}}, 400, "--max-k"),
         (b" " * (16 * 2**20 + 1), 413, "--max-message-bytes"),
+        (b'{"query": [' + b"[]," * 2**20 + b"[]]}", 413, "values"),
     ],
     ids=lambda value: str(value)[:20],
 )
