@@ -21,7 +21,7 @@ from benchmarks import harness
 from benchmarks.harness import Report, recall, time_by_turns, true_neighbors
 from polyseme import Client
 from polyseme_server.readers import ReadOptions, ReadReport, read_vectors
-from polyseme_server.space.space import Space
+from polyseme_server.space.stored import open_space
 
 TIMES = 10
 QUERIES = 1000
@@ -53,8 +53,8 @@ def generate(source: Path, target: Path) -> None:
 
 
 def footprint(report: Report, name: str, path: Path, most: float) -> None:
-    space = Space(path)
-    ratio = space.folder.bytes / (4 * space.matrix.vectors.size)
+    space = open_space(path)
+    ratio = space.folder.bytes / (4 * space.segments[0].matrix.vectors.size)
     report.at_most(f"{name}: folder to float32 matrix", ratio, most)
 
 
@@ -104,7 +104,7 @@ def main() -> None:
     report.at_most(
         "build time, growth", large / small, TIMES, f"{large:.0f} s against {small:.0f} s"
     )
-    matrix = Space(work / "generated").matrix.vectors.nbytes / 1e6
+    matrix = open_space(work / "generated").segments[0].matrix.vectors.nbytes / 1e6
     report.at_most(
         "generated: build's private memory to matrix", peak / matrix, 0.5, f"{peak:,.0f} MB"
     )
@@ -114,16 +114,18 @@ def main() -> None:
     with ExitStack() as stack:
         for name in ("real", "generated"):
             footprint(report, name, work / name, 1.8)
-            space = Space(work / name)
-            rows = harness.query_rows(space.matrix.size, QUERIES, seed=1)
-            words[name] = space.vocabulary.words(rows.tolist())
-            truth[name] = true_neighbors(space.matrix.vectors, space.matrix.vectors[rows], rows)
+            space = open_space(work / name)
+            rows = harness.query_rows(space.segments[0].matrix.size, QUERIES, seed=1)
+            words[name] = space.keys(rows)
+            truth[name] = true_neighbors(
+                space.segments[0].matrix.vectors, space.segments[0].matrix.vectors[rows], rows
+            )
             served = stack.enter_context(harness.serve(work / name))
             ready = served.ready_seconds
             report.add(f"{name}: server ready", f"{ready:.1f} s", "≤ 3 s", ready <= 3)
             ask = Client(served.address).neighbors
             jobs[name, "neighbors"] = ask, words[name]
-            vectors = list(space.matrix.vectors[rows])
+            vectors = list(space.segments[0].matrix.vectors[rows])
             jobs[name, "neighbors of a vector"] = (
                 lambda vector, ask=ask: ask(vector=vector),
                 vectors,

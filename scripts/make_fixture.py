@@ -19,7 +19,7 @@ import numpy as np
 from polyseme_server.build.pipeline import BuildSettings, build_space
 from polyseme_server.build.subsets import create_subset
 from polyseme_server.readers import Batch, ReadReport
-from polyseme_server.space.space import Space
+from polyseme_server.space.stored import open_space
 from polyseme_server.store.folder import FORMAT_VERSION
 
 ARCHIVE = Path(__file__).parents[1] / f"tests/production/format-{FORMAT_VERSION}.tar.xz"
@@ -44,14 +44,14 @@ def main() -> None:
         path, texts = Path(temporary, "space"), Path(temporary, "documents.jsonl")
         batch = Batch(words, rows, list(source["aliases"].items()))
         build_space([batch], ReadReport(), path, BuildSettings("generated", senses=SENSES))
-        space = Space(path)
+        space = open_space(path)
         for name, dimensions in source["subsets"].items():
             create_subset(space, name, dimensions, False, lambda count: None, lambda: None)
         texts.write_text("".join(json.dumps(document) + "\n" for document in documents))
         index = [sys.executable, "-m", "polyseme_server", "index", texts, path, "--name", "notes"]
         subprocess.run(index, check=True)
         # Senses are learned, so the source alone cannot tell them: some codes go on record.
-        codes = map(space.require_senses().codes.of, range(200))
+        codes = space.codes(range(200))
         source["codes"] = [[part.tolist() for part in code] for code in codes]
         (record := Path(temporary, "source.json")).write_text(json.dumps(source))
         with tarfile.open(ARCHIVE, "w:xz") as archive:

@@ -19,7 +19,8 @@ POLYSEME = [sys.executable, "-m", "polyseme_server"]
 
 def make_space(path, words, rows, *, aliases=(), replace=False, **settings):
     batch = Batch(list(words), np.asarray(rows, np.float32), list(aliases))
-    build_space([batch], ReadReport(), path, BuildSettings(**settings), replace=replace)
+    settings = BuildSettings(**{"keys": "words"} | settings)  # w0, w1... would pass for ids.
+    build_space([batch], ReadReport(), path, settings, replace=replace)
     return path
 
 

@@ -66,9 +66,9 @@ def vectors(found: results.Vectors) -> str:
 
 def facts(result: results.Description | results.Subset) -> str:
     rows = [
-        (name, ", ".join(map(str, value)) if isinstance(value, list) else value)
+        (name, ", ".join(map(str, value)) if isinstance(value, list | dict) else value)
         for name, value in vars(result).items()
-        if name != "limits" and value not in ("", [])
+        if name != "limits" and value not in ("", [], {})
     ]
     return _table([], rows, len(rows))
 

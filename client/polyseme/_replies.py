@@ -1,6 +1,8 @@
 """Responses → results. Each reader is given all the responses of a call."""
 
+import json
 from collections.abc import Sequence
+from typing import Any
 
 from polyseme import results
 from polyseme.results import ScoredWord
@@ -25,6 +27,9 @@ def description(responses: Sequence[pb.DescribeResponse]) -> results.Description
         spaces=reply.spaces[:],
         limits={field.name: value for field, value in reply.limits.ListFields()},
         space_version=reply.space_version,
+        keys=reply.keys,
+        fields={field.name: field.types[:] for field in reply.fields},
+        uncompacted_writes=reply.uncompacted_writes,
     )
 
 
@@ -37,14 +42,18 @@ def vectors(responses: Sequence[pb.VectorsResponse]) -> results.Vectors:
 
 
 def neighbors(
+    with_fields: bool,
     responses: Sequence[pb.NeighborsResponse | pb.ApplyRelationResponse],
 ) -> results.Neighbors:
-    return _neighborhood(responses[0].result, responses[0].space_version)
+    return _neighborhood(responses[0].result, responses[0].space_version, with_fields)
 
 
-def neighbors_batch(responses: Sequence[pb.NeighborsBatchResponse]) -> list[results.Neighbors]:
+def neighbors_batch(
+    with_fields: list[bool], responses: Sequence[pb.NeighborsBatchResponse]
+) -> list[results.Neighbors]:
     version = responses[0].space_version
-    return [_neighborhood(result, version) for reply in responses for result in reply.results]
+    found = [result for reply in responses for result in reply.results]
+    return [_neighborhood(each, version, asked) for each, asked in zip(found, with_fields)]
 
 
 def similarities(responses: Sequence[pb.SimilarityResponse]) -> results.Similarities:
@@ -59,8 +68,15 @@ def similarities(responses: Sequence[pb.SimilarityResponse]) -> results.Similari
 
 def contextualized(responses: Sequence[pb.ContextualizeResponse]) -> results.Contextualized:
     (reply,) = responses
+
+    def sense_id(number: int) -> results.SenseId:
+        id_ = results.SenseId(number)
+        id_.senses_version = reply.senses_version
+        return id_
+
     senses = [
-        results.Sense(s.id, s.words[:], s.before, s.after, s.members[:]) for s in reply.senses
+        results.Sense(sense_id(s.id), s.words[:], s.before, s.after, list(map(sense_id, s.members)))
+        for s in reply.senses
     ]
     return results.Contextualized(
         reply.word,
@@ -84,12 +100,14 @@ def discrimination(responses: Sequence[pb.DiscriminateResponse]) -> results.Disc
     )
 
 
-def rankings(responses: Sequence[pb.TopWordsResponse]) -> list[results.Ranking]:
+def rankings(with_fields: bool, responses: Sequence[pb.TopWordsResponse]) -> list[results.Ranking]:
     found = []
     for reply in responses:
         for message in reply.rankings:
             found.append(ranking := results.Ranking(_scored_words(message.words)))
             ranking.space_version = reply.space_version
+            if with_fields:
+                ranking.fields = _fields(message.words)
     return found
 
 
@@ -108,14 +126,22 @@ def subset(info: pb.SubsetInfo) -> results.Subset:
     )
 
 
-def _neighborhood(message: pb.Neighborhood, space_version: str) -> results.Neighbors:
+def _neighborhood(
+    message: pb.Neighborhood, space_version: str, with_fields: bool
+) -> results.Neighbors:
     result = results.Neighbors(_scored_words(message.neighbors))
     result.resolved = dict(message.resolved)
     result.skipped_words = message.skipped_words[:]
     result.context_applied = message.context_applied
     result.space_version = space_version
+    if with_fields:
+        result.fields = _fields(message.neighbors)
     return result
 
 
 def _scored_words(messages: Sequence[pb.ScoredWord]) -> list[ScoredWord]:
     return [ScoredWord(item.word, item.score, item.rank) for item in messages[:]]
+
+
+def _fields(messages: Sequence[pb.ScoredWord]) -> list[dict[str, Any]]:
+    return [json.loads(item.fields_json) for item in messages]

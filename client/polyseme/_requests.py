@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
+from polyseme import _filters
 from polyseme.errors import invalid
 from polyseme.relations import TopDimensions, word_list
 from polyseme.v1 import polyseme_pb2 as pb
@@ -46,6 +47,12 @@ def subset(dimensions: Dimensions | None, name: str | None = None) -> pb.Subset 
     return pb.Subset(listed=pb.DimensionList(dimensions=dimensions))
 
 
+def senses_version(ids: Iterable[int]) -> str:
+    """The one that the ids came with, if they did."""
+    versions = {getattr(id_, "senses_version", "") for id_ in ids} - {""}
+    return ", ".join(sorted(versions))  # Ids of several builds match none.
+
+
 def fill_query(query: pb.Query, options: Mapping[str, Any]) -> None:
     """From keyword arguments of `neighbors`. Those that are None are left unset."""
     for name, value in options.items():
@@ -56,8 +63,12 @@ def fill_query(query: pb.Query, options: Mapping[str, Any]) -> None:
                 _add_words(query.positive, value)
             case "negative":
                 _add_words(query.negative, value)
-            case "k" | "max_rank" | "min_score" | "sense" | "exact":
+            case "k" | "max_rank" | "min_score" | "exact" | "with_fields":
                 setattr(query, name, value)
+            case "sense":
+                query.sense, query.senses_version = value, senses_version([value])
+            case "filters":
+                query.filters.CopyFrom(_filters.message(value))
             case "vector":
                 query.vector.extend(value.tolist() if hasattr(value, "tolist") else value)
                 if not query.vector:

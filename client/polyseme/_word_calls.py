@@ -4,8 +4,9 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
 
-from polyseme import _replies, _requests, results
+from polyseme import _filters, _replies, _requests, results
 from polyseme._call import Call
+from polyseme._filters import Filters
 from polyseme._requests import Context, Dimensions, Method, Words
 from polyseme.errors import invalid
 from polyseme.relations import Interchangeable, Opposite, Relation, Relative, word_list
@@ -46,18 +47,21 @@ def neighbors(
     allow: Iterable[str] | None = None,
     exclude: Iterable[str] | None = None,
     min_score: float | None = None,
+    filters: Filters | None = None,
+    with_fields: bool = False,
     timeout: float | None = None,
 ) -> Call[results.Neighbors]:
     """The k words (10 by default) nearest to a word, to weighted words, or to a vector.
 
     `context` or `sense` selects a meaning. `dimensions` or a stored `subset` narrows the space.
-    `max_rank`, `allow`, `exclude` and `min_score` narrow the candidates. `exact` skips the index.
+    `filters`, `max_rank`, `allow`, `exclude` and `min_score` narrow the candidates. `exact` skips
+    the index.
     """
     options = dict(locals())
     del options["timeout"]
     request = pb.NeighborsRequest()
     _requests.fill_query(request.query, options)
-    return Call("Neighbors", [request], _replies.neighbors, timeout)
+    return Call("Neighbors", [request], partial(_replies.neighbors, with_fields), timeout)
 
 
 def neighbors_batch(
@@ -82,7 +86,9 @@ def neighbors_batch(
             requests, size = [*requests, pb.NeighborsBatchRequest()], 0
         _requests.fill_query(added := requests[-1].queries.add(), {**shared, **query})
         size += added.ByteSize()
-    return Call("NeighborsBatch", requests, _replies.neighbors_batch, timeout, patience=10)
+    with_fields = [query.with_fields for request in requests for query in request.queries]
+    read = partial(_replies.neighbors_batch, with_fields)
+    return Call("NeighborsBatch", requests, read, timeout, patience=10)
 
 
 def similarity(
@@ -152,17 +158,21 @@ def top_words(
     sense: int | None = None,
     lowest: bool = False,
     max_rank: int | None = None,
+    filters: Filters | None = None,
+    with_fields: bool = False,
     timeout: float | None = None,
 ) -> Call[results.Ranking]:
     """The k words (10 by default) at either end of a dimension, or strongest in a sense."""
-    request = pb.TopWordsRequest(
-        dimensions=[] if dimension is None else [dimension],
+    call = top_words_batch(
+        [] if dimension is None else [dimension],
+        k,
         senses=[] if sense is None else [sense],
-        k=k,
         lowest=lowest,
         max_rank=max_rank,
+        filters=filters,
+        with_fields=with_fields,
     )
-    return Call("TopWords", [request], lambda replies: _replies.rankings(replies)[0], timeout)
+    return Call(call.method, call.requests, lambda replies: call.read(replies)[0], timeout)
 
 
 def top_words_batch(
@@ -172,6 +182,8 @@ def top_words_batch(
     senses: Iterable[int] = (),
     lowest: bool = False,
     max_rank: int | None = None,
+    filters: Filters | None = None,
+    with_fields: bool = False,
     timeout: float | None = None,
 ) -> Call[list[results.Ranking]]:
     """As `top_words`, with one list for each dimension or sense."""
@@ -184,10 +196,13 @@ def top_words_batch(
             k=k,
             lowest=lowest,
             max_rank=max_rank,
+            filters=None if filters is None else _filters.message(filters),
+            with_fields=with_fields,
+            senses_version=_requests.senses_version(senses),
         )
         for start in range(0, max(len(dimensions), len(senses), 1), step)
     ]
-    return Call("TopWords", requests, _replies.rankings, timeout)
+    return Call("TopWords", requests, partial(_replies.rankings, with_fields), timeout)
 
 
 def interchangeable(
@@ -233,7 +248,7 @@ def apply_relative(
         k=k,
         max_rank=max_rank,
     )
-    return Call("ApplyRelation", [request], _replies.neighbors, timeout)
+    return Call("ApplyRelation", [request], partial(_replies.neighbors, False), timeout)
 
 
 def create_subset(

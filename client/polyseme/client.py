@@ -7,6 +7,7 @@ from typing import Any, Concatenate, ParamSpec, Self
 
 import grpc
 
+from polyseme import _entry_calls as entries
 from polyseme import _search_calls as texts
 from polyseme import _word_calls as words
 from polyseme._call import Call, Result
@@ -77,6 +78,10 @@ class Client(Connection):
     create_subset = _blocking(words.create_subset)
     list_subsets = _blocking(words.list_subsets)
     delete_subset = _blocking(words.delete_subset)
+    upsert = _blocking(entries.upsert)
+    delete = _blocking(entries.delete)
+    compact = _blocking(entries.compact)
+    fields = _blocking(entries.fields)
     expand = _blocking(texts.expand)
     embed = _blocking(texts.embed)
     search = _blocking(texts.search)
@@ -113,6 +118,10 @@ class AsyncClient(Connection):
     create_subset = _awaitable(words.create_subset)
     list_subsets = _awaitable(words.list_subsets)
     delete_subset = _awaitable(words.delete_subset)
+    upsert = _awaitable(entries.upsert)
+    delete = _awaitable(entries.delete)
+    compact = _awaitable(entries.compact)
+    fields = _awaitable(entries.fields)
     expand = _awaitable(texts.expand)
     embed = _awaitable(texts.embed)
     search = _awaitable(texts.search)

@@ -1,11 +1,11 @@
 """What calls return: plain lists, tuples and dataclasses. Notebooks show them as tables.
 
-`space_version` tells which build of the space answered; sense ids belong to one build.
+`space_version` tells which build of the space answered.
 `resolved` maps each word asked about to the word of the space that it was taken for.
 """
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from polyseme import _display
 
@@ -19,6 +19,7 @@ class ScoredWord(NamedTuple):
 class Ranking(list[ScoredWord]):
     """Words, best first."""
 
+    fields: list[dict[str, Any]] | None = None  # each one's, if `with_fields` asked for them
     space_version: str
 
     @property
@@ -58,6 +59,17 @@ class Similarities(list[float]):
 
     def _repr_html_(self) -> str:
         return _display.similarities(self)
+
+
+class SenseId(int):
+    """It knows which senses it counts among, so a build with other senses refuses it."""
+
+    senses_version = ""
+
+
+class Upserted(NamedTuple):
+    added: int
+    replaced: int
 
 
 @dataclass(frozen=True)
@@ -141,6 +153,9 @@ class Description:
     spaces: list[str]
     limits: dict[str, int]
     space_version: str
+    keys: str  # "words" or "ids"
+    fields: dict[str, list[str]]  # the types that each has held
+    uncompacted_writes: int
 
     def _repr_html_(self) -> str:
         return _display.facts(self)

@@ -63,6 +63,10 @@ class Unsupported(UserError):
     """The request is well formed, but the space was built without what it needs."""
 
 
+class SpaceFailed(UserError):
+    """The space is damaged, and no longer served."""
+
+
 class Busy(UserError):
     """Another writer holds the folder; trying again later can succeed."""
 

@@ -9,17 +9,17 @@ from oracle import unit
 from polyseme_server.indexes.calibration import Probe, calibrate_glance, find_truth
 from polyseme_server.indexes.index import open_index
 from polyseme_server.indexes.selection import Selection
-from polyseme_server.space.space import Space
+from polyseme_server.space.stored import open_space
 
 
 def test_a_calibrated_glance_answers_most_queries_and_keeps_the_recall(starter_path):
-    space = Space(starter_path)
-    view, size = space.index.view, space.matrix.size
+    space = open_space(starter_path)
+    view, size = space.segments[0].index.view, space.segments[0].matrix.size
     fitted, others = np.split(np.random.default_rng(0).choice(size, 1500, replace=False), 2)
     find_truth(view, probes := [Probe(view, fitted[:, None])], lambda: None)
-    glance = calibrate_glance(space.index, probes)
+    glance = calibrate_glance(space.segments[0].index, probes)
 
-    points = unit(space.matrix.vectors)
+    points = unit(space.segments[0].matrix.vectors)
     cosines = points[others] @ points.T
     cosines[range(len(others)), others] = -1
     truth = np.argpartition(-cosines, 10)[:, :10]
@@ -32,7 +32,9 @@ def test_a_calibrated_glance_answers_most_queries_and_keeps_the_recall(starter_p
         assert found == [index.search(*each).rows.tolist() for each in zip(queries, selections)]
         return np.mean([np.isin(*pair) for pair in zip(truth, found)])
 
-    margins = [margin for _, margin in space.index.glance_at(queries, selections, glance)]
+    margins = [
+        margin for _, margin in space.segments[0].index.glance_at(queries, selections, glance)
+    ]
     assert np.median(margins) >= glance.margin
     assert recall(glance) >= 0.98
     assert recall(glance._replace(margin=-1)) < recall(glance)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from oracle import unit
 from polyseme_server.indexes.selection import Selection
 from polyseme_server.primitives import LANES, byte_products
-from polyseme_server.space.space import Space
+from polyseme_server.space.stored import open_space
 
 
 def products(codes, vectors):
@@ -34,7 +34,7 @@ def test_the_largest_byte_product_does_not_overflow(width):
 
 @given(st.integers(0, 1000), st.integers(1, 14), st.integers(0, 300))
 def test_the_walk_follows_the_links_of_the_best_rows(small_path, seed, k, linked):
-    view, random = Space(small_path).index.view, np.random.default_rng(seed)
+    view, random = open_space(small_path).segments[0].index.view, np.random.default_rng(seed)
     query = unit(random.standard_normal(view.width))
     scores = (unit(view.matrix.vectors.astype(float)) @ query).astype(np.float32)
     links = random.integers(-1, 300, (linked, 4), np.int32)

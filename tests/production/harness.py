@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import socket
+import subprocess
 import sys
 import time
 import urllib.request
@@ -111,3 +112,14 @@ def flip_byte(file, position):
         byte = stream.read(1)[0]
         stream.seek(position)
         stream.write(bytes([byte ^ 1]))
+
+
+@contextmanager
+def mounted(folder, *options):
+    folder.mkdir()
+    if subprocess.run(["mount", *options, folder], capture_output=True).returncode:
+        pytest.skip("this user cannot mount")
+    try:
+        yield folder
+    finally:
+        subprocess.run(["umount", "--lazy", folder], check=True)

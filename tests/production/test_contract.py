@@ -57,7 +57,8 @@ def test_the_baseline_catches_a_breaking_change(tmp_path):
     shutil.copy(ROOT / "buf.yaml", tmp_path)
     command = [program("buf"), "breaking", "--against", ROOT / ".ci/api-baseline.binpb"]
     assert subprocess.run(command, cwd=tmp_path).returncode == 0
-    for file in (tmp_path / "proto").rglob("*.proto"):
+    for name in ("polyseme.proto", "search.proto"):
+        file = tmp_path / "proto/polyseme/v1" / name
         file.write_text(file.read_text().replace("string space = 1;", "bytes space = 1;", 1))
         result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert result.returncode

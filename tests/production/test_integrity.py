@@ -1,11 +1,12 @@
 """Damaged spaces, and spaces that are replaced while they are served."""
 
+import hashlib
 import json
 import os
 import re
 import shutil
 import sys
-import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,8 @@ from polyseme_server.errors import StoreError
 from polyseme_server.readers.documents import Document
 from polyseme_server.rpc import registry
 from polyseme_server.search.catalog import add_collection
-from polyseme_server.space.space import Space
+from polyseme_server.space.stored import open_space
+from polyseme_server.store import checksums
 from polyseme_server.store.folder import Folder, manifest_bytes
 from production.harness import Code, eventually, flip_byte, health, load, refusal, wait_for_more
 from support import clustered, make_space, run_command, serving
@@ -25,7 +27,7 @@ from support import clustered, make_space, run_command, serving
 
 @pytest.fixture(autouse=True)
 def quick_mending(monkeypatch):
-    monkeypatch.setattr(registry, "MEND_SECONDS", 0.05)
+    monkeypatch.setattr(registry, "INSPECTION_SECONDS", 0.1)
 
 
 def test_verify_finds_a_flipped_byte_in_any_file(own_path, capsys, monkeypatch):
@@ -63,7 +65,7 @@ def flip(path):
 
 def make_newer(path):
     manifest = json.loads((path / "manifest.json").read_text())
-    (path / "manifest.json").write_bytes(manifest_bytes(manifest | {"format_version": 2}))
+    (path / "manifest.json").write_bytes(manifest_bytes(manifest | {"format_version": 99}))
 
 
 @pytest.mark.parametrize(
@@ -71,7 +73,7 @@ def make_newer(path):
     [
         (truncate, "vectors.npy is truncated"),
         (flip, "vectors.npy is damaged"),
-        (make_newer, "format 2, newer than the format 1"),
+        (make_newer, "format 99, newer than the format"),
     ],
 )
 def test_the_server_refuses_a_space_and_says_why(own_path, damage, reason):
@@ -88,16 +90,46 @@ def test_the_command_says_why_without_a_traceback(own_path):
     assert "is truncated" in result.stderr
 
 
-def test_a_large_space_serves_before_its_check_and_stops_if_that_fails(own_path, monkeypatch):
-    monkeypatch.setattr(registry, "VERIFY_AT_ONCE_BYTES", 0)
-    may_check, verify = threading.Event(), Folder.verify
-    monkeypatch.setattr(Folder, "verify", lambda *a, **k: may_check.wait() and verify(*a, **k))
-    flip(own_path)
+@pytest.mark.parametrize(
+    "command",
+    [["neighbors", "w1", "--space"], ["compact"], ["index", "--name", "notes", "documents.jsonl"]],
+)
+def test_no_command_works_on_a_damaged_space(own_path, command, capsys, monkeypatch, tmp_path):
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    monkeypatch.setattr(checksums, "_REMEMBERED_BYTES", 0)
+    monkeypatch.setattr(checksums, "_SETTLING_SECONDS", 0)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.chdir(tmp_path)
+    Path("documents.jsonl").write_text('{"id": "a", "text": "w1"}')
+    open_space(own_path)  # It is remembered as whole,
+    file = next(own_path.rglob("vectors.npy"))
+    before = file.stat()
+    eventually(lambda: time.time() > before.st_ctime + 0.05)
+    flip(own_path)  # and then changes with no trace in its size or date.
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert main([*command, str(own_path)]) == 1
+    assert "vectors.npy is damaged" in capsys.readouterr().err
+
+
+def test_large_files_are_read_once_but_always_by_verify(own_path, monkeypatch, tmp_path):
+    monkeypatch.setattr(checksums, "_REMEMBERED_BYTES", 0)
+    monkeypatch.setattr(checksums, "_SETTLING_SECONDS", 0)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    read, digest = [], hashlib.file_digest
+    monkeypatch.setattr(hashlib, "file_digest", lambda *a: read.append(a) or digest(*a))
+    files = len(list(open_space(own_path).folder.directory.iterdir()))
+    assert len(read) == files
+    folder = open_space(own_path).folder
+    assert len(read) == files
+    folder.verify()
+    assert len(read) == 2 * files
+
+
+def test_a_space_that_is_damaged_while_served_stops_answering(own_path):
     with serving(own_path) as client:
         client.retries = 0
-        assert health(client.address) == "SERVING"
         assert client.describe().size == 300
-        may_check.set()
+        flip(own_path)
         eventually(lambda: health(client.address) == "NOT_SERVING")
         error = refusal(client.neighbors, "w1")
         assert error.code is Code.UNAVAILABLE
@@ -106,16 +138,6 @@ def test_a_large_space_serves_before_its_check_and_stops_if_that_fails(own_path,
         make_space(own_path, *clustered(40, 12), senses=0, replace=True)
         eventually(lambda: health(client.address) == "SERVING")  # with no call to prompt it
         assert client.describe().size == 40
-
-
-def test_files_that_steer_kernels_are_checked_first(own_path):
-    folder = Folder(own_path, "space")
-    sizes = {file.name: file.stat().st_size for file in folder.directory.iterdir()}
-    types = {file.name: np.load(file).dtype for file in folder.directory.glob("*.npy")}
-    values = {name for name, dtype in types.items() if dtype.kind == "f" or dtype == np.int8}
-    left = folder.verify_some(sum(size for name, size in sizes.items() if name not in values))
-    assert set(left) == values
-    assert "vectors.npy" in left
 
 
 def test_a_damaged_subset_fails_alone(own_path):
@@ -152,8 +174,9 @@ def test_replacing_under_load_fails_no_call_and_mixes_no_versions(tmp_path):
     path, part, builds = tmp_path / "space", [1, 4, 7], {}
 
     def build(seed):
-        words, rows = clustered(200, 12, seed)
+        words, rows = clustered(200, 12)  # One model, in which all but w0 trade places.
         words = [words[0], *(f"{word}-{seed}" for word in words[1:])]
+        rows[1:] = np.random.default_rng(seed).permutation(rows[1:])
         make_space(path, words, rows, senses=0, replace=True)
         builds[Folder(path, "space").version] = words, rows
 
@@ -187,12 +210,12 @@ def test_replacing_under_load_fails_no_call_and_mixes_no_versions(tmp_path):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_a_replaced_version_gives_its_disk_space_back(own_path):
-    add_collection(Space(own_path), "notes", [Document("a", "w1 w2", {})])
+    add_collection(open_space(own_path), "notes", [Document("a", "w1 w2", {})])
     with serving(own_path) as client:
         client.create_subset("part", [0, 1])
         client.neighbors("w1", subset="part")
         client.search("w1")
-        make_space(own_path, *clustered(40, 12), senses=0, replace=True)
+        make_space(own_path, *clustered(300, 12), senses=0, replace=True)
         assert [hit.id for hit in client.search("w1")] == ["a"]
         maps = Path("/proc/self/maps")
         eventually(lambda: not re.search(rf"{own_path}.*\(deleted\)", maps.read_text()), 20)

@@ -1,16 +1,13 @@
 """What is kept, and what still answers, when part of a space is lost or damaged."""
 
 import shutil
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from polyseme_server import starter
-from polyseme_server.errors import AlreadyExists, StoreError
-from polyseme_server.rpc import registry
-from polyseme_server.space.space import Space
+from polyseme_server.errors import AlreadyExists
+from polyseme_server.space.stored import open_space
 from polyseme_server.store.folder import Folder
 from polyseme_server.store.publish import locked, publish
 from production.harness import Code, eventually, flip_byte, health, refusal
@@ -35,54 +32,21 @@ def test_a_killed_first_build_in_an_existing_folder_is_cleared(tmp_path):
     assert set(killed.iterdir()) == {killed / "manifest.json", Folder(killed, "space").directory}
 
 
-@pytest.mark.parametrize("damaged", [False, True])
 @pytest.mark.parametrize("cleared", [False, True])
-def test_a_large_replacement_stays_only_if_whole(own_path, tmp_path, monkeypatch, damaged, cleared):
+def test_a_damaged_replacement_is_taken_up_once_it_is_mended(own_path, tmp_path, cleared):
     other = make_space(tmp_path / "other", *clustered(40, 12), senses=0)
-    if damaged:
-        flip_byte(next(other.rglob("vectors.npy")), 1000)
+    flip_byte(next(other.rglob("vectors.npy")), 1000)
     (link := tmp_path / "current").symlink_to(own_path)
-    monkeypatch.setattr(registry, "MEND_SECONDS", 0.05)
     with serving(link) as client:
-        client.retries = 0
-        may_check, verify = threading.Event(), Folder.verify
-        monkeypatch.setattr(registry, "VERIFY_AT_ONCE_BYTES", 0)
-        monkeypatch.setattr(Folder, "verify", lambda *a, **k: may_check.wait() and verify(*a, **k))
         old = client.neighbors("w1").space_version
         (tmp_path / "next").symlink_to(other)
         (tmp_path / "next").replace(link)
         if cleared:
             shutil.rmtree(own_path)
         assert client.neighbors("w1").space_version == old
-        assert client.describe().size == (40 if cleared else 300)
-        assert refusal(client.neighbors, "nonesuch").code is Code.NOT_FOUND
-        may_check.set()
-        if damaged:
-            time.sleep(0.3)
-            eventually(lambda: client.neighbors("w1").space_version == old, 10)
-            assert health(client.address) == "SERVING"
-            flip_byte(next(other.rglob("vectors.npy")), 1000)
+        assert health(client.address) == "SERVING"
+        flip_byte(next(other.rglob("vectors.npy")), 1000)
         eventually(lambda: client.neighbors("w1").space_version != old, 10)
-
-
-@pytest.mark.parametrize("damaged", [False, True])
-def test_an_item_is_hashed_once(own_path, monkeypatch, damaged):
-    with serving(own_path) as client:
-        client.create_subset("part", [0, 1])
-    if damaged:
-        flip_byte(next(own_path.glob("*/subsets/part/*/*.npy")), 100)
-    shelf, hashed, verify = Space(own_path).subsets, [], Folder.verify
-
-    def slowly(folder):
-        hashed.append(folder)
-        time.sleep(0.05)
-        verify(folder)
-
-    monkeypatch.setattr(Folder, "verify", slowly)
-    with ThreadPoolExecutor(4) as pool:
-        calls = [pool.submit(shelf.get, "part", "subset") for _ in range(8)]
-    assert [isinstance(call.exception(), StoreError) for call in calls] == [damaged] * 8
-    assert len(hashed) == 1
 
 
 def test_a_delete_that_expires_while_waiting_deletes_nothing(own_path):
@@ -115,4 +79,4 @@ def test_the_starter_is_rebuilt_after_a_cache_cleaner(tmp_path, monkeypatch):
     with serving(path := starter.starter_space()) as client:
         client.create_subset("part", [0, 1])
     next(path.glob("*/vectors.npy")).unlink()
-    assert Space(starter.starter_space()).subsets.names() == ["part"]
+    assert open_space(starter.starter_space()).subsets.names() == ["part"]

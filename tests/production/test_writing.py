@@ -5,18 +5,18 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import numpy as np
 import pytest
 
 from polyseme import PolysemeError
 from polyseme_server.errors import AlreadyExists, Busy, StoreError
-from polyseme_server.space.space import Space
+from polyseme_server.space.stored import open_space
 from polyseme_server.store.folder import Folder
 from polyseme_server.store.publish import publish
 from production import writers
-from production.harness import ROOT, Code, refusal
+from production.harness import Code, mounted, refusal
 from support import clustered, make_space, serving
 
 
@@ -24,11 +24,13 @@ def state(parent):
     """Which vectors and subsets the space has, once every byte has been checked."""
     if not (parent / "space").exists():
         return None
-    space = Space(parent / "space")
+    space = open_space(parent / "space")
     space.folder.verify()
     subsets = {name: space.subsets.get(name, "").view for name in space.subsets.names()}
     sources = {"old": writers.OLD[1], "new": writers.NEW[1]}
-    (vectors,) = [key for key, rows in sources.items() if (space.matrix.vectors == rows).all()]
+    (vectors,) = [
+        key for key, rows in sources.items() if (space.vectors(space.ranks()) == rows).all()
+    ]
     return vectors, {name: view.dimensions.tolist() for name, view in subsets.items()}
 
 
@@ -69,7 +71,8 @@ def test_a_fault_at_any_stage_leaves_a_whole_state(fault, writer, after, parent,
         shutil.rmtree(parent / "space")
     before, attempts = state(parent), tmp_path / "attempts"
     command = [sys.executable, writers.__file__, fault, writer, parent, attempts]
-    subprocess.run(command, check=True, env=os.environ | {"PYTHONPATH": str(ROOT / "tests")})
+    paths = os.pathsep.join(sys.path)
+    subprocess.run(command, check=True, env=os.environ | {"PYTHONPATH": paths})
 
     *failed, finished = sorted(attempts.iterdir(), key=lambda path: int(path.name))
     assert len(failed) >= 4
@@ -81,17 +84,6 @@ def test_a_fault_at_any_stage_leaves_a_whole_state(fault, writer, after, parent,
             assert state(attempt) in (before, after)
             writers.WRITERS[writer](attempt)
             assert (state(attempt), debris(attempt)) == (after, [])
-
-
-@contextmanager
-def mounted(folder, *options):
-    folder.mkdir()
-    if subprocess.run(["mount", *options, folder], capture_output=True).returncode:
-        pytest.skip("this user cannot mount")
-    try:
-        yield folder
-    finally:
-        subprocess.run(["umount", "--lazy", folder], check=True)
 
 
 def test_a_disk_that_is_really_full(template, tmp_path):
@@ -122,17 +114,18 @@ def test_a_space_on_a_read_only_mount(template, tmp_path):
         assert "read-only" in str(refusal(client.delete_subset, "kept"))
 
 
-def test_replace_stops_where_a_subset_would_be_lost(parent):
+@pytest.mark.parametrize("other", [clustered(30, 7), clustered(30, 6, seed=2)])
+def test_replace_stops_where_a_subset_would_be_lost(parent, other):
     before = state(parent)
     with pytest.raises(StoreError, match=r"would lose.*kept"):
-        make_space(parent / "space", *clustered(30, 7), senses=0, replace=True)
+        make_space(parent / "space", *other, senses=0, replace=True)
     assert (state(parent), debris(parent)) == (before, [])
 
 
 def test_replace_mends_a_damaged_space_and_keeps_its_subsets(parent):
     next(parent.rglob("vectors.npy")).unlink()
-    writers.build(parent)
-    assert (state(parent), debris(parent)) == (("new", {"kept": [0, 1]}), [])
+    make_space(parent / "space", *writers.OLD, senses=0, replace=True)
+    assert (state(parent), debris(parent)) == (("old", {"kept": [0, 1]}), [])
 
 
 def test_a_folder_of_other_files_is_never_replaced(tmp_path):
@@ -146,11 +139,12 @@ def test_a_folder_of_other_files_is_never_replaced(tmp_path):
 def test_a_build_and_a_subset_keep_each_other_out(parent):
     with serving(parent / "space") as client:
         with suppress(KeyboardInterrupt), publish(parent / "space", "space", replace=True):
-            assert refusal(client.create_subset, "added", [3]).code is Code.ABORTED
+            waited = refusal(client.create_subset, "added", [3], timeout=0.3)
+            assert waited.code is Code.DEADLINE_EXCEEDED
             with pytest.raises(Busy):
                 writers.build(parent)
             raise KeyboardInterrupt
-        with Space(parent / "space").subsets.publish("added"), pytest.raises(Busy):
+        with open_space(parent / "space").subsets.publish("added"), pytest.raises(Busy):
             writers.build(parent)
 
 

@@ -1,4 +1,4 @@
-"""The three ways to write a space. As a script, this makes one of them fail at stage after stage.
+"""The ways to write a space. As a script, this makes one of them fail at stage after stage.
 
     writers.py kill|fill WRITER TEMPLATE FOLDER
 
@@ -13,12 +13,14 @@ import signal
 import sys
 from pathlib import Path
 
+from polyseme_server.build.compaction import compact
 from polyseme_server.build.subsets import create_subset
 from polyseme_server.errors import StoreError
-from polyseme_server.space.space import Space
+from polyseme_server.space.stored import open_space
 from support import clustered, make_space
 
-OLD, NEW = clustered(30, 6, seed=1), clustered(30, 6, seed=2)
+OLD = clustered(30, 6, seed=1)
+NEW = OLD[0], 2 * OLD[1]  # the same model, so subsets are carried over
 _CHANGES = {"open", "os.mkdir", "os.rename", "os.remove", "os.rmdir"}
 
 
@@ -27,11 +29,12 @@ def build(parent):
 
 
 def subset(parent, name="added", dimensions=(3, 4, 5)):
-    space = Space(parent / "space")
+    space = open_space(parent / "space")
     create_subset(space, name, list(dimensions), True, lambda count: None, lambda: None)
 
 
 WRITERS = {"build": build, "replace": build, "subset": subset}
+WRITERS["compact"] = lambda parent: compact(parent / "space")
 
 
 def kill(write, parent, attempt):

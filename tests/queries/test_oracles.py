@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from oracle import assert_ranking, standardized, unit
 from polyseme import Client, Interchangeable
-from polyseme_server.space.space import Space
+from polyseme_server.space.stored import open_space
+from polyseme_server.store.codes import Codes
 from support import clustered, make_space, serving
 
 
@@ -18,7 +19,7 @@ class Case:
     client: Client
     words: list
     rows: np.ndarray
-    space: Space
+    codes: np.ndarray
 
     @property
     def usable(self):
@@ -42,6 +43,11 @@ def awkward(size, width):
     return words, rows
 
 
+def codes(path):
+    space = open_space(path)
+    return Codes(space.folder).block(0, space.size, space.model.sense_count).toarray()
+
+
 @pytest.fixture(
     scope="module",
     params=[(40, 5, "float32"), (700, 21, "float16"), (9000, 10, "float32")],
@@ -52,7 +58,7 @@ def case(request, tmp_path_factory):
     words, rows = awkward(size, width)
     path = make_space(tmp_path_factory.mktemp("s") / "s", words, rows, precision=precision)
     with serving(path) as client:
-        yield Case(client, words, rows.astype(precision).astype(np.float64), Space(path))
+        yield Case(client, words, rows.astype(precision).astype(np.float64), codes(path))
 
 
 def draw_filters(data, case, left_out):
@@ -114,7 +120,7 @@ def test_a_vector_with_a_minimum_score(case, seed, min_score, in_subset):
 def test_product(case, data, k):
     row, *context = case.draw_rows(data, 2, 8)
     filters, candidates = draw_filters(data, case, [row])
-    codes = case.space.senses.codes.block(0, len(case.words)).toarray()
+    codes = case.codes
     product = unit(codes[row] * codes[context].sum(axis=0))
     asked = {"context": case.names(context), "method": "product"}
 
@@ -153,8 +159,8 @@ def test_top_words(case, data, k, lowest):
         order = order[candidates[order]][:k]
         assert [(item.rank, item.score) for item in ranking] == list(zip(order, values[order]))
 
-    sense = data.draw(st.integers(0, case.space.senses.count - 1))
-    weights = case.space.senses.codes.block(0, size).toarray()[:, sense]
+    sense = data.draw(st.integers(0, case.codes.shape[1] - 1))
+    weights = case.codes[:, sense]
     found = case.client.top_words(sense=sense, k=k, max_rank=max_rank)
     assert_ranking(found, weights, k, candidates & (weights > 0), tolerance=0)
 

@@ -49,7 +49,7 @@ def test_gensim_loads_the_vectors(space, load, tmp_path, capsys, name, flags):
 
 def test_gensim_loads_the_sense_codes(space, load, tmp_path):
     run_export(space, tmp_path / "out", "--senses")
-    codes, exported = Codes(Folder(space, "space"), 10), load(tmp_path / "out").vectors
+    codes, exported = Codes(Folder(space, "space")), load(tmp_path / "out").vectors
     assert exported.shape == (40, 10) and exported.any()
     for row, code in enumerate(exported):
         senses, weights = codes.of(row)

@@ -5,7 +5,7 @@ import pytest
 
 from polyseme_server.readers.documents import DocumentOptions, read_documents
 from polyseme_server.search.catalog import add_collection
-from polyseme_server.space.space import Space
+from polyseme_server.space.stored import open_space
 from support import serving
 
 
@@ -24,7 +24,7 @@ def library(library_path):
 @pytest.fixture(scope="session")
 def index(library_path, tmp_path_factory):
     """Indexes records, or texts with their places as ids, and gives the collection's name."""
-    space, path = Space(library_path), tmp_path_factory.mktemp("documents") / "documents.jsonl"
+    space, path = open_space(library_path), tmp_path_factory.mktemp("documents") / "documents.jsonl"
 
     def add(records, name="test"):
         records = [

@@ -10,7 +10,7 @@ from polyseme import InvalidArgumentError
 from polyseme_server.search import expand
 from polyseme_server.search.lexicon import Lexicon
 from polyseme_server.search.opposites import are_opposite
-from polyseme_server.space.space import Space
+from polyseme_server.space.stored import open_space
 from polyseme_server.space.text import tokenize
 from support import make_space, serving
 
@@ -109,7 +109,7 @@ def test_fts5_example_keeps_text_as_text(starter, query):
 
 
 def test_irregular_negations_are_read_as_their_verbs(starter_path):
-    tokens = tokenize("can't won’t ain't SHAN'T don't", Space(starter_path).vocabulary)
+    tokens = tokenize("can't won’t ain't SHAN'T don't", open_space(starter_path))
     assert tokens.words == ["can", "will", "is", "SHALL", "do"]
 
 
@@ -122,7 +122,7 @@ def test_a_source_sorted_by_spelling_is_expanded_from_end_to_end(tmp_path, monke
         words.sort(reverse=order == "falling")
     rows = random.standard_normal((200, 128))
     rows[-1] = rows[0] + 0.1 * rows[-1]
-    space = Space(make_space(tmp_path / "space", words, rows, senses=0))
-    lexicon = Lexicon(space.vocabulary, space.matrix)
+    space = open_space(make_space(tmp_path / "space", words, rows, senses=0))
+    lexicon = Lexicon(space.segments[0])
     (found,) = expand.expand(space, lexicon, words[0], None, 5, None, lambda: None)
     assert (words[-1] in dict(found.related)) == (order != "frequency")

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from polyseme_server.errors import AlreadyExists, SourceError
-from polyseme_server.space.space import Space
+from polyseme_server.space.stored import open_space
+from polyseme_server.store.folder import FORMAT_VERSION
 from support import clustered, make_space, serving
 
 THREE = ["a", "b", "c"], [[1, 0, 0], [0.9, 0.1, 0], [-1, 0, 1]]
@@ -24,10 +25,10 @@ def test_a_build_is_seeded_mapped_and_free_of_pickles(tmp_path):
     paths = [make_space(tmp_path / name, *clustered(4500, 8)) for name in "ab"]
     first, second = (json.loads((path / "manifest.json").read_text()) for path in paths)
     assert first["files"] == second["files"]
-    assert first["format_version"] == 1
+    assert first["format_version"] == FORMAT_VERSION
     assert first["info"]["settings"]["seed"] == 0
-    space = Space(paths[0])
-    assert isinstance(space.matrix.vectors.base, np.memmap)
+    space = open_space(paths[0])
+    assert isinstance(space.segments[0].matrix.vectors.base, np.memmap)
     for name in first["files"]:
         assert not np.load(space.folder.directory / name, allow_pickle=False).dtype.hasobject
 
@@ -37,9 +38,9 @@ def test_a_space_is_overwritten_only_when_asked(tmp_path):
     (path / "notes.txt").write_text("mine")
     with pytest.raises(AlreadyExists, match="--replace"):
         make_space(path, ["x"], [[1]])
-    assert Space(path).matrix.size == 3
+    assert open_space(path).size == 3
     make_space(path, ["x"], [[1]], replace=True)
-    assert Space(path).matrix.size == 1
+    assert open_space(path).size == 1
     assert (path / "notes.txt").read_text() == "mine"
     assert len(list(path.glob("data-*"))) == 1
 
@@ -54,7 +55,7 @@ def test_another_folder_or_file_is_never_overwritten(tmp_path, name):
 
 
 def test_an_empty_folder_is_built_into(tmp_path):
-    assert Space(make_space(tmp_path, *THREE)).matrix.size == 3
+    assert open_space(make_space(tmp_path, *THREE)).size == 3
 
 
 @pytest.mark.parametrize(("row", "reason"), [([0, 0], "zero"), ([1e6, 0], "too large for float16")])

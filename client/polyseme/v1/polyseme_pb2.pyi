@@ -1,3 +1,4 @@
+from polyseme.v1 import filter_pb2 as _filter_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
@@ -30,14 +31,16 @@ class WeightedWord(_message.Message):
     def __init__(self, word: _Optional[str] = ..., weight: _Optional[float] = ...) -> None: ...
 
 class ScoredWord(_message.Message):
-    __slots__ = ("word", "score", "rank")
+    __slots__ = ("word", "score", "rank", "fields_json")
     WORD_FIELD_NUMBER: _ClassVar[int]
     SCORE_FIELD_NUMBER: _ClassVar[int]
     RANK_FIELD_NUMBER: _ClassVar[int]
+    FIELDS_JSON_FIELD_NUMBER: _ClassVar[int]
     word: str
     score: float
     rank: int
-    def __init__(self, word: _Optional[str] = ..., score: _Optional[float] = ..., rank: _Optional[int] = ...) -> None: ...
+    fields_json: str
+    def __init__(self, word: _Optional[str] = ..., score: _Optional[float] = ..., rank: _Optional[int] = ..., fields_json: _Optional[str] = ...) -> None: ...
 
 class Context(_message.Message):
     __slots__ = ("text", "word_list")
@@ -124,16 +127,18 @@ class IndexInfo(_message.Message):
     def __init__(self, kind: _Optional[str] = ..., recall: _Optional[float] = ...) -> None: ...
 
 class SensesInfo(_message.Message):
-    __slots__ = ("count", "reconstruction_cosine", "per_word", "unused")
+    __slots__ = ("count", "reconstruction_cosine", "per_word", "unused", "version")
     COUNT_FIELD_NUMBER: _ClassVar[int]
     RECONSTRUCTION_COSINE_FIELD_NUMBER: _ClassVar[int]
     PER_WORD_FIELD_NUMBER: _ClassVar[int]
     UNUSED_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
     count: int
     reconstruction_cosine: float
     per_word: float
     unused: int
-    def __init__(self, count: _Optional[int] = ..., reconstruction_cosine: _Optional[float] = ..., per_word: _Optional[float] = ..., unused: _Optional[int] = ...) -> None: ...
+    version: str
+    def __init__(self, count: _Optional[int] = ..., reconstruction_cosine: _Optional[float] = ..., per_word: _Optional[float] = ..., unused: _Optional[int] = ..., version: _Optional[str] = ...) -> None: ...
 
 class Limits(_message.Message):
     __slots__ = ("k", "batch_size", "results", "word_length", "context_length", "set_size", "list_size", "message_bytes", "subsets", "concurrent_calls", "call_seconds", "call_megabytes")
@@ -170,7 +175,7 @@ class DescribeRequest(_message.Message):
     def __init__(self, space: _Optional[str] = ...) -> None: ...
 
 class DescribeResponse(_message.Message):
-    __slots__ = ("space_version", "name", "size", "dimensions", "precision", "index", "senses", "subsets", "collections", "spaces", "limits")
+    __slots__ = ("space_version", "name", "size", "dimensions", "precision", "index", "senses", "subsets", "collections", "spaces", "limits", "keys", "fields", "uncompacted_writes")
     SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     SIZE_FIELD_NUMBER: _ClassVar[int]
@@ -182,6 +187,9 @@ class DescribeResponse(_message.Message):
     COLLECTIONS_FIELD_NUMBER: _ClassVar[int]
     SPACES_FIELD_NUMBER: _ClassVar[int]
     LIMITS_FIELD_NUMBER: _ClassVar[int]
+    KEYS_FIELD_NUMBER: _ClassVar[int]
+    FIELDS_FIELD_NUMBER: _ClassVar[int]
+    UNCOMPACTED_WRITES_FIELD_NUMBER: _ClassVar[int]
     space_version: str
     name: str
     size: int
@@ -193,7 +201,18 @@ class DescribeResponse(_message.Message):
     collections: _containers.RepeatedScalarFieldContainer[str]
     spaces: _containers.RepeatedScalarFieldContainer[str]
     limits: Limits
-    def __init__(self, space_version: _Optional[str] = ..., name: _Optional[str] = ..., size: _Optional[int] = ..., dimensions: _Optional[int] = ..., precision: _Optional[str] = ..., index: _Optional[_Union[IndexInfo, _Mapping]] = ..., senses: _Optional[_Union[SensesInfo, _Mapping]] = ..., subsets: _Optional[_Iterable[str]] = ..., collections: _Optional[_Iterable[str]] = ..., spaces: _Optional[_Iterable[str]] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ...) -> None: ...
+    keys: str
+    fields: _containers.RepeatedCompositeFieldContainer[FieldInfo]
+    uncompacted_writes: int
+    def __init__(self, space_version: _Optional[str] = ..., name: _Optional[str] = ..., size: _Optional[int] = ..., dimensions: _Optional[int] = ..., precision: _Optional[str] = ..., index: _Optional[_Union[IndexInfo, _Mapping]] = ..., senses: _Optional[_Union[SensesInfo, _Mapping]] = ..., subsets: _Optional[_Iterable[str]] = ..., collections: _Optional[_Iterable[str]] = ..., spaces: _Optional[_Iterable[str]] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ..., keys: _Optional[str] = ..., fields: _Optional[_Iterable[_Union[FieldInfo, _Mapping]]] = ..., uncompacted_writes: _Optional[int] = ...) -> None: ...
+
+class FieldInfo(_message.Message):
+    __slots__ = ("name", "types")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    TYPES_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    types: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, name: _Optional[str] = ..., types: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class VectorsRequest(_message.Message):
     __slots__ = ("space", "words", "standardized")
@@ -224,7 +243,7 @@ class VectorsResponse(_message.Message):
     def __init__(self, space_version: _Optional[str] = ..., vectors: _Optional[_Iterable[_Union[WordVector, _Mapping]]] = ...) -> None: ...
 
 class Query(_message.Message):
-    __slots__ = ("positive", "negative", "vector", "context", "method", "sense", "subset", "k", "max_rank", "allow", "exclude", "min_score", "exact")
+    __slots__ = ("positive", "negative", "vector", "context", "method", "sense", "subset", "k", "max_rank", "allow", "exclude", "min_score", "exact", "filters", "with_fields", "senses_version")
     POSITIVE_FIELD_NUMBER: _ClassVar[int]
     NEGATIVE_FIELD_NUMBER: _ClassVar[int]
     VECTOR_FIELD_NUMBER: _ClassVar[int]
@@ -238,6 +257,9 @@ class Query(_message.Message):
     EXCLUDE_FIELD_NUMBER: _ClassVar[int]
     MIN_SCORE_FIELD_NUMBER: _ClassVar[int]
     EXACT_FIELD_NUMBER: _ClassVar[int]
+    FILTERS_FIELD_NUMBER: _ClassVar[int]
+    WITH_FIELDS_FIELD_NUMBER: _ClassVar[int]
+    SENSES_VERSION_FIELD_NUMBER: _ClassVar[int]
     positive: _containers.RepeatedCompositeFieldContainer[WeightedWord]
     negative: _containers.RepeatedCompositeFieldContainer[WeightedWord]
     vector: _containers.RepeatedScalarFieldContainer[float]
@@ -251,7 +273,10 @@ class Query(_message.Message):
     exclude: _containers.RepeatedScalarFieldContainer[str]
     min_score: float
     exact: bool
-    def __init__(self, positive: _Optional[_Iterable[_Union[WeightedWord, _Mapping]]] = ..., negative: _Optional[_Iterable[_Union[WeightedWord, _Mapping]]] = ..., vector: _Optional[_Iterable[float]] = ..., context: _Optional[_Union[Context, _Mapping]] = ..., method: _Optional[_Union[Method, str]] = ..., sense: _Optional[int] = ..., subset: _Optional[_Union[Subset, _Mapping]] = ..., k: _Optional[int] = ..., max_rank: _Optional[int] = ..., allow: _Optional[_Union[WordList, _Mapping]] = ..., exclude: _Optional[_Iterable[str]] = ..., min_score: _Optional[float] = ..., exact: bool = ...) -> None: ...
+    filters: _filter_pb2.Filter
+    with_fields: bool
+    senses_version: str
+    def __init__(self, positive: _Optional[_Iterable[_Union[WeightedWord, _Mapping]]] = ..., negative: _Optional[_Iterable[_Union[WeightedWord, _Mapping]]] = ..., vector: _Optional[_Iterable[float]] = ..., context: _Optional[_Union[Context, _Mapping]] = ..., method: _Optional[_Union[Method, str]] = ..., sense: _Optional[int] = ..., subset: _Optional[_Union[Subset, _Mapping]] = ..., k: _Optional[int] = ..., max_rank: _Optional[int] = ..., allow: _Optional[_Union[WordList, _Mapping]] = ..., exclude: _Optional[_Iterable[str]] = ..., min_score: _Optional[float] = ..., exact: bool = ..., filters: _Optional[_Union[_filter_pb2.Filter, _Mapping]] = ..., with_fields: bool = ..., senses_version: _Optional[str] = ...) -> None: ...
 
 class Neighborhood(_message.Message):
     __slots__ = ("neighbors", "resolved", "skipped_words", "context_applied")
@@ -376,20 +401,22 @@ class Sense(_message.Message):
     def __init__(self, id: _Optional[int] = ..., words: _Optional[_Iterable[str]] = ..., before: _Optional[float] = ..., after: _Optional[float] = ..., members: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class ContextualizeResponse(_message.Message):
-    __slots__ = ("space_version", "word", "vector", "senses", "skipped_words", "context_applied")
+    __slots__ = ("space_version", "word", "vector", "senses", "skipped_words", "context_applied", "senses_version")
     SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
     WORD_FIELD_NUMBER: _ClassVar[int]
     VECTOR_FIELD_NUMBER: _ClassVar[int]
     SENSES_FIELD_NUMBER: _ClassVar[int]
     SKIPPED_WORDS_FIELD_NUMBER: _ClassVar[int]
     CONTEXT_APPLIED_FIELD_NUMBER: _ClassVar[int]
+    SENSES_VERSION_FIELD_NUMBER: _ClassVar[int]
     space_version: str
     word: str
     vector: _containers.RepeatedScalarFieldContainer[float]
     senses: _containers.RepeatedCompositeFieldContainer[Sense]
     skipped_words: _containers.RepeatedScalarFieldContainer[str]
     context_applied: bool
-    def __init__(self, space_version: _Optional[str] = ..., word: _Optional[str] = ..., vector: _Optional[_Iterable[float]] = ..., senses: _Optional[_Iterable[_Union[Sense, _Mapping]]] = ..., skipped_words: _Optional[_Iterable[str]] = ..., context_applied: bool = ...) -> None: ...
+    senses_version: str
+    def __init__(self, space_version: _Optional[str] = ..., word: _Optional[str] = ..., vector: _Optional[_Iterable[float]] = ..., senses: _Optional[_Iterable[_Union[Sense, _Mapping]]] = ..., skipped_words: _Optional[_Iterable[str]] = ..., context_applied: bool = ..., senses_version: _Optional[str] = ...) -> None: ...
 
 class Label(_message.Message):
     __slots__ = ("name", "examples")
@@ -436,20 +463,26 @@ class DiscriminateResponse(_message.Message):
     def __init__(self, space_version: _Optional[str] = ..., word: _Optional[str] = ..., labels: _Optional[_Iterable[_Union[ScoredLabel, _Mapping]]] = ..., skipped_words: _Optional[_Iterable[str]] = ..., context_applied: bool = ...) -> None: ...
 
 class TopWordsRequest(_message.Message):
-    __slots__ = ("space", "dimensions", "senses", "k", "lowest", "max_rank")
+    __slots__ = ("space", "dimensions", "senses", "k", "lowest", "max_rank", "filters", "with_fields", "senses_version")
     SPACE_FIELD_NUMBER: _ClassVar[int]
     DIMENSIONS_FIELD_NUMBER: _ClassVar[int]
     SENSES_FIELD_NUMBER: _ClassVar[int]
     K_FIELD_NUMBER: _ClassVar[int]
     LOWEST_FIELD_NUMBER: _ClassVar[int]
     MAX_RANK_FIELD_NUMBER: _ClassVar[int]
+    FILTERS_FIELD_NUMBER: _ClassVar[int]
+    WITH_FIELDS_FIELD_NUMBER: _ClassVar[int]
+    SENSES_VERSION_FIELD_NUMBER: _ClassVar[int]
     space: str
     dimensions: _containers.RepeatedScalarFieldContainer[int]
     senses: _containers.RepeatedScalarFieldContainer[int]
     k: int
     lowest: bool
     max_rank: int
-    def __init__(self, space: _Optional[str] = ..., dimensions: _Optional[_Iterable[int]] = ..., senses: _Optional[_Iterable[int]] = ..., k: _Optional[int] = ..., lowest: bool = ..., max_rank: _Optional[int] = ...) -> None: ...
+    filters: _filter_pb2.Filter
+    with_fields: bool
+    senses_version: str
+    def __init__(self, space: _Optional[str] = ..., dimensions: _Optional[_Iterable[int]] = ..., senses: _Optional[_Iterable[int]] = ..., k: _Optional[int] = ..., lowest: bool = ..., max_rank: _Optional[int] = ..., filters: _Optional[_Union[_filter_pb2.Filter, _Mapping]] = ..., with_fields: bool = ..., senses_version: _Optional[str] = ...) -> None: ...
 
 class Ranking(_message.Message):
     __slots__ = ("id", "words")
@@ -563,3 +596,77 @@ class DeleteSubsetResponse(_message.Message):
     SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
     space_version: str
     def __init__(self, space_version: _Optional[str] = ...) -> None: ...
+
+class Entry(_message.Message):
+    __slots__ = ("key", "vector", "packed_vector", "fields_json")
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    VECTOR_FIELD_NUMBER: _ClassVar[int]
+    PACKED_VECTOR_FIELD_NUMBER: _ClassVar[int]
+    FIELDS_JSON_FIELD_NUMBER: _ClassVar[int]
+    key: str
+    vector: _containers.RepeatedScalarFieldContainer[float]
+    packed_vector: bytes
+    fields_json: str
+    def __init__(self, key: _Optional[str] = ..., vector: _Optional[_Iterable[float]] = ..., packed_vector: _Optional[bytes] = ..., fields_json: _Optional[str] = ...) -> None: ...
+
+class UpsertRequest(_message.Message):
+    __slots__ = ("space", "entries")
+    SPACE_FIELD_NUMBER: _ClassVar[int]
+    ENTRIES_FIELD_NUMBER: _ClassVar[int]
+    space: str
+    entries: _containers.RepeatedCompositeFieldContainer[Entry]
+    def __init__(self, space: _Optional[str] = ..., entries: _Optional[_Iterable[_Union[Entry, _Mapping]]] = ...) -> None: ...
+
+class UpsertResponse(_message.Message):
+    __slots__ = ("space_version", "added", "replaced")
+    SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    ADDED_FIELD_NUMBER: _ClassVar[int]
+    REPLACED_FIELD_NUMBER: _ClassVar[int]
+    space_version: str
+    added: int
+    replaced: int
+    def __init__(self, space_version: _Optional[str] = ..., added: _Optional[int] = ..., replaced: _Optional[int] = ...) -> None: ...
+
+class DeleteRequest(_message.Message):
+    __slots__ = ("space", "keys")
+    SPACE_FIELD_NUMBER: _ClassVar[int]
+    KEYS_FIELD_NUMBER: _ClassVar[int]
+    space: str
+    keys: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, space: _Optional[str] = ..., keys: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class DeleteResponse(_message.Message):
+    __slots__ = ("space_version", "deleted")
+    SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    DELETED_FIELD_NUMBER: _ClassVar[int]
+    space_version: str
+    deleted: int
+    def __init__(self, space_version: _Optional[str] = ..., deleted: _Optional[int] = ...) -> None: ...
+
+class CompactRequest(_message.Message):
+    __slots__ = ("space",)
+    SPACE_FIELD_NUMBER: _ClassVar[int]
+    space: str
+    def __init__(self, space: _Optional[str] = ...) -> None: ...
+
+class CompactResponse(_message.Message):
+    __slots__ = ("space_version",)
+    SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    space_version: str
+    def __init__(self, space_version: _Optional[str] = ...) -> None: ...
+
+class FieldsRequest(_message.Message):
+    __slots__ = ("space", "keys")
+    SPACE_FIELD_NUMBER: _ClassVar[int]
+    KEYS_FIELD_NUMBER: _ClassVar[int]
+    space: str
+    keys: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, space: _Optional[str] = ..., keys: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class FieldsResponse(_message.Message):
+    __slots__ = ("space_version", "fields_json")
+    SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    FIELDS_JSON_FIELD_NUMBER: _ClassVar[int]
+    space_version: str
+    fields_json: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, space_version: _Optional[str] = ..., fields_json: _Optional[_Iterable[str]] = ...) -> None: ...

@@ -100,6 +100,26 @@ class PolysemeServiceStub(object):
                 request_serializer=polyseme_dot_v1_dot_polyseme__pb2.DeleteSubsetRequest.SerializeToString,
                 response_deserializer=polyseme_dot_v1_dot_polyseme__pb2.DeleteSubsetResponse.FromString,
                 _registered_method=True)
+        self.Upsert = channel.unary_unary(
+                '/polyseme.v1.PolysemeService/Upsert',
+                request_serializer=polyseme_dot_v1_dot_polyseme__pb2.UpsertRequest.SerializeToString,
+                response_deserializer=polyseme_dot_v1_dot_polyseme__pb2.UpsertResponse.FromString,
+                _registered_method=True)
+        self.Delete = channel.unary_unary(
+                '/polyseme.v1.PolysemeService/Delete',
+                request_serializer=polyseme_dot_v1_dot_polyseme__pb2.DeleteRequest.SerializeToString,
+                response_deserializer=polyseme_dot_v1_dot_polyseme__pb2.DeleteResponse.FromString,
+                _registered_method=True)
+        self.Compact = channel.unary_unary(
+                '/polyseme.v1.PolysemeService/Compact',
+                request_serializer=polyseme_dot_v1_dot_polyseme__pb2.CompactRequest.SerializeToString,
+                response_deserializer=polyseme_dot_v1_dot_polyseme__pb2.CompactResponse.FromString,
+                _registered_method=True)
+        self.Fields = channel.unary_stream(
+                '/polyseme.v1.PolysemeService/Fields',
+                request_serializer=polyseme_dot_v1_dot_polyseme__pb2.FieldsRequest.SerializeToString,
+                response_deserializer=polyseme_dot_v1_dot_polyseme__pb2.FieldsResponse.FromString,
+                _registered_method=True)
 
 
 class PolysemeServiceServicer(object):
@@ -197,6 +217,34 @@ class PolysemeServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Upsert(self, request, context):
+        """Adds entries or replaces them, all or none. They are on disk, and seen by every later call.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Delete(self, request, context):
+        """Removes entries, all or none, as durably as Upsert writes them.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Compact(self, request, context):
+        """Indexes the writes made so far, as also happens by itself. Takes about as long as a build.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Fields(self, request, context):
+        """The fields of entries, in the order asked, in as many messages as they need.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_PolysemeServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -264,6 +312,26 @@ def add_PolysemeServiceServicer_to_server(servicer, server):
                     servicer.DeleteSubset,
                     request_deserializer=polyseme_dot_v1_dot_polyseme__pb2.DeleteSubsetRequest.FromString,
                     response_serializer=polyseme_dot_v1_dot_polyseme__pb2.DeleteSubsetResponse.SerializeToString,
+            ),
+            'Upsert': grpc.unary_unary_rpc_method_handler(
+                    servicer.Upsert,
+                    request_deserializer=polyseme_dot_v1_dot_polyseme__pb2.UpsertRequest.FromString,
+                    response_serializer=polyseme_dot_v1_dot_polyseme__pb2.UpsertResponse.SerializeToString,
+            ),
+            'Delete': grpc.unary_unary_rpc_method_handler(
+                    servicer.Delete,
+                    request_deserializer=polyseme_dot_v1_dot_polyseme__pb2.DeleteRequest.FromString,
+                    response_serializer=polyseme_dot_v1_dot_polyseme__pb2.DeleteResponse.SerializeToString,
+            ),
+            'Compact': grpc.unary_unary_rpc_method_handler(
+                    servicer.Compact,
+                    request_deserializer=polyseme_dot_v1_dot_polyseme__pb2.CompactRequest.FromString,
+                    response_serializer=polyseme_dot_v1_dot_polyseme__pb2.CompactResponse.SerializeToString,
+            ),
+            'Fields': grpc.unary_stream_rpc_method_handler(
+                    servicer.Fields,
+                    request_deserializer=polyseme_dot_v1_dot_polyseme__pb2.FieldsRequest.FromString,
+                    response_serializer=polyseme_dot_v1_dot_polyseme__pb2.FieldsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -618,6 +686,114 @@ class PolysemeService(object):
             '/polyseme.v1.PolysemeService/DeleteSubset',
             polyseme_dot_v1_dot_polyseme__pb2.DeleteSubsetRequest.SerializeToString,
             polyseme_dot_v1_dot_polyseme__pb2.DeleteSubsetResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Upsert(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/polyseme.v1.PolysemeService/Upsert',
+            polyseme_dot_v1_dot_polyseme__pb2.UpsertRequest.SerializeToString,
+            polyseme_dot_v1_dot_polyseme__pb2.UpsertResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Delete(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/polyseme.v1.PolysemeService/Delete',
+            polyseme_dot_v1_dot_polyseme__pb2.DeleteRequest.SerializeToString,
+            polyseme_dot_v1_dot_polyseme__pb2.DeleteResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Compact(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/polyseme.v1.PolysemeService/Compact',
+            polyseme_dot_v1_dot_polyseme__pb2.CompactRequest.SerializeToString,
+            polyseme_dot_v1_dot_polyseme__pb2.CompactResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Fields(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/polyseme.v1.PolysemeService/Fields',
+            polyseme_dot_v1_dot_polyseme__pb2.FieldsRequest.SerializeToString,
+            polyseme_dot_v1_dot_polyseme__pb2.FieldsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -1,21 +1,39 @@
 """Keeping what users stored in a space when it is built again."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from polyseme_server.build.subsets import write_subset
-from polyseme_server.errors import StoreError
-from polyseme_server.indexes.scan import View
+from polyseme_server.build.subsets import SubsetDefinition, write_subset
+from polyseme_server.errors import StoreError, quoted
+from polyseme_server.methods import relations
+from polyseme_server.methods.sparse_coding import unit
 from polyseme_server.search.documents import Documents
 from polyseme_server.search.indexing import write_collection
 from polyseme_server.search.lexicon import Lexicon
-from polyseme_server.space.space import Senses
-from polyseme_server.store.folder import DATA_PREFIX, MANIFEST, Folder, read_manifest
+from polyseme_server.segments.arrays import ArraySegment
+from polyseme_server.segments.merged import MergedSegments
+from polyseme_server.segments.model import read_senses
+from polyseme_server.space.dimensions import relation_scores
+from polyseme_server.space.queries import TopDimensions
+from polyseme_server.store.checksums import file_checksum
+from polyseme_server.store.folder import DATA_PREFIX, MANIFEST, Data, Folder, read_manifest
+from polyseme_server.store.key_table import MISSING
+from polyseme_server.store.keys import KeyKind
 from polyseme_server.store.matrix import Matrix
 from polyseme_server.store.publish import Draft, publish
 from polyseme_server.store.shelf import shelf_directory, shelved
+from polyseme_server.store.space_info import log_name
+from polyseme_server.store.subsets import subset_paths, subsets_directory
 from polyseme_server.store.vocabulary import Vocabulary
+from polyseme_server.store.write_log import WriteLog
+
+_COMPARED_KEYS = 500
+# Two trainings give a word unrelated coordinates, and rounding to 8 bits leaves over 0.999.
+_SAME_MODEL_COSINE = 0.9
 
 
 class CarryOver:
@@ -23,18 +41,19 @@ class CarryOver:
 
     def __init__(self, target: Path) -> None:
         self._target = target
-        self._width = 0
-        self._subsets: dict[str, list[int]] = {}
+        self.subsets: dict[str, SubsetDefinition] = {}
         self._collections: dict[str, Documents] = {}
+        self._manifest: dict[str, Any] = {}
+        self._log: WriteLog | None = None
         if not (target / MANIFEST).exists():
             return
         try:
-            manifest = read_manifest(target, "space")
-            self._width = manifest["info"]["dimensions"]
-            data = target / f"{DATA_PREFIX}{manifest['version']}"
-            for path in shelved(data, "subset"):
-                self._subsets[path.name] = read_manifest(path, "subset")["info"]["dimensions"]
-            for path in shelved(data, "collection"):
+            self._manifest = manifest = read_manifest(target, "space")
+            self._log = WriteLog(target, log_name(manifest["info"], manifest["version"]))
+            self._data = data = Data(target / f"{DATA_PREFIX}{manifest['version']}")
+            for path in subset_paths(data.directory):
+                self.subsets[path.name] = SubsetDefinition.of(read_manifest(path, "subset")["info"])
+            for path in shelved(data.directory, "collection"):
                 folder = Folder(path, "collection")
                 folder.verify()  # Damage would otherwise be copied, under new checksums.
                 self._collections[path.name] = Documents(folder)
@@ -44,24 +63,92 @@ class CarryOver:
                 "remove that folder, or build into another"
             ) from error
 
-    def check(self, matrix: Matrix) -> None:
-        """Stop, before the long stages, if something would be lost."""
-        if self._subsets and matrix.width != self._width:
+    def check_no_writes(self, discard: bool) -> None:
+        if self._log is None or discard:
+            return
+        folded = self._manifest["info"].get("space", {}).get("folded_writes", 0)
+        if count := max(folded, self._log.last()):
             raise StoreError(
-                f"replacing {self._target} would lose the subsets {', '.join(self._subsets)}: they "
-                f"are of {self._width} dimensions and the new vectors have {matrix.width}. "
-                "Delete them first, or build into another folder"
+                f"replacing {self._target} would drop the writes made to it through the API "
+                f"({count:,} in all). Give --discard-writes to drop them, or give the space's own "
+                "folder as the source to keep them"
             )
 
-    def write(self, draft: Draft, matrix: Matrix) -> list[str]:
+    @contextmanager
+    def writes_ended(self, discard: bool, new_log: str) -> Iterator[None]:
+        """No write is accepted within this block, in which the new space is to be published."""
+        if self._log is None:
+            yield
+            return
+        with self._log.writers_excluded():
+            self.check_no_writes(discard)
+            yield
+            WriteLog(self._target, new_log).clear_others()
+
+    def subsets_for_new_model(self, draft: Draft, keys: KeyKind) -> dict[str, SubsetDefinition]:
+        """Relations are scored again. Listed dimensions mean nothing in another model."""
+        if not self.subsets:
+            return {}
+        segment = ArraySegment(draft, {})
+        entries = MergedSegments([segment], segment.matrix.width, keys == "ids")
+        listed = [name for name, subset in self.subsets.items() if subset.top is None]
+        if listed and not self._has_same_model(draft, entries, segment.matrix):
+            raise self._lost(listed, "they list dimensions of another model than the new vectors'")
+        return {
+            name: self._scored(name, each.top, entries, segment.matrix) if each.top else each
+            for name, each in self.subsets.items()
+        }
+
+    def write(self, draft: Draft, subsets: dict[str, SubsetDefinition]) -> list[str]:
         """Index each again for the new vectors, and say what was carried over."""
-        for name, dimensions in self._subsets.items():
-            with publish(shelf_directory(draft.directory, "subset") / name, "subset") as subset:
-                write_subset(subset, View(matrix, np.array(dimensions, np.int64)))
+        matrix = Matrix(draft)
+        for name, definition in subsets.items():
+            with publish(subsets_directory(draft.directory) / name, "subset") as subset:
+                write_subset(subset, matrix, definition)
         for name, documents in self._collections.items():
-            lexicon, senses = Lexicon(Vocabulary(draft), matrix), draft.info["senses"]
+            lexicon, senses = Lexicon(ArraySegment(draft, {})), draft.info["senses"]
             path = shelf_directory(draft.directory, "collection") / name
             with publish(path, "collection") as collection:
-                write_collection(collection, documents, lexicon, senses and Senses(draft).model)
-        subsets = [f"subset {name}" for name in self._subsets]
-        return subsets + [f"collection {name}" for name in self._collections]
+                write_collection(collection, documents, lexicon, senses and read_senses(draft))
+        return [f"subset {name}" for name in subsets] + [
+            f"collection {name}" for name in self._collections
+        ]
+
+    def _scored(
+        self, name: str, top: TopDimensions, entries: MergedSegments, matrix: Matrix
+    ) -> SubsetDefinition:
+        if top.amount > matrix.width:
+            raise self._lost([name], f"it takes {top.amount} dimensions of only {matrix.width}")
+        sets = []
+        for words in top.relation.sets.values():
+            if MISSING in (ranks := entries.find(words)):
+                word = quoted(words[ranks.tolist().index(MISSING)])
+                raise self._lost([name], f"its relation has {word}, which the new source lacks")
+            sets.append(relations.summarize(entries.vectors(ranks), matrix.mean, matrix.gain))
+        scores = relation_scores(top.relation, sets)
+        return SubsetDefinition(relations.top_dimensions(scores, top.amount).tolist(), top)
+
+    def _has_same_model(self, draft: Draft, entries: MergedSegments, matrix: Matrix) -> bool:
+        """Whether most keys that both have keep their vectors, whatever was added or dropped."""
+        if self._manifest["info"]["dimensions"] != matrix.width:
+            return False
+        earlier_mean = self._manifest["files"]["mean.npy"]["sha256"]
+        if file_checksum(draft.directory / "mean.npy") == earlier_mean:
+            return True  # The same vectors, which can be told even if the old ones are lost.
+        try:
+            vocabulary, vectors = Vocabulary(self._data), self._data.array("vectors")
+            rows = np.arange(0, len(vectors), max(1, len(vectors) // _COMPARED_KEYS))
+            rows = np.union1d(rows, np.arange(min(len(vectors), _COMPARED_KEYS)))
+            ranks = entries.find_exact(vocabulary.words(rows.tolist()))
+            old, new = vectors[rows[ranks != MISSING]], entries.vectors(ranks[ranks != MISSING])
+        except (StoreError, LookupError, ValueError):
+            return False
+        if len(old) > 2:  # All words of a model lean one way, as those of another may.
+            old, new = (each - np.median(each, axis=0) for each in (unit(old), unit(new)))
+        return len(old) > 0 and np.median(np.vecdot(unit(old), unit(new))) >= _SAME_MODEL_COSINE
+
+    def _lost(self, names: list[str], reason: str) -> StoreError:
+        return StoreError(
+            f"replacing {self._target} would lose the subsets {', '.join(names)}: {reason}. "
+            "Delete them first, or build into another folder"
+        )

@@ -1,7 +1,8 @@
 """The stages of a build, in order."""
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -10,25 +11,36 @@ from typing import Any
 import numpy as np
 
 from polyseme_server.build.carry_over import CarryOver
-from polyseme_server.build.senses import write_senses
-from polyseme_server.errors import SourceError, quoted
+from polyseme_server.build.senses import learn_senses, write_sense_codes
+from polyseme_server.build.source_entries import SourceEntries, ranked_in_order
+from polyseme_server.errors import SourceError
 from polyseme_server.indexes.extremes import write_extremes
 from polyseme_server.indexes.index_build import write_index
 from polyseme_server.indexes.scan import View
+from polyseme_server.methods.sparse_coding import SenseModel
 from polyseme_server.parallel import keep_libraries_serial
 from polyseme_server.readers import Batch, ReadReport
-from polyseme_server.store.matrix import Matrix, write_derived_arrays
+from polyseme_server.space.space import Space
+from polyseme_server.space.stored import open_space
+from polyseme_server.store.entries import write_entries
+from polyseme_server.store.keys import KeyKind, guess_key_kind, is_sorted_by_spelling
+from polyseme_server.store.matrix import Matrix, learn_scale, usual_length, write_columns
 from polyseme_server.store.publish import Draft, publish
-from polyseme_server.store.vocabulary import write_vocabulary
+from polyseme_server.store.space_info import SpaceInfo
+from polyseme_server.store.vocabulary import Vocabulary
+from polyseme_server.store.write_log import WriteLog
 
 
 @dataclass(frozen=True)
 class BuildSettings:
     source: str = ""  # its name, for the record
+    reading: dict[str, Any] = dataclasses.field(default_factory=dict)  # likewise, its options
     limit: int | None = None  # likewise: the reader applies it
+    fields: str | None = None  # the path of a file with the entries' fields
     senses: int | None = None  # by default, as many as suit the source
     precision: str = "float32"
     seed: int = 0
+    keys: KeyKind | None = None  # by default, what they look like
 
 
 def build_space(
@@ -38,49 +50,123 @@ def build_space(
     settings: BuildSettings,
     *,
     replace: bool = False,
+    discard_writes: bool = False,
     atoms: np.ndarray | None = None,
 ) -> dict[str, Any]:
     """Build and publish a space, and give its manifest's facts. Given `atoms` are not relearned."""
-    keep_libraries_serial()
-    with publish(target, "space", replace=replace) as draft:
-        carry_over = CarryOver(target)
-        _write_source(draft, batches, settings.precision)
-        write_derived_arrays(draft)
-        matrix = Matrix(draft)
-        if not matrix.norms.any():
-            raise SourceError("every vector of the source is zero")
-        carry_over.check(matrix)
-        write_extremes(draft, matrix)
-        draft.info = {
-            "built_by": f"polyseme {version('polyseme')}",
-            "settings": dataclasses.asdict(settings),
-            "source": dataclasses.asdict(report),
-            "size": matrix.size,
-            "dimensions": matrix.width,
-            "senses": write_senses(draft, matrix, settings.senses, settings.seed, atoms),
-            "index": write_index(draft, View(matrix)),
-        }
-        draft.info["carried_over"] = carry_over.write(draft, matrix)
+    source = SourceEntries(ranked_in_order(batches), report, settings.precision, settings.fields)
+    with _replacing(target, replace, discard_writes) as (draft, earlier):
+        _build(draft, source, settings, settings.keys, earlier, atoms)
     return draft.info
 
 
-def _write_source(draft: Draft, batches: Iterable[Batch], precision: str) -> None:
-    batches = iter(batches)
-    batch: Batch | None = next(batches)
-    assert batch
-    width = batch.rows.shape[1]
-    # A row's length is stored as float32, too.
-    largest = min(float(np.finfo(precision).max), float(np.finfo(np.float32).max) / (2 * width))
-    with (
-        write_vocabulary(draft) as vocabulary,
-        draft.stream("vectors", precision, (width,)) as file,
-    ):
-        while batch:
-            if batch.words and (peaks := np.abs(batch.rows).max(axis=1)).max() > largest:
-                word = quoted(batch.words[peaks.argmax()])
-                raise SourceError(
-                    f"{word} has the value {peaks.max():g}, too large for {precision}"
-                )
-            vocabulary.add(batch.words, batch.aliases)
-            file.append(batch.rows)
-            batch = next(batches, None)
+def relearn_space(
+    path: Path, target: Path, settings: BuildSettings, replace: bool, discard_writes: bool
+) -> dict[str, Any]:
+    """As `build_space`, from a space's entries. They keep their ranks."""
+
+    def build(draft: Draft, earlier: CarryOver) -> Space:
+        space = open_space(path)
+        if not space.size:
+            raise SourceError(f"{path} has no entries to learn from")
+        report = ReadReport(format="space", words=space.size)
+        source = SourceEntries(space.entries(), report, settings.precision, settings.fields)
+        _build(draft, source, settings, settings.keys or space.build.info.keys, earlier, None)
+        return space
+
+    if not (target.exists() and target.samefile(path)):
+        with _replacing(target, replace, discard_writes) as (draft, earlier):
+            build(draft, earlier)
+        return draft.info
+    with publish(target, "space", replace=replace) as draft:  # The log goes on, so writes can.
+        space = build(draft, CarryOver(target))
+        draft.info["space"] |= continued_log(space, draft)
+    trim_log(target, draft.info)
+    return draft.info
+
+
+def write_indexes(draft: Draft, senses: SenseModel | None) -> None:
+    """Complete a segment whose entries, columns and model are written."""
+    keep_libraries_serial()
+    matrix = Matrix(draft)
+    write_extremes(draft, matrix)
+    draft.info |= {
+        "built_by": f"polyseme {version('polyseme')}",
+        "size": matrix.size,
+        "dimensions": matrix.width,
+        "senses": senses and write_sense_codes(draft, matrix, senses),
+        "index": write_index(draft, View(matrix)),
+    }
+
+
+def continued_log(space: Space, draft: Draft) -> dict[str, Any]:
+    """The part of `SpaceInfo` that ties a version with all of a space's entries to its log."""
+    added = _schema(draft)
+    fields = {*space.schema, *added}
+    return {
+        "log": space.build.info.log,
+        "folded_writes": space.last_write,
+        "next_rank": space.next_rank,
+        "schema": {
+            f: sorted({*space.schema.get(f, ()), *added.get(f, ())}) for f in sorted(fields)
+        },
+    }
+
+
+def trim_log(path: Path, info: dict[str, Any]) -> None:
+    WriteLog(path, info["space"]["log"]).trim(info["space"]["folded_writes"])
+
+
+@contextmanager
+def _replacing(
+    target: Path, replace: bool, discard_writes: bool
+) -> Iterator[tuple[Draft, CarryOver]]:
+    """Publishing a space whose write log starts anew."""
+    with ExitStack() as held, publish(target, "space", replace=replace) as draft:
+        earlier = CarryOver(target)
+        earlier.check_no_writes(discard_writes)
+        yield draft, earlier
+        # Writes go on during a build. From here until it is published, they wait.
+        held.enter_context(earlier.writes_ended(discard_writes, draft.version))
+
+
+def _build(
+    draft: Draft,
+    source: SourceEntries,
+    settings: BuildSettings,
+    keys: KeyKind | None,
+    earlier: CarryOver,
+    atoms: np.ndarray | None,
+) -> None:
+    draft.info["fields"] = write_entries(draft, source, settings.precision)
+    keys = keys or guess_key_kind(Vocabulary(draft))
+    source.check(keys)
+    draft.info["source"] = dataclasses.asdict(source.report)
+    keep_libraries_serial()
+    learn_scale(draft)
+    write_columns(draft)
+    matrix = Matrix(draft)
+    if not matrix.norms.any():
+        raise SourceError("every vector of the source is zero")
+    subsets = earlier.subsets_for_new_model(draft, keys)  # It may stop the build: so, early.
+    info = SpaceInfo(
+        build=draft.version,
+        log=draft.version,
+        folded_writes=0,
+        next_rank=int(draft.array("ranks")[-1]) + 1,
+        keys=keys,
+        sorted_by_spelling=is_sorted_by_spelling(Vocabulary(draft)),
+        precision=settings.precision,
+        usual_length=usual_length(matrix.norms),
+        schema=_schema(draft),
+    )
+    draft.info |= {"settings": dataclasses.asdict(settings), "space": dataclasses.asdict(info)}
+    by_frequency = not info.sorted_by_spelling
+    write_indexes(
+        draft, learn_senses(draft, matrix, by_frequency, settings.senses, settings.seed, atoms)
+    )
+    draft.info["carried_over"] = earlier.write(draft, subsets)
+
+
+def _schema(draft: Draft) -> dict[str, Any]:
+    return {field: sorted(column["kinds"]) for field, column in draft.info["fields"].items()}

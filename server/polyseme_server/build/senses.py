@@ -1,6 +1,5 @@
 """Learning a space's senses and encoding every word."""
 
-import dataclasses
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,34 +8,41 @@ from scipy.sparse import csr_array
 
 from polyseme_server.errors import UserError
 from polyseme_server.methods import sparse_coding
+from polyseme_server.methods.sparse_coding import SenseModel
 from polyseme_server.parallel import map_in_order
 from polyseme_server.progress import progress
-from polyseme_server.space.frequency import frequent_count
+from polyseme_server.segments.model import code_precision, save_senses
 from polyseme_server.store.codes import Lists, write_codes
 from polyseme_server.store.matrix import Matrix, blocks
 from polyseme_server.store.publish import Draft
-from polyseme_server.store.vocabulary import Vocabulary
 
 
-def write_senses(
-    draft: Draft, matrix: Matrix, count: int | None, seed: int, atoms: np.ndarray | None
-) -> dict[str, Any] | None:
-    """Gives the manifest's facts about the senses, or None if `count` is 0."""
+def learn_senses(
+    draft: Draft,
+    matrix: Matrix,
+    by_frequency: bool,
+    count: int | None,
+    seed: int,
+    atoms: np.ndarray | None,
+) -> SenseModel | None:
+    """Save the model and give it, or None if `count` is 0."""
     if count == 0:
         return None
     if count is not None and count > sparse_coding.MAX_ATOMS:
         raise UserError(f"--senses {count:,} is over the limit of {sparse_coding.MAX_ATOMS:,}")
-    leading = frequent_count(Vocabulary(draft), sparse_coding.TRAINING_WORDS)
+    leading = min(matrix.size, sparse_coding.TRAINING_WORDS) if by_frequency else matrix.size
     frequent = matrix.rows(sparse_coding.training_rows(leading))
-    own_code = count is None and _is_sparse_code(matrix)
-    if own_code:
+    if count is None and _is_sparse_code(matrix):
         model = sparse_coding.identity_model(frequent)
     else:
         count = count or sparse_coding.default_atom_count(matrix.size, matrix.width)
         model = sparse_coding.learn_model(frequent, count, seed, atoms)
-    for field in dataclasses.fields(model):
-        draft.save(f"model_{field.name}", getattr(model, field.name))
+    save_senses(draft, model)
+    return model
 
+
+def write_sense_codes(draft: Draft, matrix: Matrix, model: SenseModel) -> dict[str, Any]:
+    """Gives the manifest's facts about the senses."""
     cosine_sums = []
 
     def encode(block: slice) -> csr_array:
@@ -52,15 +58,12 @@ def write_senses(
                 bar.update(codes.shape[0])
                 yield codes
 
-    # Learned weights are far coarser than float16. A source's own stay as the vectors are stored.
-    write_codes(
-        draft, encoded(), len(model.atoms), matrix.vectors.dtype if own_code else np.float16
-    )
+    write_codes(draft, encoded(), len(model.atoms), code_precision(model, matrix.vectors.dtype))
     list_lengths = np.diff(Lists(draft).starts)
-    words = int(np.count_nonzero(matrix.norms))
+    words = int(np.count_nonzero(matrix.norms)) or 1
     return {
         "count": len(model.atoms),
-        "learned": not own_code,
+        "learned": not model.is_identity[0],
         "reconstruction_cosine": round(sum(cosine_sums) / words, 4),
         "per_word": round(int(list_lengths.sum()) / words, 2),
         "unused": int((list_lengths == 0).sum()),

@@ -1,15 +1,30 @@
 """Storing a subset of a space's dimensions, with an index of its own."""
 
+import dataclasses
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from polyseme_server.errors import AlreadyExists, quoted
 from polyseme_server.indexes.index_build import write_index
 from polyseme_server.indexes.scan import View
 from polyseme_server.space.dimensions import open_subset
-from polyseme_server.space.queries import Notes, SubsetInput
+from polyseme_server.space.queries import Relation, Remarks, SubsetInput, TopDimensions
 from polyseme_server.space.space import Space
+from polyseme_server.store.matrix import Matrix
 from polyseme_server.store.publish import Draft
+
+
+class SubsetDefinition(NamedTuple):
+    dimensions: list[int]
+    top: TopDimensions | None = None  # the relation that chose them, if one did
+
+    @classmethod
+    def of(cls, info: dict[str, Any]) -> "SubsetDefinition":
+        """From a subset's manifest."""
+        dimensions, relation = info["dimensions"], info.get("relation")
+        return cls(dimensions, relation and TopDimensions(Relation(**relation), len(dimensions)))
 
 
 def create_subset(
@@ -21,16 +36,29 @@ def create_subset(
     checkpoint: Callable[[], None],
 ) -> dict[str, Any]:
     """`check_count` is told how many subsets there would be, while no other can be added."""
-    view, _ = open_subset(space, subset, Notes())
+    dimensions = open_subset(space, subset, Remarks()).dimensions
+    assert dimensions is not None
+    top = subset if isinstance(subset, TopDimensions) else None
+    if isinstance(subset, str) and (copied := space.subsets.infos().get(subset)):
+        top = SubsetDefinition.of(copied).top
     if not replace and name in space.subsets.names():
         raise AlreadyExists(f"name: subset {quoted(name)} exists; set replace to overwrite it")
     with space.subsets.publish(name, replace=replace, checkpoint=checkpoint) as draft:
         check_count(len({name, *space.subsets.names()}))
-        write_subset(draft, view, checkpoint)
+        definition = SubsetDefinition(dimensions.tolist(), top)
+        write_subset(draft, Matrix(space.folder), definition, checkpoint)
     return draft.info
 
 
-def write_subset(draft: Draft, view: View, checkpoint: Callable[[], None] = lambda: None) -> None:
-    assert view.dimensions is not None
-    index = write_index(draft, view, checkpoint)
-    draft.info = {"dimensions": view.dimensions.tolist(), "index": index}
+def write_subset(
+    draft: Draft,
+    matrix: Matrix,
+    definition: SubsetDefinition,
+    checkpoint: Callable[[], None] = lambda: None,
+) -> None:
+    view = View(matrix, np.array(definition.dimensions, np.int64))
+    draft.info = {
+        "dimensions": definition.dimensions,
+        "relation": definition.top and dataclasses.asdict(definition.top.relation),
+        "index": write_index(draft, view, checkpoint),
+    }

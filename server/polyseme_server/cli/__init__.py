@@ -9,11 +9,21 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from polyseme import PolysemeError
-from polyseme_server.cli import build, evaluate, export, index, query, search, serve, verify
+from polyseme_server.cli import (
+    build,
+    evaluate,
+    export,
+    index,
+    maintain,
+    query,
+    search,
+    serve,
+    verify,
+)
 from polyseme_server.cli.output import printable
 from polyseme_server.errors import UserError
 
-_MODULES = [serve, build, query, index, search, evaluate, export, verify]
+_MODULES = [serve, build, query, index, search, evaluate, export, maintain, verify]
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

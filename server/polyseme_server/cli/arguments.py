@@ -1,8 +1,10 @@
 """Types of command-line arguments."""
 
 import argparse
+import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 _INT32_MAX = 2**31 - 1
 
@@ -15,6 +17,23 @@ def whole_number(low: int, high: int = _INT32_MAX) -> Callable[[str], int]:
         return int(text)
 
     return parse
+
+
+def or_default(word: str, parse: Callable[[str], Any]) -> Callable[[str], Any]:
+    """The word gives None, which undoes an option that an earlier build was given."""
+    return lambda given: None if given == word else parse(given)
+
+
+def filters(given: str) -> dict[str, Any]:
+    """A JSON object, or FIELD=VALUE where a value that is not JSON is text."""
+    name, equals, value = text(given).partition("=")
+    try:
+        return json.loads(given) if given.lstrip().startswith("{") else {name: json.loads(value)}
+    except (ValueError, RecursionError) as error:
+        if equals and not given.lstrip().startswith("{"):
+            return {name: value}
+        expected = """expected FIELD=VALUE or JSON such as '{"price": {"$lt": 20}}'"""
+        raise argparse.ArgumentTypeError(f"{expected}: {error}") from None
 
 
 def text(given: str) -> str:

@@ -5,47 +5,57 @@ import time
 from pathlib import Path
 from typing import Any
 
-from polyseme_server.cli.arguments import whole_number
+from polyseme_server.cli.arguments import or_default, whole_number
 from polyseme_server.cli.output import print_note, print_table
-from polyseme_server.cli.source_options import add_source_options, read_options
+from polyseme_server.cli.settings import one_of
+from polyseme_server.cli.source_options import add_source_options
+
+_KEYS = {
+    "words": "words, looked up forgivingly (--keys ids makes them exact)",
+    "ids": "ids, looked up exactly (--keys words forgives case and spaces)",
+}
 
 
 def register(commands: argparse._SubParsersAction) -> None:
-    parser = commands.add_parser("build", help="turn a file of vectors into a space")
+    parser = commands.add_parser(
+        "build",
+        help="turn a file of vectors into a space",
+        epilog="With --replace, options that are left out stay as the earlier build had them.",
+        argument_default=argparse.SUPPRESS,
+    )
     add = parser.add_argument
-    add("source", metavar="SOURCE", help="a file, a model's folder, or hf://OWNER/REPO[/FILE]")
+    add("source", metavar="SOURCE", help="a file, a model's folder, a space, or hf://OWNER/REPO")
     add("space", metavar="SPACE_DIR", type=Path, help="the folder to create; it names the space")
-    add("--senses", type=whole_number(0), metavar="N", help="how many to learn; 0 for none")
-    add("--seed", type=whole_number(0), default=0, help="for learning senses (default: 0)")
-    add("--half", action="store_true", help="store the vectors as float16")
+    count, kind = or_default("auto", whole_number(0)), or_default("auto", one_of(["words", "ids"]))
+    add("--senses", type=count, metavar="N", help="how many to learn: 0 for none, or auto")
+    add("--seed", type=whole_number(0), help="for learning senses (default: 0)")
+    add("--half", action=argparse.BooleanOptionalAction, help="store the vectors as float16")
+    add("--keys", type=kind, metavar="KIND", help="words, found forgivingly; ids, exactly; or auto")
+    add("--fields", type=or_default("none", str), metavar="FILE", help="fields by key, or none")
     add("--replace", action="store_true", help="overwrite the space that is there")
+    add("--discard-writes", action="store_true", help="even if it was written to through the API")
     add_source_options(parser)
-    parser.set_defaults(run=run)
+    parser.set_defaults(run=run, replace=False, discard_writes=False)
 
 
 def run(args: argparse.Namespace) -> None:
-    from polyseme_server.build.pipeline import BuildSettings, build_space
-    from polyseme_server.readers import ReadReport, read_vectors
-    from polyseme_server.space.space import Space
+    from polyseme_server.build.from_source import build_from
+    from polyseme_server.space.stored import open_space
     from polyseme_server.space.warm_up import warm_up
 
-    started = time.monotonic()
-    settings = BuildSettings(
-        source=Path(args.source).name,
-        limit=args.limit,
-        senses=args.senses,
-        precision="float16" if args.half else "float32",
-        seed=args.seed,
+    started, options = time.monotonic(), dict(vars(args))
+    if "half" in options:
+        options["precision"] = "float16" if args.half else "float32"
+    info, remembered = build_from(
+        args.source, args.space, options, replace=args.replace, discard_writes=args.discard_writes
     )
-    report = ReadReport()
-    batches = read_vectors(args.source, read_options(args), report)
-    info = build_space(batches, report, args.space, settings, replace=args.replace)
-    space = Space(args.space)
+    space = open_space(args.space)
     warm_up(space)  # This leaves compiled kernels in the cache, so the server starts at once.
 
-    for warning in report.warnings:
+    for warning in info["source"]["warnings"]:
         print_note(f"warning: {warning}")
     rows = [*_summary(info), ("on disk", f"{space.folder.bytes / 1e6:,.1f} MB")]
+    rows += [("as before", f"{name} {value}") for name, value in remembered.items()]
     print_table(["", ""], rows, f"Built {args.space} in {time.monotonic() - started:.0f} s")
 
 
@@ -53,9 +63,14 @@ def _summary(info: dict[str, Any]) -> list[tuple[str, str]]:
     index, senses = info["index"], info["senses"]
     source = info["source"]
     rows = [
-        (name.replace("_", " "), source[name]) for name in ("format", "word_file") if source[name]
+        (name.replace("_", " "), source[name])
+        for name in ("format", "word_file", "key_column")
+        if source.get(name)
     ]
     rows += [("words", f"{info['size']:,}"), ("dimensions", f"{info['dimensions']:,}")]
+    rows.append(("keys", _KEYS[info["space"]["keys"]]))
+    if fields := info["space"]["schema"]:
+        rows.append(("fields", ", ".join(fields)))
     rows += [
         (name.replace("_", " ").replace("utf8", "UTF-8"), f"{count:,}")
         for name, count in source.items()

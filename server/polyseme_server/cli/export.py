@@ -20,32 +20,33 @@ def register(commands: argparse._SubParsersAction) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from polyseme_server.store.codes import Codes
-    from polyseme_server.store.folder import Folder
-    from polyseme_server.store.matrix import Matrix, blocks
-    from polyseme_server.store.vocabulary import Vocabulary
+    import numpy as np
+
+    from polyseme_server.space.stored import open_space
+    from polyseme_server.store.matrix import blocks
     from polyseme_server.writers import write_word2vec
 
-    folder = Folder(args.space, "space")
+    space = open_space(args.space)
     if args.output.resolve().is_relative_to(args.space.resolve()):
         raise UserError(f"{args.output} is inside the space; choose another path")
-    if args.senses and not folder.info["senses"]:
+    if args.senses and not space.model.senses:
         raise Unsupported(f"{args.space} was built with --senses 0, so it has no sense codes")
-    folder.verify()  # The exported file has no checksum that would show damage later.
-    matrix = Matrix(folder)
-    if args.senses:
-        width = folder.info["senses"]["count"]
-        codes = Codes(folder, width)
-        rows = (codes.block(b.start, b.stop).toarray() for b in blocks(matrix.size, width))
-    else:
-        width = matrix.width
-        rows = (matrix.rows(block) for block in blocks(matrix.size, width))
-    words = Vocabulary(folder).words(range(matrix.size))
+    space.folder.verify()  # The exported file has no checksum that would show damage later.
+    ranks, width = space.ranks(), space.model.sense_count if args.senses else space.width
+
+    def codes(some: np.ndarray) -> np.ndarray:
+        dense = np.zeros((len(some), width), np.float32)
+        for row, (senses, weights) in zip(dense, space.codes(some)):
+            row[senses] = weights
+        return dense
+
+    read = codes if args.senses else space.vectors
+    words, rows = space.keys(ranks), (read(ranks[block]) for block in blocks(space.size, width))
     respelled = write_word2vec(
         args.output, words, rows, width, binary=args.binary, replace=args.replace
     )
     form = "binary" if args.binary else "text"
-    print(f"Wrote {matrix.size:,} words x {width:,} to {args.output} (word2vec {form})")
+    print(f"Wrote {space.size:,} words x {width:,} to {args.output} (word2vec {form})")
     if respelled:
         word, written = map(quoted, respelled[0])
         print(

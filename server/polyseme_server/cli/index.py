@@ -32,14 +32,14 @@ def _index(args: argparse.Namespace) -> None:
     from polyseme_server.readers.documents import DocumentOptions, read_documents
     from polyseme_server.search.catalog import add_collection
     from polyseme_server.search.kernels import warm_up
-    from polyseme_server.space.space import Space
+    from polyseme_server.space.stored import open_space
     from polyseme_server.starter import starter_space
 
     started = time.monotonic()
     warnings: list[str] = []
     options = DocumentOptions(args.id_field, args.text_field, args.encoding)
     documents = read_documents(args.documents, options, warnings)
-    space = Space(args.space or starter_space())
+    space = open_space(args.space or starter_space())
     info = add_collection(space, args.name, documents, replace=args.replace)
     warm_up()  # This leaves compiled kernels in the cache for the server.
 

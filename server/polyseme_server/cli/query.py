@@ -1,12 +1,13 @@
 """The commands that ask about words: neighbors, senses, top-words, relation and info."""
 
 import argparse
+import json
 from collections.abc import Callable
 from typing import Any
 
 from polyseme import Client
-from polyseme.results import Neighbors
-from polyseme_server.cli.arguments import expand_words, numbers, text, whole_number
+from polyseme.results import Neighbors, Ranking
+from polyseme_server.cli.arguments import expand_words, filters, numbers, text, whole_number
 from polyseme_server.cli.connect import add_connection_options, connect
 from polyseme_server.cli.output import bar, print_json, print_note, print_table
 from polyseme_server.errors import UserError
@@ -25,6 +26,7 @@ def register(commands: argparse._SubParsersAction) -> None:
     add("--dimensions", type=numbers, metavar="LIST", help="compare only these, as in 3,17,40-49")
     add("--subset", type=text, metavar="NAME", help="compare only a stored subset's dimensions")
     _add_ranking_options(add)
+    _add_field_options(add)
     add("--allow", **_WORDS, help="the only words that may be neighbors")
     add("--exclude", **_WORDS, default=[], help="words that may not be")
     add("--min-score", type=float, metavar="COSINE", help="drop neighbors that score less")
@@ -41,6 +43,7 @@ def register(commands: argparse._SubParsersAction) -> None:
     add("--sense", type=numbers, default=[], metavar="LIST", help="senses instead of dimensions")
     add("--lowest", action="store_true", help="start from a dimension's low end")
     _add_ranking_options(add)
+    _add_field_options(add)
 
     add = add_query_command(commands, "relation", "the dimensions that word sets stress", _relation)
     add("kind", choices=["interchangeable", "opposite", "relative"])
@@ -84,6 +87,27 @@ def _add_ranking_options(add: Callable[..., Any]) -> None:
     add("--max-rank", type=whole_number(1), metavar="N", help="only among the first N words")
 
 
+def _add_field_options(add: Callable[..., Any]) -> None:
+    meaning = """FIELD=VALUE, or JSON such as '{"price": {"$lt": 20}}'; may be given again"""
+    add("--filter", type=filters, action="append", default=[], help=meaning)
+    add("--with-fields", action="store_true", help="show each entry's fields")
+
+
+def _field_options(args: argparse.Namespace) -> dict[str, Any]:
+    return {
+        "filters": {"$and": args.filter} if args.filter else None,
+        "with_fields": args.with_fields,
+    }
+
+
+def _print_ranking(ranking: Ranking) -> None:
+    if ranking.fields is None:
+        return print_table(["word", "score", "rank"], ranking)
+    texts = (json.dumps(fields, ensure_ascii=False) for fields in ranking.fields)
+    rows = [(*scored, fields) for scored, fields in zip(ranking, texts)]
+    return print_table(["word", "score", "rank", "fields"], rows)
+
+
 def _neighbors(client: Client, args: argparse.Namespace) -> None:
     found = client.neighbors(
         positive=expand_words(args.words, args.encoding),
@@ -99,6 +123,7 @@ def _neighbors(client: Client, args: argparse.Namespace) -> None:
         exclude=expand_words(args.exclude, args.encoding),
         min_score=args.min_score,
         exact=args.exact,
+        **_field_options(args),
     )
     _show_neighbors(found, args, args.context)
 
@@ -127,13 +152,19 @@ def _top(client: Client, args: argparse.Namespace) -> None:
     if bool(args.dimension) == bool(args.sense):
         raise UserError("give either --dimension or --sense")
     rankings = client.top_words_batch(
-        args.dimension, args.k, senses=args.sense, lowest=args.lowest, max_rank=args.max_rank
+        args.dimension,
+        args.k,
+        senses=args.sense,
+        lowest=args.lowest,
+        max_rank=args.max_rank,
+        **_field_options(args),
     )
     kind, ids = ("sense", args.sense) if args.sense else ("dimension", args.dimension)
     if args.json:
-        print_json([{kind: id_, "words": ranking} for id_, ranking in zip(ids, rankings)])
+        listed = zip(ids, rankings)
+        print_json([{kind: id_, "words": each} | vars(each) for id_, each in listed])
     elif len(rankings) == 1:
-        print_table(["word", "score", "rank"], rankings[0])
+        _print_ranking(rankings[0])
     else:
         print_table([kind, "words"], zip(ids, (" ".join(ranking.words) for ranking in rankings)))
 
@@ -172,7 +203,7 @@ def _info(client: Client, args: argparse.Namespace) -> None:
         print_json(facts)
         return
     rows = [
-        (name.replace("_", " "), ", ".join(value) if isinstance(value, list) else str(value))
+        (name.replace("_", " "), ", ".join(value) if isinstance(value, list | dict) else str(value))
         for name, value in vars(facts).items()
         if value and name != "limits" and value != [facts.name]
     ]
@@ -185,7 +216,7 @@ def _show_neighbors(found: Neighbors, args: argparse.Namespace, context: str | N
         return
     _note_reading(found.resolved, found.skipped_words)
     _note_context(context, found.context_applied)
-    print_table(["word", "score", "rank"], found)
+    _print_ranking(found)
 
 
 def _note_reading(resolved: dict[str, str], skipped: list[str]) -> None:

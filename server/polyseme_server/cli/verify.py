@@ -16,6 +16,8 @@ def run(args: argparse.Namespace) -> None:
     from polyseme_server.progress import progress
     from polyseme_server.store.folder import Folder
     from polyseme_server.store.shelf import shelved
+    from polyseme_server.store.space_info import log_name
+    from polyseme_server.store.write_log import WriteLog
 
     folders = [space := Folder(args.space, "space")]
     for kind in ("subset", "collection"):
@@ -24,4 +26,6 @@ def run(args: argparse.Namespace) -> None:
     with progress("Verifying", total, "B") as bar:
         for folder in folders:
             folder.verify(bar.update)
-    print(printable(f"{args.space} is whole: version {space.version}, {total:,} bytes checked"))
+    writes = WriteLog(space.home, log_name(space.info, space.version)).verify()
+    checked = f"{total:,} bytes and {writes:,} uncompacted writes checked"
+    print(printable(f"{args.space} is whole: {checked}"))

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from polyseme_server.jit import kernel
+
 
 class Summary(NamedTuple):
     """All that relations need of a set of words. Each is (width,), in terms of Z."""
@@ -11,6 +13,26 @@ class Summary(NamedTuple):
     mean: np.ndarray
     variance: np.ndarray
     share_above: np.ndarray  # of the words with Z >= 0
+
+
+def summarize(vectors: np.ndarray, mean: np.ndarray, gain: np.ndarray) -> Summary:
+    """Of (words, width) source vectors, where Z is (vectors - mean) * gain."""
+    sums = np.zeros((3, len(mean)))
+    _add_up(vectors, mean, gain, sums)
+    means, squares, share_above = sums / len(vectors)
+    return Summary(means, squares - means**2, share_above)
+
+
+@kernel
+def _add_up(vectors: np.ndarray, mean: np.ndarray, gain: np.ndarray, sums: np.ndarray) -> None:
+    """Z, its square and whether it is >= 0, in one pass."""
+    values, squares, above = sums[0], sums[1], sums[2]
+    for vector in vectors:
+        for at in range(len(mean)):
+            value = (vector[at] - mean[at]) * gain[at]
+            values[at] += value
+            squares[at] += value * value
+            above[at] += value >= 0
 
 
 def interchangeable(words: Summary) -> np.ndarray:

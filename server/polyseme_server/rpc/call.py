@@ -11,7 +11,8 @@ from polyseme_server.errors import InvalidRequest
 from polyseme_server.rpc.limits import MEGABYTE, Limits
 from polyseme_server.rpc.registry import Registry
 from polyseme_server.rpc.status import TimedOut
-from polyseme_server.space.space import Space
+from polyseme_server.space.space import Build, Space
+from polyseme_server.space.stored import StoredSpace
 
 # The transport's say in a call, given the bytes that it has claimed. It may let other calls go
 # first, and raises once nobody waits for this one.
@@ -25,16 +26,27 @@ class Call:
     space_name: str
     pace: Pace
     deadline: float  # on the monotonic clock; waits for a turn or for the caller push it back
-    opened: Space | None = None
+    opened: Build | None = None
     seconds: float = 0
     memory: int = 0
+    _space: Space | None = None
+    _stored: StoredSpace | None = None
 
     @property
     def space(self) -> Space:
-        """One version for the whole call."""
-        if self.opened is None:
-            self.opened = self.registry.space(self.space_name)
-        return self.opened
+        """As it is at one moment, for the whole call."""
+        if self._space is None:
+            self._space = self.registry.space(self.space_name)
+            self.opened = self._space.build
+        return self._space
+
+    @property
+    def stored(self) -> StoredSpace:
+        """For writing, which need not read the writes before it."""
+        if self._stored is None:
+            self._stored = self.registry.stored(self.space_name, wait=True)
+            self.opened = self._stored.build
+        return self._stored
 
     def spend(self, field: str, *, seconds: float = 0, memory: int = 0) -> None:
         """Before work that grows with the request: its estimated CPU time, and the bytes it holds.

@@ -72,7 +72,7 @@ class Endpoint:
                 if call.opened is None:
                     raise
                 call.checkpoint()
-                if call.opened is self._registry.space(request.space, wait=True):
+                if call.opened is self._registry.stored(request.space, wait=True).build:
                     raise
 
     def _up_to_first_response(self, call: Call, request: Any) -> Iterator[Any]:
@@ -91,5 +91,5 @@ def endpoints(services: Iterable[Service], registry: Registry, limits: Limits) -
 
 def _with_version(call: Call, response: Any) -> Any:
     if call.opened:
-        response.space_version = call.opened.folder.version
+        response.space_version = call.opened.info.build
     return response

@@ -8,6 +8,7 @@ import numpy as np
 
 from polyseme.v1 import polyseme_pb2 as pb
 from polyseme_server.errors import InvalidRequest, within
+from polyseme_server.rpc.filters import read_filter
 from polyseme_server.rpc.limits import Limits
 from polyseme_server.space.queries import (
     DEFAULT_K,
@@ -55,6 +56,12 @@ def read_query(message: pb.Query, limits: Limits) -> Query:
                 query.min_score = value
             case "exact":
                 query.exact = value
+            case "filters":
+                query.filter = read_filter(value)
+            case "with_fields":
+                query.with_fields = value
+            case "senses_version":
+                query.senses_version = value
     query.k = min(query.k, limits.k)
     return query
 

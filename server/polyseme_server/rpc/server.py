@@ -21,6 +21,7 @@ from polyseme_server.rpc.registry import Registry
 from polyseme_server.rpc.scheduler import MOST_AWAITING, MOST_QUEUED, Scheduler
 from polyseme_server.rpc.services import SERVICES
 from polyseme_server.rpc.standard_services import Handlers, Health, reflection_handlers
+from polyseme_server.space.warm_up import prepare_to_serve
 
 _SERVICE_NAMES = [service.descriptor.full_name for service in SERVICES]
 _CONNECTION_AGE_MS = 120_000
@@ -52,7 +53,9 @@ class Server:
         self._settings = settings
         limits, tls = settings.limits, settings.access.tls
         credentials = _credentials(tls) if tls else None
-        self._registry = Registry(settings.spaces)
+        self._registry = Registry(
+            settings.spaces, prepare_to_serve, read_only=settings.access.read_only
+        )
         self._scheduler = Scheduler(limits, width=min(max(core_count(), 2), _MOST_RUNNING))
         self._threads = CallThreads(_MOST_THREADS + limits.concurrent_calls)
         self._health = Health(self._registry, _SERVICE_NAMES)
@@ -101,6 +104,7 @@ class Server:
             self._server.stop(0).wait()
             _wait_while(self._scheduler.open_calls, time.monotonic() + _FLUSH_SECONDS)
             self._stopped.set()
+            self._registry.close()
             self._scheduler.sweep()  # It ends the calls that are still queued.
 
     def _finish_calls(self, grace: float) -> None:

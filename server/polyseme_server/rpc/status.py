@@ -40,10 +40,6 @@ class TimedOut(errors.UserError):
     """The server's own deadline passed."""
 
 
-class SpaceFailed(errors.UserError):
-    """The space is damaged, and no longer served."""
-
-
 _CODES: dict[type, grpc.StatusCode] = {
     errors.InvalidRequest: grpc.StatusCode.INVALID_ARGUMENT,
     errors.NotFound: grpc.StatusCode.NOT_FOUND,
@@ -54,7 +50,7 @@ _CODES: dict[type, grpc.StatusCode] = {
     Overloaded: grpc.StatusCode.RESOURCE_EXHAUSTED,
     Abandoned: grpc.StatusCode.CANCELLED,
     TimedOut: grpc.StatusCode.DEADLINE_EXCEEDED,
-    SpaceFailed: grpc.StatusCode.UNAVAILABLE,
+    errors.SpaceFailed: grpc.StatusCode.UNAVAILABLE,
     Unauthenticated: grpc.StatusCode.UNAUTHENTICATED,
     Forbidden: grpc.StatusCode.PERMISSION_DENIED,
 }

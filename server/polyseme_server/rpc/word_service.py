@@ -5,13 +5,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from polyseme.v1 import polyseme_pb2 as pb
+from polyseme_server import filters
 from polyseme_server.build import subsets
 from polyseme_server.errors import within
-from polyseme_server.indexes.selection import Selection
-from polyseme_server.rpc import requests
+from polyseme_server.rpc import entry_handlers, requests
 from polyseme_server.rpc.call import Call, Service
+from polyseme_server.rpc.filters import read_filter
+from polyseme_server.segments.plan import Plan, Ranked
 from polyseme_server.space import dimensions, neighbors, senses
-from polyseme_server.space.queries import Notes, Ranked
+from polyseme_server.space.queries import Query, Remarks
+from polyseme_server.space.space import Space
 from polyseme_server.store.matrix import blocks
 from polyseme_server.store.shelf import shelved
 
@@ -26,46 +29,49 @@ def describe(call: Call, request: pb.DescribeRequest) -> pb.DescribeResponse:
         return response
     space = call.space
     response.name = space.name
-    response.size, response.dimensions = space.matrix.size, space.matrix.width
-    response.precision = space.matrix.vectors.dtype.name
+    response.size, response.dimensions = space.size, space.width
+    response.precision, response.keys = space.model.precision.name, space.build.info.keys
+    response.uncompacted_writes = space.last_write - space.build.info.folded_writes
+    for name, kinds in sorted(space.schema.items()):
+        response.fields.add(name=name, types=sorted(kinds))
     response.index.CopyFrom(_index_info(space.folder.info["index"]))
     if facts := space.folder.info["senses"]:
-        for field in pb.SensesInfo.DESCRIPTOR.fields:
-            setattr(response.senses, field.name, facts[field.name])
+        for name in ("count", "reconstruction_cosine", "per_word", "unused"):
+            setattr(response.senses, name, facts[name])
+        response.senses.version = space.model.senses_version
     response.subsets.extend(space.subsets.names())
     response.collections.extend(path.name for path in shelved(space.folder.directory, "collection"))
     return response
 
 
 def vectors(call: Call, request: pb.VectorsRequest) -> Iterator[pb.VectorsResponse]:
-    space, notes = call.space, Notes()
+    space, remarks = call.space, Remarks()
     words = call.limits.words(request.words, "batch_size", "words")
-    rows = space.rows(words, "words", notes)
+    ranks = space.resolve(words, "words", remarks)
     response, size = pb.VectorsResponse(), 0
-    for block in blocks(len(rows), space.matrix.width):
+    for block in blocks(len(ranks), space.width):
         call.checkpoint()
-        values = space.matrix.rows(rows[block])
+        values = space.vectors(ranks[block])
         if request.standardized:
-            values = space.matrix.standardize(values)
-        for word, row, vector in zip(words[block], rows[block].tolist(), values):
+            values = space.model.scale.standardize(values)
+        for word, rank, vector in zip(words[block], ranks[block].tolist(), values):
             if _is_full(size, call):
                 yield response
                 response, size = pb.VectorsResponse(), 0
             added = response.vectors.add(
-                word=notes.resolved[word], rank=row, values=vector.tolist()
+                word=remarks.resolved[word], rank=rank, values=vector.tolist()
             )
             size += added.ByteSize()
     yield response
 
 
 def neighbors_of_one(call: Call, request: pb.NeighborsRequest) -> pb.NeighborsResponse:
-    space = call.space
+    space, remarks = call.space, Remarks()
     with within("query"):
-        plan = neighbors.plan(
-            space, requests.read_query(request.query, call.limits), call.checkpoint
-        )
+        query = requests.read_query(request.query, call.limits)
+        plan = neighbors.plan(space, query, remarks, call.checkpoint)
     response = pb.NeighborsResponse()
-    _fill_neighborhood(response.result, neighbors.run(space, plan), plan.notes)
+    _fill_neighborhood(response.result, space, query, space.search([plan])[0], remarks)
     return response
 
 
@@ -75,30 +81,32 @@ def neighbors_batch(
     """Every query is checked before the first is answered."""
     space, limits = call.space, call.limits
     limits.check("batch_size", len(request.queries), "queries")
-    plans = []
-    for number, query in enumerate(request.queries):
+    plans, asked = [], []
+    for number, message in enumerate(request.queries):
         call.checkpoint()
         with within(f"queries[{number}]"):
-            plans.append(neighbors.plan(space, requests.read_query(query, limits), call.checkpoint))
-    sizes = [plan.selection.k for plan in plans]
+            query, remarks = requests.read_query(message, limits), Remarks()
+            plans.append(neighbors.plan(space, query, remarks, call.checkpoint))
+        asked.append((Query(min_score=query.min_score, with_fields=query.with_fields), remarks))
+    sizes = [plan.k for plan in plans]
     limits.check("results", sum(sizes), "queries")
 
     step = max(1, min(_BATCH_QUERIES, _BATCH_RESULTS // max(sizes, default=1)))
     response, size = pb.NeighborsBatchResponse(), 0
     for start in range(0, len(plans), step):
-        chunk = plans[start : start + step]
-        for plan, ranked in zip(chunk, neighbors.run_many(space, chunk, call.checkpoint)):
+        found = neighbors.run(space, plans[start : start + step], call.checkpoint)
+        for (query, remarks), ranked in zip(asked[start : start + step], found):
             if _is_full(size, call) or len(response.results) == step:
                 yield response
                 response, size = pb.NeighborsBatchResponse(), 0
             result = response.results.add()
-            _fill_neighborhood(result, ranked, plan.notes)
+            _fill_neighborhood(result, space, query, ranked, remarks)
             size += result.ByteSize()
     yield response
 
 
 def similarity(call: Call, request: pb.SimilarityRequest) -> pb.SimilarityResponse:
-    limits, notes = call.limits, Notes()
+    limits, remarks = call.limits, Remarks()
     firsts = limits.words((pair.first for pair in request.pairs), "batch_size", "pairs")
     seconds = limits.words((pair.second for pair in request.pairs), "batch_size", "pairs")
     scores = neighbors.similarity(
@@ -107,24 +115,29 @@ def similarity(call: Call, request: pb.SimilarityRequest) -> pb.SimilarityRespon
         requests.read_optional_context(request, limits),
         requests.read_method(request.method),
         requests.read_subset(request.subset, limits) if request.HasField("subset") else None,
-        notes,
+        remarks,
         call.checkpoint,
     )
-    return pb.SimilarityResponse(scores=scores, resolved=notes.resolved, **_context_notes(notes))
+    return pb.SimilarityResponse(
+        scores=scores, resolved=remarks.resolved, **_context_remarks(remarks)
+    )
 
 
 def contextualize(call: Call, request: pb.ContextualizeRequest) -> pb.ContextualizeResponse:
-    space, notes = call.space, Notes()
+    space, remarks = call.space, Remarks()
     result = senses.contextualize(
         space,
         call.limits.word(request.word, "word"),
         requests.read_optional_context(request, call.limits),
         requests.read_method(request.method),
         request.all_senses,
-        notes,
+        remarks,
     )
     response = pb.ContextualizeResponse(
-        word=result.word, vector=result.vector.tolist(), **_context_notes(notes)
+        word=result.word,
+        vector=result.vector.tolist(),
+        senses_version=space.model.senses_version,
+        **_context_remarks(remarks),
     )
     for meaning in result.meanings:
         response.senses.add(
@@ -138,7 +151,7 @@ def contextualize(call: Call, request: pb.ContextualizeRequest) -> pb.Contextual
 
 
 def discriminate(call: Call, request: pb.DiscriminateRequest) -> pb.DiscriminateResponse:
-    limits, notes = call.limits, Notes()
+    limits, remarks = call.limits, Remarks()
     limits.check("batch_size", sum(len(label.examples) or 1 for label in request.labels), "labels")
     labels = []
     for number, label in enumerate(request.labels):
@@ -151,52 +164,59 @@ def discriminate(call: Call, request: pb.DiscriminateRequest) -> pb.Discriminate
         requests.read_context(request.context, "context", limits),
         labels,
         requests.read_method(request.method),
-        notes,
+        remarks,
         call.checkpoint,
     )
     return pb.DiscriminateResponse(
-        word=notes.resolved[request.word],
+        word=remarks.resolved[request.word],
         labels=[pb.ScoredLabel(name=name, score=score) for name, score in scored],
-        **_context_notes(notes),
+        **_context_remarks(remarks),
     )
 
 
 def top_words(call: Call, request: pb.TopWordsRequest) -> pb.TopWordsResponse:
-    selection = _selection(call, request)
+    space, limits = call.space, call.limits
+    k, max_rank = requests.read_k(request, limits), requests.read_max_rank(request)
     by_dimension, by_sense = request.dimensions[:], request.senses[:]
     numbers, field = (by_sense, "senses") if by_sense else (by_dimension, "dimensions")
-    call.limits.check("batch_size", len(numbers), field)
-    call.limits.check("results", len(numbers) * selection.k, field)
-    rankings = dimensions.top_words(
-        call.space, by_dimension, by_sense, request.lowest, selection, call.checkpoint
+    limits.check("batch_size", len(numbers), field)
+    limits.check("results", len(numbers) * k, field)
+    if tree := read_filter(request.filters) if request.HasField("filters") else None:
+        filters.check(tree, space.schema)
+    goals = dimensions.top_word_goals(
+        space, by_dimension, by_sense, request.senses_version, request.lowest
     )
     response = pb.TopWordsResponse()
-    for number, ranked in zip(numbers, rankings):
-        _add_words(response.rankings.add(id=number).words, ranked)
+    for number, goal in zip(numbers, goals):
+        if response.rankings:
+            call.checkpoint()
+        (ranked,) = space.search([Plan(goal, k, max_rank, filter=tree)])
+        _add_words(response.rankings.add(id=number).words, space, ranked, request.with_fields)
     return response
 
 
 def score_relation(call: Call, request: pb.ScoreRelationRequest) -> pb.ScoreRelationResponse:
     # Sets are long, and echoing every word would take as much time as scoring them.
-    space, notes = call.space, Notes(only_respelled=True)
+    space, remarks = call.space, Remarks(only_respelled=True)
     with within("relation"):
         relation = requests.read_relation(request.relation, call.limits)
-        scores = dimensions.score_relation(space, relation, notes)
-    return pb.ScoreRelationResponse(scores=scores.tolist(), resolved=notes.resolved)
+        scores = dimensions.score_relation(space, relation, remarks)
+    return pb.ScoreRelationResponse(scores=scores.tolist(), resolved=remarks.resolved)
 
 
 def apply_relation(call: Call, request: pb.ApplyRelationRequest) -> pb.ApplyRelationResponse:
-    notes = Notes()
+    remarks = Remarks()
     ranked = dimensions.apply_relation(
         call.space,
         requests.read_relative(request.relative, call.limits),
         call.limits.word(request.word, "word"),
         request.top_dimensions if request.HasField("top_dimensions") else None,
-        _selection(call, request),
-        notes,
+        requests.read_k(request, call.limits),
+        requests.read_max_rank(request),
+        remarks,
     )
     response = pb.ApplyRelationResponse()
-    _fill_neighborhood(response.result, ranked, notes)
+    _fill_neighborhood(response.result, call.space, Query(), ranked, remarks)
     return response
 
 
@@ -222,33 +242,35 @@ def delete_subset(call: Call, request: pb.DeleteSubsetRequest) -> pb.DeleteSubse
     return pb.DeleteSubsetResponse()
 
 
-def _selection(call: Call, request: Any) -> Selection:
-    count = call.space.candidate_count(requests.read_max_rank(request))
-    return Selection(requests.read_k(request, call.limits), count)
-
-
 def _is_full(size: int, call: Call) -> bool:
     """A streamed message is sent well before the limit, to leave room for its last item."""
     return size > call.limits.message_bytes // 8
 
 
-def _add_words(words: Any, ranked: Ranked) -> None:
+def _add_words(words: Any, space: Space, ranked: Ranked, with_fields: bool) -> None:
     for word, score, rank in zip(*ranked):
         words.add(word=word, score=score, rank=rank)
+    if with_fields:
+        for added, fields in zip(words, space.fields(ranked.ranks)):
+            added.fields_json = fields
 
 
-def _fill_neighborhood(result: pb.Neighborhood, ranked: Ranked, notes: Notes) -> None:
-    _add_words(result.neighbors, ranked)
+def _fill_neighborhood(
+    result: pb.Neighborhood, space: Space, query: Query, ranked: Ranked, remarks: Remarks
+) -> None:
+    if query.min_score is not None:
+        ranked = ranked.at_least(query.min_score)
+    _add_words(result.neighbors, space, ranked, query.with_fields)
     resolved = result.resolved
-    for asked, word in notes.resolved.items():
+    for asked, word in remarks.resolved.items():
         resolved[asked] = word
-    if notes.skipped:
-        result.skipped_words.extend(notes.skipped)
-    result.context_applied = notes.context_applied
+    if remarks.skipped:
+        result.skipped_words.extend(remarks.skipped)
+    result.context_applied = remarks.context_applied
 
 
-def _context_notes(notes: Notes) -> dict[str, Any]:
-    return {"skipped_words": list(notes.skipped), "context_applied": notes.context_applied}
+def _context_remarks(remarks: Remarks) -> dict[str, Any]:
+    return {"skipped_words": list(remarks.skipped), "context_applied": remarks.context_applied}
 
 
 def _index_info(info: dict[str, Any]) -> pb.IndexInfo:
@@ -277,5 +299,9 @@ SERVICE = Service(
         "CreateSubset": create_subset,
         "ListSubsets": list_subsets,
         "DeleteSubset": delete_subset,
+        "Upsert": entry_handlers.upsert,
+        "Delete": entry_handlers.delete,
+        "Compact": entry_handlers.compact,
+        "Fields": entry_handlers.fields,
     },
 )

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from polyseme_server.errors import InvalidRequest, Unsupported, quoted
 from polyseme_server.readers.documents import Document
@@ -17,7 +16,7 @@ class Catalog:
     """It holds no reference to its space, so that a replaced space is freed."""
 
     def __init__(self, space: Space) -> None:
-        self.lexicon = Lexicon(space.vocabulary, space.matrix)
+        self.lexicon = Lexicon(space.segments[0])
         self.shelf = Shelf(space.folder, KIND, Collection)
         self._space_name = space.name
 
@@ -33,11 +32,8 @@ class Catalog:
         return self.shelf.get(names[0], "collection")
 
 
-_catalogs: WeakKeyDictionary[Space, Catalog] = WeakKeyDictionary()
-
-
 def catalog(space: Space) -> Catalog:
-    return _catalogs.get(space) or _catalogs.setdefault(space, Catalog(space))
+    return space.remember(Catalog)
 
 
 def add_collection(
@@ -45,7 +41,7 @@ def add_collection(
 ) -> dict[str, Any]:
     """Index and publish, and give the manifest's facts."""
     stored = catalog(space)
-    senses = space.senses.model if space.senses else None
+    senses = space.model.senses
     with stored.shelf.publish(name, replace=replace) as draft:
         write_collection(draft, documents, stored.lexicon, senses)
     return draft.info

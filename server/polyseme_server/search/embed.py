@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from polyseme_server.methods.sparse_coding import unit
 from polyseme_server.search.words import is_stop_word
 from polyseme_server.space.space import Space
 from polyseme_server.space.text import tokenize
@@ -21,15 +22,17 @@ class Embedding(NamedTuple):
 
 def embed(space: Space, text: str) -> Embedding:
     """The mean of unit word vectors under SIF weights, with Zipf's law standing in for counts."""
-    matrix, tokens = space.matrix, tokenize(text, space.vocabulary)
-    rows = np.array(tokens.rows, np.int64)
-    known = (rows != MISSING) & (matrix.norms[rows] > 0)
+    tokens = tokenize(text, space)
+    ranks = np.array(tokens.ranks, np.int64)
+    vectors = np.zeros((len(ranks), space.width), np.float32)
+    vectors[ranks != MISSING] = space.vectors(ranks[ranks != MISSING])
+    known = np.count_nonzero(vectors, axis=1) > 0
     unknown = list(dict.fromkeys(word for word, ok in zip(tokens.words, known) if not ok))
 
-    weights = (rows + 1) / (rows + 1 + min(_HALF_WEIGHT_RANK, matrix.size / 50))
-    stops = np.fromiter(map(is_stop_word, tokens.words), np.bool_, len(rows))
+    weights = (ranks + 1) / (ranks + 1 + min(_HALF_WEIGHT_RANK, space.size / 50))
+    stops = np.fromiter(map(is_stop_word, tokens.words), np.bool_, len(ranks))
     weights[stops] = np.minimum(weights[stops], _STOP_WORD_WEIGHT)
-    rows, weights = rows[known], weights[known]
-    total = (weights / matrix.norms[rows]) @ matrix.rows(rows)
+    weights = weights[known]
+    total = weights @ unit(vectors[known])
     length = np.linalg.norm(total)
     return Embedding(total / length if length > _CANCELLED * weights.sum() else None, unknown)

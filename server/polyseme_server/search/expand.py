@@ -6,13 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from polyseme_server.errors import InvalidRequest
-from polyseme_server.indexes.selection import Selection
 from polyseme_server.methods.sparse_coding import unit
 from polyseme_server.search.lexicon import Candidates, Lexicon
 from polyseme_server.search.words import can_relate, content_words, split_words, stem
+from polyseme_server.segments.plan import Nearest, Plan
 from polyseme_server.space.contexts import Reading, read_context
-from polyseme_server.space.frequency import frequent_count
-from polyseme_server.space.queries import ContextInput, Method, Notes
+from polyseme_server.space.queries import ContextInput, Method, Remarks
 from polyseme_server.space.space import Space
 from polyseme_server.space.text import tokenize
 from polyseme_server.store.key_table import MISSING
@@ -43,15 +42,14 @@ def expand(
     words = _query_words(space, query)
     check_word_count(words)
     reading = read_around(space, words, context)
-    max_rank = max_rank or frequent_count(space.vocabulary, DEFAULT_MAX_RANK)
-    selection = Selection(k + _SPARE_CANDIDATES, space.candidate_count(max_rank))
+    max_rank = max_rank or space.frequent_ranks(DEFAULT_MAX_RANK)
     asked = set(map(stem, words))
     expansions = []
     for word, row in zip(words, lexicon.rows(words).tolist()):
         checkpoint()
         related = []
         if row != MISSING and can_relate(word):
-            related = _related(space, lexicon, row, reading, selection, asked, k)
+            related = _related(space, lexicon, row, reading, max_rank, asked, k)
         expansions.append(Expansion(word, row != MISSING, related))
     return expansions
 
@@ -63,11 +61,11 @@ def check_word_count(words: Sequence[str]) -> None:
 
 def read_around(space: Space, words: Sequence[str], context: ContextInput | None) -> Reading | None:
     """What selects the senses of a query's words: each other, and the context if there is one."""
-    if context is None and (len(words) < 2 or space.senses is None):
+    if context is None and (len(words) < 2 or space.model.senses is None):
         return None
     if isinstance(context, str):
-        context = tokenize(context, space.vocabulary).words
-    return read_context(space, [*words, *(context or ())], Method.DEFAULT, Notes())
+        context = tokenize(context, space).words
+    return read_context(space, [*words, *(context or ())], Method.DEFAULT, Remarks())
 
 
 def _weights(lexicon: Lexicon, plain: np.ndarray, in_sense: np.ndarray) -> np.ndarray:
@@ -86,7 +84,7 @@ def _query_words(space: Space, query: str) -> list[str]:
     words = []
     for word in split_words(query)[1::2]:
         is_code = any(map(str.isdigit, word))
-        words += [word] if is_code else tokenize(word, space.vocabulary).words
+        words += [word] if is_code else tokenize(word, space).words
     spellings: dict[str, str] = {}
     for at in content_words(words):
         spellings.setdefault(words[at].casefold(), words[at])
@@ -98,18 +96,19 @@ def _related(
     lexicon: Lexicon,
     row: int,
     reading: Reading | None,
-    selection: Selection,
+    max_rank: int | None,
     asked: set[str],
     k: int,
 ) -> list[tuple[str, float]]:
-    vectors = [space.matrix.rows(row), *([reading.vector(row)] if reading else [])]
+    vectors = [space.vectors([row])[0], *([reading.vector(row)] if reading else [])]
     queries = unit(np.array(vectors))  # the word alone and, last, in its sense
-    found = space.index.search_many(queries.astype(np.float64), [selection] * len(queries))
-    rows = np.unique(np.concatenate([hits.rows for hits in found]))
+    goals = map(Nearest, queries.astype(np.float64))
+    found = space.search([Plan(goal, k + _SPARE_CANDIDATES, max_rank) for goal in goals])
+    rows = np.array(sorted({rank for each in found for rank in each.ranks}), np.int64)
     points, own = lexicon.points(rows), lexicon.centred(queries)
     weights = _weights(lexicon, points @ own[0], points @ own[-1])
 
-    words, seen, places = space.vocabulary.words(rows.tolist()), set(asked), []
+    words, seen, places = space.keys(rows), set(asked), []
     for at in np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)].tolist():
         if can_relate(words[at]) and (term := stem(words[at])) not in seen:
             seen.add(term)

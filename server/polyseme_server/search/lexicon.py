@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from polyseme_server.methods.sparse_coding import unit
 from polyseme_server.search.opposites import LISTED, are_opposite
 from polyseme_server.search.words import stem
-from polyseme_server.space.frequency import frequent_count
+from polyseme_server.segments.merged import MergedSegments
 from polyseme_server.store.key_table import MISSING
-from polyseme_server.store.matrix import Matrix
-from polyseme_server.store.vocabulary import Vocabulary
+from polyseme_server.store.keys import is_sorted_by_spelling
 
 _FREQUENT = 20_000
 _SAMPLE = 2000
@@ -28,10 +27,11 @@ class Candidates(NamedTuple):
 
 
 class Lexicon:
-    def __init__(self, vocabulary: Vocabulary, matrix: Matrix) -> None:
-        self.vocabulary = vocabulary
-        self.matrix = matrix
-        count = frequent_count(vocabulary, _FREQUENT)
+    def __init__(self, segment: Any) -> None:
+        self.vocabulary = vocabulary = segment.vocabulary
+        self.matrix = matrix = segment.matrix
+        self._entries = MergedSegments([segment], matrix.width, False)
+        count = matrix.size if is_sorted_by_spelling(vocabulary) else min(matrix.size, _FREQUENT)
         sample = unit(matrix.rows(slice(0, count, max(1, count // _SAMPLE))))
         # The mean of a few words is mostly their meaning, so a tiny space is hardly centred.
         self._mean = sample.sum(axis=0) / (len(sample) + 50)
@@ -50,7 +50,7 @@ class Lexicon:
 
     def rows(self, words: Sequence[str]) -> np.ndarray:
         """The row of each word; MISSING if it has none, or a zero vector."""
-        rows = self.vocabulary.find(words)
+        rows = self._entries.find(words)
         return np.where(self.matrix.norms[rows] > 0, rows, MISSING)
 
     def without_opposites(

@@ -127,13 +127,13 @@ def _subject(
     """What the context tells beyond the query, as a unit vector; None if it adds no known word."""
     if context is None:
         return None
-    model = space.require_senses().model
+    model = space.require_senses()
 
     def direction(words: Iterable[str]) -> np.ndarray:
         rows = lexicon.rows(list(filter(can_relate, words)))
-        return unit(subject_points(model, space.matrix.rows(rows[rows != MISSING])).sum(axis=0))
+        return unit(subject_points(model, space.vectors(rows[rows != MISSING])).sum(axis=0))
 
-    words = tokenize(context, space.vocabulary).words if isinstance(context, str) else context
+    words = tokenize(context, space).words if isinstance(context, str) else context
     asked = set(map(stem, query_words))
     around, query = direction(w for w in words if stem(w) not in asked), direction(query_words)
     # Every candidate has the query's words, whatever its sense.

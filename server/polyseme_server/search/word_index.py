@@ -11,7 +11,7 @@ from polyseme_server.indexes.selection import Selection
 from polyseme_server.progress import progress
 from polyseme_server.search.lexicon import Candidates, Lexicon
 from polyseme_server.store.folder import Data
-from polyseme_server.store.matrix import Matrix, blocks, write_derived_arrays
+from polyseme_server.store.matrix import Matrix, blocks, learn_scale, write_columns
 from polyseme_server.store.publish import Draft
 
 _NEIGHBORS = 8
@@ -79,7 +79,8 @@ def write_word_index(
     with draft.stream("vectors", np.float32, (lexicon.matrix.width,)) as file:
         for block in blocks(len(rows), lexicon.matrix.width):
             file.append(lexicon.points(rows[block]))
-    write_derived_arrays(draft)
+    learn_scale(draft)
+    write_columns(draft)
     view, probes = View(Matrix(draft)), 0 if len(rows) < FLAT_BELOW else _PROBES
     if probes:
         write_ivf(draft, view, lambda: None)

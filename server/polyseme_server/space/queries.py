@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from polyseme_server.filters import Filter
+
 DEFAULT_K = 10
 
 # Running text, or words in no order.
@@ -45,6 +47,7 @@ class Query:
     context: ContextInput | None = None
     method: Method = Method.DEFAULT
     sense: int | None = None
+    senses_version: str = ""  # as the caller was given it with the sense
     subset: SubsetInput | None = None
     k: int = DEFAULT_K
     max_rank: int | None = None
@@ -52,21 +55,15 @@ class Query:
     exclude: Sequence[str] = ()
     min_score: float | None = None
     exact: bool = False
+    filter: Filter | None = None
+    with_fields: bool = False
 
 
 @dataclass(slots=True)
-class Notes:
+class Remarks:
     """How a request's words were read. It is filled in on the way to the answer."""
 
     resolved: dict[str, str] = field(default_factory=dict)
     skipped: dict[str, None] = field(default_factory=dict)  # an ordered set
     context_applied: bool = False
     only_respelled: bool = False  # Words found as they were given are left out of `resolved`.
-
-
-class Ranked(NamedTuple):
-    """Aligned lists, best first."""
-
-    words: list[str]
-    scores: list[float]
-    ranks: list[int]

@@ -6,15 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from polyseme_server.errors import InvalidRequest, quoted, within
-from polyseme_server.indexes.inverted import top_of_sense
-from polyseme_server.indexes.selection import Selection
 from polyseme_server.methods import baselines
 from polyseme_server.methods.context import Contextualized
 from polyseme_server.methods.meanings import Meaning, group_meanings
 from polyseme_server.methods.sparse_coding import unit
+from polyseme_server.segments.plan import Plan, TopOfSense
 from polyseme_server.space.contexts import plain_vector, read_context
-from polyseme_server.space.frequency import frequent_count
-from polyseme_server.space.queries import ContextInput, Method, Notes
+from polyseme_server.space.queries import ContextInput, Method, Remarks
 from polyseme_server.space.space import Space
 
 _LABEL_WORDS = 5
@@ -30,14 +28,13 @@ class InContext:
 
 def label(space: Space, sense: int) -> list[str]:
     """The frequent words that have the sense most strongly, or rarer ones if there are none."""
-    senses = space.require_senses()
-    if sense not in senses.labels:
-        for count in (frequent_count(space.vocabulary, _LABEL_RANK), space.matrix.size):
-            words = space.ranked(top_of_sense(senses.lists, sense, Selection(_LABEL_WORDS, count)))
-            if words.words:
+    if sense not in space.labels:
+        for max_rank in (space.frequent_ranks(_LABEL_RANK), None):
+            (found,) = space.search([Plan(TopOfSense(sense), _LABEL_WORDS, max_rank)])
+            if found.words:
                 break
-        senses.labels[sense] = words.words
-    return senses.labels[sense]
+        space.labels[sense] = found.words
+    return space.labels[sense]
 
 
 def contextualize(
@@ -46,16 +43,16 @@ def contextualize(
     context: ContextInput | None,
     method: Method,
     all_senses: bool,
-    notes: Notes,
+    remarks: Remarks,
 ) -> InContext:
-    (row,) = space.query_rows([word], "word", notes)
-    reading = read_context(space, context, method, notes)
-    result = reading.contextualize(row) if reading else None
-    vector = plain_vector(space, row, method) if result is None else result.vector
-    if space.senses is None and reading:
-        return InContext(notes.resolved[word], vector, [])
+    (rank,), _ = space.resolve_query([word], "word", remarks)
+    reading = read_context(space, context, method, remarks)
+    result = reading.contextualize(rank) if reading else None
+    vector = plain_vector(space, rank, method) if result is None else result.vector
+    if space.model.senses is None and reading:
+        return InContext(remarks.resolved[word], vector, [])
 
-    model, target = space.require_senses().model, space.target(row)
+    model, target = space.require_senses(), space.target(rank)
     if result is None:
         result = Contextualized(vector, target.senses, target.weights, target.weights)
     elif method is Method.SUM:
@@ -66,7 +63,7 @@ def contextualize(
         meanings.sort(key=lambda meaning: (-meaning.after, -meaning.before))
     else:
         meanings = group_meanings(model, target, result.senses, result.before, result.after)
-    return InContext(notes.resolved[word], vector, meanings)
+    return InContext(remarks.resolved[word], vector, meanings)
 
 
 def discriminate(
@@ -75,33 +72,33 @@ def discriminate(
     context: ContextInput,
     labels: Sequence[tuple[str, Sequence[ContextInput]]],
     method: Method,
-    notes: Notes,
+    remarks: Remarks,
     checkpoint: Callable[[], None],
 ) -> list[tuple[str, float]]:
     """Each label's cosine to the word in the context, best first."""
-    (row,) = space.query_rows([word], "word", notes)
+    (rank,), _ = space.resolve_query([word], "word", remarks)
     if len(labels) < 2:
         raise InvalidRequest("labels", f"at least two are needed, not {len(labels)}")
 
-    def in_context(context: ContextInput, notes: Notes) -> np.ndarray:
+    def in_context(context: ContextInput, remarks: Remarks) -> np.ndarray:
         checkpoint()
-        reading = read_context(space, context, method, notes)
+        reading = read_context(space, context, method, remarks)
         assert reading
-        return reading.vector(row)
+        return reading.vector(rank)
 
     def has_known_word(example: ContextInput) -> bool:
         checkpoint()
         # Unlike the other methods, a sum is moved by any known word.
-        reading = read_context(space, example, Method.SUM, Notes())
-        return reading is not None and reading.contextualize(row) is not None
+        reading = read_context(space, example, Method.SUM, Remarks())
+        return reading is not None and reading.contextualize(rank) is not None
 
-    asked = in_context(context, notes)
+    asked = in_context(context, remarks)
     scores: dict[str, float] = {}
     for number, (name, examples) in enumerate(labels):
         with within(f"labels[{number}]"):
             if not name or name in scores:
                 raise InvalidRequest("name", f"{quoted(name)} is {'repeated' if name else 'empty'}")
-            shown = Notes(skipped=notes.skipped)
+            shown = Remarks(skipped=remarks.skipped)
             total = sum((in_context(example, shown) for example in examples), np.zeros_like(asked))
             # A label whose examples are all unknown words would pass for the word's main sense.
             if not (shown.context_applied or any(map(has_known_word, examples))):

@@ -1,119 +1,141 @@
-"""An open space, and reading a caller's words against it."""
+"""A space at one moment, and reading a caller's words against it."""
 
-import dataclasses
-import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 
 from polyseme_server.errors import InvalidRequest, NotFound, Unsupported, quoted
-from polyseme_server.indexes.extremes import Extremes
-from polyseme_server.indexes.index import Index, open_index
-from polyseme_server.indexes.scan import View
-from polyseme_server.indexes.selection import Hits
+from polyseme_server.filters import Schema
+from polyseme_server.indexes.index import Index
 from polyseme_server.methods.context import Target
 from polyseme_server.methods.sparse_coding import SenseModel
-from polyseme_server.space.queries import Notes, Ranked
-from polyseme_server.store.codes import Codes, Lists
-from polyseme_server.store.folder import Data, Folder
+from polyseme_server.segments.merged import MergedSegments
+from polyseme_server.segments.model import Model
+from polyseme_server.segments.segment import Segment
+from polyseme_server.space.queries import Remarks
+from polyseme_server.store.folder import Folder
 from polyseme_server.store.key_table import MISSING
-from polyseme_server.store.matrix import Matrix
-from polyseme_server.store.shelf import Shelf
-from polyseme_server.store.vocabulary import Vocabulary
+from polyseme_server.store.space_info import SpaceInfo
+from polyseme_server.store.subsets import StoredSubsets
+
+Derived = TypeVar("Derived")
 
 
-def space_name(path: Path) -> str:
-    """The folder's name as given: a link keeps its name when it is pointed at another build."""
-    return Path(os.path.abspath(path)).name  # noqa: PTH100
+@dataclass(frozen=True)
+class Build:
+    """What stays the same from one write to the next."""
+
+    name: str
+    folder: Folder
+    info: SpaceInfo
+    model: Model
+    subsets: StoredSubsets[Index]
+    derived: dict[Callable[..., Any], Any] = field(default_factory=dict)
 
 
-class Senses:
-    def __init__(self, folder: Data) -> None:
-        names = [field.name for field in dataclasses.fields(SenseModel)]
-        self.model = SenseModel(**{name: folder.array(f"model_{name}") for name in names})
-        self.count = len(self.model.atoms)
-        self.codes = Codes(folder, self.count)
-        self.lists = Lists(folder)
-        self.labels: dict[int, list[str]] = {}  # filled as senses are shown
+class Space(MergedSegments):
+    """It never changes, so threads can share it and a call sees each write whole or not at all."""
 
+    def __init__(
+        self,
+        build: Build,
+        segments: Sequence[Segment],
+        schema: Schema,
+        last_write: int,
+        next_rank: int,
+    ) -> None:
+        super().__init__(segments, build.model.scale.width, build.info.keys == "ids")
+        self.build = build
+        self.schema = schema
+        self.last_write = last_write  # the number of the newest that it has
+        self.next_rank = next_rank
+        self.name, self.model, self.subsets = build.name, build.model, build.subsets
+        self.folder, self.version = build.folder, build.info.build
+        self.path: Path = build.folder.home
+        self.labels: dict[int, list[str]] = {}  # by sense, filled as they are shown
 
-class Space:
-    """One version of a space. It is safe to share between threads."""
-
-    def __init__(self, path: Path) -> None:
-        self.name = space_name(path)
-        self.folder = folder = Folder(path, "space")
-        self.vocabulary = Vocabulary(folder)
-        self.matrix = Matrix(folder)
-        self.index = open_index(folder, View(self.matrix), folder.info["index"])
-        self.extremes = Extremes(folder, self.matrix)
-        self.senses = Senses(folder) if folder.info["senses"] else None
-        self.subsets = Shelf(folder, "subset", self._open_subset)
-
-    def rows(self, words: Sequence[str], field: str, notes: Notes) -> np.ndarray:
-        """The row of each word, all of which must be known."""
-        if not notes.only_respelled:
-            notes.resolved.update(zip(words, words))
-        rows, unknown = self._find(words, notes)
+    def resolve(self, words: Sequence[str], field: str, remarks: Remarks) -> np.ndarray:
+        """The rank of each word, all of which must be known."""
+        if not remarks.only_respelled:
+            remarks.resolved.update(zip(words, words))
+        ranks, unknown = self._resolve(words, remarks)
         if "" in unknown:
             raise InvalidRequest(field, "a word is empty")
         if unknown:
-            raise NotFound(field, "word", unknown[0], self.vocabulary.close_spellings(unknown[0]))
-        return rows
+            raise NotFound(field, "word", unknown[0], self.close_spellings(unknown[0]))
+        return ranks
 
-    def query_rows(self, words: Sequence[str], field: str, notes: Notes) -> list[int]:
-        """As `rows`, for words that cosines will be taken to."""
-        rows: list[int] = self.rows(words, field, notes).tolist()
-        for word, row in zip(words, rows):
-            if not self.matrix.norms[row]:
+    def resolve_query(
+        self, words: Sequence[str], field: str, remarks: Remarks
+    ) -> tuple[list[int], np.ndarray]:
+        """The ranks and the (words, width) vectors of words that cosines will be taken to."""
+        ranks = self.resolve(words, field, remarks)
+        vectors = self.vectors(ranks)
+        for word, vector in zip(words, vectors):
+            if not np.count_nonzero(vector):
                 raise InvalidRequest(field, f"{quoted(word)} has a zero vector, so nothing is near")
-        return rows
+        return ranks.tolist(), vectors
 
-    def known_rows(self, words: Sequence[str], notes: Notes) -> np.ndarray:
-        """The rows of the words that the space has. The others, and respellings, are noted."""
-        rows, unknown = self._find(words, notes)
-        notes.skipped.update(dict.fromkeys(unknown))
-        return rows[rows != MISSING]
+    def resolve_known(self, words: Sequence[str], remarks: Remarks) -> np.ndarray:
+        """The ranks of the words that the space has. The others are remarked on."""
+        ranks, unknown = self._resolve(words, remarks)
+        remarks.skipped.update(dict.fromkeys(unknown))
+        return ranks[ranks != MISSING]
 
-    def word(self, row: int) -> str:
-        return self.vocabulary.words([row])[0]
+    def word(self, rank: int) -> str:
+        return self.keys([rank])[0]
 
-    def ranked(self, hits: Hits) -> Ranked:
-        rows = hits.rows.tolist()
-        return Ranked(self.vocabulary.words(rows), hits.scores.tolist(), rows)
+    def frequent_ranks(self, wanted: int) -> int | None:
+        """The `max_rank` that is sure to cover the `wanted` most frequent words."""
+        return None if self.build.info.sorted_by_spelling else wanted
 
-    def candidate_count(self, max_rank: int | None) -> int:
-        return self.matrix.size if max_rank is None else min(max_rank, self.matrix.size)
-
-    def require_senses(self) -> Senses:
-        if self.senses is None:
+    def require_senses(self) -> SenseModel:
+        if self.model.senses is None:
             raise Unsupported(
                 f"space {quoted(self.name)} was built with --senses 0; "
                 "without senses, the only context method is sum"
             )
-        return self.senses
+        return self.model.senses
 
-    def target(self, row: int) -> Target:
-        return Target(self.matrix.rows(row), *self.require_senses().codes.of(row))
+    def check_senses(self, senses: Sequence[int], version: str, field: str) -> None:
+        """`version` is the one that the caller was given with these ids, if it says."""
+        self.require_senses()
+        if version and version != self.model.senses_version:
+            raise Unsupported(
+                f"{field}: the id is from another build of space {quoted(self.name)}, which had "
+                "other senses; ask for the word's senses again"
+            )
+        check_ids(senses, self.model.sense_count, field, "sense")
 
-    def _find(self, words: Sequence[str], notes: Notes) -> tuple[np.ndarray, list[str]]:
-        """Each word's row or MISSING, and the unknown words. Respellings are noted."""
-        rows, unknown = self.vocabulary.find_exact(words), []
-        if MISSING in rows.tolist():
-            inexact = np.flatnonzero(rows == MISSING).tolist()
-            respelled = [words[position] for position in inexact]
-            rows[inexact] = self.vocabulary.find(respelled)
-            for word, row in zip(respelled, rows[inexact].tolist()):
-                if row == MISSING:
-                    unknown.append(word)
-                else:
-                    notes.resolved[word] = self.word(row)
-        return rows, unknown
+    def target(self, rank: int) -> Target:
+        self.require_senses()
+        return Target(self.vectors([rank])[0], *self.codes([rank])[0])
 
-    def _open_subset(self, folder: Folder) -> Index:
-        dimensions = np.array(folder.info["dimensions"], np.int64)
-        return open_index(folder, View(self.matrix, dimensions), folder.info["index"])
+    def summed_code(self, ranks: Sequence[int] | np.ndarray) -> np.ndarray:
+        """(senses,) float32, for at least one entry."""
+        self.require_senses()
+        senses, weights = map(np.concatenate, zip(*self.codes(ranks)))
+        return np.bincount(senses, weights, self.model.sense_count).astype(np.float32)
+
+    def remember(self, derive: Callable[["Space"], Derived]) -> Derived:
+        """Worked out once a build. Writes do not renew it, and it must not refer to the space."""
+        if derive not in self.build.derived:
+            self.build.derived[derive] = derive(self)
+        return self.build.derived[derive]
+
+    def _resolve(self, words: Sequence[str], remarks: Remarks) -> tuple[np.ndarray, list[str]]:
+        """Each word's rank or MISSING, and the unknown words. Respellings are remarked on."""
+        ranks = self.find_exact(words)
+        if MISSING not in ranks.tolist():
+            return ranks, []
+        inexact = np.flatnonzero(ranks == MISSING).tolist()
+        ranks[inexact] = self.find([words[at] for at in inexact])
+        respelled = [at for at in inexact if ranks[at] != MISSING]
+        remarks.resolved.update(zip([words[at] for at in respelled], self.keys(ranks[respelled])))
+        return ranks, [words[at] for at in inexact if ranks[at] == MISSING]
 
 
 def check_ids(ids: Sequence[int], count: int, field: str, kind: str) -> None:

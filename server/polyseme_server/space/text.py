@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import regex
 
+from polyseme_server.segments.merged import MergedSegments
 from polyseme_server.store.key_table import MISSING
-from polyseme_server.store.vocabulary import Vocabulary
 
 # Letters and digits, joined by inner punctuation (don't, e-mail, u.s, at&t), as well as c++ and c#.
 WORD = regex.compile(r"(\w+(?:['’.&\-‐‑\xad]\w+)*(?:(?:\+\+|#)(?!\w))?)")
@@ -19,22 +19,26 @@ class Tokens(NamedTuple):
     """Aligned lists, in the text's order. Punctuation is left out."""
 
     words: list[str]
-    rows: list[int]  # MISSING where the space lacks the word
+    ranks: list[int]  # MISSING where the space lacks the word
 
 
-def tokenize(text: str, vocabulary: Vocabulary) -> Tokens:
+def tokenize(text: str, space: MergedSegments) -> Tokens:
     """A compound that the space lacks is read as its parts; "apple's" is always read as "apple"."""
+    if space.holds_ids:  # They stand between spaces or commas, and are never read as their parts.
+        words = text.split()
+        bare = [w if r != MISSING else w.strip(",;.") for w, r in zip(words, space.find(words))]
+        return Tokens(bare, space.find(bare).tolist())
     words = WORD.findall(text)
     if "'" in text or "’" in text:
         words = [_uncontracted(word) for word in words]
-    rows = vocabulary.find(words).tolist()
-    if MISSING not in rows:
-        return Tokens(words, rows)
+    ranks = space.find(words).tolist()
+    if MISSING not in ranks:
+        return Tokens(words, ranks)
     tokens = Tokens([], [])
-    for word, row in zip(words, rows):
-        parts = _PART.findall(word) if row == MISSING else [word]
+    for word, rank in zip(words, ranks):
+        parts = _PART.findall(word) if rank == MISSING else [word]
         tokens.words.extend(parts)
-        tokens.rows.extend([row] if parts == [word] else vocabulary.find(parts).tolist())
+        tokens.ranks.extend([rank] if parts == [word] else space.find(parts).tolist())
     return tokens
 
 

@@ -7,20 +7,22 @@ import numpy as np
 
 from polyseme_server.errors import UserError
 from polyseme_server.indexes.ivf import Ivf
-from polyseme_server.indexes.selection import Selection
+from polyseme_server.segments.built import BuiltSegment
+from polyseme_server.segments.plan import Plan, TopOfDimension
 from polyseme_server.space import dimensions, neighbors, senses
-from polyseme_server.space.queries import Method, Notes, Query, Relation
+from polyseme_server.space.queries import Method, Query, Relation, Remarks
 from polyseme_server.space.space import Space
 
 
 def warm_up(space: Space) -> None:
     """Run each kind of query once."""
     # numba compiles for the very types that it meets, so these are the space's own words.
-    words = space.vocabulary.words(np.flatnonzero(space.matrix.norms[:1000])[-3:].tolist())
+    ranks = space.ranks(1000)
+    words = space.keys(ranks[space.vectors(ranks).any(axis=1)][-3:])
     if not words:
         return
     word, text = words[0], " ".join(words)
-    few = min(space.matrix.size, 1000)
+    few = 1000
     queries = [
         Query([(word, 1), (word, 1)]),
         Query([(word, 1)], allow=words),
@@ -31,12 +33,12 @@ def warm_up(space: Space) -> None:
     ]
     for query in queries:
         with suppress(UserError):  # Not every space can answer each of these.
-            neighbors.run(space, neighbors.plan(space, query))
-    dimensions.score_relation(space, Relation("interchangeable", {"words": words}), Notes())
-    dimensions.top_words(space, [0], [], False, Selection(100, few), lambda: None)
-    if space.senses:
+            space.search([neighbors.plan(space, query, Remarks())])
+    dimensions.score_relation(space, Relation("interchangeable", {"words": words}), Remarks())
+    space.search([Plan(TopOfDimension(0), 100, few)])
+    if space.model.senses:
         senses.label(space, 0)
-        senses.contextualize(space, word, words[1:], Method.DEFAULT, False, Notes())
+        senses.contextualize(space, word, words[1:], Method.DEFAULT, False, Remarks())
 
 
 def touch_pages(space: Space) -> None:
@@ -44,8 +46,15 @@ def touch_pages(space: Space) -> None:
 
     The pages are the file cache's, shared by all workers.
     """
-    arrays = [space.matrix.vectors, space.matrix.columns]
-    if isinstance(lists := space.index.structure, Ivf):
+    built = space.segments[0]
+    assert isinstance(built, BuiltSegment)
+    arrays = [built.matrix.vectors, built.matrix.columns]
+    if isinstance(lists := built.index.structure, Ivf):
         arrays.append(lists.mapped_bytes())
     for array in arrays:
         array.reshape(-1).view(np.uint8)[:: mmap.PAGESIZE].max()
+
+
+def prepare_to_serve(space: Space) -> None:
+    warm_up(space)
+    touch_pages(space)

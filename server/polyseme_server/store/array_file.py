@@ -1,9 +1,8 @@
 """Writing .npy files that are too large to hold in memory."""
 
 import math
-from pathlib import Path
 from types import TracebackType
-from typing import Self
+from typing import IO, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -15,10 +14,10 @@ class ArrayFile:
     These are plain writes: through a writable mapping, a full disk would end the process.
     """
 
-    def __init__(self, path: Path, dtype: DTypeLike, row_shape: tuple[int, ...] = ()) -> None:
+    def __init__(self, file: IO[bytes], dtype: DTypeLike, row_shape: tuple[int, ...] = ()) -> None:
         self._dtype = np.dtype(dtype)
         self._row_shape = row_shape
-        self._file = path.open("wb")
+        self._file = file
         self._write_header(0)  # NumPy pads a header so that any length fits in its place.
         self._start = self._file.tell()
 
@@ -36,10 +35,13 @@ class ArrayFile:
     def __exit__(self, kind: type | None, error: object, trace: TracebackType | None) -> None:
         with self._file:
             if kind is None:
-                row_bytes = self._dtype.itemsize * math.prod(self._row_shape)
-                length = (self._file.seek(0, 2) - self._start) // row_bytes
-                self._file.seek(0)
-                self._write_header(length)
+                self._finish()
+
+    def _finish(self) -> None:
+        row_bytes = self._dtype.itemsize * math.prod(self._row_shape)
+        length = (self._file.seek(0, 2) - self._start) // row_bytes
+        self._file.seek(0)
+        self._write_header(length)
 
     def _write_header(self, length: int) -> None:
         shape = (length, *self._row_shape)

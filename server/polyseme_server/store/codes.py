@@ -1,12 +1,12 @@
 """The sparse sense codes of a space, stored by word and by sense."""
 
 from collections.abc import Iterable
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
-from polyseme_server.progress import progress
 from polyseme_server.store.folder import Data
 from polyseme_server.store.publish import Draft
 
@@ -16,28 +16,25 @@ _INVERSION_WORDS = 131_072
 class Codes:
     """A word's senses and weights: CSR."""
 
-    def __init__(self, data: Data, sense_count: int) -> None:
-        self.sense_count = sense_count
+    def __init__(self, data: Data) -> None:
         self.starts = data.array("code_starts")  # (words + 1,)
         self.senses = data.array("code_senses")  # (entries,) uint16
         self.weights = data.array("code_weights")  # (entries,)
+        self._data = data
+
+    @cached_property
+    def lists(self) -> "Lists":
+        return Lists(self._data)
 
     def of(self, row: int) -> tuple[np.ndarray, np.ndarray]:
         start, end = self.starts[row : row + 2].tolist()
         return self.senses[start:end].astype(np.int64), self.weights[start:end].astype(np.float32)
 
-    def total(self, rows: np.ndarray) -> np.ndarray:
-        """The sum of some words' codes: (sense_count,) float32."""
-        spans = list(map(slice, self.starts[rows].tolist(), self.starts[rows + 1].tolist()))
-        senses = np.concatenate([self.senses[span] for span in spans])
-        weights = np.concatenate([self.weights[span] for span in spans])
-        return np.bincount(senses, weights, self.sense_count).astype(np.float32)
-
-    def block(self, start: int, stop: int) -> sparse.csr_array:
+    def block(self, start: int, stop: int, sense_count: int) -> sparse.csr_array:
         starts = self.starts[start : stop + 1]
         entries = slice(starts[0], starts[-1])
         parts = self.weights[entries].astype(np.float32), self.senses[entries], starts - starts[0]
-        return sparse.csr_array(parts, shape=(len(starts) - 1, self.sense_count))
+        return sparse.csr_array(parts, shape=(len(starts) - 1, sense_count))
 
 
 class Lists:
@@ -70,7 +67,7 @@ def write_codes(
             lengths.append(np.diff(block.indptr))
             list_lengths += np.bincount(block.indices, minlength=sense_count)
     draft.save("code_starts", np.concatenate(lengths).cumsum())
-    _write_lists(draft, Codes(draft, sense_count), list_lengths)
+    _write_lists(draft, Codes(draft), list_lengths)
 
 
 def _write_lists(draft: Draft, codes: Codes, list_lengths: np.ndarray) -> None:
@@ -81,12 +78,11 @@ def _write_lists(draft: Draft, codes: Codes, list_lengths: np.ndarray) -> None:
     with (
         draft.stream("list_rows", np.int32) as rows,
         draft.stream("list_weights", codes.weights.dtype) as weights,
-        progress("Listing each sense's words", size) as bar,
     ):
         for first in range(0, size, _INVERSION_WORDS):
-            block = codes.block(first, first + _INVERSION_WORDS).tocsc()
-            for sense, (start, end) in enumerate(zip(block.indptr, block.indptr[1:])):
+            block = codes.block(first, first + _INVERSION_WORDS, len(cursors)).tocsc()
+            for sense in np.flatnonzero(np.diff(block.indptr)).tolist():
+                start, end = block.indptr[sense : sense + 2]
                 rows.place(cursors[sense], block.indices[start:end] + first)
                 weights.place(cursors[sense], block.data[start:end])
                 cursors[sense] += int(end - start)
-            bar.update(block.shape[0])

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from polyseme_server.errors import SourceError, UserError
 from polyseme_server.filters import (
     And,
     Comparison,
@@ -31,8 +32,41 @@ from polyseme_server.store.folder import Data
 from polyseme_server.store.publish import Draft
 from polyseme_server.store.texts import Texts, TextWriter, write_texts
 
+MAX_FIELDS = 1000  # different dotted paths in a space
+MAX_BYTES = 256 << 10  # of one entry's, as JSON
+MAX_DEPTH = 20
+
 _Key = tuple[Kind, Any]  # Sorts values by kind first, so that only those of one kind compare.
 _FEW_VALUES = 8  # Comparing a column with each is quicker than looking its numbers up in a table.
+
+
+class BadFields(UserError):
+    """Its message follows the name of the entry."""
+
+
+def fields_text(fields: object) -> str:
+    """An entry's fields as they are stored."""
+    if not isinstance(fields, dict):
+        raise BadFields("they are not a JSON object")
+    if not fields:
+        return "{}"
+    try:
+        text = json.dumps(fields, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+        size = len(text.encode())
+    except ValueError:
+        raise BadFields("they hold NaN, an infinite number or half a character") from None
+    if size > MAX_BYTES:
+        raise BadFields(f"they take {size:,} bytes, and the limit is {MAX_BYTES:,}")
+    if text.count("{") + text.count("[") > MAX_DEPTH and _is_deeper(fields, MAX_DEPTH):
+        raise BadFields(f"they are nested more than {MAX_DEPTH} deep")
+    return text
+
+
+def _is_deeper(value: object, depth: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    items = value.values() if isinstance(value, dict) else value
+    return depth == 0 or any(_is_deeper(item, depth - 1) for item in items)
 
 
 class _Column(NamedTuple):
@@ -49,7 +83,6 @@ class Fields:
         """`info` is what the writer gave. A segment without fields has none, and no files."""
         self._size = size
         self._columns = {path: _Column(**column) for path, column in info.items()}
-        self.schema = {path: set(column.kinds) for path, column in self._columns.items()}
         if info:
             self._objects = Texts(data, "fields")  # by row
             self._values = Texts(data, "field_values")  # by number
@@ -139,6 +172,10 @@ class FieldWriter:
                 key = kind, 0 if kind in ("null", "object") else value
                 cells.numbers.append(cells.seen.setdefault(key, len(cells.seen)))
                 cells.rows.append(row)
+            if len(self.cells) > MAX_FIELDS:
+                raise SourceError(
+                    f"the entries have over {MAX_FIELDS:,} different fields, the limit"
+                )
         self.size += len(objects)
 
 

@@ -10,22 +10,18 @@ a path of its own, so a reader cannot mix two versions.
 import hashlib
 import json
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from polyseme_server.errors import StoreError
+from polyseme_server.store.checksums import file_checksum, identity, known_checksum
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 DATA_PREFIX = "data-"
-
-
-def file_checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def manifest_bytes(manifest: dict[str, Any]) -> bytes:
@@ -55,6 +51,9 @@ class Data:
     def __init__(self, directory: Path) -> None:
         self.directory = directory
 
+    def has(self, name: str) -> bool:
+        return (self.directory / f"{name}.npy").exists()
+
     def array(self, name: str) -> np.ndarray:
         path = self.directory / f"{name}.npy"
         try:
@@ -64,13 +63,14 @@ class Data:
 
 
 class Folder(Data):
-    """A published version. Opening checks the manifest and the files' sizes, not their content."""
+    """A published version. Opening checks the manifest and the files' sizes; `check` reads them."""
 
     def __init__(self, path: Path, kind: str) -> None:
         self.path = path
         self.stamp = manifest_stamp(path)
+        self._checked: dict[str, object] = {}  # the identity that each file had then
         # This version stays within reach when its link is pointed at another build.
-        home = Path(os.path.realpath(path)) if path.is_symlink() else path
+        self.home = home = Path(os.path.realpath(path)) if path.is_symlink() else path
         manifest = read_manifest(home, kind)
         self.version: str = manifest["version"]
         self.info: dict[str, Any] = manifest["info"]
@@ -96,51 +96,43 @@ class Folder(Data):
         """Whether this version's files are gone. Those that are mapped can still be read."""
         return not self.directory.exists()
 
-    def content_stamp(self) -> object:
-        """Changes when any file does, so a verdict on damage holds for as long as this does."""
-        try:
-            files = [(self.directory / name).stat() for name in self._files]
-        except OSError as error:
-            raise StoreError(f"{error.filename} cannot be read: {error.strerror}") from error
-        return self.stamp, [(file.st_ino, file.st_ctime_ns) for file in files]
+    def has(self, name: str) -> bool:
+        return f"{name}.npy" in self._files
 
-    def verify(
-        self,
-        advance: Callable[[int], object] = lambda size: None,
-        names: Iterable[str] | None = None,
-    ) -> None:
-        """Read the named files, or all, and compare each with its checksum."""
-        for name in self._files if names is None else names:
-            file, entry = self.directory / name, self._files[name]
+    def checksum(self, name: str) -> str:
+        return self._files[name]["sha256"]
+
+    def check(self) -> None:
+        """Compare each file with its checksum, unless it is as it was when it last passed."""
+        for name in self._files:
+            self._compare(name, known_checksum, unless_passed=True)
+
+    def check_again(self) -> None:
+        """As `check`, for an open folder. A file that is gone can still be read where mapped."""
+        for name in self._files:
             try:
-                checksum = file_checksum(file)
-            except OSError as error:
-                raise StoreError(f"{file} cannot be read: {error.strerror}") from error
-            if checksum != entry["sha256"]:
-                raise StoreError(f"{file} is damaged: its checksum differs from the manifest's")
+                self._compare(name, known_checksum, unless_passed=True)
+            except StoreError as error:
+                if not isinstance(error.__cause__, OSError):
+                    raise
+
+    def verify(self, advance: Callable[[int], object] = lambda size: None) -> None:
+        """As `check`, but every byte is read."""
+        for name, entry in self._files.items():
+            self._compare(name, file_checksum, unless_passed=False)
             advance(entry["bytes"])
 
-    def verify_some(self, budget: int) -> list[str]:
-        """Check up to `budget` bytes, and name the files left, the most urgent first.
-
-        Damage to offsets and row numbers can send a kernel out of bounds, while damage to values
-        only changes an answer. So the former come first.
-        """
-        sizes = {name: entry["bytes"] for name, entry in self._files.items()}
-        left = []
-        for name in sorted(sizes, key=lambda name: (self._holds_only_values(name), sizes[name])):
-            if sizes[name] <= budget:
-                self.verify(names=[name])
-                budget -= sizes[name]
-            else:
-                left.append(name)
-        return left
-
-    def _holds_only_values(self, name: str) -> bool:
-        if not name.endswith(".npy"):
-            return False
-        dtype = self.array(name.removesuffix(".npy")).dtype
-        return dtype.kind == "f" or dtype == np.int8
+    def _compare(self, name: str, checksum: Callable[[Path], str], *, unless_passed: bool) -> None:
+        file = self.directory / name
+        try:
+            now = identity(file.stat())
+            is_whole = unless_passed and self._checked.get(name) == now
+            is_whole = is_whole or checksum(file) == self.checksum(name)
+        except OSError as error:
+            raise StoreError(f"{file} cannot be read: {error.strerror}") from error
+        if not is_whole:
+            raise StoreError(f"{file} is damaged: its checksum differs from the manifest's")
+        self._checked[name] = now
 
 
 def is_kind(path: Path, kind: str) -> bool:

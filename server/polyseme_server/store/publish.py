@@ -10,8 +10,9 @@ import os
 import re
 import secrets
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,18 +21,19 @@ from numpy.typing import DTypeLike
 
 from polyseme_server.errors import AlreadyExists, Busy, StoreError
 from polyseme_server.store.array_file import ArrayFile
+from polyseme_server.store.checksums import file_checksum
 from polyseme_server.store.database import sync
 from polyseme_server.store.folder import (
     DATA_PREFIX,
     FORMAT_VERSION,
     MANIFEST,
     Data,
-    file_checksum,
     is_kind,
     manifest_bytes,
     read_manifest,
 )
 
+_LOCK_POLL_SECONDS = 0.02
 _DATA_NAME = re.compile(DATA_PREFIX + "[0-9a-f]{16}")
 _MARKER_NAME = re.compile(rf"\.{_DATA_NAME.pattern}\.partial")
 
@@ -53,7 +55,7 @@ class Draft(Data):
             file.write(array.reshape(-1).view(np.uint8).data)
 
     def stream(self, name: str, dtype: DTypeLike, row_shape: tuple[int, ...] = ()) -> ArrayFile:
-        return ArrayFile(self.directory / f"{name}.npy", dtype, row_shape)
+        return ArrayFile((self.directory / f"{name}.npy").open("wb"), dtype, row_shape)
 
 
 @contextmanager
@@ -129,6 +131,17 @@ def locked(folder: Path, *, shared: bool = False, wait: bool = False) -> Iterato
         yield
     finally:
         os.close(descriptor)
+
+
+def wait_for_lock(
+    locks: ExitStack, folder: Path, checkpoint: Callable[[], None], *, shared: bool = False
+) -> None:
+    """`checkpoint` gives up by raising."""
+    while True:
+        checkpoint()
+        with suppress(Busy):
+            return locks.enter_context(locked(folder, shared=shared))
+        time.sleep(_LOCK_POLL_SECONDS)
 
 
 def _busy(folder: Path) -> Busy:

@@ -1,6 +1,5 @@
 """Named folders that users add to a space: its subsets, or its collections."""
 
-import re
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -8,24 +7,14 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from polyseme_server.errors import Busy, InvalidRequest, NotFound, StoreError, quoted
+from polyseme_server.errors import Busy, NotFound, StoreError
 from polyseme_server.store.folder import Folder, manifest_stamp, read_manifest
+from polyseme_server.store.names import check_name
 from polyseme_server.store.publish import Draft, clear_abandoned, locked, publish, unpublish
 
 Item = TypeVar("Item")
 
-_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 _LOCK_POLL_SECONDS = 0.02
-
-
-def check_name(name: str, field: str) -> None:
-    """A name becomes a folder's, so it must not be able to point anywhere else."""
-    if not _NAME.fullmatch(name):
-        raise InvalidRequest(
-            field,
-            f"{quoted(name)} is not a valid name; use up to 64 ASCII letters, digits, "
-            "'_', '-' and '.', starting with a letter or digit",
-        )
 
 
 def shelf_directory(data_directory: Path, kind: str) -> Path:
@@ -47,7 +36,6 @@ class Shelf(Generic[Item]):
         self._directory = shelf_directory(space.directory, kind)
         self._opened: dict[str, tuple[Folder, Item]] = {}
         self._opening: dict[str, threading.Lock] = {}
-        self._damaged: dict[str, tuple[object, str]] = {}  # the content's stamp, and the reason
 
     def names(self) -> list[str]:
         try:
@@ -119,20 +107,9 @@ class Shelf(Generic[Item]):
             opened = self._opened.get(name)
             if not (opened and opened[0].is_current()):
                 folder = Folder(self._directory / name, self._kind)
-                self._verify(name, folder)
+                folder.check()
                 opened = self._opened[name] = folder, self._open_item(folder)
             return opened[1]
-
-    def _verify(self, name: str, folder: Folder) -> None:
-        stamp, known = folder.content_stamp(), self._damaged.get(name)
-        if known and known[0] == stamp:
-            raise StoreError(known[1])
-        try:
-            folder.verify()
-        except StoreError as error:
-            if not isinstance(error.__cause__, OSError):  # A failure to read may pass.
-                self._damaged[name] = stamp, str(error)
-            raise
 
     @contextmanager
     def _writing(self, checkpoint: Callable[[], None]) -> Iterator[None]:

@@ -1,5 +1,6 @@
-"""The words of a space, and finding the one that a caller means."""
+"""The words of a segment, and finding the one that a caller means."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -46,30 +47,29 @@ class Vocabulary:
         """The row of each word that is spelled as the space spells it, or MISSING."""
         return self._words.find(words)
 
-    def find(self, words: Sequence[str]) -> np.ndarray:
-        """The row of each word, or MISSING. The closest spelling wins, then the lowest rank."""
-        rows = self._words.find(words)
-        if missing := [at for at, row in enumerate(rows.tolist()) if row == MISSING]:
-            rows[missing] = self._find_loosely([words[at] for at in missing])
-        return rows
-
-    def close_spellings(self, word: str) -> list[str]:
-        """Frequent words a typing slip or two away, nearest first and then by rank."""
-        edits = min(3, 1 + len(word) // 5)
-        matches = process.extract(
-            fold(word), self._spellings, scorer=OSA.distance, score_cutoff=edits, limit=_SUGGESTIONS
-        )
-        return self.words(row for _, _, row in matches)
-
-    def _find_loosely(self, words: list[str]) -> list[int]:
+    def find_spellings(self, words: Sequence[str], forgiving: bool) -> np.ndarray:
+        """(tables, words, forms) rows or MISSING, from each word's closest form to its loosest."""
+        if not forgiving:
+            return self._aliases.find(words).reshape(1, -1, 1)
         forms = [form for word in words for form in _forms(word)]
         tables = (self._words, self._aliases, self._folded)
-        # (tables, words, forms). As unsigned numbers, MISSING is above every row.
-        found = np.array([table.find(forms) for table in tables]).view(np.uint64)
-        found = found.reshape(len(tables), len(words), -1)
-        found[2, :, :_SAME_CASE_FORMS] = np.iinfo(np.uint64).max
-        by_form = found.min(axis=0).view(np.int64).tolist()
-        return [next((row for row in rows if row != MISSING), MISSING) for rows in by_form]
+        found = np.array([table.find(forms) for table in tables]).reshape(3, len(words), -1)
+        found[2, :, :_SAME_CASE_FORMS] = MISSING
+        return found
+
+    def close_spellings(self, word: str, among: np.ndarray | None) -> list[tuple[int, int]]:
+        """The edits and rows of frequent words a typing slip or two away, among a mask of rows."""
+        edits = min(3, 1 + len(word) // 5)
+        matches = process.extract(
+            fold(word), self._spellings, scorer=OSA.distance, score_cutoff=edits, limit=None
+        )
+        kept = ((int(count), row) for _, count, row in matches if among is None or among[row])
+        return list(itertools.islice(kept, _SUGGESTIONS))
+
+    def aliases(self) -> tuple[list[str], np.ndarray]:
+        """The other spellings, and the row of each."""
+        spellings = self._aliases.get(range(len(self._aliases)))
+        return spellings, self._aliases.find(spellings)
 
     @cached_property
     def _spellings(self) -> list[str]:

@@ -1,0 +1,83 @@
+"""The clients' methods that write entries and read their fields. Each takes `timeout`."""
+
+import json
+import struct
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from polyseme import results
+from polyseme._call import Call
+from polyseme._filters import plain
+from polyseme.errors import invalid
+from polyseme.relations import word_list
+from polyseme.v1 import polyseme_pb2 as pb
+
+
+def upsert(
+    keys: Iterable[str],
+    vectors: Iterable[Iterable[float]],
+    fields: Iterable[Mapping[str, Any] | None] | None = None,
+    *,
+    timeout: float | None = None,
+) -> Call[results.Upserted]:
+    """Add entries, or replace them whole: all of them or none. `fields` has a dict for each key."""
+    keys = word_list(keys)
+    if isinstance(fields, Mapping):
+        raise invalid("fields", "expected a list with a dict for each key, not one dict")
+    rows = list(vectors.to_numpy() if hasattr(vectors, "to_numpy") else vectors)
+    objects = [None] * len(keys) if fields is None else list(fields)
+    for name, given in (("vectors", rows), ("fields", objects)):
+        if len(given) != len(keys):
+            raise invalid(name, f"there are {len(given)} for {len(keys)} keys; give one for each")
+    request = pb.UpsertRequest()
+    for key, row, values in zip(keys, rows, objects):
+        request.entries.add(
+            key=key, packed_vector=_packed(key, row), fields_json=_json(key, values)
+        )
+    return Call("Upsert", [request], _upserted, timeout)
+
+
+def delete(keys: Iterable[str], *, timeout: float | None = None) -> Call[int]:
+    """Remove entries, all at once. Gives how many of the keys there were."""
+    request = pb.DeleteRequest(keys=word_list(keys))
+    return Call("Delete", [request], lambda replies: replies[0].deleted, timeout)
+
+
+def compact(*, timeout: float | None = None) -> Call[None]:
+    """Index the writes made so far. This also happens by itself, and changes no exact answer."""
+    return Call("Compact", [pb.CompactRequest()], lambda _: None, timeout, patience=120)
+
+
+def fields(keys: Iterable[str], *, timeout: float | None = None) -> Call[list[dict[str, Any]]]:
+    """Each entry's fields."""
+    return Call("Fields", [pb.FieldsRequest(keys=word_list(keys))], _fields, timeout)
+
+
+def _packed(key: str, vector: Any) -> bytes:
+    try:
+        if getattr(vector, "ndim", None) == 1 and hasattr(vector, "tobytes"):  # NumPy's
+            return vector.astype("<f4", casting="same_kind", copy=False).tobytes()
+        values = list(plain(vector))
+        return struct.pack(f"<{len(values)}f", *values)
+    except (TypeError, OverflowError, struct.error):
+        raise invalid("vectors", f"that of {key!r} is not a list of 32-bit numbers") from None
+
+
+def _json(key: str, fields: Mapping[str, Any] | None) -> str:
+    def convert(value: Any) -> Any:
+        if (converted := dict(value) if isinstance(value, Mapping) else plain(value)) is value:
+            raise TypeError(f"JSON has no {type(value).__name__}")
+        return converted
+
+    try:
+        return "" if fields is None else json.dumps(fields, allow_nan=False, default=convert)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise invalid("fields", f"those of {key!r} cannot be stored: {error}") from None
+
+
+def _upserted(responses: Sequence[pb.UpsertResponse]) -> results.Upserted:
+    return results.Upserted(responses[0].added, responses[0].replaced)
+
+
+def _fields(responses: Sequence[pb.FieldsResponse]) -> list[dict[str, Any]]:
+    return [json.loads(text) for reply in responses for text in reply.fields_json]

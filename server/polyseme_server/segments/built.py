@@ -1,0 +1,74 @@
+"""A segment on disk: mapped arrays, with indexes over them."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from polyseme_server.indexes.extremes import Extremes
+from polyseme_server.indexes.index import Index, open_index
+from polyseme_server.indexes.scan import View
+from polyseme_server.indexes.selection import Hits, Selection
+from polyseme_server.segments.arrays import ArraySegment
+from polyseme_server.segments.plan import Goal, Nearest, Plan, TopOfDimension
+from polyseme_server.store.folder import Folder
+from polyseme_server.store.matrix import Matrix
+from polyseme_server.store.subsets import StoredSubsets
+
+
+class BuiltSegment(ArraySegment):
+    def __init__(self, folder: Folder) -> None:
+        super().__init__(folder, folder.info.get("fields", {}))
+        self.index = open_index(folder, self._view, folder.info["index"])
+        self.subsets = StoredSubsets(folder, partial(_open_subset, self.matrix))
+        self._extremes = Extremes(folder, self.matrix)
+        if folder.info["senses"]:  # Mapped now, since a newer version may clear the files.
+            self._codes().lists  # noqa: B018
+
+    def _search(self, plans: list[Plan], selections: Iterator[Selection]) -> list[Hits]:
+        """Plans that share an index are searched together."""
+        found: dict[int, Hits] = {}
+        waiting: dict[Index, list[tuple[int, np.ndarray, Selection]]] = defaultdict(list)
+        for at, (plan, selection) in enumerate(zip(plans, selections)):
+            goal = plan.goal
+            index = self._index_for(goal) if plan.may_use_index and selection.count else None
+            if index is None or not isinstance(goal, Nearest):
+                found[at] = self._scan(goal, selection)
+            elif (row := self._held_row(goal.own_rank)) is not None and (
+                hits := index.stored_neighbors(row, selection)
+            ):
+                found[at] = hits
+            elif len(plans) == 1:
+                found[at] = index.search(goal.vector, selection)
+            else:
+                waiting[index].append((at, goal.vector, selection))
+        for index, searches in waiting.items():
+            places, vectors, chosen = zip(*searches)
+            found.update(zip(places, index.search_many(np.array(vectors), chosen)))
+        return [found[at] for at in range(len(plans))]
+
+    def _scan(self, goal: Goal, selection: Selection) -> Hits:
+        if isinstance(goal, TopOfDimension) and selection.count:
+            return self._extremes.top(goal.dimension, goal.lowest, selection)
+        return super()._scan(goal, selection)
+
+    def _index_for(self, goal: Goal) -> Index | None:
+        assert isinstance(goal, Nearest)
+        if goal.subset is None:
+            return self.index
+        index = self.subsets.get(goal.subset, "subset.name")
+        # The subset may have been replaced since the plan was made.
+        return index if index.view.dimensions is goal.dimensions else None
+
+    def _held_row(self, rank: int | None) -> int | None:
+        if rank is None:
+            return None
+        row = self._count_below(rank)
+        is_here = self._count_below(rank + 1) > row
+        return row if is_here and (self._is_held is None or self._is_held[row]) else None
+
+
+def _open_subset(matrix: Matrix, folder: Folder) -> Index:
+    dimensions = np.array(folder.info["dimensions"], np.int64)
+    return open_index(folder, View(matrix, dimensions), folder.info["index"])

@@ -1,0 +1,49 @@
+"""What a segment does. Entries go by their ranks, which stay theirs wherever they are held."""
+
+from collections.abc import Sequence
+from typing import Protocol, Self
+
+import numpy as np
+
+from polyseme_server.segments.plan import Plan, Ranked
+
+
+class Segment(Protocol):
+    """It never changes. It *holds* those of its entries that no later write has hidden."""
+
+    size: int  # entries held
+
+    def hiding(self, ranks: np.ndarray, deleted: np.ndarray) -> Self:
+        """Without these entries. The keys of those that are not `deleted` are still found."""
+
+    def find_exact(self, keys: Sequence[str]) -> np.ndarray:
+        """The rank of each key, or MISSING."""
+
+    def find_spellings(self, words: Sequence[str], forgiving: bool) -> np.ndarray:
+        """(words, spellings) ranks or MISSING, from each word's closest spelling to its loosest."""
+
+    def close_spellings(self, word: str) -> list[tuple[int, int, str]]:
+        """A few keys that are a slip or two away, each after its count of edits and its rank."""
+
+    def aliases(self) -> list[tuple[str, int]]:
+        """The other spellings that the source gave, each with its entry's rank."""
+
+    def ranks(self, below: int | None = None) -> np.ndarray:
+        """Of the entries held, ascending."""
+
+    def holds(self, ranks: np.ndarray) -> np.ndarray:
+        """(n,) bool. The next four methods take only ranks that it holds."""
+
+    def keys(self, ranks: np.ndarray) -> list[str]: ...
+
+    def vectors(self, ranks: np.ndarray) -> np.ndarray:
+        """(n, width) float32, as they were given."""
+
+    def fields(self, ranks: np.ndarray) -> list[str]:
+        """JSON objects."""
+
+    def codes(self, ranks: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Each entry's senses, int64, and their weights, float32."""
+
+    def search(self, plans: Sequence[Plan]) -> list[Ranked]:
+        """Its best k for each plan."""
