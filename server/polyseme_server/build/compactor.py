@@ -24,7 +24,7 @@ COSTLY_WRITES = 20_000
 # Compaction rewrites every entry, so it waits for this share: its cost per write stays constant.
 _COSTLY_SHARE = 1 / 20
 _PAUSE_SECONDS = 60  # after a compaction that changed nothing, as on a full disk
-_NICENESS = 10
+_NICENESS = 3  # Half the share of a call. With much less, it could fall behind the writes.
 
 
 class Compactor:

@@ -144,7 +144,7 @@ class Fields:
 
 def _is_among(numbers: np.ndarray, wanted: list[int]) -> np.ndarray:
     if not 0 < len(wanted) <= _FEW_VALUES:
-        return np.isin(numbers, wanted, kind="table")
+        return np.isin(numbers, np.array(wanted, np.int32), kind="table")
     return reduce(np.logical_or, (numbers == number for number in wanted))
 
 
