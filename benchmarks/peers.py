@@ -37,7 +37,9 @@ def wait_for(port: int) -> None:
 
 
 @contextmanager
-def chroma(folder: Path, rows: np.ndarray) -> Iterator[tuple[Callable[[int], list[int]], float]]:
+def chroma(
+    folder: Path, rows: np.ndarray, batch: int | None = None
+) -> Iterator[tuple[Callable[[int], list[int]], float]]:
     """A Chroma server with default settings: its query for a row's neighbors, and its load time."""
     import chromadb
 
@@ -53,7 +55,7 @@ def chroma(folder: Path, rows: np.ndarray) -> Iterator[tuple[Callable[[int], lis
             collection = client.create_collection(
                 "words", embedding_function=None, configuration={"hnsw": {"space": "cosine"}}
             )
-            started, step = time.perf_counter(), client.get_max_batch_size()
+            started, step = time.perf_counter(), batch or client.get_max_batch_size()
             for start in trange(0, len(rows), step, desc="Loading Chroma", mininterval=5):
                 block = rows[start : start + step]
                 collection.add([str(start + at) for at in range(len(block))], block)

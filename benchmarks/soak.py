@@ -1,9 +1,9 @@
-"""Good and bad requests at a server on loopback, while its space is replaced and a worker killed.
+"""Reads and writes at a server on loopback, through rebuilds, compactions and kills.
 
     python -m benchmarks.soak [--seconds 600]
 
 Answers are checked against NumPy, for the build that each names. The exit status is 1 after a wrong
-answer, a failed call, a crash or growing memory. Linux only.
+answer, a lost write, a failed call, a crash or growing memory. Linux only.
 """
 
 import argparse
@@ -15,20 +15,24 @@ import sys
 import tempfile
 import threading
 import time
+import traceback
 from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import POLYSEME, Report, private_megabytes
+from benchmarks.harness import POLYSEME, Report, private_megabytes, serve
 from benchmarks.soak_requests import PART, REQUESTS, Builds, Wrong, documents
+from benchmarks.soak_writes import Writer
 from polyseme import Client, PolysemeError
 from polyseme_server.starter import read_starter
 from polyseme_server.store.folder import Folder
 
-WORDS, WORKERS, CALLERS = 8000, 2, 4
+WORDS, WORKERS, CALLERS, WRITERS = 8000, 2, 4, 2
+KILL_PAUSE = 30  # seconds between two workers' deaths
 RELOAD_PAUSE = 15  # seconds between the end of one build and the next
 FLAT_MEGABYTES = 20
 
@@ -40,7 +44,9 @@ class Soak:
         self.folder, self.space, self.log = folder, folder / "space", folder / "log"
         self.seconds = seconds
         self.done = threading.Event()
-        self.reloads = 0
+        self.items = folder / "items"  # the space that is written to
+        self.writers: list[Writer] = []
+        self.reloads = self.kills = self.compactions = self.killed_compactions = 0
         self.memory: dict[int, list[float]] = {}  # by worker, once a second
 
     def prepare(self) -> None:
@@ -48,6 +54,7 @@ class Soak:
             lines = (f"{w} {' '.join(map(str, r))}" for w, r in zip(truth.words, truth.rows))
             (self.folder / f"{number}.txt").write_text("\n".join(lines), encoding="utf-8")
         self.build(0)
+        _command("build", self.folder / "0.txt", self.items, "--senses", 0, "--keys", "ids")
         lines = (json.dumps(document) for document in documents(self.builds.words))
         (texts := self.folder / "documents.jsonl").write_text("\n".join(lines))
         _command("index", texts, self.space, "--name", "notes")
@@ -57,16 +64,39 @@ class Soak:
         self.builds.register(Folder(self.space, "space").version, number)
 
     def call(self, client: Client, seed: int) -> Counter[str]:
-        random, outcomes = np.random.default_rng(seed), Counter[str]()
+        random = np.random.default_rng(seed)
+        return self.repeat(
+            lambda: REQUESTS[random.integers(len(REQUESTS))](client, self.builds, random)
+        )
+
+    def repeat(self, step: Callable[[], None]) -> Counter[str]:
+        outcomes = Counter[str]()
         while not self.done.is_set():
-            request = REQUESTS[random.integers(len(REQUESTS))]
             try:
-                request(client, self.builds, random)
+                step()
                 outcomes["right"] += 1
             except (Wrong, PolysemeError) as error:
                 outcomes["wrong" if isinstance(error, Wrong) else "failed"] += 1
-                print(f"{request.__name__}: {error!r}", file=sys.stderr)
+                traceback.print_exc(limit=3)
         return outcomes
+
+    def compact(self) -> None:
+        """Every other compaction is killed, at a random point of the time that the last took."""
+        random, seconds = np.random.default_rng(0), None
+        while not self.done.wait(RELOAD_PAUSE / 3):
+            started, command = time.monotonic(), [*POLYSEME, "compact", self.items]
+            try:
+                patience = seconds and seconds * random.uniform(0.3, 1)
+                subprocess.run(command, capture_output=True, check=True, timeout=patience)
+                self.compactions, seconds = self.compactions + 1, time.monotonic() - started
+            except subprocess.TimeoutExpired:
+                self.killed_compactions, seconds = self.killed_compactions + 1, None
+
+    def lost_writes(self) -> int:
+        """After a restart."""
+        _command("verify", self.items)
+        with serve(self.items) as served, Client(served.address) as client:
+            return sum(writer.lost(client) for writer in self.writers)
 
     def reload(self, client: Client) -> None:
         while not self.done.wait(RELOAD_PAUSE):
@@ -77,14 +107,15 @@ class Soak:
                 client.delete_subset("passing")
 
     def watch(self) -> None:
-        """Sample memory, and kill the first worker a third of the way through."""
-        started, killed = time.monotonic(), False
+        """Sample the first worker's memory, and kill the newest now and then."""
+        started = time.monotonic()
         while (elapsed := time.monotonic() - started) < self.seconds:
             workers = [entry["pid"] for entry in self.entries("worker ready")]
-            if elapsed > self.seconds / 3 and not killed:
-                os.kill(workers[0], signal.SIGKILL)
-                killed = True
-            for pid in workers[killed:]:
+            is_due = min(KILL_PAUSE, self.seconds / 3) * (self.kills + 1) < elapsed
+            if is_due and len(workers) == WORKERS + self.kills and elapsed < self.seconds - 5:
+                os.kill(workers[-1], signal.SIGKILL)
+                self.kills += 1
+            for pid in workers[:1]:
                 with suppress(OSError):
                     self.memory.setdefault(pid, []).append(private_megabytes(pid))
             time.sleep(1)
@@ -96,7 +127,8 @@ class Soak:
 
     def run(self) -> tuple[Counter[str], int]:
         """What became of the calls, and the server's exit status."""
-        command = [*POLYSEME, "serve", self.space, "--port", "0", "--workers", str(WORKERS)]
+        command = [*POLYSEME, "serve", self.space, self.items, "--port", "0"]
+        command += ["--workers", str(WORKERS)]
         with (
             self.log.open("w") as log,
             subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, text=True) as server,
@@ -104,15 +136,23 @@ class Soak:
             try:
                 assert server.stdout
                 address = server.stdout.readline().split(" over gRPC at ")[1].split()[0]
-                with Client(address, connections=16) as client, ThreadPoolExecutor() as pool:
+                with (
+                    Client(address, "space", connections=16) as client,
+                    Client(address, "items", connections=8) as items,
+                    ThreadPoolExecutor(CALLERS + WRITERS + 2) as pool,
+                ):
                     client.create_subset("part", PART)
                     callers = [pool.submit(self.call, client, seed) for seed in range(CALLERS)]
-                    reloading = pool.submit(self.reload, client)
+                    rows = self.builds.truths[0].rows
+                    self.writers = [Writer(items, number, rows) for number in range(WRITERS)]
+                    callers += [pool.submit(self.repeat, writer.step) for writer in self.writers]
+                    chores = [pool.submit(self.reload, client), pool.submit(self.compact)]
                     try:
                         self.watch()
                     finally:
                         self.done.set()
-                    reloading.result()
+                    for chore in chores:
+                        chore.result()
                     outcomes = sum((caller.result() for caller in callers), Counter[str]())
             finally:
                 server.terminate()
@@ -135,8 +175,9 @@ def main() -> int:
         soak = Soak(Path(folder), seconds)
         soak.prepare()
         outcomes, status = soak.run()
-        ended = len(soak.entries("replacing a worker that ended"))
-        crashes = max(0, ended - 1) + len(soak.entries("a call failed")) + bool(status)
+        lost = soak.lost_writes()
+        ended = len(soak.entries("replacing a worker, which ended"))
+        crashes = max(0, ended - soak.kills) + len(soak.entries("a call failed")) + bool(status)
 
     # The first quarter warms up. The worker that lived throughout has the most samples.
     quarters = np.array_split(max(soak.memory.values(), key=len), 4)
@@ -144,8 +185,10 @@ def main() -> int:
     report, recall = Report(), soak.builds.recall()
     report.add("requests, good and bad", f"{outcomes.total():,} in {seconds} s")
     report.add("reloads", str(soak.reloads))
+    report.add("compactions finished, and killed", f"{soak.compactions}, {soak.killed_compactions}")
     checks = [
-        ("killed workers replaced", str(min(ended, 1)), "1", ended >= 1),
+        ("killed workers replaced", str(ended), str(soak.kills), ended >= soak.kills > 0),
+        ("writes lost after a restart", str(lost), "0", not lost),
         ("wrong answers", str(outcomes["wrong"]), "0", not outcomes["wrong"]),
         ("failed calls", str(outcomes["failed"]), "0", not outcomes["failed"]),
         ("crashes and internal errors", str(crashes), "0", not crashes),

@@ -32,12 +32,12 @@ class Truth:
 
 
 class Builds:
-    """Two builds give the same words each other's vectors, so no mixture of them passes."""
+    """Two builds differ in every vector, so no mixture of them passes."""
 
     def __init__(self, words: list[str], rows: np.ndarray) -> None:
         self.words, self.size = words, len(words)
         rows = rows.astype(np.float32)
-        self.truths = [Truth(words, rows), Truth(words, np.roll(rows, 1, axis=0))]
+        self.truths = [Truth(words, rows), Truth(words, rows + np.roll(rows, 1, axis=0) / 8)]
         self._by_version: dict[str, Truth] = {}
         self._changed = threading.Condition()
         self._found = self._wanted = 0

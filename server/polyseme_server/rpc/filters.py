@@ -1,6 +1,7 @@
 """A Filter message → a filter."""
 
 import math
+from functools import lru_cache
 from typing import Any
 
 from polyseme.v1 import filter_pb2 as pb
@@ -27,7 +28,13 @@ _OPERATORS: dict[int, Any] = {
 
 
 def read_filter(message: pb.Filter) -> Filter:
-    return _Reader().filter(message)
+    """Equal messages in a row give the very same filter, by which a batch shares its mask."""
+    return _read(message.SerializeToString())
+
+
+@lru_cache(maxsize=4)
+def _read(data: bytes) -> Filter:
+    return _Reader().filter(pb.Filter.FromString(data))
 
 
 class _Reader:

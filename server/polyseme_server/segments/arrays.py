@@ -1,8 +1,8 @@
 """A segment whose entries are the rows of arrays, in rank order. It searches by brute force."""
 
 import copy
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
 from typing import Any, Self
 
 import numpy as np
@@ -93,7 +93,7 @@ class ArraySegment:
         return self.vocabulary.words(self._own_rows(ranks).tolist())
 
     def vectors(self, ranks: np.ndarray) -> np.ndarray:
-        return self.matrix.rows(self._own_rows(ranks))
+        return self.matrix.vectors.take(self._own_rows(ranks), 0).astype(np.float32, copy=False)
 
     def fields(self, ranks: np.ndarray) -> list[str]:
         return self._fields.as_json(self._own_rows(ranks).tolist())
@@ -102,17 +102,15 @@ class ArraySegment:
         return list(map(self._codes().of, self._own_rows(ranks).tolist()))
 
     def search(self, plans: Sequence[Plan]) -> list[Ranked]:
-        answers = []
-        # A batch mostly has one filter. By their spelling, since Python takes True for 1.
-        for _, run in groupby(plans, lambda plan: plan.filter and repr(plan.filter)):
-            alike = list(run)
-            for hits in self._search(alike, self._selections(alike)):
-                words, ranks = self.vocabulary.words(hits.rows.tolist()), self._ranks_of(hits.rows)
-                answers.append(Ranked(words, hits.scores.tolist(), ranks.tolist()))
-        return answers
+        return list(map(self._ranked, self._search(plans, self._selections(plans))))
 
-    def _search(self, plans: list[Plan], selections: Iterator[Selection]) -> list[Hits]:
+    def _search(self, plans: Sequence[Plan], selections: Iterator[Selection]) -> list[Hits]:
         return [self._scan(plan.goal, selection) for plan, selection in zip(plans, selections)]
+
+    def _ranked(self, hits: Hits) -> Ranked:
+        rows = hits.rows.tolist()
+        ranks = rows if self._ranks is None else self._ranks.take(hits.rows).tolist()
+        return Ranked(self.vocabulary.words(rows), hits.scores.tolist(), ranks)
 
     def _scan(self, goal: Goal, selection: Selection) -> Hits:
         if not selection.count:
@@ -128,12 +126,14 @@ class ArraySegment:
             case TopOfSense():
                 return top_of_sense(self._codes().lists, goal.sense, selection)
 
-    def _selections(self, plans: list[Plan]) -> Iterator[Selection]:
-        """For plans with one filter. An allow list's mask lives only while it is searched."""
-        passing = self._is_held
-        if (tree := plans[0].filter) is not None:
-            passing = _both(self._fields.passing(tree), passing)
+    def _selections(self, plans: Sequence[Plan]) -> Iterator[Selection]:
+        """Plans that follow each other with the very same filter share its mask."""
+        tree, passing = None, self._is_held
         for plan in plans:
+            if plan.filter is not tree:
+                tree, passing = plan.filter, self._is_held
+                if tree is not None:
+                    passing = _both(self._fields.passing(tree), passing)
             count, excluded = self._count_below(plan.max_rank), self._known_rows(plan.excluded)
             selection = Selection(plan.k, count, excluded, passing)
             if plan.allowed is not None:
@@ -146,7 +146,13 @@ class ArraySegment:
         if rank is None:
             return self.matrix.size
         ranks = self._ranks
-        return min(rank, self.matrix.size) if ranks is None else int(ranks.searchsorted(rank))
+        return min(rank, self.matrix.size) if ranks is None else bisect_left(ranks.data, rank)
+
+    def _row(self, rank: int) -> int:
+        """As `_rows`. Most queries have one rank to look up, for which NumPy's set-up is slow."""
+        row = self._count_below(rank)
+        is_here = row < self.matrix.size and (self._ranks is None or self._ranks.data[row] == rank)
+        return row if is_here else MISSING
 
     def _rows(self, ranks: np.ndarray) -> np.ndarray:
         """MISSING for a rank that was never here."""
@@ -158,6 +164,8 @@ class ArraySegment:
     def _known_rows(self, ranks: Sequence[int] | np.ndarray) -> np.ndarray:
         if not len(ranks):
             return NO_ROWS
+        if len(ranks) == 1:
+            return NO_ROWS if (row := self._row(ranks[0])) == MISSING else np.array([row])
         rows = self._rows(np.asarray(ranks, np.int64))
         return rows[rows != MISSING]
 

@@ -1,7 +1,7 @@
 """A segment on disk: mapped arrays, with indexes over them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -13,6 +13,7 @@ from polyseme_server.indexes.selection import Hits, Selection
 from polyseme_server.segments.arrays import ArraySegment
 from polyseme_server.segments.plan import Goal, Nearest, Plan, TopOfDimension
 from polyseme_server.store.folder import Folder
+from polyseme_server.store.key_table import MISSING
 from polyseme_server.store.matrix import Matrix
 from polyseme_server.store.subsets import StoredSubsets
 
@@ -26,7 +27,7 @@ class BuiltSegment(ArraySegment):
         if folder.info["senses"]:  # Mapped now, since a newer version may clear the files.
             self._codes().lists  # noqa: B018
 
-    def _search(self, plans: list[Plan], selections: Iterator[Selection]) -> list[Hits]:
+    def _search(self, plans: Sequence[Plan], selections: Iterator[Selection]) -> list[Hits]:
         """Plans that share an index are searched together."""
         found: dict[int, Hits] = {}
         waiting: dict[Index, list[tuple[int, np.ndarray, Selection]]] = defaultdict(list)
@@ -62,11 +63,9 @@ class BuiltSegment(ArraySegment):
         return index if index.view.dimensions is goal.dimensions else None
 
     def _held_row(self, rank: int | None) -> int | None:
-        if rank is None:
+        if rank is None or (row := self._row(rank)) == MISSING:
             return None
-        row = self._count_below(rank)
-        is_here = self._count_below(rank + 1) > row
-        return row if is_here and (self._is_held is None or self._is_held[row]) else None
+        return row if self._is_held is None or self._is_held[row] else None
 
 
 def _open_subset(matrix: Matrix, folder: Folder) -> Index:

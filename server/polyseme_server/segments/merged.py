@@ -77,8 +77,9 @@ class MergedSegments:
             yield Entries(self.keys(ranks), ranks, self.vectors(ranks), self.fields(ranks), aliases)
 
     def search(self, plans: Sequence[Plan]) -> list[Ranked]:
-        answers = [segment.search(plans) for segment in self.segments]
-        return answers[0] if len(answers) == 1 else list(map(merge, plans, zip(*answers)))
+        if len(self.segments) == 1:
+            return self.segments[0].search(plans)
+        return list(map(merge, plans, zip(*[each.search(plans) for each in self.segments])))
 
     def _find_loosely(self, words: list[str], forgiving: bool) -> list[int]:
         found = reduce(_lower, [each.find_spellings(words, forgiving) for each in self.segments])

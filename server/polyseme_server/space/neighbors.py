@@ -42,10 +42,12 @@ def plan(
 
 
 def run(space: Space, plans: Sequence[Plan], checkpoint: Callable[[], None]) -> list[Ranked]:
-    """Plans that can use an index are searched together. Each of the others is a step."""
+    """Plans that can use an index, and have one filter, are searched together in one step."""
     answers: dict[int, Ranked] = {}
-    together = [at for at, each in enumerate(plans) if each.may_use_index]
-    for step in [together, *([at] for at, each in enumerate(plans) if not each.may_use_index)]:
+    steps: dict[object, list[int]] = {}
+    for at, each in enumerate(plans):
+        steps.setdefault(id(each.filter) if each.may_use_index else (at,), []).append(at)
+    for step in steps.values():
         checkpoint()
         answers.update(zip(step, space.search([plans[at] for at in step])))
     return [answers[at] for at in range(len(plans))]
