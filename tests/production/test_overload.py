@@ -181,13 +181,12 @@ def test_unread_streams_hold_up_nobody_and_can_still_be_read(small_path):
 def test_unread_replies_are_cut_off_once_they_hold_too_much(small_path, monkeypatch, method, asked):
     cut_off = []
     monkeypatch.setattr(scheduler, "STALLED_SECONDS", 0.1)
-    monkeypatch.setattr(scheduler.OpenCall, "memory", property(lambda c: 900 * c.reply_bytes))
     monkeypatch.setattr(grpc._server._Context, "cancel", _noting(cut_off))
-    with serving(small_path) as client:
-        streams = unread(client.address, method, asked, 6)
-        eventually(lambda: len(cut_off) >= 4)
+    with serving(small_path, limits=Limits(call_megabytes=3)) as client:
+        streams = unread(client.address, method, asked, 12)
+        eventually(lambda: len(cut_off) >= 6, seconds=25)
         endings = [_ending(stream) for stream in streams]
-    assert endings.count(Code.CANCELLED) >= 4
+    assert endings.count(Code.CANCELLED) >= 6
     assert Code.OK in endings
 
 

@@ -1,5 +1,6 @@
 """What a handler knows of the call that it answers."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from time import monotonic
@@ -55,15 +56,12 @@ class Call:
         """
         self.seconds += seconds
         self.memory += memory
-        for name, needed in (
-            ("call_seconds", self.seconds),
-            ("call_megabytes", self.memory / MEGABYTE),
-        ):
-            if needed > getattr(self.limits, name):
-                excess = self.limits.excess(name, int(needed) + 1)
-                raise InvalidRequest(field, f"ask for less at a time: an estimated {excess}")
-        if memory:
-            self.checkpoint()
+        if self.seconds > self.limits.call_seconds:
+            raise self._over_budget(field, "call_seconds", self.seconds)
+        if self.memory > MEGABYTE:
+            if self.memory > self.limits.call_megabytes * MEGABYTE:
+                raise self._over_budget(field, "call_megabytes", self.memory / MEGABYTE)
+            self.checkpoint()  # Calls that need much take turns at having it.
 
     def checkpoint(self) -> None:
         """Long work calls this every few milliseconds: here it waits its turn, or is stopped."""
@@ -72,6 +70,10 @@ class Call:
             raise TimedOut(f"the server stopped this call; ask for less at a time: {excess}")
         self.pace(self.memory)
         self.deadline += monotonic() - now
+
+    def _over_budget(self, field: str, limit: str, needed: float) -> InvalidRequest:
+        excess = self.limits.excess(limit, math.ceil(needed))
+        return InvalidRequest(field, f"ask for less at a time: an estimated {excess}")
 
 
 # Gives a response or, for a streaming method, yields them. `space_version` is filled in for it.

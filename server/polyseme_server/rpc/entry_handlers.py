@@ -39,15 +39,21 @@ def fields(call: Call, request: pb.FieldsRequest) -> Iterator[pb.FieldsResponse]
     space = call.space
     ranks = space.resolve(call.limits.words(request.keys, "batch_size", "keys"), "keys", Remarks())
     response, size = pb.FieldsResponse(), 0
-    for start in range(0, len(ranks), _FIELDS_AT_ONCE):
-        call.checkpoint()
-        for text in space.fields(ranks[start : start + _FIELDS_AT_ONCE]):
-            if size > call.limits.message_bytes // 8:
-                yield response
-                response, size = pb.FieldsResponse(), 0
-            response.fields_json.append(text)
-            size += len(text)
+    for text in fields_of(call, ranks.tolist()):
+        if size > call.limits.streamed_bytes:
+            yield response
+            call.checkpoint()
+            response, size = pb.FieldsResponse(), 0
+        response.fields_json.append(text)
+        size += len(text)
     yield response
+
+
+def fields_of(call: Call, ranks: list[int]) -> Iterator[str]:
+    for start in range(0, len(ranks), _FIELDS_AT_ONCE):
+        if start:
+            call.checkpoint()
+        yield from call.space.fields(ranks[start : start + _FIELDS_AT_ONCE])
 
 
 def _packed(entry: pb.Entry, at: int) -> bytes:

@@ -30,8 +30,13 @@ class Limits:
     message_bytes: int = _limit(4 << 20, "bytes in one message, either way")
     subsets: int = _limit(64, "stored subsets in a space")
     concurrent_calls: int = _limit(64, "calls running in one worker; further ones wait")
-    call_seconds: int = _limit(60, "seconds of work in a call that only reads")
+    call_seconds: int = _limit(120, "seconds of work in a call that only reads")
     call_megabytes: int = _limit(256, "megabytes of memory that one call may need")
+
+    @property
+    def streamed_bytes(self) -> int:
+        """A stream sends its message at this size, so one that is not read holds little."""
+        return self.message_bytes // 32
 
     def excess(self, name: str, value: int) -> str:
         cap, setting = getattr(self, name), flag(name)

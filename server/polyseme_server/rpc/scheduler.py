@@ -5,6 +5,9 @@ gRPC gives each open call a thread, which is always in one of three states:
 - *awaiting its caller*, for a request or for a reply to be read. That holds up no other call.
 - *queued* for a turn.
 - *running*. Only a few run at once: a thread that wants the GIL waits for every other that does.
+
+A call is *long* once it has used up a turn, or from the start if its request is big. Long calls
+and quick ones each have their own share of the running, so neither kind waits for the other.
 """
 
 import math
@@ -21,16 +24,20 @@ from polyseme_server.rpc.limits import MEGABYTE, Limits
 from polyseme_server.rpc.status import Abandoned, Overloaded
 
 TURN_SECONDS = 0.02  # A few of the GIL's own intervals, so that changing turns costs little.
-BLOCKED_SECONDS = 0.1  # A call with no checkpoint for this long may wait for a disk or a lock.
+BLOCKED_SECONDS = 0.1  # A quick call or a write that runs this long may wait for a disk or a lock.
 STALLED_SECONDS = 1.0  # A caller that has not read a reply for this long is not reading.
 SILENT_SECONDS = 30.0  # for a request to arrive, or a reply to be read
 OVERLOAD_SECONDS = 15.0  # A call that has had no turn by then is not part of a short burst.
+MOST_QUICK = 8  # running at once. With fewer, handing turns over slows a busy server down.
 MOST_QUEUED = 1024
 MOST_AWAITING = 1024
-LARGE_BYTES = 8 * MEGABYTE
+LONG_REQUEST_BYTES = 64 << 10
+LARGE_BYTES = 8 * MEGABYTE  # of memory
 # How many calls of these kinds may be under way at once. A large one holds its memory between
 # turns, and a write may wait for another's lock.
 PLACES = {"large": 4, "write": 16}
+_REQUEST_COPIES = 20  # A request's words take this many times its bytes as Python objects.
+_REPLY_COPIES = 4  # as a message, as bytes, and in gRPC's buffers
 
 
 class OpenCall:
@@ -41,7 +48,7 @@ class OpenCall:
         self.context = context
         self.kind: str | None = None  # a key of PLACES
         self.request_bytes = self.claimed_bytes = self.reply_bytes = 0
-        self.has_run = False
+        self.has_run = self.is_long = False
         self.since = 0.0  # when it entered its present state
         self.patience = SILENT_SECONDS  # with its caller
         self.woken: threading.Event | None = None
@@ -53,7 +60,7 @@ class OpenCall:
 
     @property
     def memory(self) -> int:
-        return self.request_bytes + self.claimed_bytes + self.reply_bytes
+        return self.request_bytes + self.claimed_bytes + _REPLY_COPIES * self.reply_bytes
 
     def await_request(self, *, for_ever: bool = False) -> None:
         self.request_bytes = self.claimed_bytes = self.reply_bytes = 0
@@ -62,21 +69,22 @@ class OpenCall:
 
     def begin(self, request_bytes: int, *, writes: bool) -> None:
         """Wait for a request's first turn."""
-        self.request_bytes, self.has_run = request_bytes, False
+        self.request_bytes = request_bytes
+        self.has_run, self.is_long = False, request_bytes > LONG_REQUEST_BYTES
         self.kind = "write" if writes else None
         self._scheduler.take_turn(self)
 
     def pace(self, claimed_bytes: int) -> None:
         """A checkpoint. A write never gives way there, as it may hold a lock."""
-        self.claimed_bytes = claimed_bytes
-        if self.kind is None and claimed_bytes > LARGE_BYTES:
+        self.claimed_bytes = claimed_bytes + _REQUEST_COPIES * self.request_bytes
+        if self.kind is None and self.claimed_bytes > LARGE_BYTES:
             self.kind = "large"
         elif not self.reply_bytes and monotonic() - self.since < TURN_SECONDS:
             return
         if not self.context.is_active():
             raise _abandoned()
         if self.kind != "write":
-            self.reply_bytes = 0
+            self.reply_bytes, self.has_run, self.is_long = 0, True, True
             self._scheduler.take_turn(self)
 
     def await_reading(self, reply_bytes: int) -> None:
@@ -89,26 +97,26 @@ class OpenCall:
 
 
 class Scheduler:
-    def __init__(self, limits: Limits, width: int) -> None:
-        """`width` calls run at once, or up to the limit of concurrent calls if those block."""
+    def __init__(self, limits: Limits, most_long: int) -> None:
         self._limits = limits
-        self._width = width
+        self._most_long = most_long
         self._lock = threading.Lock()
         self._awaiting: set[OpenCall] = set()
         self._queued: set[OpenCall] = set()
-        self._running: set[OpenCall] = set()
-        self._blocked: set[OpenCall] = set()  # running too, but not counted against the width
+        self._running: set[OpenCall] = set()  # up to the limit of concurrent calls
+        self._quick: set[OpenCall] = set()  # Of those, the ones that count against each share:
+        self._long: set[OpenCall] = set()  # all but the blocked.
         self._placed: set[OpenCall] = set()  # They hold one of the PLACES of their kind.
         self._usage: dict[str, float] = {}  # by connection: seconds lately run while others waited
         self._last_sweep = monotonic()
 
     def open_calls(self) -> int:
-        return len(self._awaiting) + len(self._queued) + len(self._running) + len(self._blocked)
+        return len(self._awaiting) + len(self._queued) + len(self._running)
 
     def unanswered(self) -> set[OpenCall]:
         with self._lock:
             unread = {call for call in self._awaiting if call.reply_bytes}
-            return self._queued | self._running | self._blocked | unread
+            return self._queued | self._running | unread
 
     def await_caller(self, call: OpenCall) -> None:
         with self._lock:
@@ -124,7 +132,7 @@ class Scheduler:
         """Return once the call may run."""
         with self._lock:
             self._leave_state(call)
-            if not self._queued and self._has_room() and self._has_place(call):
+            if not self._queued and self._may_start(call):
                 self._start(call)
                 return
             woken = call.woken = threading.Event()
@@ -147,8 +155,8 @@ class Scheduler:
         with self._lock:
             now = monotonic()
             blocked = {call for call in self._running if now - call.since > BLOCKED_SECONDS}
-            self._running -= blocked
-            self._blocked |= blocked
+            self._quick -= blocked
+            self._long -= {call for call in blocked if call.kind == "write"}
             self._sweep_queued(now)
             self._sweep_awaiting(now)
             kept = 0.5 ** (now - self._last_sweep)  # Each second halves a connection's usage.
@@ -158,10 +166,10 @@ class Scheduler:
 
     def _leave_state(self, call: OpenCall) -> None:
         now = monotonic()
-        if call in self._running or call in self._blocked:
-            self._running.discard(call)
-            self._blocked.discard(call)
-            call.has_run = True
+        if call in self._running:
+            self._running.remove(call)
+            self._quick.discard(call)
+            self._long.discard(call)
             if self._queued:
                 used = self._usage.get(call.connection, 0)
                 self._usage[call.connection] = used + now - call.since
@@ -169,10 +177,12 @@ class Scheduler:
             self._awaiting.discard(call)
         call.since = now
 
-    def _has_room(self) -> bool:
-        running = len(self._running)
-        in_progress = running + len(self._blocked)
-        return running < self._width and in_progress < self._limits.concurrent_calls
+    def _may_start(self, call: OpenCall) -> bool:
+        if len(self._running) >= self._limits.concurrent_calls:
+            return False
+        if call.is_long:
+            return len(self._long) < self._most_long and self._has_place(call)
+        return len(self._quick) < MOST_QUICK and self._has_place(call)
 
     def _has_place(self, call: OpenCall) -> bool:
         if call.kind is None or call in self._placed:
@@ -182,25 +192,14 @@ class Scheduler:
     def _start(self, call: OpenCall) -> None:
         call.since = monotonic()
         self._running.add(call)
+        (self._long if call.is_long else self._quick).add(call)
         if call.kind:
             self._placed.add(call)
 
     def _start_queued(self) -> None:
-        """New calls and long ones share the width equally, and so do connections."""
-        while self._queued and self._has_room():
-            long = sum(call.has_run for call in self._running)
-            alike = {True: long, False: len(self._running) - long}
-            first = min(
-                filter(self._has_place, self._queued),
-                key=lambda call: (
-                    alike[call.has_run],
-                    self._usage.get(call.connection, 0),
-                    call.since,
-                ),
-                default=None,
-            )
-            if first is None:
-                return
+        """First the calls of whichever connection has run the least, then the oldest."""
+        while self._queued and (ready := list(filter(self._may_start, self._queued))):
+            first = min(ready, key=lambda call: (self._usage.get(call.connection, 0), call.since))
             self._start(first)
             self._wake(first)
 

@@ -28,7 +28,7 @@ _CONNECTION_AGE_MS = 120_000
 _FLUSH_SECONDS = 1.0  # for the last replies to leave, before idle streams are cut
 _SWEEP_SECONDS = 0.05
 _TIDY_SECONDS = 2.0
-_MOST_RUNNING = 8  # More would mostly wait for the GIL.
+_MOST_LONG_CALLS = 4  # running at once: more would mostly wait for the GIL.
 # More than the scheduler keeps open, so that a new call always finds one.
 _MOST_THREADS = 2 * (MOST_AWAITING + MOST_QUEUED)
 
@@ -56,7 +56,7 @@ class Server:
         self._registry = Registry(
             settings.spaces, prepare_to_serve, read_only=settings.access.read_only
         )
-        self._scheduler = Scheduler(limits, width=min(max(core_count(), 2), _MOST_RUNNING))
+        self._scheduler = Scheduler(limits, min(max(core_count(), 2), _MOST_LONG_CALLS))
         self._threads = CallThreads(_MOST_THREADS + limits.concurrent_calls)
         self._health = Health(self._registry, _SERVICE_NAMES)
         self._registry.on_change = self._health.report

@@ -1,6 +1,7 @@
 """The handlers of PolysemeService: protobuf in, a question to the space, protobuf out."""
 
 import dataclasses
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,18 +9,21 @@ from polyseme.v1 import polyseme_pb2 as pb
 from polyseme_server import filters
 from polyseme_server.build import subsets
 from polyseme_server.errors import within
-from polyseme_server.rpc import entry_handlers, requests
+from polyseme_server.rpc import costs, entry_handlers, requests
 from polyseme_server.rpc.call import Call, Service
 from polyseme_server.rpc.filters import read_filter
 from polyseme_server.segments.plan import Plan, Ranked
 from polyseme_server.space import dimensions, neighbors, senses
-from polyseme_server.space.queries import Query, Remarks
-from polyseme_server.space.space import Space
-from polyseme_server.store.matrix import blocks
+from polyseme_server.space.queries import Query, Relation, Remarks, SubsetInput
 from polyseme_server.store.shelf import shelved
 
-_BATCH_QUERIES = 250  # Searched together; fewer where k is large.
+# The queries of a batch that are searched together, without a checkpoint: so many at most, fewer
+# where k is large, or where they would take long if the index left them all to the scan.
+_BATCH_QUERIES = 250
 _BATCH_RESULTS = 20_000
+_BATCH_SCAN_SECONDS = 1.0
+_KEPT_PLAN_BYTES = 48 << 20  # A batch whose plans take more is planned twice instead.
+_LEAST_WORD_BYTES = 12  # of a ScoredWord in a reply
 
 
 def describe(call: Call, request: pb.DescribeRequest) -> pb.DescribeResponse:
@@ -48,15 +52,18 @@ def vectors(call: Call, request: pb.VectorsRequest) -> Iterator[pb.VectorsRespon
     space, remarks = call.space, Remarks()
     words = call.limits.words(request.words, "batch_size", "words")
     ranks = space.resolve(words, "words", remarks)
+    full = call.limits.streamed_bytes
+    step = max(1, full // (4 * space.width))
     response, size = pb.VectorsResponse(), 0
-    for block in blocks(len(ranks), space.width):
-        call.checkpoint()
+    for start in range(0, len(ranks), step):
+        block = slice(start, start + step)
         values = space.vectors(ranks[block])
         if request.standardized:
             values = space.model.scale.standardize(values)
         for word, rank, vector in zip(words[block], ranks[block].tolist(), values):
-            if _is_full(size, call):
+            if size > full:
                 yield response
+                call.checkpoint()
                 response, size = pb.VectorsResponse(), 0
             added = response.vectors.add(
                 word=remarks.resolved[word], rank=rank, values=vector.tolist()
@@ -69,9 +76,11 @@ def neighbors_of_one(call: Call, request: pb.NeighborsRequest) -> pb.NeighborsRe
     space, remarks = call.space, Remarks()
     with within("query"):
         query = requests.read_query(request.query, call.limits)
+        seconds = costs.query_seconds(space, query) + costs.filter_seconds(space, query.filter)
+        call.spend("", seconds=seconds, memory=costs.query_bytes(space, query))
         plan = neighbors.plan(space, query, remarks, call.checkpoint)
     response = pb.NeighborsResponse()
-    _fill_neighborhood(response.result, space, query, space.search([plan])[0], remarks)
+    _fill_neighborhood(response.result, call, query, space.search([plan])[0], remarks)
     return response
 
 
@@ -79,42 +88,70 @@ def neighbors_batch(
     call: Call, request: pb.NeighborsBatchRequest
 ) -> Iterator[pb.NeighborsBatchResponse]:
     """Every query is checked before the first is answered."""
+    space, queries = call.space, _read_batch(call, request)
+    planned = _planned(call, queries)
+    if (plan_bytes := len(queries) * costs.plan_bytes(space)) <= _KEPT_PLAN_BYTES:
+        call.spend("queries", memory=plan_bytes)
+        planned = iter(list(planned))
+    else:
+        for _ in _planned(call, queries):
+            pass
+
+    by_results = _BATCH_RESULTS // max((query.k for query in queries), default=1)
+    by_scans = int(_BATCH_SCAN_SECONDS / (costs.scan_seconds(space, None, space.width) or 1))
+    step = max(1, min(_BATCH_QUERIES, by_results, by_scans))
+    response, size = pb.NeighborsBatchResponse(), 0
+    while chunk := list(itertools.islice(planned, step)):
+        found = neighbors.run(space, [plan for _, plan, _ in chunk], call.checkpoint)
+        for (query, _, remarks), ranked in zip(chunk, found):
+            if size > call.limits.streamed_bytes or len(response.results) == step:
+                yield response
+                call.checkpoint()
+                response, size = pb.NeighborsBatchResponse(), 0
+            result = response.results.add()
+            _fill_neighborhood(result, call, query, ranked, remarks)
+            size += result.ByteSize()
+    yield response
+
+
+def _read_batch(call: Call, request: pb.NeighborsBatchRequest) -> list[Query]:
+    """Its queries, if together they are within the limits and the budget."""
     space, limits = call.space, call.limits
     limits.check("batch_size", len(request.queries), "queries")
-    plans, asked = [], []
+    queries, seconds, memory, last_filter = [], 0.0, 0, None
     for number, message in enumerate(request.queries):
         call.checkpoint()
         with within(f"queries[{number}]"):
-            query, remarks = requests.read_query(message, limits), Remarks()
-            plans.append(neighbors.plan(space, query, remarks, call.checkpoint))
-        asked.append((Query(min_score=query.min_score, with_fields=query.with_fields), remarks))
-    sizes = [plan.k for plan in plans]
-    limits.check("results", sum(sizes), "queries")
+            queries.append(query := requests.read_query(message, limits))
+        seconds += costs.query_seconds(space, query)
+        memory = max(memory, costs.query_bytes(space, query))
+        if query.filter != last_filter:
+            seconds += costs.filter_seconds(space, last_filter := query.filter)
+    limits.check("results", sum(query.k for query in queries), "queries")
+    call.spend("queries", seconds=seconds, memory=memory)
+    return queries
 
-    step = max(1, min(_BATCH_QUERIES, _BATCH_RESULTS // max(sizes, default=1)))
-    response, size = pb.NeighborsBatchResponse(), 0
-    for start in range(0, len(plans), step):
-        found = neighbors.run(space, plans[start : start + step], call.checkpoint)
-        for (query, remarks), ranked in zip(asked[start : start + step], found):
-            if _is_full(size, call) or len(response.results) == step:
-                yield response
-                response, size = pb.NeighborsBatchResponse(), 0
-            result = response.results.add()
-            _fill_neighborhood(result, space, query, ranked, remarks)
-            size += result.ByteSize()
-    yield response
+
+def _planned(call: Call, queries: list[Query]) -> Iterator[tuple[Query, Plan, Remarks]]:
+    for number, query in enumerate(queries):
+        call.checkpoint()
+        with within(f"queries[{number}]"):
+            plan = neighbors.plan(call.space, query, remarks := Remarks(), call.checkpoint)
+        yield query, plan, remarks
 
 
 def similarity(call: Call, request: pb.SimilarityRequest) -> pb.SimilarityResponse:
     limits, remarks = call.limits, Remarks()
     firsts = limits.words((pair.first for pair in request.pairs), "batch_size", "pairs")
     seconds = limits.words((pair.second for pair in request.pairs), "batch_size", "pairs")
+    if (context := requests.read_optional_context(request, limits)) is not None:
+        call.spend("pairs", seconds=costs.reading_seconds(call.space, context, len(firsts)))
     scores = neighbors.similarity(
         call.space,
         list(zip(firsts, seconds)),
-        requests.read_optional_context(request, limits),
+        context,
         requests.read_method(request.method),
-        requests.read_subset(request.subset, limits) if request.HasField("subset") else None,
+        _read_subset(call, request.subset) if request.HasField("subset") else None,
         remarks,
         call.checkpoint,
     )
@@ -186,12 +223,17 @@ def top_words(call: Call, request: pb.TopWordsRequest) -> pb.TopWordsResponse:
     goals = dimensions.top_word_goals(
         space, by_dimension, by_sense, request.senses_version, request.lowest
     )
-    response = pb.TopWordsResponse()
+    if by_dimension and tree is None:  # Then each ranking is known to be full.
+        words = len(numbers) * min(k, space.size, max_rank or k)
+        limits.check_reply(words * _LEAST_WORD_BYTES)
+    call.spend(field, seconds=len(numbers) * costs.filter_seconds(space, tree))
+    response, size = pb.TopWordsResponse(), 0
     for number, goal in zip(numbers, goals):
         if response.rankings:
+            limits.check_reply(size := size + response.rankings[-1].ByteSize())
             call.checkpoint()
         (ranked,) = space.search([Plan(goal, k, max_rank, filter=tree)])
-        _add_words(response.rankings.add(id=number).words, space, ranked, request.with_fields)
+        _add_words(response.rankings.add(id=number).words, call, ranked, request.with_fields)
     return response
 
 
@@ -199,7 +241,7 @@ def score_relation(call: Call, request: pb.ScoreRelationRequest) -> pb.ScoreRela
     # Sets are long, and echoing every word would take as much time as scoring them.
     space, remarks = call.space, Remarks(only_respelled=True)
     with within("relation"):
-        relation = requests.read_relation(request.relation, call.limits)
+        relation = _afforded(call, requests.read_relation(request.relation, call.limits), "")
         scores = dimensions.score_relation(space, relation, remarks)
     return pb.ScoreRelationResponse(scores=scores.tolist(), resolved=remarks.resolved)
 
@@ -208,7 +250,7 @@ def apply_relation(call: Call, request: pb.ApplyRelationRequest) -> pb.ApplyRela
     remarks = Remarks()
     ranked = dimensions.apply_relation(
         call.space,
-        requests.read_relative(request.relative, call.limits),
+        _afforded(call, requests.read_relative(request.relative, call.limits), "relative"),
         call.limits.word(request.word, "word"),
         request.top_dimensions if request.HasField("top_dimensions") else None,
         requests.read_k(request, call.limits),
@@ -216,7 +258,7 @@ def apply_relation(call: Call, request: pb.ApplyRelationRequest) -> pb.ApplyRela
         remarks,
     )
     response = pb.ApplyRelationResponse()
-    _fill_neighborhood(response.result, call.space, Query(), ranked, remarks)
+    _fill_neighborhood(response.result, call, Query(), ranked, remarks)
     return response
 
 
@@ -224,7 +266,7 @@ def create_subset(call: Call, request: pb.CreateSubsetRequest) -> pb.CreateSubse
     info = subsets.create_subset(
         call.space,
         request.name,
-        requests.read_subset(request.subset, call.limits),
+        _read_subset(call, request.subset),
         request.replace,
         lambda count: call.limits.check("subsets", count, "name"),
         call.checkpoint,
@@ -242,25 +284,33 @@ def delete_subset(call: Call, request: pb.DeleteSubsetRequest) -> pb.DeleteSubse
     return pb.DeleteSubsetResponse()
 
 
-def _is_full(size: int, call: Call) -> bool:
-    """A streamed message is sent well before the limit, to leave room for its last item."""
-    return size > call.limits.message_bytes // 8
+def _afforded(call: Call, relation: Relation, field: str) -> Relation:
+    call.spend(field, memory=costs.relation_bytes(call.space, relation))
+    return relation
 
 
-def _add_words(words: Any, space: Space, ranked: Ranked, with_fields: bool) -> None:
+def _read_subset(call: Call, message: pb.Subset) -> SubsetInput:
+    subset = requests.read_subset(message, call.limits)
+    call.spend("subset", memory=costs.subset_bytes(call.space, subset))
+    return subset
+
+
+def _add_words(words: Any, call: Call, ranked: Ranked, with_fields: bool) -> None:
     for word, score, rank in zip(*ranked):
         words.add(word=word, score=score, rank=rank)
     if with_fields:
-        for added, fields in zip(words, space.fields(ranked.ranks)):
+        size = 0
+        for added, fields in zip(words, entry_handlers.fields_of(call, ranked.ranks)):
+            call.limits.check_reply(size := size + len(fields))
             added.fields_json = fields
 
 
 def _fill_neighborhood(
-    result: pb.Neighborhood, space: Space, query: Query, ranked: Ranked, remarks: Remarks
+    result: pb.Neighborhood, call: Call, query: Query, ranked: Ranked, remarks: Remarks
 ) -> None:
     if query.min_score is not None:
         ranked = ranked.at_least(query.min_score)
-    _add_words(result.neighbors, space, ranked, query.with_fields)
+    _add_words(result.neighbors, call, ranked, query.with_fields)
     resolved = result.resolved
     for asked, word in remarks.resolved.items():
         resolved[asked] = word
