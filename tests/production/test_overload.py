@@ -1,11 +1,13 @@
 """Too many calls, calls that nobody waits for, and stopping."""
 
 import signal
+import sys
 import threading
 from collections import Counter
 from contextlib import contextmanager, suppress
 
 import grpc
+import psutil
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from prometheus_client import REGISTRY
@@ -188,6 +190,28 @@ def test_unread_replies_are_cut_off_once_they_hold_too_much(small_path, monkeypa
         endings = [_ending(stream) for stream in streams]
     assert endings.count(Code.CANCELLED) >= 6
     assert Code.OK in endings
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only glibc's heap is trimmed.")
+def test_memory_and_threads_return_after_a_burst(starter_path):
+    def private_megabytes():
+        memory = process.memory_info()
+        return (memory.rss - memory.shared) >> 20
+
+    with serve_command(starter_path) as served, Client(served.address) as client:
+        process = psutil.Process(served.process.pid)
+        client.vectors(["apple"] * 10_000)
+        memory, threads = private_megabytes(), process.num_threads()
+        streams = unread(
+            served.address, "Vectors", pb.VectorsRequest(words=["apple"] * 10_000), 128
+        )
+        for stream in streams:
+            next(stream)
+        assert private_megabytes() < memory + 128 * 2
+        for stream in streams:
+            stream.cancel()
+        eventually(lambda: private_megabytes() < memory + 25)
+        eventually(lambda: process.num_threads() < threads + 32)
 
 
 def _noting(cancelled):

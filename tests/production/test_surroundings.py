@@ -72,6 +72,7 @@ def test_other_machines_keep_their_proxy(address, is_local):
 def test_workers_are_refused_where_they_would_not_share_the_load(monkeypatch, capsys):
     monkeypatch.setattr(sys, "platform", "darwin")
     monkeypatch.setattr("polyseme_server.cli.serve.set_up_logging", lambda level: None)
+    monkeypatch.setattr("polyseme_server.cli.serve.use_one_heap", lambda: None)
     monkeypatch.setattr("signal.signal", lambda *_: None)
     assert main(["serve", "absent", "--port", "0", "--workers", "2"]) == 1
     assert "--workers needs Linux" in capsys.readouterr().err

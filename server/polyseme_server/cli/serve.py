@@ -24,6 +24,7 @@ from polyseme_server.rpc.access import is_loopback
 from polyseme_server.rpc.addresses import join_address, reserve_port, resolve_host
 from polyseme_server.rpc.limits import Limits, flag
 from polyseme_server.rpc.logs import LEVELS, set_up_logging
+from polyseme_server.rpc.memory import use_one_heap
 from polyseme_server.web.gateway import listen
 
 _log = logging.getLogger(__name__)
@@ -62,6 +63,7 @@ def register(commands: argparse._SubParsersAction) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    use_one_heap()
     set_up_logging(args.log_level)
     # These fail before the slow part, and say why.
     if args.workers > 1 and sys.platform != "linux":

@@ -122,4 +122,6 @@ def _close_once_read(call: OpenCall, reply_bytes: int) -> None:
 
 def _failure(error: Exception, method: str) -> Failure:
     was_awaiting_request = type(error) is grpc.RpcError
-    return failure(Abandoned("the call was cancelled") if was_awaiting_request else error, method)
+    failed = failure(Abandoned("the call was cancelled") if was_awaiting_request else error, method)
+    error.__traceback__ = None  # Its frames lead back to it, and would keep the call's memory.
+    return failed

@@ -1,11 +1,10 @@
 """Giving back to the system what a burst of calls took: freed memory, and threads."""
 
 import ctypes
+import os
 from collections.abc import Callable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import Any
-
-from polyseme_server.parallel import keep_libraries_serial
 
 _ARENA_MAX = -8  # from malloc.h
 _SPARE_THREADS = 32
@@ -15,9 +14,13 @@ _is_glibc = hasattr(_libc, "gnu_get_libc_version")  # Other C libraries are left
 
 
 def use_one_heap() -> None:
-    """glibc would give threads heaps of their own, each keeping up to 64 MB that no trim frees."""
+    """glibc would give threads heaps of their own, each keeping up to 64 MB that no trim frees.
+
+    Call this before importing the server, whose libraries start threads.
+    """
     if _is_glibc:
         _libc.mallopt(_ARENA_MAX, 1)
+        os.environ["MALLOC_ARENA_MAX"] = "1"  # for child processes
 
 
 def trim_heap() -> None:
@@ -28,8 +31,9 @@ def trim_heap() -> None:
 class CallThreads(Executor):
     """A thread pool that can shrink. Its threads start as they are needed."""
 
-    def __init__(self, most: int) -> None:
+    def __init__(self, most: int, set_up: Callable[[], None]) -> None:
         self._most = most
+        self._set_up = set_up
         self._renew()
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
@@ -51,4 +55,4 @@ class CallThreads(Executor):
 
     def _set_up_thread(self) -> None:
         self._started += 1
-        keep_libraries_serial()
+        self._set_up()

@@ -16,7 +16,7 @@ from polyseme_server.rpc.access import Access, Tls
 from polyseme_server.rpc.dispatch import Dispatcher
 from polyseme_server.rpc.endpoint import endpoints
 from polyseme_server.rpc.limits import Limits
-from polyseme_server.rpc.memory import CallThreads, trim_heap, use_one_heap
+from polyseme_server.rpc.memory import CallThreads, trim_heap
 from polyseme_server.rpc.registry import Registry
 from polyseme_server.rpc.scheduler import MOST_AWAITING, MOST_QUEUED, Scheduler
 from polyseme_server.rpc.services import SERVICES
@@ -48,7 +48,6 @@ class Server:
     """A thread answers each call. FAISS and our kernels release the GIL, so slow calls overlap."""
 
     def __init__(self, settings: ServerSettings, address: str, *, share_port: bool = False) -> None:
-        use_one_heap()
         keep_libraries_serial()
         self._settings = settings
         limits, tls = settings.limits, settings.access.tls
@@ -57,7 +56,7 @@ class Server:
             settings.spaces, prepare_to_serve, read_only=settings.access.read_only
         )
         self._scheduler = Scheduler(limits, min(max(core_count(), 2), _MOST_LONG_CALLS))
-        self._threads = CallThreads(_MOST_THREADS + limits.concurrent_calls)
+        self._threads = CallThreads(_MOST_THREADS + limits.concurrent_calls, keep_libraries_serial)
         self._health = Health(self._registry, _SERVICE_NAMES)
         self._registry.on_change = self._health.report
         self._server = grpc.server(

@@ -49,9 +49,8 @@ def describe(call: Call, request: pb.DescribeRequest) -> pb.DescribeResponse:
 
 
 def vectors(call: Call, request: pb.VectorsRequest) -> Iterator[pb.VectorsResponse]:
-    space, remarks = call.space, Remarks()
-    words = call.limits.words(request.words, "batch_size", "words")
-    ranks = space.resolve(words, "words", remarks)
+    space, remarks = call.space, Remarks(only_respelled=True)
+    ranks = space.resolve(call.limits.words(request.words, "batch_size", "words"), "words", remarks)
     full = call.limits.streamed_bytes
     step = max(1, full // (4 * space.width))
     response, size = pb.VectorsResponse(), 0
@@ -60,13 +59,13 @@ def vectors(call: Call, request: pb.VectorsRequest) -> Iterator[pb.VectorsRespon
         values = space.vectors(ranks[block])
         if request.standardized:
             values = space.model.scale.standardize(values)
-        for word, rank, vector in zip(words[block], ranks[block].tolist(), values):
+        for word, rank, vector in zip(request.words[block], ranks[block].tolist(), values):
             if size > full:
                 yield response
                 call.checkpoint()
                 response, size = pb.VectorsResponse(), 0
             added = response.vectors.add(
-                word=remarks.resolved[word], rank=rank, values=vector.tolist()
+                word=remarks.resolved.get(word, word), rank=rank, values=vector.tolist()
             )
             size += added.ByteSize()
     yield response
