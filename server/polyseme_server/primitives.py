@@ -14,7 +14,7 @@ from polyseme_server.jit import kernel
 Array = np.ndarray
 
 CACHE_LINE = 64  # bytes
-LANES = 32  # Rows for `integer_dot` are padded with zeros to a multiple of this.
+LANES = 32  # Rows for `four_dots` are padded with zeros to a multiple of this.
 _CACHED_ROWS = 64  # of codes, which stay in the cache while each vector meets them
 
 
@@ -61,43 +61,50 @@ def _prefetching(typing_context: Any, array: Any, index: Any) -> tuple[Any, Call
     return types.void(array, index), generate
 
 
-def _integer_dot(typing_context: Any, first: Any, second: Any) -> tuple[Any, Callable[..., Any]]:
-    """The int32 dot product of contiguous int8 or int16 arrays of a multiple of LANES values.
+def _four_dots(
+    typing_context: Any, codes: Any, rows: Any, vector: Any
+) -> tuple[Any, Callable[..., Any]]:
+    """The int32 products of an int16 vector with four `rows` of int8 codes, padded to LANES.
 
     Adjacent products are added first. That is one instruction on x86, which LLVM finds in this
     form and not in a plain loop. Other processors get ordinary vector code.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        word = ir.IntType(32)
-        wide, half = ir.VectorType(word, LANES), ir.VectorType(word, LANES // 2)
-        arrays = [
-            context.make_array(kind)(context, builder, value)
-            for kind, value in zip(signature.args, arguments)
+        word, step = ir.IntType(32), LANES // 2  # The four sums then stay in registers.
+        wide, half = ir.VectorType(word, step), ir.VectorType(word, step // 2)
+        matrix = context.make_array(codes)(context, builder, arguments[0])
+        other = context.make_array(vector)(context, builder, arguments[2])
+        width = other.nitems
+        starts = [
+            builder.gep(matrix.data, [builder.mul(row, width)])
+            for row in cgutils.unpack_tuple(builder, arguments[1])
         ]
-        count = arrays[1].nitems
 
-        def load(array: Any, at: Any) -> Any:
-            vector = ir.VectorType(array.data.type.pointee, LANES)
-            address = builder.bitcast(builder.gep(array.data, [at]), vector.as_pointer())
+        def load(start: Any, at: Any) -> Any:
+            kind = ir.VectorType(start.type.pointee, step)
+            address = builder.bitcast(builder.gep(start, [at]), kind.as_pointer())
             return builder.sext(builder.load(address, align=1), wide)
 
-        sums = cgutils.alloca_once_value(builder, half(None))
-        with cgutils.for_range_slice(builder, count.type(0), count, count.type(LANES)) as (at, _):
-            products = builder.mul(load(arrays[0], at), load(arrays[1], at))
-            even, odd = (
-                builder.shuffle_vector(products, products, half(list(range(start, LANES, 2))))
-                for start in (0, 1)
-            )
-            builder.store(builder.add(builder.load(sums), builder.add(even, odd)), sums)
-        name = f"llvm.vector.reduce.add.v{LANES // 2}i32"
-        total = cgutils.get_or_insert_function(builder.module, ir.FunctionType(word, [half]), name)
-        return builder.call(total, [builder.load(sums)])
+        sums = [cgutils.alloca_once_value(builder, half(None)) for _ in starts]
+        with cgutils.for_range_slice(builder, width.type(0), width, width.type(step)) as (at, _):
+            values = load(other.data, at)
+            for start, total in zip(starts, sums):
+                products = builder.mul(load(start, at), values)
+                even, odd = (
+                    builder.shuffle_vector(products, products, half(list(range(first, step, 2))))
+                    for first in (0, 1)
+                )
+                builder.store(builder.add(builder.load(total), builder.add(even, odd)), total)
+        name = f"llvm.vector.reduce.add.v{step // 2}i32"
+        add_up = cgutils.get_or_insert_function(builder.module, ir.FunctionType(word, [half]), name)
+        totals = [builder.call(add_up, [builder.load(total)]) for total in sums]
+        return context.make_tuple(builder, signature.return_type, totals)
 
-    return types.int32(first, second), generate
+    return types.UniTuple(types.int32, 4)(codes, types.UniTuple(types.intp, 4), vector), generate
 
 
-integer_dot: Any = intrinsic(_integer_dot)
+four_dots: Any = intrinsic(_four_dots)
 widen: Any = intrinsic(_widening)
 prefetch: Any = intrinsic(_prefetching)
 
@@ -127,10 +134,15 @@ def byte_products(codes: Array, steps: Array, vectors: Array, out: Array) -> Non
         units[n] = unit = max(np.sqrt(energy), 1e-30) / length
         for at in range(min(vectors.shape[1], width)):
             rounded[n, at] = np.int16(np.rint(vectors[n, at] / unit))
+    last = len(codes) - 1
     for start in range(0, len(codes), _CACHED_ROWS):
         for n in range(count):
-            vector, unit = rounded[n], units[n]
-            for row in range(start, min(start + _CACHED_ROWS, len(codes))):
-                for ahead in range(8 * width, 9 * width if n == 0 else 0, CACHE_LINE):
+            vector, unit, products = rounded[n], units[n], out[n]
+            for row in range(start, min(start + _CACHED_ROWS, len(codes)), 4):
+                for ahead in range(8 * width, 12 * width if n == 0 else 0, CACHE_LINE):
                     prefetch(codes, row * width + ahead)
-                out[n, row] = np.float32(integer_dot(codes[row], vector)) * steps[row] * unit
+                rows = row, min(row + 1, last), min(row + 2, last), min(row + 3, last)
+                dots = four_dots(codes, rows, vector)
+                for at in range(4):
+                    each = np.uint64(rows[at])  # Unsigned, so that numba checks no sign.
+                    products[each] = np.float32(dots[at]) * steps[each] * unit

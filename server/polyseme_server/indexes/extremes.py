@@ -1,8 +1,8 @@
 """The words at the ends of each dimension, scored by their value in the source."""
 
 from polyseme_server.indexes import kernels
-from polyseme_server.indexes.ready import ReadyRankings, ReadyWriter
 from polyseme_server.indexes.selection import Hits, Selection
+from polyseme_server.indexes.stored import RankingsWriter, StoredRankings
 from polyseme_server.primitives import read_only, storable
 from polyseme_server.store.folder import Data
 from polyseme_server.store.matrix import Matrix
@@ -14,19 +14,19 @@ _DEPTH = 32
 class Extremes:
     def __init__(self, data: Data, matrix: Matrix) -> None:
         self._matrix = matrix
-        self._ready = ReadyRankings(data, "extremes")
+        self._stored = StoredRankings(data, "extremes")
 
     def top(self, dimension: int, lowest: bool, selection: Selection) -> Hits:
-        ready = self._ready.get(2 * dimension + lowest, selection)
-        return ready or scan_dimension(self._matrix, dimension, lowest, selection)
+        stored = self._stored.get(2 * dimension + lowest, selection)
+        return stored or scan_dimension(self._matrix, dimension, lowest, selection)
 
 
 def write_extremes(draft: Draft, matrix: Matrix) -> None:
-    selection, ready = Selection(_DEPTH, matrix.size), ReadyWriter(2 * matrix.width, _DEPTH)
+    selection, stored = Selection(_DEPTH, matrix.size), RankingsWriter(2 * matrix.width, _DEPTH)
     for dimension in range(matrix.width):
         for lowest in (False, True):
-            ready.put(2 * dimension + lowest, scan_dimension(matrix, dimension, lowest, selection))
-    ready.save(draft, "extremes")
+            stored.put(2 * dimension + lowest, scan_dimension(matrix, dimension, lowest, selection))
+    stored.save(draft, "extremes")
 
 
 def scan_dimension(matrix: Matrix, dimension: int, lowest: bool, selection: Selection) -> Hits:

@@ -33,18 +33,31 @@ def _sift(scores: Array, rows: Array, size: int, score: float, row: int) -> None
 
 
 @kernel
-def offer(scores: Array, rows: Array, sieve: Sieve, score: Any, row: Any) -> None:
-    """Keep the row if it beats the worst so far and passes the sieve."""
+def passes(sieve: Sieve, row: Any) -> bool:
+    excluded, passing = sieve
+    if len(passing) and not passing[row]:
+        return False
+    low, high = 0, len(excluded)
+    while low < high:
+        middle = (low + high) // 2
+        if excluded[middle] == row:
+            return False
+        low, high = (middle + 1, high) if excluded[middle] < row else (low, middle)
+    return True
+
+
+@kernel
+def holds(rows: Array, row: Any) -> bool:
+    held = False
+    for at in range(len(rows)):  # No early exit, so that it vectorises.
+        held |= rows[at] == row
+    return held
+
+
+@kernel
+def offer(scores: Array, rows: Array, score: Any, row: Any) -> None:
+    """Keep the row if it beats the worst so far."""
     if score > scores[0] or (score == scores[0] and row < rows[0]):
-        excluded, passing = sieve
-        if len(passing) and not passing[row]:
-            return
-        low, high = 0, len(excluded)
-        while low < high:
-            middle = (low + high) // 2
-            if excluded[middle] == row:
-                return
-            low, high = (middle + 1, high) if excluded[middle] < row else (low, middle)
         _sift(scores, rows, len(scores), score, row)
 
 

@@ -1,32 +1,28 @@
-"""FAISS's IVF fast-scan index over mapped files: it proposes candidates for a query.
+"""FAISS's IVF fast-scan index over mapped files: it proposes candidates, round by round.
 
 FAISS would copy a fast-scan index into each process as it reads it. So the lists are stored in the
 layout of its OnDiskInvertedLists, which it maps, and the index is assembled around them.
 """
 
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import faiss
 import numpy as np
 
 from polyseme_server.errors import StoreError
-from polyseme_server.indexes.ivf_kernels import choose_lists
+from polyseme_server.indexes import ivf_rounds
+from polyseme_server.indexes.scan import View
+from polyseme_server.indexes.selection import Hits, Selection
 from polyseme_server.store.folder import Data
 
 BLOCK = 32  # Fast-scan packs the codes of this many rows together.
 ID_BYTES = 8
 
-
-class Effort(NamedTuple):
-    """How hard to search. The first four are calibrated; the others come from the request."""
-
-    candidates: int  # rows scored exactly
-    probes: int = 0  # the most lists read; 0 for a flat index
-    spread: float = 1.0  # see choose_lists: a query near one centroid reads few lists
-    familiar: float = -1.0  # a query whose nearest centroid is further than this gets no rows
-    factor: float = 1.0  # on the number of lists
-    below: int = 0  # a rank that the rows must be under, if any
+# FAISS proposes this many candidates, and so many more a hit. With fewer, over a tenth of the
+# searches for real words had to start again.
+_CANDIDATES, _CANDIDATES_A_HIT = 64, 6
+_CANDIDATE_COST = 1500  # Keeping one takes FAISS as long as reading this many bytes.
 
 
 def fast_scan_index(codebook: np.ndarray, lists: int) -> Any:
@@ -55,73 +51,118 @@ def capacities(sizes: np.ndarray) -> np.ndarray:
 
 
 class Ivf:
-    def __init__(self, data: Data) -> None:
+    def __init__(self, data: Data, view: View, caution: float, most_bytes: float = np.inf) -> None:
+        """`caution` makes searches read further. One that would read `most_bytes` gives up."""
+        self._view, self._most_bytes = view, most_bytes
         self._centroids = data.array("ivf_centroids")  # (lists, padded width) int8
         self._steps = data.array("ivf_steps")  # (lists,) makes each centroid a unit vector
         self._reach = data.array("ivf_reach")  # (lists,) codes are of row - reach * centroid
-        sizes = data.array("ivf_sizes")  # (lists,)
-        self.lists = len(sizes)
-        self._index = fast_scan_index(data.array("ivf_codebook"), self.lists)
-        self._index.ntotal = int(sizes.sum())
-        self._width = self._index.d
-        self.kind = f"IVF{self.lists},PQ{self._index.M}x4fsr"
-        self.bytes_per_list = self._index.ntotal * self._index.code_size / self.lists
-        self._mapped = _map_lists(data, sizes, self._index.code_size)
-        self._index.replace_invlists(self._mapped, False)
+        self._sizes = data.array("ivf_sizes")  # (lists,)
+        codebook = data.array("ivf_codebook")
+        self._for_one, self._for_many = (fast_scan_index(codebook, len(self._sizes)) for _ in "12")
+        self._mapped = _map_lists(data, self._sizes, self._for_one.code_size)
+        # FAISS's numbers for reading query by query, and list by list. Each is a fifth quicker.
+        for index, order in ((self._for_one, 11), (self._for_many, 13)):
+            index.implem, index.ntotal = order, int(self._sizes.sum())
+            index.replace_invlists(self._mapped, False)
+        self.kind = f"IVF{index.nlist},PQ{index.M}x4fsr"
+
+        self._width, self._entry_bytes = index.d, index.code_size + ID_BYTES
+        first_entries = ivf_rounds.FIRST_LISTS * index.ntotal / index.nlist
+        self._first_cost = self._centroids.size + first_entries * self._entry_bytes
+        # Rows with one code share their error, which then seems to vary less than it does. This is
+        # what rounding each part of a residual to 4 bits leaves at best.
+        reach = float(self._reach.mean())
+        least_error = (max(1 - reach**2, 1e-6) / view.width) ** 0.5 / 16 ** (1 / index.pq.dsub)
+        self._shape = self._width, reach, least_error, float(caution)
 
     def mapped_bytes(self) -> np.ndarray:
         """The lists, as FAISS has mapped them. Valid while this index lives."""
         return faiss.rev_swig_ptr(self._mapped.ptr, self._mapped.totsize)
 
-    def cosines(self, queries: np.ndarray) -> np.ndarray:
-        """(queries, lists) cosines to the centroids."""
-        return queries @ (self._centroids[:, : queries.shape[1]] * self._steps[:, None]).T
+    def search(
+        self, queries: np.ndarray, selection: Selection, excluded: np.ndarray, plenty: int = 1
+    ) -> list[Hits | None]:
+        """Hits for (n, width) float64 unit queries; None where a scan would cost less.
 
-    def candidates(self, queries: np.ndarray, effort: Effort) -> np.ndarray:
-        """(queries, effort.candidates) rows, padded with -1. A row may come twice."""
-        return self.search(queries, effort)[0]
+        They share the selection, but for `excluded`: (n, rows), each sorted.
+        """
+        view, count, passing = self._view, len(queries), selection.passing_count()
+        # The rule for stopping holds on average over ten hits or more, not for the best alone.
+        depth, share = max(selection.k, 10), passing / view.matrix.size
+        if passing <= depth or not count:
+            return [None] * count
+        wanted = int(plenty * (_CANDIDATES + _CANDIDATES_A_HIT * depth) / share)
+        budget = min(view.cost(selection.count, passing), self._most_bytes)
+        budget -= self._first_cost + wanted * _CANDIDATE_COST
+        if budget <= 0:
+            return [None] * count
 
-    def search(self, queries: np.ndarray, effort: Effort) -> tuple[np.ndarray, np.ndarray]:
-        """The candidates, and each query's edge: its cosine to the furthest list that it read."""
-        count = len(queries)
-        points = padded(queries, self._width)
-        probes = min(max(2, int(effort.probes * effort.factor)), self.lists)
-        lists, offsets = np.empty((count, probes), np.int64), np.empty((count, probes), np.float32)
-        edges = np.empty(count, np.float32)
-        longest = choose_lists(
-            self._centroids,
-            self._steps,
-            self._reach,
-            points,
-            effort.spread,
-            effort.probes,
-            effort.familiar,
-            effort.factor,
-            lists,
-            offsets,
-            edges,
+        cosines = np.empty((count, len(self._sizes)), np.float32)
+        progress = np.zeros(count, ivf_rounds.PROGRESS)
+        rows, scores = np.empty((count, depth), np.int64), np.empty((count, depth), np.float32)
+        rows.fill(-1)
+        scores.fill(-np.inf)
+        numbers, points, lists, offsets = ivf_rounds.first_round(
+            self._centroids, self._steps, self._reach, self._width, queries, cosines, progress
         )
-        scores = np.empty((count, effort.candidates), np.float32)
-        rows = np.empty((count, effort.candidates), np.int64)
-        pointer = faiss.swig_ptr
-        self._index.search_preassigned_c(
-            count,
+        while len(numbers):
+            numbers, points, lists, offsets = ivf_rounds.next_round(
+                view.geometry,
+                queries,
+                cosines,
+                progress,
+                numbers,
+                *self._read(points, lists, offsets, wanted),
+                self._sizes,
+                self._reach,
+                self._shape,
+                selection.count,
+                excluded,
+                selection.sieve()[1],
+                share,
+                budget / self._entry_bytes,
+                scores,
+                rows,
+            )
+
+        found: list[Hits | None] = [None] * count
+        again, k = [], selection.k
+        for number, outcome in enumerate(progress["outcome"].tolist()):
+            if outcome == ivf_rounds.NEEDS_CANDIDATES:
+                again.append(number)
+            elif outcome == ivf_rounds.ANSWERED and rows[number, k - 1] >= 0:
+                found[number] = Hits(rows[number, :k], scores[number, :k])
+        if again:
+            retried = self.search(queries[again], selection, excluded[again], 4 * plenty)
+            for number, hits in zip(again, retried):
+                found[number] = hits
+        return found
+
+    def _read(
+        self, points: np.ndarray, lists: np.ndarray, offsets: np.ndarray, wanted: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """(queries, wanted) candidates, best first and padded with -1, and their rough scores."""
+        candidates = np.empty((len(points), wanted), np.int64)
+        rough = np.empty((len(points), wanted), np.float32)
+        index, pointer = self._for_one if len(points) == 1 else self._for_many, faiss.swig_ptr
+        index.search_preassigned_c(
+            len(points),
             pointer(points),
-            effort.candidates,
+            wanted,
             pointer(lists),
             pointer(offsets),
-            pointer(scores),
-            pointer(rows),
+            pointer(rough),
+            pointer(candidates),
             False,
-            _settings(longest if count == 1 else probes, effort.below),
+            _settings(lists.shape[1]),
         )
-        return rows, edges
+        return candidates, rough
 
 
 @lru_cache(maxsize=4096)  # Making one takes as long as reading several lists.
-def _settings(probes: int, below: int) -> faiss.SearchParametersIVF:
-    selector = faiss.IDSelectorRange(0, below) if below else None
-    return faiss.SearchParametersIVF(nprobe=probes, sel=selector)  # type: ignore[call-arg]
+def _settings(lists: int) -> faiss.SearchParametersIVF:
+    return faiss.SearchParametersIVF(nprobe=lists)  # type: ignore[call-arg]
 
 
 def _map_lists(data: Data, sizes: np.ndarray, code_size: int) -> faiss.OnDiskInvertedLists:

@@ -3,15 +3,17 @@
 Scores are summed in float64 and compared in float32, so that equal vectors tie.
 """
 
+from typing import Any
+
 import numpy as np
 
-from polyseme_server.indexes.heap import offer, sort
+from polyseme_server.indexes.heap import offer, passes, sort
 from polyseme_server.indexes.selection import Sieve
 from polyseme_server.jit import kernel
 from polyseme_server.primitives import CACHE_LINE, Array, count_above, prefetch, widen
 
 _BLOCK = 512  # Rows scanned at a time. The next block of each column is fetched meanwhile.
-_AHEAD = 4  # Rows fetched before they are scored.
+AHEAD = 4  # Rows fetched before they are scored.
 _SLACK = np.float32(1e-4)  # Covers float32 rounding in the bounds.
 
 # What cosines are taken over: vectors, norms, dimensions (none for the source's own), mean, gain.
@@ -19,16 +21,17 @@ Geometry = tuple[Array, Array, Array, Array, Array]
 
 
 @kernel
-def _prefetch_row(vectors: Array, row: int) -> None:
+def prefetch_row(vectors: Array, row: int) -> None:
     """For rows that lie far apart, waiting for memory would take longer than the arithmetic."""
     for column in range(0, vectors.shape[1], CACHE_LINE // vectors.itemsize):
         prefetch(vectors, row * vectors.shape[1] + column)
 
 
 @kernel
-def _cosine(vector: Array, dimensions: Array, mean: Array, gain: Array, query: Array) -> float:
+def cosine(geometry: Geometry, row: Any, query: Array) -> float:
     """To a unit query: over Z[dimensions] or, given none, over the source's own values."""
-    dot = square = 0.0
+    vectors, _, dimensions, mean, gain = geometry
+    vector, dot, square = vectors[row], 0.0, 0.0
     if len(dimensions) == 0:
         for at in range(len(query)):
             value = np.float64(widen(vector[at]))
@@ -43,33 +46,19 @@ def _cosine(vector: Array, dimensions: Array, mean: Array, gain: Array, query: A
 
 
 @kernel
-def offer_rows(
-    geometry: Geometry, query: Array, candidates: Array, sieve: Sieve, scores: Array, rows: Array
-) -> float:
-    """Offer candidates by cosine, passing over -1 and adjacent repeats. Gives the lowest."""
-    vectors, norms, dimensions, mean, gain = geometry
-    lowest, previous = np.inf, -1
-    for row in candidates[:_AHEAD]:
-        _prefetch_row(vectors, row)
-    for at, row in enumerate(candidates):
-        if at + _AHEAD < len(candidates):
-            prefetch(norms, candidates[at + _AHEAD])
-            _prefetch_row(vectors, candidates[at + _AHEAD])
-        if row != previous and norms[row] > 0:
-            previous = row
-            score = _cosine(vectors[row], dimensions, mean, gain, query)
-            lowest = min(lowest, score)
-            offer(scores, rows, sieve, score, row)
-    return lowest
-
-
-@kernel
 def rank_rows(
     geometry: Geometry, query: Array, candidates: Array, sieve: Sieve, scores: Array, rows: Array
-) -> tuple[int, float]:
-    """Rank sorted candidates by cosine. Also gives their lowest."""
-    lowest = offer_rows(geometry, query, candidates, sieve, scores, rows)
-    return sort(scores, rows), lowest
+) -> int:
+    """Rank distinct rows by cosine."""
+    vectors, norms = geometry[:2]
+    for at, row in enumerate(candidates):
+        ahead = candidates[min(at + AHEAD, len(candidates) - 1)]
+        prefetch(norms, ahead)
+        prefetch_row(vectors, ahead)
+        score = cosine(geometry, row, query)
+        if score >= scores[0] and norms[row] > 0 and passes(sieve, row):
+            offer(scores, rows, score, row)
+    return sort(scores, rows)
 
 
 @kernel
@@ -127,7 +116,7 @@ def scan_cosines(
     Only rows whose bound reaches the worst score kept are read in full.
     `weights` and `offset` are the query in terms of Z.
     """
-    vectors, norms, dimensions, mean, gain = geometry
+    vectors, norms, dimensions = geometry[:3]
     work = np.empty((2, _BLOCK), np.float32)
     dot_error = np.float32(0)
     for weight in weights:
@@ -153,11 +142,13 @@ def scan_cosines(
         size = size if count_above(bounds, floor) else 0
         for at in range(size):
             if bounds[at] >= floor:
-                _prefetch_row(vectors, start + at)
+                if norms[start + at] > 0 and passes(sieve, start + at):
+                    prefetch_row(vectors, start + at)
+                else:
+                    bounds[at] = np.nan  # It reaches no floor.
         for at in range(size):
-            if bounds[at] >= floor and norms[start + at] > 0:
-                score = _cosine(vectors[start + at], dimensions, mean, gain, query)
-                offer(scores, rows, sieve, score, start + at)
+            if bounds[at] >= floor:
+                offer(scores, rows, cosine(geometry, start + at, query), start + at)
                 floor = scores[0] - _SLACK
     return sort(scores, rows)
 
@@ -186,8 +177,9 @@ def scan_values(
             promising |= (direction * np.float32(code[at]) + margin) * step[at] >= floor
         for at in range(len(code) if promising else 0):
             row = start + at
-            if (direction * np.float32(code[at]) + margin) * step[at] >= floor and norms[row] > 0:
-                offer(scores, rows, sieve, direction * widen(vectors[row, dimension]), row)
+            bound = (direction * np.float32(code[at]) + margin) * step[at]
+            if bound >= floor and passes(sieve, row) and norms[row] > 0:
+                offer(scores, rows, direction * widen(vectors[row, dimension]), row)
                 if scores[0] > -np.inf:
                     floor = np.float32((scores[0] - sign * mean) * gain)
     return sort(scores, rows)
@@ -201,8 +193,8 @@ def rank_list(
     for at in range(len(list_rows)):
         if list_rows[at] >= count:
             break
-        if widen(weights[at]) > scores[0]:
-            offer(scores, rows, sieve, widen(weights[at]), np.int64(list_rows[at]))
+        if widen(weights[at]) > scores[0] and passes(sieve, list_rows[at]):
+            offer(scores, rows, widen(weights[at]), np.int64(list_rows[at]))
     return sort(scores, rows)
 
 
@@ -242,26 +234,8 @@ def merge_lists(
                 promising |= dot[at] > floor * norm[at]
             for at in range(len(dot) if promising else 0):
                 row = start + first + at
-                if dot[at] > floor * norm[at]:
-                    offer(scores, rows, sieve, min(dot[at] / norm[at], np.float32(1)), row)
+                if dot[at] > floor * norm[at] and passes(sieve, row):
+                    offer(scores, rows, min(dot[at] / norm[at], np.float32(1)), row)
         for at in range(size):
             dots[at] = 0
     return sort(scores, rows)
-
-
-@kernel
-def summarize_rows(vectors: Array, rows: Array, mean: Array, gain: Array, out: Array) -> None:
-    """Fill zeros, (3, width), with the mean, the variance and the share >= 0 of Z[rows]."""
-    width, sums, squares, above = len(mean), out[0], out[1], out[2]
-    for number, row in enumerate(rows):
-        _prefetch_row(vectors, rows[min(number + _AHEAD, len(rows) - 1)])
-        vector = vectors[row]
-        for at in range(width):
-            value = (widen(vector[at]) - mean[at]) * gain[at]
-            sums[at] += value
-            squares[at] += value * value
-            above[at] += value >= 0
-    for at in range(width):
-        sums[at] /= len(rows)
-        squares[at] = squares[at] / len(rows) - sums[at] ** 2
-        above[at] /= len(rows)

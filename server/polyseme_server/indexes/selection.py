@@ -36,6 +36,12 @@ class Selection:
     def sieve(self) -> Sieve:
         return self.excluded, _NO_MASK if self.passing is None else read_only(self.passing)
 
+    def passing_count(self) -> int:
+        """The rows below `count` that the mask lets through."""
+        if self.passing is None:
+            return self.count
+        return int(np.count_nonzero(self.passing[: self.count]))
+
     def heap(self) -> Hits:
         """An empty heap for a kernel to fill."""
         size = min(self.k, self.count)

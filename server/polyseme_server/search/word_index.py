@@ -3,9 +3,6 @@
 import numpy as np
 
 from polyseme_server.indexes.index import Index
-from polyseme_server.indexes.index_build import FLAT_BELOW
-from polyseme_server.indexes.ivf import Effort
-from polyseme_server.indexes.ivf_build import write_ivf
 from polyseme_server.indexes.scan import View
 from polyseme_server.indexes.selection import Selection
 from polyseme_server.progress import progress
@@ -16,8 +13,6 @@ from polyseme_server.store.publish import Draft
 
 _NEIGHBORS = 8
 _RELATED = 5
-_CANDIDATES = 32
-_PROBES = 16  # Only close words are wanted, and those lie in the first few lists.
 _BATCH = 500
 
 # Best first: a word's number in the index, and its cosine.
@@ -29,7 +24,7 @@ class WordIndex:
 
     def __init__(self, data: Data, probes: int) -> None:
         matrix = Matrix(data)
-        self._index = Index(data, View(matrix), Effort(_CANDIDATES, probes))
+        self._index = Index(View(matrix))
         self.points = matrix.vectors  # (words, width)
         self.terms = data.array("word_terms")  # (words,)
         self.rows = data.array("word_rows")  # (words,) in the space
@@ -81,11 +76,7 @@ def write_word_index(
             file.append(lexicon.points(rows[block]))
     learn_scale(draft)
     write_columns(draft)
-    view, probes = View(Matrix(draft)), 0 if len(rows) < FLAT_BELOW else _PROBES
-    if probes:
-        write_ivf(draft, view, lambda: None)
-    else:
-        draft.save("flat_points", view.points(slice(0, len(rows))))
+    probes = 0
     _write_answers(draft, WordIndex(draft, probes), lexicon, common)
     return probes
 

@@ -6,7 +6,6 @@ from contextlib import suppress
 import numpy as np
 
 from polyseme_server.errors import UserError
-from polyseme_server.indexes.ivf import Ivf
 from polyseme_server.segments.built import BuiltSegment
 from polyseme_server.segments.plan import Plan, TopOfDimension
 from polyseme_server.space import dimensions, neighbors, senses
@@ -48,10 +47,7 @@ def touch_pages(space: Space) -> None:
     """
     built = space.segments[0]
     assert isinstance(built, BuiltSegment)
-    arrays = [built.matrix.vectors, built.matrix.columns]
-    if isinstance(lists := built.index.structure, Ivf):
-        arrays.append(lists.mapped_bytes())
-    for array in arrays:
+    for array in (built.matrix.vectors, built.matrix.columns, *built.index.mapped_arrays()):
         array.reshape(-1).view(np.uint8)[:: mmap.PAGESIZE].max()
 
 

@@ -7,18 +7,18 @@ from polyseme_server.store.folder import Data
 from polyseme_server.store.publish import Draft
 
 
-class ReadyRankings:
+class StoredRankings:
     def __init__(self, data: Data, name: str) -> None:
-        self.rows = data.array(f"{name}_rows")  # (rankings, depth) int32, padded with -1
+        self._rows = data.array(f"{name}_rows")  # (rankings, depth) int32, padded with -1
         self._scores = data.array(f"{name}_scores")  # (rankings, depth) float32
 
     def get(self, number: int, selection: Selection) -> Hits | None:
         """None if there is no such ranking, or too little of it passes the selection."""
         k = selection.k
-        if number >= len(self.rows) or k > self.rows.shape[1]:
+        if number >= len(self._rows) or k > self._rows.shape[1]:
             return None
         excluded, passing = set(selection.excluded.tolist()), selection.passing
-        rows, scores = self.rows[number], self._scores[number]
+        rows, scores = self._rows[number], self._scores[number]
         kept = [
             at
             for at, row in enumerate(rows.tolist())
@@ -31,7 +31,7 @@ class ReadyRankings:
         return Hits(rows[:k], scores[:k]) if kept[-1] == k - 1 else Hits(rows[kept], scores[kept])
 
 
-class ReadyWriter:
+class RankingsWriter:
     def __init__(self, count: int, depth: int) -> None:
         self._rows = np.full((count, depth), -1, np.int32)
         self._scores = np.zeros((count, depth), np.float32)
