@@ -3,6 +3,7 @@ import json
 import pytest
 from hypothesis import HealthCheck, settings
 
+import polyseme
 from polyseme_server.starter import DATA, starter_space
 from support import clustered, make_space, serving
 
@@ -45,6 +46,12 @@ def small_path(tmp_path_factory):
 def small(small_path):
     with serving(small_path) as client:
         yield client
+
+
+@pytest.fixture(scope="session", params=[serving, polyseme.open], ids=["grpc", "local"])
+def connect(request):
+    """A space's folder → its client, as a context manager. A test runs over both transports."""
+    return request.param
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,4 @@
-"""The client of Polyseme, a gRPC service for word vectors."""
+"""Word vectors in this process (`open`, `build`), or from a server (`Client`)."""
 
 from polyseme.client import AsyncClient, Client
 from polyseme.errors import (
@@ -8,6 +8,8 @@ from polyseme.errors import (
     PolysemeError,
     UnavailableError,
 )
+from polyseme.local import LocalClient, build
+from polyseme.local import open as open  # Not in __all__: `import *` would hide Python's own.
 from polyseme.relations import Interchangeable, Opposite, Relative
 
 __all__ = [
@@ -16,9 +18,11 @@ __all__ = [
     "DeadlineError",
     "Interchangeable",
     "InvalidArgumentError",
+    "LocalClient",
     "NotFoundError",
     "Opposite",
     "PolysemeError",
     "Relative",
     "UnavailableError",
+    "build",
 ]

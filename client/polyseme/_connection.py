@@ -111,8 +111,8 @@ class Connection:
             for part, request in enumerate(call.requests):
                 try:
                     responses += self._send(call.method, request, deadline - time.monotonic())
-                except grpc.RpcError as error:
-                    raise self._error_of_part(error, call.requests[:part]) from None
+                except PolysemeError as error:
+                    raise _error_of_part(error, call.requests[:part]) from None
             if _have_one_version(responses):
                 return responses
         raise _mixed_versions()
@@ -128,8 +128,8 @@ class Connection:
                 try:
                     left = deadline - time.monotonic()
                     responses += await self._send_async(call.method, request, left)
-                except grpc.RpcError as error:
-                    raise self._error_of_part(error, call.requests[:part]) from None
+                except PolysemeError as error:
+                    raise _error_of_part(error, call.requests[:part]) from None
             if _have_one_version(responses):
                 return responses
         raise _mixed_versions()
@@ -141,18 +141,6 @@ class Connection:
                 request.space = self.space
         return self.timeout * call.patience if call.timeout is None else call.timeout
 
-    def _error_of_part(self, cause: grpc.RpcError, earlier: Sequence[Any]) -> PolysemeError:
-        """The server counts items within one request, and the caller within the whole call."""
-        error = from_rpc_error(cause, self.address)
-        if not (item := re.match(r"(\w+)\[(\d+)\]", error.field)):
-            return error
-        number = int(item[2]) + sum(len(getattr(request, item[1])) for request in earlier)
-        message, field = (
-            text.replace(item[0], f"{item[1]}[{number}]", 1)
-            for text in (error.message, error.field)
-        )
-        return type(error)(error.code, message, field, error.suggestions)
-
     def _send(self, method: str, request: Any, timeout: float) -> list[Any]:
         """A stream that breaks starts anew, too; gRPC's own retries end once a reply has begun."""
         deadline, attempt = time.monotonic() + timeout, 0
@@ -162,7 +150,7 @@ class Connection:
                 return list(reply) if method in _STREAMING else [reply]
             except grpc.RpcError as error:
                 if (pause := self._pause(method, error, attempt, deadline)) is None:
-                    raise
+                    raise from_rpc_error(error, self.address) from None
             time.sleep(pause)
             timeout, attempt = deadline - time.monotonic(), attempt + 1
 
@@ -175,7 +163,7 @@ class Connection:
                 return [part async for part in reply] if method in _STREAMING else [await reply]
             except grpc.RpcError as error:
                 if (pause := self._pause(method, error, attempt, deadline)) is None:
-                    raise
+                    raise from_rpc_error(error, self.address) from None
             await asyncio.sleep(pause)
             timeout, attempt = deadline - time.monotonic(), attempt + 1
 
@@ -185,6 +173,17 @@ class Connection:
             return None
         pause = min(_FIRST_PAUSE * 3 ** min(attempt, 10), _LONGEST_PAUSE) * _JITTER.uniform(1, 1.3)
         return pause if time.monotonic() + pause < deadline else None
+
+
+def _error_of_part(error: PolysemeError, earlier: Sequence[Any]) -> PolysemeError:
+    """The server counts items within one request, and the caller within the whole call."""
+    if not (item := re.match(r"(\w+)\[(\d+)\]", error.field)):
+        return error
+    number = int(item[2]) + sum(len(getattr(request, item[1])) for request in earlier)
+    message, field = (
+        text.replace(item[0], f"{item[1]}[{number}]", 1) for text in (error.message, error.field)
+    )
+    return type(error)(error.code, message, field, error.suggestions)
 
 
 def _is_this_machine(address: str) -> bool:

@@ -11,7 +11,7 @@ class PolysemeError(Exception):
     def __init__(
         self, code: grpc.StatusCode, message: str, field: str = "", suggestions: Sequence[str] = ()
     ) -> None:
-        super().__init__(code, message, field, suggestions)
+        super().__init__(code, message, field, list(suggestions))
         self.code = code
         self.message = message
         self.field = field
@@ -25,7 +25,7 @@ class InvalidArgumentError(PolysemeError):
     """The request is malformed, or over one of the server's limits."""
 
 
-class NotFoundError(PolysemeError):
+class NotFoundError(PolysemeError, KeyError):
     """A word, space, subset or collection is unknown. `suggestions` holds close spellings."""
 
 
@@ -45,6 +45,12 @@ _CLASSES = {
 }
 
 
+def of_code(
+    code: grpc.StatusCode, message: str, field: str = "", suggestions: Sequence[str] = ()
+) -> PolysemeError:
+    return _CLASSES.get(code, PolysemeError)(code, message, field, suggestions)
+
+
 def invalid(field: str, reason: str) -> InvalidArgumentError:
     """For arguments that cannot even be put into a request."""
     return InvalidArgumentError(grpc.StatusCode.INVALID_ARGUMENT, f"{field}: {reason}", field)
@@ -61,4 +67,4 @@ def from_rpc_error(error: grpc.RpcError, address: str) -> PolysemeError:
     metadata = list(error.trailing_metadata() or ())
     field = next((value for key, value in metadata if key == "polyseme-field"), "")
     suggestions = [value.decode() for key, value in metadata if key == "polyseme-suggestion-bin"]
-    return _CLASSES.get(code, PolysemeError)(code, message, field, suggestions)
+    return of_code(code, message, field, suggestions)

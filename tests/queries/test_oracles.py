@@ -11,7 +11,7 @@ from oracle import assert_ranking, standardized, unit
 from polyseme import Client, Interchangeable
 from polyseme_server.space.stored import open_space
 from polyseme_server.store.codes import Codes
-from support import clustered, make_space, serving
+from support import clustered, make_space
 
 
 @dataclass
@@ -53,11 +53,11 @@ def codes(path):
     params=[(40, 5, "float32"), (700, 21, "float16"), (9000, 10, "float32")],
     ids=["tiny", "half", "ivf"],
 )
-def case(request, tmp_path_factory):
+def case(request, tmp_path_factory, connect):
     size, width, precision = request.param
     words, rows = awkward(size, width)
     path = make_space(tmp_path_factory.mktemp("s") / "s", words, rows, precision=precision)
-    with serving(path) as client:
+    with connect(path) as client:
         yield Case(client, words, rows.astype(precision).astype(np.float64), codes(path))
 
 

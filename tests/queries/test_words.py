@@ -17,11 +17,15 @@ WORDS += ["Straße", "tea", "do", "New_Delhi", "new_delhi", "<pad>"]
 
 
 @pytest.fixture(scope="module")
-def client(tmp_path_factory):
+def path(tmp_path_factory):
     rows = clustered(len(WORDS), 6)[1]
     rows[-1] = 0
-    path = make_space(tmp_path_factory.mktemp("s") / "s", WORDS, rows, aliases=[("Chai", "tea")])
-    with serving(path) as client:
+    return make_space(tmp_path_factory.mktemp("s") / "s", WORDS, rows, aliases=[("Chai", "tea")])
+
+
+@pytest.fixture(scope="module")
+def client(path, connect):
+    with connect(path) as client:
         yield client
 
 
@@ -160,15 +164,17 @@ def test_other_malformed_requests(client, ask, field):
     assert (raised.value.code, raised.value.field) == (grpc.StatusCode.INVALID_ARGUMENT, field)
 
 
-def test_the_async_client_gives_the_same(client):
+def test_the_async_client_gives_the_same(client, path):
     async def ask():
-        async with AsyncClient(client.address) as other:
+        async with AsyncClient(served.address) as other:
             with pytest.raises(PolysemeError) as raised:
                 await other.vectors(["tae"])
             assert raised.value.suggestions == ["tea"]
             return await asyncio.gather(other.neighbors("tea"), other.neighbors_batch(WORDS[:3]))
 
-    assert asyncio.run(ask()) == [client.neighbors("tea"), client.neighbors_batch(WORDS[:3])]
+    with serving(path) as served:
+        answers = asyncio.run(ask())
+    assert answers == [client.neighbors("tea"), client.neighbors_batch(WORDS[:3])]
 
 
 def test_results_and_errors_can_cross_processes(client):

@@ -2,8 +2,6 @@ import shutil
 
 import pytest
 
-from support import serving
-
 
 @pytest.fixture
 def path(small_path, tmp_path):
@@ -12,6 +10,6 @@ def path(small_path, tmp_path):
 
 
 @pytest.fixture
-def client(path):
-    with serving(path) as client:
+def client(path, connect):
+    with connect(path) as client:
         yield client

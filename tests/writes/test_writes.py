@@ -128,13 +128,14 @@ def test_relations_see_writes(client):
     )
 
 
-def test_the_async_client_writes(client):
+def test_the_async_client_writes(path):
     async def write():
         async with AsyncClient(client.address) as other:
             await other.upsert(["new"], [ONES], [{"a": 1}])
             return await other.fields(["new"]), await other.delete(["new"])
 
-    assert asyncio.run(write()) == ([{"a": 1}], 1)
+    with serving(path) as client:
+        assert asyncio.run(write()) == ([{"a": 1}], 1)
 
 
 def test_export_has_the_writes(client, path, tmp_path):

@@ -1,11 +1,9 @@
-"""A client for a command: of a running server, or of a private one over a space's folder."""
+"""A client for a command: of a running server, or of a space's folder in this process."""
 
 import argparse
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
+import polyseme
 from polyseme import Client
 from polyseme_server.cli.settings import given_keys
 from polyseme_server.errors import UserError
@@ -27,28 +25,13 @@ def add_connection_options(parser: argparse.ArgumentParser) -> None:
     add("--tls-key", type=Path, metavar="FILE", help="its private key")
 
 
-@contextmanager
-def connect(args: argparse.Namespace) -> Iterator[Client]:
+def connect(args: argparse.Namespace) -> Client:
     if args.server:
-        with _remote_client(args) as client:
-            yield client
-        return
+        return _remote_client(args)
     for name in ("api_key_file", "tls", "tls_ca", "tls_cert", "tls_key"):
         if getattr(args, name):
             raise UserError(f"--{name.replace('_', '-')} needs --server; give the server's address")
-
-    from polyseme_server.rpc.server import Server, ServerSettings
-    from polyseme_server.starter import starter_space
-
-    settings = ServerSettings([Path(args.space) if args.space else starter_space()])
-    with tempfile.TemporaryDirectory() as private:  # Only this user can reach a socket in it.
-        address = f"unix:{private}/socket"
-        server = Server(settings, address)
-        try:
-            with Client(address, timeout=600) as client:
-                yield client
-        finally:
-            server.stop(grace=0)
+    return polyseme.open(args.space or None)
 
 
 def _remote_client(args: argparse.Namespace) -> Client:

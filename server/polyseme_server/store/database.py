@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import weakref
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -20,6 +21,7 @@ class Database:
         self.path = path
         # By process: a forked child may neither use nor close its parent's connections.
         self._idle: dict[int, list[sqlite3.Connection]] = {}
+        _databases.add(self)
 
     def create(self, script: str) -> None:
         """The file appears whole or not at all. The caller keeps other creators out."""
@@ -108,6 +110,17 @@ class Database:
 
     def _failure(self, error: Exception) -> StoreError:
         return StoreError(f"{self.path} cannot be used: {error}")
+
+
+def _close_idle() -> None:
+    """Told of its parent's connections, a child's SQLite would take their locks for its own."""
+    for database in list(_databases):
+        database.close()
+
+
+_databases: weakref.WeakSet[Database] = weakref.WeakSet()
+# Hooks run newest first, so this follows one that waits for calls to give their connections back.
+os.register_at_fork(before=_close_idle)
 
 
 class _Frozen(sqlite3.Connection):

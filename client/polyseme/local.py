@@ -1,0 +1,79 @@
+"""Spaces in this process, with no server. The server's package does the work, as a plug-in."""
+
+import math
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from polyseme.client import Client
+
+Folder = str | os.PathLike[str]
+
+
+class LocalClient(Client):
+    """A Client whose requests go straight to the server's handlers. `open` makes one.
+
+    Threads and forked processes may share it. Pickled, it opens the same folder again.
+    """
+
+    def __init__(
+        self, path: Folder | None, timeout: float, limits: Mapping[str, int] | None
+    ) -> None:
+        self._limits = dict(limits or {})
+        self._transport = _engine().Transport(path, self._limits)
+        self.path: Path = self._transport.path
+        self.address, self.space, self.timeout = str(self.path), None, timeout
+
+    def _send(self, method: str, request: Any, timeout: float) -> list[Any]:
+        return self._transport.send(method, request, timeout)
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return LocalClient, (self.path, self.timeout, self._limits)
+
+    def __repr__(self) -> str:
+        return f"polyseme.open({self.address!r})"
+
+
+def open(
+    path: Folder | None = None,
+    *,
+    timeout: float = math.inf,
+    limits: Mapping[str, int] | None = None,
+) -> LocalClient:
+    """The space in a folder, or else the starter space, with every method of Client.
+
+    `limits` changes some of those that `describe` lists, such as `{"k": 50_000}`.
+    """
+    return LocalClient(path, timeout, limits)
+
+
+def build(
+    source: Any,
+    path: Folder,
+    *,
+    senses: int | Literal["auto"] | None = None,
+    replace: bool = False,
+    keys: Literal["words", "ids", "auto"] | None = None,
+    **options: Any,
+) -> LocalClient:
+    """Make a space of a file, KeyedVectors, a DataFrame or (keys, matrix), and open it.
+
+    The options are those of `polyseme build`, such as `half=True` or `key_column="sku"`.
+    """
+    _engine().build(source, path, {"senses": senses, "replace": replace, "keys": keys} | options)
+    return open(path)
+
+
+def _engine() -> Any:
+    from importlib.metadata import entry_points  # It would add a fifth to `import polyseme`.
+
+    for entry in entry_points(group="polyseme", name="local"):
+        return entry.load()
+    raise ModuleNotFoundError(
+        "only Polyseme's client is installed, and a space in this process needs the whole package. "
+        "In the Polyseme checkout, run: pip uninstall polyseme-client && pip install ."
+    )

@@ -1,0 +1,88 @@
+"""`polyseme.build`: the options and the messages of the command, as Python spells them."""
+
+import dataclasses
+import operator
+import os
+import re
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import grpc
+
+from polyseme.errors import invalid, of_code
+from polyseme_server.errors import AlreadyExists, Busy, StoreError, UserError
+from polyseme_server.parallel import as_guest
+
+_SWITCHES = ("replace", "discard_writes", "half", "trust_pickle")
+_LEAST = {"senses": 0, "seed": 0, "limit": 1}
+_DEFAULT_WORDS = {"senses": "auto", "keys": "auto", "limit": "all", "fields": "none"}
+_CODES = {
+    AlreadyExists: grpc.StatusCode.ALREADY_EXISTS,
+    Busy: grpc.StatusCode.ABORTED,
+    StoreError: grpc.StatusCode.FAILED_PRECONDITION,
+}
+
+
+def build(source: Any, path: str | os.PathLike[str], given: Mapping[str, Any]) -> None:
+    """Options that are None count as left out."""
+    # A program that only opens a space is spared these.
+    from polyseme_server.build.from_source import build_from
+    from polyseme_server.readers import ReadOptions
+
+    names = [*_SWITCHES, *_LEAST, *_DEFAULT_WORDS]
+    names += [field.name for field in dataclasses.fields(ReadOptions)]
+    if unknown := [name for name in given if name not in names]:
+        raise TypeError(f"build() got an unexpected keyword argument {unknown[0]!r}")
+    options = {name: _checked(name, value) for name, value in given.items() if value is not None}
+    if "half" in options:
+        options["precision"] = "float16" if options["half"] else "float32"
+    if isinstance(source, str | os.PathLike):
+        source = os.path.expanduser(source)  # noqa: PTH111  A Path would spoil hf://.
+    try:
+        with as_guest():
+            built = build_from(
+                source,
+                Path(path).expanduser(),
+                options,
+                replace=options.get("replace", False),
+                discard_writes=options.get("discard_writes", False),
+            )
+    except UserError as error:
+        code = _CODES.get(type(error), grpc.StatusCode.INVALID_ARGUMENT)
+        raise of_code(code, _reworded(str(error), names)) from None
+    for warning in built.info["source"]["warnings"]:
+        warnings.warn(_reworded(warning, names), stacklevel=3)
+
+
+def _checked(name: str, value: Any) -> Any:
+    if name in _SWITCHES:
+        return bool(value)
+    if isinstance(value, str) and value == _DEFAULT_WORDS.get(name):
+        return None
+    if name in _LEAST:
+        if not hasattr(value, "__index__") or value < _LEAST[name]:
+            raise invalid(name, f"must be a whole number from {_LEAST[name]} up, not {value!r}")
+        return operator.index(value)
+    if name == "keys" and not (isinstance(value, str) and value in ("words", "ids")):
+        raise invalid(name, "must be 'words' or 'ids'; pass the keys themselves as (keys, matrix)")
+    if name == "vector_column" and isinstance(value, list | tuple):
+        return ",".join(map(str, value))
+    if not isinstance(value, str | int | os.PathLike):
+        raise invalid(name, f"expected a name or a path, not a {type(value).__name__}")
+    return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
+
+
+def _reworded(message: str, names: list[str]) -> str:
+    """`--key-column` becomes `key_column=`, and `--replace` becomes `replace=True`."""
+
+    def as_argument(flag: re.Match[str]) -> str:
+        name, value = flag[1].replace("-", "_"), flag[2]
+        if name not in names:
+            return flag[0]
+        if name in _SWITCHES:
+            return f"{name}=True{flag[0][len(name) + 2 :]}"
+        return f"{name}={value if value.isdigit() else repr(value)}" if value else f"{name}="
+
+    return re.sub(r"(?<![\w'-])--([a-z-]+)(?: (\d+|words|ids)\b)?", as_argument, message)
