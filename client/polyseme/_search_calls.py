@@ -1,10 +1,13 @@
-"""The clients' methods about texts and documents. Each takes `timeout`, in seconds."""
+"""The clients' methods about texts and searching. Each takes `timeout`, in seconds."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
-from polyseme import _requests
+from polyseme import _filters, _requests
 from polyseme._call import Call
+from polyseme._document_calls import id_text
+from polyseme._filters import Filters
 from polyseme._requests import Context
 from polyseme.errors import invalid
 from polyseme.search_results import (
@@ -19,8 +22,7 @@ from polyseme.search_results import (
 )
 from polyseme.v1 import search_pb2 as pb
 
-FieldValue = str | int | float | bool | None
-
+_REASONS = {n: name.removeprefix("MATCH_REASON_").lower() for name, n in pb.MatchReason.items()}
 _TEXTS_PER_CALL = 1000
 _CHARACTERS_PER_CALL = 500_000  # These fit one message, at four bytes each.
 
@@ -40,12 +42,17 @@ def expand(
     return Call("Expand", [request], _expansions, timeout)
 
 
-def embed(texts: Iterable[str], *, timeout: float | None = None) -> Call[Embeddings]:
-    """A vector for each text, with frequent words weighted down, and its unknown words."""
-    requests, size = [pb.EmbedRequest()], 0
+def embed(
+    texts: Iterable[str], *, collection: str | None = None, timeout: float | None = None
+) -> Call[Embeddings]:
+    """A vector for each text, with frequent words weighted down, and its unknown words.
+
+    With `collection`, the vectors are those of that collection's encoder.
+    """
+    requests, size = [pb.EmbedRequest(collection=collection)], 0
     for text in [texts] if isinstance(texts, str) else texts:
         if size > _CHARACTERS_PER_CALL or len(requests[-1].texts) == _TEXTS_PER_CALL:
-            requests.append(pb.EmbedRequest())
+            requests.append(pb.EmbedRequest(collection=collection))
             size = 0
         requests[-1].texts.append(text)
         size += len(text)
@@ -53,33 +60,43 @@ def embed(texts: Iterable[str], *, timeout: float | None = None) -> Call[Embeddi
 
 
 def search(
-    query: str,
+    query: str = "",
     collection: str | None = None,
     k: int | None = None,
     context: Context | None = None,
-    filters: Mapping[str, FieldValue] | None = None,
+    filters: Filters | None = None,
     *,
+    offset: int = 0,
+    prefix: bool = False,
+    sort: str | None = None,
+    facets: Iterable[str] = (),
+    facet_size: int | None = None,
+    like: str | int | None = None,
     timeout: float | None = None,
 ) -> Call[Hits]:
     """The k documents (10 by default) that answer the query best, and why each does.
 
     `collection` may be left out when there is only one. `context` selects the query's sense.
-    `filters` gives the values that fields must equal.
+    `filters` is as {"brand": "a", "price": {"$lt": 20}}; an empty query lists what passes.
+    `prefix` completes the last word. `sort` names a field, with "-" before it for falling order.
+    `facets` names fields whose values are counted. `like` is the id of a document to resemble.
     """
+    if offset < 0:
+        raise invalid("offset", f"must be at least 0, not {offset}")
     request = pb.SearchRequest(
-        collection=collection, query=query, k=k, context=_requests.context(context)
+        collection=collection,
+        query=query,
+        k=k,
+        context=_requests.context(context),
+        filter=_filters.message(filters) if filters else None,
+        offset=offset,
+        prefix=prefix,
+        sort=sort,
+        facets=[facets] if isinstance(facets, str) else facets,
+        facet_size=facet_size,
+        like=None if like is None else id_text(like, "like"),
     )
-    for name, value in (filters or {}).items():
-        request.filters[name] = _filter_text(value)
     return Call("Search", [request], _hits, timeout)
-
-
-def _filter_text(value: FieldValue) -> str:
-    if isinstance(value, str):
-        return value
-    if not isinstance(value, int | float | None):
-        raise invalid("filters", f"a value must be text or a number, not {type(value).__name__}")
-    return json.dumps(value)
 
 
 def _expansions(responses: Sequence[pb.ExpandResponse]) -> Expansions:
@@ -105,6 +122,11 @@ def _embeddings(responses: Sequence[pb.EmbedResponse]) -> Embeddings:
 def _hits(responses: Sequence[pb.SearchResponse]) -> Hits:
     (reply,) = responses
     result = Hits(map(_hit, reply.hits[:]))
+    result.total = reply.total
+    result.facets = {
+        facet.field: {_value(each.value): each.count for each in facet.counts}
+        for facet in reply.facets
+    }
     result.context_applied = reply.context_applied
     result.space_version = reply.space_version
     return result
@@ -118,7 +140,14 @@ def _hit(hit: pb.Hit) -> Hit:
         hit.snippet,
         hit.snippet_start,
         list(zip(marks[::2], marks[1::2])),
-        [Match(match.query_word, match.word, match.similarity) for match in hit.matches[:]],
+        [Match(m.query_word, m.word, m.similarity, _REASONS[m.reason]) for m in hit.matches[:]],
         json.loads(fields) if fields != "{}" else {},
         hit.truncated,
+        hit.snippet_field,
+        hit.encoder_similarity or None,
     )
+
+
+def _value(message: Any) -> Any:
+    kind = message.WhichOneof("kind")
+    return getattr(message, kind) if kind else None

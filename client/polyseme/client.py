@@ -7,6 +7,7 @@ from typing import Any, Concatenate, ParamSpec, Self
 
 import grpc
 
+from polyseme import _document_calls as documents
 from polyseme import _entry_calls as entries
 from polyseme import _search_calls as texts
 from polyseme import _word_calls as words
@@ -85,6 +86,12 @@ class Client(Connection):
     expand = _blocking(texts.expand)
     embed = _blocking(texts.embed)
     search = _blocking(texts.search)
+    create_collection = _blocking(documents.create_collection)
+    describe_collection = _blocking(documents.describe_collection)
+    delete_collection = _blocking(documents.delete_collection)
+    upsert_documents = _blocking(documents.upsert_documents)
+    delete_documents = _blocking(documents.delete_documents)
+    get_documents = _blocking(documents.get_documents)
 
     def close(self) -> None:
         for channel in self._channels:
@@ -125,6 +132,12 @@ class AsyncClient(Connection):
     expand = _awaitable(texts.expand)
     embed = _awaitable(texts.embed)
     search = _awaitable(texts.search)
+    create_collection = _awaitable(documents.create_collection)
+    describe_collection = _awaitable(documents.describe_collection)
+    delete_collection = _awaitable(documents.delete_collection)
+    upsert_documents = _awaitable(documents.upsert_documents)
+    delete_documents = _awaitable(documents.delete_documents)
+    get_documents = _awaitable(documents.get_documents)
 
     async def close(self) -> None:
         for channel in self._channels:

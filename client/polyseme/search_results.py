@@ -1,4 +1,4 @@
-"""What `expand`, `embed` and `search` return."""
+"""What the methods about texts and documents return."""
 
 from typing import Any, NamedTuple
 
@@ -40,22 +40,27 @@ class Match(NamedTuple):
     query_word: str
     word: str  # of the document
     similarity: float  # 1 for the same word in any form
+    reason: str = "same"  # or related, typo, prefix, compound
 
 
 class Hit(NamedTuple):
     id: str
     score: float
     snippet: str
-    snippet_start: int  # in the document's text
+    snippet_start: int  # in the text of snippet_field
     marks: list[tuple[int, int]]  # snippet[start:end] is a matching word
     matches: list[Match]
     fields: dict[str, Any]
     truncated: bool  # The reply had no room for the fields, or even for the snippet and matches.
+    snippet_field: str = "text"
+    encoder_similarity: float | None = None  # the only reason for a hit without matches
 
 
 class Hits(list[Hit]):
     """Documents, best first."""
 
+    total: int  # on all pages
+    facets: dict[str, dict[Any, int]]  # for each field, its values' counts, commonest first
     context_applied: bool
     space_version: str
 
@@ -65,3 +70,18 @@ class Hits(list[Hit]):
 
     def _repr_html_(self) -> str:
         return _display.hits(self)
+
+
+class CollectionInfo(NamedTuple):
+    name: str
+    documents: int
+    text_fields: dict[str, float]  # with their weights
+    language: str
+    encoder: str | None
+    encoder_revision: str | None
+    fields: dict[str, str]  # what each mostly holds: text, number, boolean, object or null
+
+
+class Upserted(NamedTuple):
+    added: int
+    replaced: int

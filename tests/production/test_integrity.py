@@ -15,9 +15,7 @@ import pytest
 from oracle import assert_ranking, standardized, unit
 from polyseme_server.cli import main
 from polyseme_server.errors import StoreError
-from polyseme_server.readers.documents import Document
 from polyseme_server.rpc import registry
-from polyseme_server.search.catalog import add_collection
 from polyseme_server.space.stored import open_space
 from polyseme_server.store import checksums
 from polyseme_server.store.folder import Folder, manifest_bytes
@@ -210,10 +208,11 @@ def test_replacing_under_load_fails_no_call_and_mixes_no_versions(tmp_path):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_a_replaced_version_gives_its_disk_space_back(own_path):
-    add_collection(open_space(own_path), "notes", [Document("a", "w1 w2", {})])
     with serving(own_path) as client:
         client.create_subset("part", [0, 1])
         client.neighbors("w1", subset="part")
+        client.create_collection("notes")
+        client.upsert_documents([{"id": "a", "text": "w1 w2"}])
         client.search("w1")
         make_space(own_path, *clustered(300, 12), senses=0, replace=True)
         assert [hit.id for hit in client.search("w1")] == ["a"]

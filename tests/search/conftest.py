@@ -1,12 +1,10 @@
-import json
 import shutil
+import signal
 
 import pytest
 
-from polyseme_server.readers.documents import DocumentOptions, read_documents
-from polyseme_server.search.catalog import add_collection
-from polyseme_server.space.stored import open_space
-from support import serving
+from polyseme_server.cli import main
+from support import clustered, make_space, serving
 
 
 @pytest.fixture(scope="session")
@@ -22,17 +20,41 @@ def library(library_path):
 
 
 @pytest.fixture(scope="session")
-def index(library_path, tmp_path_factory):
-    """Indexes records, or texts with their places as ids, and gives the collection's name."""
-    space, path = open_space(library_path), tmp_path_factory.mktemp("documents") / "documents.jsonl"
+def index(library):
+    """Stores records, or texts with their places as ids, and gives the collection's name."""
 
-    def add(records, name="test"):
+    def add(records, name="test", **settings):
+        if name in library.describe().collections:
+            library.delete_collection(name)
+        library.create_collection(name, **settings)
         records = [
             record if isinstance(record, dict) else {"id": number, "text": record}
             for number, record in enumerate(records)
         ]
-        path.write_text("\n".join(map(json.dumps, records)))
-        add_collection(space, name, read_documents(path, DocumentOptions(), []), replace=True)
+        for start in range(0, len(records), 300):
+            library.upsert_documents(records[start : start + 300], name)
         return name
 
     return add
+
+
+@pytest.fixture(scope="session")
+def template(tmp_path_factory):
+    return make_space(tmp_path_factory.mktemp("template") / "space", *clustered(50, 8), senses=0)
+
+
+@pytest.fixture
+def space(template, tmp_path):
+    """A tiny space of its own."""
+    return shutil.copytree(template, tmp_path / "space")
+
+
+@pytest.fixture
+def command(capsys):
+    def run(*arguments):
+        handler = signal.getsignal(signal.SIGTERM)
+        status = main(list(map(str, arguments)))
+        signal.signal(signal.SIGTERM, handler)
+        return status, "".join(capsys.readouterr())
+
+    return run

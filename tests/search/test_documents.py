@@ -1,21 +1,24 @@
 """Reading documents as people save them."""
 
 import gzip
+import json
 
 import pytest
 
 from polyseme_server.errors import SourceError
+from polyseme_server.readers import json_documents
 from polyseme_server.readers.documents import Document, DocumentOptions, read_documents
 
 EXPECTED = [
-    Document("1", 'Café, "tea"; milk,\nand more', {"year": "2020"}),
-    Document("2", "", {"year": ""}),
+    Document("1", {"text": 'Café, "tea"; milk,\nand more', "year": "2020"}),
+    Document("2", {"text": "", "year": ""}),
 ]
 CSV = 'id,text,year\n1,"Café, ""tea""; milk,\nand more",2020\n2,,\n'
 JSONL = (
     '{"id": 1, "text": "Café, \\"tea\\"; milk,\\nand more", "year": "2020"}\n'
-    '{"id": "2", "text": null, "year": ""}\n'
+    '{"id": "2", "text": "", "year": ""}\n'
 )
+RECORDS = [json.loads(line) for line in JSONL.splitlines()]
 
 
 def read(tmp_path, content, **options):
@@ -30,6 +33,8 @@ def read(tmp_path, content, **options):
         JSONL,
         "\ufeff\n" + JSONL.replace("}\n", "}\r\n\r\n"),
         gzip.compress(JSONL.encode(), mtime=0),
+        json.dumps(RECORDS),
+        "\ufeff" + json.dumps(RECORDS, indent=2).replace("\n", "\r\n"),
         CSV,
         "\ufeff" + CSV.replace("\n", "\r\n"),
         'Export of "notes, 2020\n\n' + CSV + ",,\n",
@@ -43,14 +48,35 @@ def test_forms_give_the_same_documents(tmp_path, content):
     assert read(tmp_path, content) == EXPECTED
 
 
-def test_options(tmp_path):
-    content = CSV.replace("id,text", "key,body").encode("utf-16")
-    assert read(tmp_path, content, id_field="key", text_field="body", encoding="utf-16") == EXPECTED
+@pytest.mark.parametrize("read_ahead", [2, 7, 50])
+def test_an_array_is_read_in_pieces(tmp_path, monkeypatch, read_ahead):
+    monkeypatch.setattr(json_documents, "_READ_AHEAD", read_ahead)
+    assert read(tmp_path, json.dumps(RECORDS) + "\n") == EXPECTED
+
+
+def test_parquet(tmp_path):
+    pyarrow, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    rows = [{"id": 1, "Text": "a", "price": 1.5, "tags": ["x"], "size": {"w": 2**62 + 1}}]
+    parquet.write_table(pyarrow.Table.from_pylist(rows), tmp_path / "file")
+    fields = {"text": "a", "price": 1.5, "tags": ["x"], "size": {"w": 2**62 + 1}}
+    assert read(tmp_path, (tmp_path / "file").read_bytes()) == [Document("1", fields)]
+
+
+@pytest.mark.parametrize("content", [CSV, json.dumps(RECORDS)])
+def test_options(tmp_path, content):
+    content = content.replace("id", "key").encode("utf-16")
+    options = {"id_field": "key", "text_fields": ("text", "year"), "encoding": "utf-16"}
+    assert read(tmp_path, content, **options) == EXPECTED
+
+
+def test_a_misspelt_text_field_is_named(tmp_path):
+    with pytest.raises(SourceError, match="no document has 'titel'"):
+        read(tmp_path, JSONL, text_fields=("text", "titel"))
 
 
 def test_half_an_emoji_and_nan_are_mended(tmp_path):
-    found = read(tmp_path, '{"id": 1.0, "text": "cut \\ud83d", "n": NaN}')
-    assert found == [Document("1", "cut \ufffd", {"n": None})]
+    found = read(tmp_path, '{"id": 1.0, "text": "cut \\ud83d", "n": [NaN, 1e999]}')
+    assert found == [Document("1", {"text": "cut \ufffd", "n": [None, None]})]
 
 
 @pytest.mark.parametrize(
@@ -59,9 +85,15 @@ def test_half_an_emoji_and_nan_are_mended(tmp_path):
         (JSONL + '\n{"id": "1", "text": ""}', "line 4: the id '1' is repeated from line 1"),
         (CSV + "2,again,\n", "line 5: the id '2' is repeated from line 4"),
         (JSONL + '{"id": 3, "te', "line 3: not valid JSON"),
-        ('[{"id": 1, "text": ""}]', "line 1: not a JSON object"),
+        ('[{"id": 1, "text": ""}, 2]', "document 2: not a JSON object"),
+        ('[{"id": 1, "text": ""}, {"id"', "document 2: not valid JSON"),
+        ('[{"id": 1, "text": ""}', "document 1: neither a comma nor"),
+        ('[{"id": 1, "text": ""}] []', "something follows the array"),
+        ('[{"id": 1,\n"text": "é"}]'.encode("cp1252"), "line 2: not UTF-8"),
+        ("[]", "holds no documents"),
+        ('{"a":' * 200 + "1" + "}" * 200, "line 1: nested more than 100 deep"),
         ('{"id": 1, "body": ""}', "line 1: no field 'text' among 'id', 'body'; --text-field"),
-        ('{"id": 1, "text": ["a"]}', "line 1: 'text' must be text"),
+        ('{"id": 1, "text": {"a": 1}}', "line 1: 'text' must be text"),
         ('{"id": "%s", "text": ""}' % ("x" * 2001), "over the limit of 2,000 bytes"),
         ('{"a":' * 100_000, "line 1: not valid JSON"),
         ("id,text\n1,one, two\n", "line 2: 3 cells under 2 headings"),
@@ -89,7 +121,7 @@ def test_folder(tmp_path):
     (tmp_path / "loop").symlink_to(tmp_path)
     warnings = []
     found = list(read_documents(tmp_path, DocumentOptions(), warnings))
-    assert found == [Document("b.TXT", "one\ntwo", {}), Document("sub/a.md", "", {})]
+    assert found == [Document("b.TXT", {"text": "one\ntwo"}), Document("sub/a.md", {"text": ""})]
     assert warnings == ["not text files, left out: 'c.pdf', 'loop'"]
 
     (tmp_path / "latin.txt").write_bytes(b"caf\xe9")

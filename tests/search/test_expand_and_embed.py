@@ -8,7 +8,6 @@ import pytest
 
 from polyseme import InvalidArgumentError
 from polyseme_server.search import expand
-from polyseme_server.search.lexicon import Lexicon
 from polyseme_server.search.opposites import are_opposite
 from polyseme_server.space.stored import open_space
 from polyseme_server.space.text import tokenize
@@ -123,6 +122,24 @@ def test_a_source_sorted_by_spelling_is_expanded_from_end_to_end(tmp_path, monke
     rows = random.standard_normal((200, 128))
     rows[-1] = rows[0] + 0.1 * rows[-1]
     space = open_space(make_space(tmp_path / "space", words, rows, senses=0))
-    lexicon = Lexicon(space.segments[0])
-    (found,) = expand.expand(space, lexicon, words[0], None, 5, None, lambda: None)
+    (found,) = expand.expand(space, words[0])
     assert (words[-1] in dict(found.related)) == (order != "frequency")
+
+
+def test_no_obscene_word_is_added_to_a_clean_one(tmp_path):
+    rows = [
+        [1, 0.1, 0, 0],
+        [1, 0, 0.1, 0],
+        [1, 0, 0, 0.1],
+        [1, 0.1, 0.1, 0],
+        [0, 1, 0, 0],
+        [0, 0, 1, 0],
+    ]
+    words = ["teen", "porn", "youth", "slut", "cat", "sea"]
+    with serving(make_space(tmp_path / "space", words, rows, senses=0)) as client:
+        assert related(client, "teen") == {"youth"}
+        assert "slut" in related(client, "porn")
+        client.create_collection("notes")
+        client.upsert_documents({"id": word, "text": word} for word in ("porn", "youth", "slut"))
+        assert client.search("teen").ids == ["youth"]
+        assert client.search("porm") == client.search("por", prefix=True) == []

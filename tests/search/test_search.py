@@ -10,7 +10,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from polyseme import AsyncClient, InvalidArgumentError, NotFoundError
-from polyseme_server.search import kernels
 
 NOTES = {
     "clinic": "The physician examined her and wrote a prescription.",
@@ -58,7 +57,9 @@ def test_finds(search, query, first):
     assert search(query)[0].id == first
 
 
-@pytest.mark.parametrize("query", ["volcano", "the volcano", "ZZ-17", "?!", "python snake"])
+@pytest.mark.parametrize(
+    "query", ["volcano", "the volcano", "ZZ-17", "XJ-9001", "?!", "python snake"]
+)
 def test_unrelated_documents_are_no_hits(search, query):
     assert search(query) == []
 
@@ -74,7 +75,8 @@ def test_says_why(search):
     related, same = hit.matches
     assert related[:2] == ("doctor", "physician")
     assert 0.5 < related.similarity < 1
-    assert same == ("prescriptions", "prescription", 1)
+    assert same == ("prescriptions", "prescription", 1, "same")
+    assert related.reason == "related"
     assert hit.snippet == NOTES["clinic"]
     assert [hit.snippet[start:end] for start, end in hit.marks] == ["physician", "prescription"]
 
@@ -107,8 +109,23 @@ def test_snippet_is_the_best_passage(library, index):
     text = f"{filler}A glacier. {filler}The glacier hid a trumpet. {filler}"
     (hit,) = library.search("trumpet glacier", index([text]))
     assert 200 < len(hit.snippet) <= 240
+    assert f" {hit.snippet} " in text
     assert text[hit.snippet_start :].startswith(hit.snippet)
     assert [hit.snippet[start:end] for start, end in hit.marks] == ["glacier", "trumpet"]
+
+
+@pytest.mark.parametrize("opening", ["-5", "$20", ".NET", '"quoted"', "(aside)"])
+def test_a_snippet_keeps_opening_punctuation(library, index, opening):
+    name = index(
+        [f"{opening} trumpet", f"{'Padding goes on. ' * 40}{opening} trumpet {'on ' * 99}"]
+    )
+    assert all(f"{opening} trumpet" in hit.snippet for hit in library.search("trumpet", name))
+
+
+def test_a_long_text_is_searched_to_its_end(library, index):
+    text = "glacier " * 50_000 + "東京" * 40_000 + " a glacier hid a trumpet"
+    (hit,) = library.search("trumpet glacier", index([text]))
+    assert hit.snippet.endswith("a glacier hid a trumpet")
 
 
 @settings(max_examples=25)
@@ -127,91 +144,125 @@ def test_any_text_finds_itself_with_sound_marks(library, index, texts):
 
 def test_term_scores_are_bm25(library, index):
     random = np.random.default_rng(0)
-    texts = [[f"t{n}" for n in random.integers(30, size=random.integers(1, 20))] for _ in range(80)]
-    mean, having = np.mean([len(text) for text in texts]), sum("t7" in text for text in texts)
+    texts = [[str(n) for n in random.integers(30, size=random.integers(1, 20))] for _ in range(80)]
+    mean, having = np.mean([len(text) for text in texts]), sum("7" in text for text in texts)
     expected = {
-        str(number): count / (count + 1.5 * (0.25 + 0.75 * len(text) / mean))
+        str(number): count / (count + 1.2 * (0.25 + 0.75 * len(text) / mean))
         for number, text in enumerate(texts)
-        if (count := Counter(text)["t7"])
+        if (count := Counter(text)["7"])
     }
-    hits = library.search("t7", index(map(" ".join, texts)), k=80)
+    hits = library.search("7", index(map(" ".join, texts)), k=80)
     assert len(hits) == having
     assert {hit.id: hit.score for hit in hits} == pytest.approx(expected, rel=1e-5)
 
 
-def test_topics_rank_by_the_company_that_terms_keep(library, index):
+def test_a_few_words_must_all_be_there(library, index):
+    both = "a chess program, " + "with a long account of its many merits, " * 9 + "and a game"
+    name = index(["chess chess", *["game"] * 30, both])
+    assert library.search("chess game", name).ids[:2] == ["31", "0"]
+
+
+def test_a_long_query_favours_documents_like_its_best(library, index):
     random = np.random.default_rng(0)
-    texts = [" ".join(f"s{n % 30}w{w}" for w in random.choice(8, 5, False)) for n in range(240)]
+    texts = [" ".join(f"{n % 30}0{w}" for w in random.choice(8, 5, False)) for n in range(240)]
     # Both have one word of the query. Only the later one's other words go with it.
-    texts += ["s0w0 s1w1 s1w2 s1w3", "s0w0 s0w5 s0w6 s0w7"]
-    ids = library.search("s0w0 s0w1", index(texts), k=100).ids
+    texts += ["100 201 202 203", "100 105 106 107"]
+    ids = library.search("100 101 102 103", index(texts), k=100).ids
     assert ids.index("241") < ids.index("240")
 
 
-def test_stored_related_words_equal_those_found_on_demand(library, index):
-    others = ["physician", "nurse", "surgeon", "guitar", "inexpensive", "expensive"]
-
-    def reasons(uses):
-        hits = library.search("doctor cheap", index([*others, *["doctor cheap"] * uses]), k=50)
-        return {match for hit in hits for match in hit.matches}
-
-    assert ("doctor", "physician") in {match[:2] for match in reasons(10)}
-    assert reasons(10) >= reasons(1)  # A rare word's are also checked for their sense.
-    assert not {"guitar", "expensive"} & {match.word for match in reasons(10)}
-
-
-def test_related_words_in_a_large_vocabulary(library, index):
-    """Past 4,096 words they are looked up in a clustered index."""
-    ranked = library.top_words(dimension=0, k=9000, max_rank=9000).words
-    words = [word for word in ranked if not word.lower().startswith(("doctor", "physician"))]
-    name = index([*words, "physician"])
-    assert library.search("doctor", name)[0].snippet == "physician"
-
-
-@pytest.mark.parametrize("depth", [1, 7, 500, 30_000])
-def test_best_documents_equal_brute_force(depth):
-    random, size = np.random.default_rng(depth), 20_000
-    # Few different values, so that there are ties.
-    dense = (random.integers(1, 4, (6, size)) * (random.random((6, size)) < 0.1)).astype("f")
-    rows, documents = dense.nonzero()
-    owners, factors = np.array([0, 1, 1, 1, 3, 3]), np.array([1, 1, 0.5, 0.25, 2, 1])
-    passing = random.random(size) < 0.7
-    weighted = dense * factors[:, None]
-    totals = sum(weighted[owners == owner].max(axis=0) for owner in (0, 1, 3)) * passing
-    best = np.argsort(-totals, kind="stable")[: min(depth, np.count_nonzero(totals))]
-    postings = rows.searchsorted(range(7)), documents.astype(np.int32), dense[rows, documents]
-    for array in postings:
-        array.flags.writeable = False  # as mapped arrays are, so the kernel is compiled once
-    found, scores = kernels.best_documents(
-        *postings, np.arange(6), owners, factors, passing, size, depth
+def test_text_fields_have_weights(library, index):
+    records = [
+        {"id": "body", "title": "a manual", "text": "the keyboard", "tags": ["usb", "black"]},
+        {"id": "title", "title": "the keyboard", "text": "a manual " * 200},
+    ]
+    hits = library.search(
+        "keyboard", index(records, text_fields={"title": 3, "text": 1, "tags": 1})
     )
-    assert found.tolist() == sorted(best)
-    assert scores.tolist() == totals[found].tolist()
+    assert [(hit.id, hit.snippet_field) for hit in hits] == [("title", "title"), ("body", "text")]
+    assert hits[0].fields == {"title": "the keyboard"}
+    assert library.search("usb", "test", filters={"tags": "black"}).ids == ["body"]
+    name = index(records, text_fields={"title": 1, "text": 300})
+    assert library.search("keyboard", name).ids == ["body", "title"]
 
 
-def test_warm_up_compiles_what_a_search_uses(search):
-    kernels.warm_up()
-    assert search("pump seal") and search("pump", context="water", filters={"id": "pump"})
-    for kernel in (kernels.best_documents, kernels.cosines, kernels.phrase_shares, kernels.explain):
-        assert len(kernel.signatures) == 1
+@pytest.mark.parametrize("typo", ["keybaord", "keyboad", "jeyboard", "eyboard", "keybbaord"])
+def test_typos_are_forgiven(library, index, typo):
+    (hit,) = library.search(typo, index(["a keyboard", "a mouse"]))
+    assert (hit.matches[0].word, hit.matches[0].reason) == ("keyboard", "typo")
 
 
-def test_filters(library, index):
-    records = [{"id": f"filler{n}", "text": "wing", "year": 1900} for n in range(500)]
-    fields = {"year": 2020.0, "tags": ["a", "é"], "open": True, "more": {"x": None}}
-    records += [{"id": "wanted", "text": "a wing, among many other words"} | fields]
-    name = index(records)
-    for filters in [
-        {"year": 2020.0, "open": "TRUE"},
-        {"year": "2020", "tags": "e\u0301"},
-        {"open": True},
-    ]:
-        (hit,) = library.search("wing", name, filters=filters)
-        assert (hit.id, hit.fields) == ("wanted", fields)
-    assert library.search("wing", name, filters={"id": "filler7"}).ids == ["filler7"]
-    assert library.search("wing", name, filters={"year": 1900, "open": True}) == []
-    with pytest.raises(NotFoundError, match=r"unknown field 'yaer'.*'year'"):
-        library.search("wing", name, filters={"yaer": 2020})
+def test_typos_rank_below_exact_matches_and_spare_codes(library, index):
+    name = index(["zorblat zorblat", "zorblax " + "and more words " * 30, "104729 AB1234", "snake"])
+    assert library.search("zorblax", name).ids == ["1", "0"]
+    for query in ("104728", "AB1235", "AC1234", "shake"):
+        assert library.search(query, name) == []
+
+
+def test_prefix_completes_the_last_word(library, index):
+    codes = [f"SKU-12{n}" for n in range(40)]
+    name = index(
+        ["wireless keyboard", "a key", "running shoes", "theatre", "wireless mouse", *codes]
+    )
+
+    def ids(query):
+        return library.search(query, name, prefix=True).ids
+
+    assert library.search("keybo", name) == ids("keybo ") == []
+    assert (ids("key"), ids("runni"), ids("the")) == (["1", "0"], ["2"], ["3"])
+    assert ids("wireless mo") == ["4", "0"]
+    assert library.search("sku-12", name, prefix=True).total == 40
+    assert library.search("keyb", name, prefix=True)[0].matches[0][1::2] == ("keyboard", "prefix")
+
+
+@pytest.fixture(scope="module")
+def many(library, index):
+    random = np.random.default_rng(0)
+    words = [
+        "apple",
+        "pie",
+        "pear",
+        "tree",
+        "computer",
+        "laptop",
+        "phone",
+        "garden",
+        "music",
+        "river",
+    ]
+    return index(
+        [" ".join(random.choice(words, random.integers(1, 8))) for _ in range(500)], "many"
+    )
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [
+        {"query": "apple"},
+        {"query": "apple pie on a garden tree"},
+        {"query": "apple", "context": "software"},
+        {"like": 7},
+        {"query": "pie", "sort": "-id"},
+        {},
+    ],
+)
+def test_pages_join_up_whatever_their_size(library, many, asked):
+    whole = library.search(collection=many, k=1000, **asked)
+    assert whole.total == len(set(whole.ids)) == len(whole) > 100
+    if "sort" not in asked:
+        assert [hit.score for hit in whole] == sorted((hit.score for hit in whole), reverse=True)
+    for offset, k in [(0, 1), (0, 10), (45, 10), (50, 7), (99, 300), (whole.total, 5)]:
+        page = library.search(collection=many, k=k, offset=offset, **asked)
+        assert (page, page.total) == (whole[offset : offset + k], whole.total)
+
+
+def test_like(library, index):
+    name = index(["red wool winter scarf", "garden hose", "blue wool winter scarf", "red hose", ""])
+    assert library.search(like="0", collection=name).ids == ["2", "3"]
+    assert library.search(like=0, collection=name, filters={"id": "3"}).ids == ["3"]
+    assert library.search(like="4", collection=name) == []
+    with pytest.raises(NotFoundError, match="unknown document '9'"):
+        library.search(like="9", collection=name)
 
 
 def test_a_reply_fits_one_message(library, index):
@@ -219,7 +270,7 @@ def test_a_reply_fits_one_message(library, index):
         {"id": f"{n:02000}", "text": "wing " + "𝔵" * 300, "blob": "x" * 9000} for n in range(1000)
     ]
     hits = library.search("wing", index(records), k=1000)
-    assert hits.ids == [record["id"] for record in records]
+    assert sorted(hits.ids) == [record["id"] for record in records]
     assert (hits[0].truncated, hits[0].fields) == (False, {"blob": "x" * 9000})
     assert (hits[-1].truncated, hits[-1].fields) == (True, {})
     assert all(math.isfinite(hit.score) for hit in hits)
@@ -228,12 +279,15 @@ def test_a_reply_fits_one_message(library, index):
 @pytest.mark.parametrize(
     ("options", "field"),
     [
-        ({"query": " "}, "query"),
+        ({"like": "pump"}, "like"),
+        ({"offset": 10_001}, "offset"),
+        ({"offset": -1}, "offset"),
+        ({"facets": ["id"] * 21}, "facets"),
+        ({"facet_size": 0}, "facet_size"),
         ({"query": "a" * 20_001}, "query"),
         ({"k": 0}, "k"),
         ({"k": 1001}, "k"),
         ({"context": "a" * 20_001}, "context"),
-        ({"filters": dict.fromkeys(map(str, range(101)), "")}, "filters"),
         ({"filters": {"id": ["a"]}}, "filters"),
         ({"collection": "../notes"}, "collection"),
     ],

@@ -22,10 +22,11 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from polyseme.v1 import filter_pb2 as polyseme_dot_v1_dot_filter__pb2
 from polyseme.v1 import polyseme_pb2 as polyseme_dot_v1_dot_polyseme__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18polyseme/v1/search.proto\x12\x0bpolyseme.v1\x1a\x1apolyseme/v1/polyseme.proto\"\x8e\x01\n\rExpandRequest\x12\r\n\x05space\x18\x01 \x01(\t\x12\r\n\x05query\x18\x02 \x01(\t\x12\x0e\n\x01k\x18\x03 \x01(\rH\x00\x88\x01\x01\x12%\n\x07\x63ontext\x18\x04 \x01(\x0b\x32\x14.polyseme.v1.Context\x12\x15\n\x08max_rank\x18\x05 \x01(\rH\x01\x88\x01\x01\x42\x04\n\x02_kB\x0b\n\t_max_rank\"+\n\x0bRelatedWord\x12\x0c\n\x04word\x18\x01 \x01(\t\x12\x0e\n\x06weight\x18\x02 \x01(\x02\"S\n\tExpansion\x12\x0c\n\x04word\x18\x01 \x01(\t\x12\r\n\x05known\x18\x02 \x01(\x08\x12)\n\x07related\x18\x03 \x03(\x0b\x32\x18.polyseme.v1.RelatedWord\"S\n\x0e\x45xpandResponse\x12\x15\n\rspace_version\x18\x01 \x01(\t\x12*\n\nexpansions\x18\x02 \x03(\x0b\x32\x16.polyseme.v1.Expansion\",\n\x0c\x45mbedRequest\x12\r\n\x05space\x18\x01 \x01(\t\x12\r\n\x05texts\x18\x02 \x03(\t\"I\n\tEmbedding\x12\x0e\n\x06values\x18\x01 \x03(\x02\x12\x15\n\runknown_words\x18\x02 \x03(\t\x12\x15\n\rno_known_word\x18\x03 \x01(\x08\"R\n\rEmbedResponse\x12\x15\n\rspace_version\x18\x01 \x01(\t\x12*\n\nembeddings\x18\x02 \x03(\x0b\x32\x16.polyseme.v1.Embedding\"\xe8\x01\n\rSearchRequest\x12\r\n\x05space\x18\x01 \x01(\t\x12\x12\n\ncollection\x18\x02 \x01(\t\x12\r\n\x05query\x18\x03 \x01(\t\x12\x0e\n\x01k\x18\x04 \x01(\rH\x00\x88\x01\x01\x12%\n\x07\x63ontext\x18\x05 \x01(\x0b\x32\x14.polyseme.v1.Context\x12\x38\n\x07\x66ilters\x18\x06 \x03(\x0b\x32\'.polyseme.v1.SearchRequest.FiltersEntry\x1a.\n\x0c\x46iltersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x04\n\x02_k\"=\n\x05Match\x12\x12\n\nquery_word\x18\x01 \x01(\t\x12\x0c\n\x04word\x18\x02 \x01(\t\x12\x12\n\nsimilarity\x18\x03 \x01(\x02\"\xa4\x01\n\x03Hit\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x02\x12\x0f\n\x07snippet\x18\x03 \x01(\t\x12\x15\n\rsnippet_start\x18\x04 \x01(\r\x12\r\n\x05marks\x18\x05 \x03(\r\x12#\n\x07matches\x18\x06 \x03(\x0b\x32\x12.polyseme.v1.Match\x12\x13\n\x0b\x66ields_json\x18\x07 \x01(\t\x12\x11\n\ttruncated\x18\x08 \x01(\x08\"`\n\x0eSearchResponse\x12\x15\n\rspace_version\x18\x01 \x01(\t\x12\x1e\n\x04hits\x18\x02 \x03(\x0b\x32\x10.polyseme.v1.Hit\x12\x17\n\x0f\x63ontext_applied\x18\x03 \x01(\x08\x32\xe6\x01\n\rSearchService\x12\x46\n\x06\x45xpand\x12\x1a.polyseme.v1.ExpandRequest\x1a\x1b.polyseme.v1.ExpandResponse\"\x03\x90\x02\x01\x12\x45\n\x05\x45mbed\x12\x19.polyseme.v1.EmbedRequest\x1a\x1a.polyseme.v1.EmbedResponse\"\x03\x90\x02\x01\x30\x01\x12\x46\n\x06Search\x12\x1a.polyseme.v1.SearchRequest\x1a\x1b.polyseme.v1.SearchResponse\"\x03\x90\x02\x01\x42\x46\n\x0f\x64\x65v.polyseme.v1B\x0bSearchProtoP\x01Z\x16polyseme/v1;polysemev1\xaa\x02\x0bPolyseme.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18polyseme/v1/search.proto\x12\x0bpolyseme.v1\x1a\x18polyseme/v1/filter.proto\x1a\x1apolyseme/v1/polyseme.proto\"\x8e\x01\n\rExpandRequest\x12\r\n\x05space\x18\x01 \x01(\t\x12\r\n\x05query\x18\x02 \x01(\t\x12\x0e\n\x01k\x18\x03 \x01(\rH\x00\x88\x01\x01\x12%\n\x07\x63ontext\x18\x04 \x01(\x0b\x32\x14.polyseme.v1.Context\x12\x15\n\x08max_rank\x18\x05 \x01(\rH\x01\x88\x01\x01\x42\x04\n\x02_kB\x0b\n\t_max_rank\"+\n\x0bRelatedWord\x12\x0c\n\x04word\x18\x01 \x01(\t\x12\x0e\n\x06weight\x18\x02 \x01(\x02\"S\n\tExpansion\x12\x0c\n\x04word\x18\x01 \x01(\t\x12\r\n\x05known\x18\x02 \x01(\x08\x12)\n\x07related\x18\x03 \x03(\x0b\x32\x18.polyseme.v1.RelatedWord\"S\n\x0e\x45xpandResponse\x12\x15\n\rspace_version\x18\x01 \x01(\t\x12*\n\nexpansions\x18\x02 \x03(\x0b\x32\x16.polyseme.v1.Expansion\"@\n\x0c\x45mbedRequest\x12\r\n\x05space\x18\x01 \x01(\t\x12\r\n\x05texts\x18\x02 \x03(\t\x12\x12\n\ncollection\x18\x03 \x01(\t\"I\n\tEmbedding\x12\x0e\n\x06values\x18\x01 \x03(\x02\x12\x15\n\runknown_words\x18\x02 \x03(\t\x12\x15\n\rno_known_word\x18\x03 \x01(\x08\"R\n\rEmbedResponse\x12\x15\n\rspace_version\x18\x01 \x01(\t\x12*\n\nembeddings\x18\x02 \x03(\x0b\x32\x16.polyseme.v1.Embedding\"\x81\x03\n\rSearchRequest\x12\r\n\x05space\x18\x01 \x01(\t\x12\x12\n\ncollection\x18\x02 \x01(\t\x12\r\n\x05query\x18\x03 \x01(\t\x12\x0e\n\x01k\x18\x04 \x01(\rH\x00\x88\x01\x01\x12%\n\x07\x63ontext\x18\x05 \x01(\x0b\x32\x14.polyseme.v1.Context\x12\x38\n\x07\x66ilters\x18\x06 \x03(\x0b\x32\'.polyseme.v1.SearchRequest.FiltersEntry\x12#\n\x06\x66ilter\x18\x07 \x01(\x0b\x32\x13.polyseme.v1.Filter\x12\x0e\n\x06offset\x18\x08 \x01(\r\x12\x0e\n\x06prefix\x18\t \x01(\x08\x12\x0c\n\x04sort\x18\n \x01(\t\x12\x0e\n\x06\x66\x61\x63\x65ts\x18\x0b \x03(\t\x12\x17\n\nfacet_size\x18\x0c \x01(\rH\x01\x88\x01\x01\x12\x0c\n\x04like\x18\r \x01(\t\x1a.\n\x0c\x46iltersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x04\n\x02_kB\r\n\x0b_facet_size\"g\n\x05Match\x12\x12\n\nquery_word\x18\x01 \x01(\t\x12\x0c\n\x04word\x18\x02 \x01(\t\x12\x12\n\nsimilarity\x18\x03 \x01(\x02\x12(\n\x06reason\x18\x04 \x01(\x0e\x32\x18.polyseme.v1.MatchReason\"\xf3\x01\n\x03Hit\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x02\x12\x0f\n\x07snippet\x18\x03 \x01(\t\x12\x15\n\rsnippet_start\x18\x04 \x01(\r\x12\r\n\x05marks\x18\x05 \x03(\r\x12#\n\x07matches\x18\x06 \x03(\x0b\x32\x12.polyseme.v1.Match\x12\x13\n\x0b\x66ields_json\x18\x07 \x01(\t\x12\x11\n\ttruncated\x18\x08 \x01(\x08\x12\x15\n\rsnippet_field\x18\t \x01(\t\x12\x1f\n\x12\x65ncoder_similarity\x18\n \x01(\x02H\x00\x88\x01\x01\x42\x15\n\x13_encoder_similarity\"C\n\nFacetCount\x12&\n\x05value\x18\x01 \x01(\x0b\x32\x17.polyseme.v1.FieldValue\x12\r\n\x05\x63ount\x18\x02 \x01(\x04\"?\n\x05\x46\x61\x63\x65t\x12\r\n\x05\x66ield\x18\x01 \x01(\t\x12\'\n\x06\x63ounts\x18\x02 \x03(\x0b\x32\x17.polyseme.v1.FacetCount\"\x93\x01\n\x0eSearchResponse\x12\x15\n\rspace_version\x18\x01 \x01(\t\x12\x1e\n\x04hits\x18\x02 \x03(\x0b\x32\x10.polyseme.v1.Hit\x12\x17\n\x0f\x63ontext_applied\x18\x03 \x01(\x08\x12\r\n\x05total\x18\x04 \x01(\x04\x12\"\n\x06\x66\x61\x63\x65ts\x18\x05 \x03(\x0b\x32\x12.polyseme.v1.Facet\"9\n\tTextField\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x06weight\x18\x02 \x01(\x01H\x00\x88\x01\x01\x42\t\n\x07_weight\"+\n\rDocumentField\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04type\x18\x02 \x01(\t\"\xc7\x01\n\x0e\x43ollectionInfo\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tdocuments\x18\x02 \x01(\x04\x12+\n\x0btext_fields\x18\x03 \x03(\x0b\x32\x16.polyseme.v1.TextField\x12\x10\n\x08language\x18\x04 \x01(\t\x12\x0f\n\x07\x65ncoder\x18\x05 \x01(\t\x12\x18\n\x10\x65ncoder_revision\x18\x06 \x01(\t\x12*\n\x06\x66ields\x18\x07 \x03(\x0b\x32\x1a.polyseme.v1.DocumentField\"\x86\x01\n\x17\x43reateCollectionRequest\x12\r\n\x05space\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12+\n\x0btext_fields\x18\x03 \x03(\x0b\x32\x16.polyseme.v1.TextField\x12\x10\n\x08language\x18\x04 \x01(\t\x12\x0f\n\x07\x65ncoder\x18\x05 \x01(\t\"b\n\x18\x43reateCollectionResponse\x12\x15\n\rspace_version\x18\x01 \x01(\t\x12/\n\ncollection\x18\x02 \x01(\x0b\x32\x1b.polyseme.v1.CollectionInfo\">\n\x19\x44\x65scribeCollectionRequest\x12\r\n\x05space\x18\x01 \x01(\t\x12\x12\n\ncollection\x18\x02 \x01(\t\"d\n\x1a\x44\x65scribeCollectionResponse\x12\x15\n\rspace_version\x18\x01 \x01(\t\x12/\n\ncollection\x18\x02 \x01(\x0b\x32\x1b.polyseme.v1.CollectionInfo\"6\n\x17\x44\x65leteCollectionRequest\x12\r\n\x05space\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"1\n\x18\x44\x65leteCollectionResponse\x12\x15\n\rspace_version\x18\x01 \x01(\t\"S\n\x16UpsertDocumentsRequest\x12\r\n\x05space\x18\x01 \x01(\t\x12\x12\n\ncollection\x18\x02 \x01(\t\x12\x16\n\x0e\x64ocuments_json\x18\x03 \x03(\t\"Q\n\x17UpsertDocumentsResponse\x12\x15\n\rspace_version\x18\x01 \x01(\t\x12\r\n\x05\x61\x64\x64\x65\x64\x18\x02 \x01(\r\x12\x10\n\x08replaced\x18\x03 \x01(\r\"H\n\x16\x44\x65leteDocumentsRequest\x12\r\n\x05space\x18\x01 \x01(\t\x12\x12\n\ncollection\x18\x02 \x01(\t\x12\x0b\n\x03ids\x18\x03 \x03(\t\"A\n\x17\x44\x65leteDocumentsResponse\x12\x15\n\rspace_version\x18\x01 \x01(\t\x12\x0f\n\x07\x64\x65leted\x18\x02 \x01(\r\"E\n\x13GetDocumentsRequest\x12\r\n\x05space\x18\x01 \x01(\t\x12\x12\n\ncollection\x18\x02 \x01(\t\x12\x0b\n\x03ids\x18\x03 \x03(\t\"E\n\x14GetDocumentsResponse\x12\x15\n\rspace_version\x18\x01 \x01(\t\x12\x16\n\x0e\x64ocuments_json\x18\x02 \x03(\t*\xa7\x01\n\x0bMatchReason\x12\x1c\n\x18MATCH_REASON_UNSPECIFIED\x10\x00\x12\x15\n\x11MATCH_REASON_SAME\x10\x01\x12\x18\n\x14MATCH_REASON_RELATED\x10\x02\x12\x15\n\x11MATCH_REASON_TYPO\x10\x03\x12\x17\n\x13MATCH_REASON_PREFIX\x10\x04\x12\x19\n\x15MATCH_REASON_COMPOUND\x10\x05\x32\xac\x06\n\rSearchService\x12\x46\n\x06\x45xpand\x12\x1a.polyseme.v1.ExpandRequest\x1a\x1b.polyseme.v1.ExpandResponse\"\x03\x90\x02\x01\x12\x45\n\x05\x45mbed\x12\x19.polyseme.v1.EmbedRequest\x1a\x1a.polyseme.v1.EmbedResponse\"\x03\x90\x02\x01\x30\x01\x12\x46\n\x06Search\x12\x1a.polyseme.v1.SearchRequest\x1a\x1b.polyseme.v1.SearchResponse\"\x03\x90\x02\x01\x12_\n\x10\x43reateCollection\x12$.polyseme.v1.CreateCollectionRequest\x1a%.polyseme.v1.CreateCollectionResponse\x12j\n\x12\x44\x65scribeCollection\x12&.polyseme.v1.DescribeCollectionRequest\x1a\'.polyseme.v1.DescribeCollectionResponse\"\x03\x90\x02\x01\x12_\n\x10\x44\x65leteCollection\x12$.polyseme.v1.DeleteCollectionRequest\x1a%.polyseme.v1.DeleteCollectionResponse\x12\\\n\x0fUpsertDocuments\x12#.polyseme.v1.UpsertDocumentsRequest\x1a$.polyseme.v1.UpsertDocumentsResponse\x12\\\n\x0f\x44\x65leteDocuments\x12#.polyseme.v1.DeleteDocumentsRequest\x1a$.polyseme.v1.DeleteDocumentsResponse\x12Z\n\x0cGetDocuments\x12 .polyseme.v1.GetDocumentsRequest\x1a!.polyseme.v1.GetDocumentsResponse\"\x03\x90\x02\x01\x30\x01\x42\x46\n\x0f\x64\x65v.polyseme.v1B\x0bSearchProtoP\x01Z\x16polyseme/v1;polysemev1\xaa\x02\x0bPolyseme.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -41,30 +42,70 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SEARCHSERVICE'].methods_by_name['Embed']._serialized_options = b'\220\002\001'
   _globals['_SEARCHSERVICE'].methods_by_name['Search']._loaded_options = None
   _globals['_SEARCHSERVICE'].methods_by_name['Search']._serialized_options = b'\220\002\001'
-  _globals['_EXPANDREQUEST']._serialized_start=70
-  _globals['_EXPANDREQUEST']._serialized_end=212
-  _globals['_RELATEDWORD']._serialized_start=214
-  _globals['_RELATEDWORD']._serialized_end=257
-  _globals['_EXPANSION']._serialized_start=259
-  _globals['_EXPANSION']._serialized_end=342
-  _globals['_EXPANDRESPONSE']._serialized_start=344
-  _globals['_EXPANDRESPONSE']._serialized_end=427
-  _globals['_EMBEDREQUEST']._serialized_start=429
-  _globals['_EMBEDREQUEST']._serialized_end=473
-  _globals['_EMBEDDING']._serialized_start=475
-  _globals['_EMBEDDING']._serialized_end=548
-  _globals['_EMBEDRESPONSE']._serialized_start=550
-  _globals['_EMBEDRESPONSE']._serialized_end=632
-  _globals['_SEARCHREQUEST']._serialized_start=635
-  _globals['_SEARCHREQUEST']._serialized_end=867
-  _globals['_SEARCHREQUEST_FILTERSENTRY']._serialized_start=815
-  _globals['_SEARCHREQUEST_FILTERSENTRY']._serialized_end=861
-  _globals['_MATCH']._serialized_start=869
-  _globals['_MATCH']._serialized_end=930
-  _globals['_HIT']._serialized_start=933
-  _globals['_HIT']._serialized_end=1097
-  _globals['_SEARCHRESPONSE']._serialized_start=1099
-  _globals['_SEARCHRESPONSE']._serialized_end=1195
-  _globals['_SEARCHSERVICE']._serialized_start=1198
-  _globals['_SEARCHSERVICE']._serialized_end=1428
+  _globals['_SEARCHSERVICE'].methods_by_name['DescribeCollection']._loaded_options = None
+  _globals['_SEARCHSERVICE'].methods_by_name['DescribeCollection']._serialized_options = b'\220\002\001'
+  _globals['_SEARCHSERVICE'].methods_by_name['GetDocuments']._loaded_options = None
+  _globals['_SEARCHSERVICE'].methods_by_name['GetDocuments']._serialized_options = b'\220\002\001'
+  _globals['_MATCHREASON']._serialized_start=2971
+  _globals['_MATCHREASON']._serialized_end=3138
+  _globals['_EXPANDREQUEST']._serialized_start=96
+  _globals['_EXPANDREQUEST']._serialized_end=238
+  _globals['_RELATEDWORD']._serialized_start=240
+  _globals['_RELATEDWORD']._serialized_end=283
+  _globals['_EXPANSION']._serialized_start=285
+  _globals['_EXPANSION']._serialized_end=368
+  _globals['_EXPANDRESPONSE']._serialized_start=370
+  _globals['_EXPANDRESPONSE']._serialized_end=453
+  _globals['_EMBEDREQUEST']._serialized_start=455
+  _globals['_EMBEDREQUEST']._serialized_end=519
+  _globals['_EMBEDDING']._serialized_start=521
+  _globals['_EMBEDDING']._serialized_end=594
+  _globals['_EMBEDRESPONSE']._serialized_start=596
+  _globals['_EMBEDRESPONSE']._serialized_end=678
+  _globals['_SEARCHREQUEST']._serialized_start=681
+  _globals['_SEARCHREQUEST']._serialized_end=1066
+  _globals['_SEARCHREQUEST_FILTERSENTRY']._serialized_start=999
+  _globals['_SEARCHREQUEST_FILTERSENTRY']._serialized_end=1045
+  _globals['_MATCH']._serialized_start=1068
+  _globals['_MATCH']._serialized_end=1171
+  _globals['_HIT']._serialized_start=1174
+  _globals['_HIT']._serialized_end=1417
+  _globals['_FACETCOUNT']._serialized_start=1419
+  _globals['_FACETCOUNT']._serialized_end=1486
+  _globals['_FACET']._serialized_start=1488
+  _globals['_FACET']._serialized_end=1551
+  _globals['_SEARCHRESPONSE']._serialized_start=1554
+  _globals['_SEARCHRESPONSE']._serialized_end=1701
+  _globals['_TEXTFIELD']._serialized_start=1703
+  _globals['_TEXTFIELD']._serialized_end=1760
+  _globals['_DOCUMENTFIELD']._serialized_start=1762
+  _globals['_DOCUMENTFIELD']._serialized_end=1805
+  _globals['_COLLECTIONINFO']._serialized_start=1808
+  _globals['_COLLECTIONINFO']._serialized_end=2007
+  _globals['_CREATECOLLECTIONREQUEST']._serialized_start=2010
+  _globals['_CREATECOLLECTIONREQUEST']._serialized_end=2144
+  _globals['_CREATECOLLECTIONRESPONSE']._serialized_start=2146
+  _globals['_CREATECOLLECTIONRESPONSE']._serialized_end=2244
+  _globals['_DESCRIBECOLLECTIONREQUEST']._serialized_start=2246
+  _globals['_DESCRIBECOLLECTIONREQUEST']._serialized_end=2308
+  _globals['_DESCRIBECOLLECTIONRESPONSE']._serialized_start=2310
+  _globals['_DESCRIBECOLLECTIONRESPONSE']._serialized_end=2410
+  _globals['_DELETECOLLECTIONREQUEST']._serialized_start=2412
+  _globals['_DELETECOLLECTIONREQUEST']._serialized_end=2466
+  _globals['_DELETECOLLECTIONRESPONSE']._serialized_start=2468
+  _globals['_DELETECOLLECTIONRESPONSE']._serialized_end=2517
+  _globals['_UPSERTDOCUMENTSREQUEST']._serialized_start=2519
+  _globals['_UPSERTDOCUMENTSREQUEST']._serialized_end=2602
+  _globals['_UPSERTDOCUMENTSRESPONSE']._serialized_start=2604
+  _globals['_UPSERTDOCUMENTSRESPONSE']._serialized_end=2685
+  _globals['_DELETEDOCUMENTSREQUEST']._serialized_start=2687
+  _globals['_DELETEDOCUMENTSREQUEST']._serialized_end=2759
+  _globals['_DELETEDOCUMENTSRESPONSE']._serialized_start=2761
+  _globals['_DELETEDOCUMENTSRESPONSE']._serialized_end=2826
+  _globals['_GETDOCUMENTSREQUEST']._serialized_start=2828
+  _globals['_GETDOCUMENTSREQUEST']._serialized_end=2897
+  _globals['_GETDOCUMENTSRESPONSE']._serialized_start=2899
+  _globals['_GETDOCUMENTSRESPONSE']._serialized_end=2968
+  _globals['_SEARCHSERVICE']._serialized_start=3141
+  _globals['_SEARCHSERVICE']._serialized_end=3953
 # @@protoc_insertion_point(module_scope)

@@ -1,10 +1,27 @@
+from polyseme.v1 import filter_pb2 as _filter_pb2
 from polyseme.v1 import polyseme_pb2 as _polyseme_pb2
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class MatchReason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    MATCH_REASON_UNSPECIFIED: _ClassVar[MatchReason]
+    MATCH_REASON_SAME: _ClassVar[MatchReason]
+    MATCH_REASON_RELATED: _ClassVar[MatchReason]
+    MATCH_REASON_TYPO: _ClassVar[MatchReason]
+    MATCH_REASON_PREFIX: _ClassVar[MatchReason]
+    MATCH_REASON_COMPOUND: _ClassVar[MatchReason]
+MATCH_REASON_UNSPECIFIED: MatchReason
+MATCH_REASON_SAME: MatchReason
+MATCH_REASON_RELATED: MatchReason
+MATCH_REASON_TYPO: MatchReason
+MATCH_REASON_PREFIX: MatchReason
+MATCH_REASON_COMPOUND: MatchReason
 
 class ExpandRequest(_message.Message):
     __slots__ = ("space", "query", "k", "context", "max_rank")
@@ -47,12 +64,14 @@ class ExpandResponse(_message.Message):
     def __init__(self, space_version: _Optional[str] = ..., expansions: _Optional[_Iterable[_Union[Expansion, _Mapping]]] = ...) -> None: ...
 
 class EmbedRequest(_message.Message):
-    __slots__ = ("space", "texts")
+    __slots__ = ("space", "texts", "collection")
     SPACE_FIELD_NUMBER: _ClassVar[int]
     TEXTS_FIELD_NUMBER: _ClassVar[int]
+    COLLECTION_FIELD_NUMBER: _ClassVar[int]
     space: str
     texts: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, space: _Optional[str] = ..., texts: _Optional[_Iterable[str]] = ...) -> None: ...
+    collection: str
+    def __init__(self, space: _Optional[str] = ..., texts: _Optional[_Iterable[str]] = ..., collection: _Optional[str] = ...) -> None: ...
 
 class Embedding(_message.Message):
     __slots__ = ("values", "unknown_words", "no_known_word")
@@ -73,7 +92,7 @@ class EmbedResponse(_message.Message):
     def __init__(self, space_version: _Optional[str] = ..., embeddings: _Optional[_Iterable[_Union[Embedding, _Mapping]]] = ...) -> None: ...
 
 class SearchRequest(_message.Message):
-    __slots__ = ("space", "collection", "query", "k", "context", "filters")
+    __slots__ = ("space", "collection", "query", "k", "context", "filters", "filter", "offset", "prefix", "sort", "facets", "facet_size", "like")
     class FiltersEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -87,26 +106,42 @@ class SearchRequest(_message.Message):
     K_FIELD_NUMBER: _ClassVar[int]
     CONTEXT_FIELD_NUMBER: _ClassVar[int]
     FILTERS_FIELD_NUMBER: _ClassVar[int]
+    FILTER_FIELD_NUMBER: _ClassVar[int]
+    OFFSET_FIELD_NUMBER: _ClassVar[int]
+    PREFIX_FIELD_NUMBER: _ClassVar[int]
+    SORT_FIELD_NUMBER: _ClassVar[int]
+    FACETS_FIELD_NUMBER: _ClassVar[int]
+    FACET_SIZE_FIELD_NUMBER: _ClassVar[int]
+    LIKE_FIELD_NUMBER: _ClassVar[int]
     space: str
     collection: str
     query: str
     k: int
     context: _polyseme_pb2.Context
     filters: _containers.ScalarMap[str, str]
-    def __init__(self, space: _Optional[str] = ..., collection: _Optional[str] = ..., query: _Optional[str] = ..., k: _Optional[int] = ..., context: _Optional[_Union[_polyseme_pb2.Context, _Mapping]] = ..., filters: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    filter: _filter_pb2.Filter
+    offset: int
+    prefix: bool
+    sort: str
+    facets: _containers.RepeatedScalarFieldContainer[str]
+    facet_size: int
+    like: str
+    def __init__(self, space: _Optional[str] = ..., collection: _Optional[str] = ..., query: _Optional[str] = ..., k: _Optional[int] = ..., context: _Optional[_Union[_polyseme_pb2.Context, _Mapping]] = ..., filters: _Optional[_Mapping[str, str]] = ..., filter: _Optional[_Union[_filter_pb2.Filter, _Mapping]] = ..., offset: _Optional[int] = ..., prefix: bool = ..., sort: _Optional[str] = ..., facets: _Optional[_Iterable[str]] = ..., facet_size: _Optional[int] = ..., like: _Optional[str] = ...) -> None: ...
 
 class Match(_message.Message):
-    __slots__ = ("query_word", "word", "similarity")
+    __slots__ = ("query_word", "word", "similarity", "reason")
     QUERY_WORD_FIELD_NUMBER: _ClassVar[int]
     WORD_FIELD_NUMBER: _ClassVar[int]
     SIMILARITY_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
     query_word: str
     word: str
     similarity: float
-    def __init__(self, query_word: _Optional[str] = ..., word: _Optional[str] = ..., similarity: _Optional[float] = ...) -> None: ...
+    reason: MatchReason
+    def __init__(self, query_word: _Optional[str] = ..., word: _Optional[str] = ..., similarity: _Optional[float] = ..., reason: _Optional[_Union[MatchReason, str]] = ...) -> None: ...
 
 class Hit(_message.Message):
-    __slots__ = ("id", "score", "snippet", "snippet_start", "marks", "matches", "fields_json", "truncated")
+    __slots__ = ("id", "score", "snippet", "snippet_start", "marks", "matches", "fields_json", "truncated", "snippet_field", "encoder_similarity")
     ID_FIELD_NUMBER: _ClassVar[int]
     SCORE_FIELD_NUMBER: _ClassVar[int]
     SNIPPET_FIELD_NUMBER: _ClassVar[int]
@@ -115,6 +150,8 @@ class Hit(_message.Message):
     MATCHES_FIELD_NUMBER: _ClassVar[int]
     FIELDS_JSON_FIELD_NUMBER: _ClassVar[int]
     TRUNCATED_FIELD_NUMBER: _ClassVar[int]
+    SNIPPET_FIELD_FIELD_NUMBER: _ClassVar[int]
+    ENCODER_SIMILARITY_FIELD_NUMBER: _ClassVar[int]
     id: str
     score: float
     snippet: str
@@ -123,14 +160,178 @@ class Hit(_message.Message):
     matches: _containers.RepeatedCompositeFieldContainer[Match]
     fields_json: str
     truncated: bool
-    def __init__(self, id: _Optional[str] = ..., score: _Optional[float] = ..., snippet: _Optional[str] = ..., snippet_start: _Optional[int] = ..., marks: _Optional[_Iterable[int]] = ..., matches: _Optional[_Iterable[_Union[Match, _Mapping]]] = ..., fields_json: _Optional[str] = ..., truncated: bool = ...) -> None: ...
+    snippet_field: str
+    encoder_similarity: float
+    def __init__(self, id: _Optional[str] = ..., score: _Optional[float] = ..., snippet: _Optional[str] = ..., snippet_start: _Optional[int] = ..., marks: _Optional[_Iterable[int]] = ..., matches: _Optional[_Iterable[_Union[Match, _Mapping]]] = ..., fields_json: _Optional[str] = ..., truncated: bool = ..., snippet_field: _Optional[str] = ..., encoder_similarity: _Optional[float] = ...) -> None: ...
+
+class FacetCount(_message.Message):
+    __slots__ = ("value", "count")
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    value: _filter_pb2.FieldValue
+    count: int
+    def __init__(self, value: _Optional[_Union[_filter_pb2.FieldValue, _Mapping]] = ..., count: _Optional[int] = ...) -> None: ...
+
+class Facet(_message.Message):
+    __slots__ = ("field", "counts")
+    FIELD_FIELD_NUMBER: _ClassVar[int]
+    COUNTS_FIELD_NUMBER: _ClassVar[int]
+    field: str
+    counts: _containers.RepeatedCompositeFieldContainer[FacetCount]
+    def __init__(self, field: _Optional[str] = ..., counts: _Optional[_Iterable[_Union[FacetCount, _Mapping]]] = ...) -> None: ...
 
 class SearchResponse(_message.Message):
-    __slots__ = ("space_version", "hits", "context_applied")
+    __slots__ = ("space_version", "hits", "context_applied", "total", "facets")
     SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
     HITS_FIELD_NUMBER: _ClassVar[int]
     CONTEXT_APPLIED_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_FIELD_NUMBER: _ClassVar[int]
+    FACETS_FIELD_NUMBER: _ClassVar[int]
     space_version: str
     hits: _containers.RepeatedCompositeFieldContainer[Hit]
     context_applied: bool
-    def __init__(self, space_version: _Optional[str] = ..., hits: _Optional[_Iterable[_Union[Hit, _Mapping]]] = ..., context_applied: bool = ...) -> None: ...
+    total: int
+    facets: _containers.RepeatedCompositeFieldContainer[Facet]
+    def __init__(self, space_version: _Optional[str] = ..., hits: _Optional[_Iterable[_Union[Hit, _Mapping]]] = ..., context_applied: bool = ..., total: _Optional[int] = ..., facets: _Optional[_Iterable[_Union[Facet, _Mapping]]] = ...) -> None: ...
+
+class TextField(_message.Message):
+    __slots__ = ("name", "weight")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    WEIGHT_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    weight: float
+    def __init__(self, name: _Optional[str] = ..., weight: _Optional[float] = ...) -> None: ...
+
+class DocumentField(_message.Message):
+    __slots__ = ("name", "type")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    TYPE_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    type: str
+    def __init__(self, name: _Optional[str] = ..., type: _Optional[str] = ...) -> None: ...
+
+class CollectionInfo(_message.Message):
+    __slots__ = ("name", "documents", "text_fields", "language", "encoder", "encoder_revision", "fields")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    DOCUMENTS_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELDS_FIELD_NUMBER: _ClassVar[int]
+    LANGUAGE_FIELD_NUMBER: _ClassVar[int]
+    ENCODER_FIELD_NUMBER: _ClassVar[int]
+    ENCODER_REVISION_FIELD_NUMBER: _ClassVar[int]
+    FIELDS_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    documents: int
+    text_fields: _containers.RepeatedCompositeFieldContainer[TextField]
+    language: str
+    encoder: str
+    encoder_revision: str
+    fields: _containers.RepeatedCompositeFieldContainer[DocumentField]
+    def __init__(self, name: _Optional[str] = ..., documents: _Optional[int] = ..., text_fields: _Optional[_Iterable[_Union[TextField, _Mapping]]] = ..., language: _Optional[str] = ..., encoder: _Optional[str] = ..., encoder_revision: _Optional[str] = ..., fields: _Optional[_Iterable[_Union[DocumentField, _Mapping]]] = ...) -> None: ...
+
+class CreateCollectionRequest(_message.Message):
+    __slots__ = ("space", "name", "text_fields", "language", "encoder")
+    SPACE_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELDS_FIELD_NUMBER: _ClassVar[int]
+    LANGUAGE_FIELD_NUMBER: _ClassVar[int]
+    ENCODER_FIELD_NUMBER: _ClassVar[int]
+    space: str
+    name: str
+    text_fields: _containers.RepeatedCompositeFieldContainer[TextField]
+    language: str
+    encoder: str
+    def __init__(self, space: _Optional[str] = ..., name: _Optional[str] = ..., text_fields: _Optional[_Iterable[_Union[TextField, _Mapping]]] = ..., language: _Optional[str] = ..., encoder: _Optional[str] = ...) -> None: ...
+
+class CreateCollectionResponse(_message.Message):
+    __slots__ = ("space_version", "collection")
+    SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    COLLECTION_FIELD_NUMBER: _ClassVar[int]
+    space_version: str
+    collection: CollectionInfo
+    def __init__(self, space_version: _Optional[str] = ..., collection: _Optional[_Union[CollectionInfo, _Mapping]] = ...) -> None: ...
+
+class DescribeCollectionRequest(_message.Message):
+    __slots__ = ("space", "collection")
+    SPACE_FIELD_NUMBER: _ClassVar[int]
+    COLLECTION_FIELD_NUMBER: _ClassVar[int]
+    space: str
+    collection: str
+    def __init__(self, space: _Optional[str] = ..., collection: _Optional[str] = ...) -> None: ...
+
+class DescribeCollectionResponse(_message.Message):
+    __slots__ = ("space_version", "collection")
+    SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    COLLECTION_FIELD_NUMBER: _ClassVar[int]
+    space_version: str
+    collection: CollectionInfo
+    def __init__(self, space_version: _Optional[str] = ..., collection: _Optional[_Union[CollectionInfo, _Mapping]] = ...) -> None: ...
+
+class DeleteCollectionRequest(_message.Message):
+    __slots__ = ("space", "name")
+    SPACE_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    space: str
+    name: str
+    def __init__(self, space: _Optional[str] = ..., name: _Optional[str] = ...) -> None: ...
+
+class DeleteCollectionResponse(_message.Message):
+    __slots__ = ("space_version",)
+    SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    space_version: str
+    def __init__(self, space_version: _Optional[str] = ...) -> None: ...
+
+class UpsertDocumentsRequest(_message.Message):
+    __slots__ = ("space", "collection", "documents_json")
+    SPACE_FIELD_NUMBER: _ClassVar[int]
+    COLLECTION_FIELD_NUMBER: _ClassVar[int]
+    DOCUMENTS_JSON_FIELD_NUMBER: _ClassVar[int]
+    space: str
+    collection: str
+    documents_json: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, space: _Optional[str] = ..., collection: _Optional[str] = ..., documents_json: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class UpsertDocumentsResponse(_message.Message):
+    __slots__ = ("space_version", "added", "replaced")
+    SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    ADDED_FIELD_NUMBER: _ClassVar[int]
+    REPLACED_FIELD_NUMBER: _ClassVar[int]
+    space_version: str
+    added: int
+    replaced: int
+    def __init__(self, space_version: _Optional[str] = ..., added: _Optional[int] = ..., replaced: _Optional[int] = ...) -> None: ...
+
+class DeleteDocumentsRequest(_message.Message):
+    __slots__ = ("space", "collection", "ids")
+    SPACE_FIELD_NUMBER: _ClassVar[int]
+    COLLECTION_FIELD_NUMBER: _ClassVar[int]
+    IDS_FIELD_NUMBER: _ClassVar[int]
+    space: str
+    collection: str
+    ids: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, space: _Optional[str] = ..., collection: _Optional[str] = ..., ids: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class DeleteDocumentsResponse(_message.Message):
+    __slots__ = ("space_version", "deleted")
+    SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    DELETED_FIELD_NUMBER: _ClassVar[int]
+    space_version: str
+    deleted: int
+    def __init__(self, space_version: _Optional[str] = ..., deleted: _Optional[int] = ...) -> None: ...
+
+class GetDocumentsRequest(_message.Message):
+    __slots__ = ("space", "collection", "ids")
+    SPACE_FIELD_NUMBER: _ClassVar[int]
+    COLLECTION_FIELD_NUMBER: _ClassVar[int]
+    IDS_FIELD_NUMBER: _ClassVar[int]
+    space: str
+    collection: str
+    ids: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, space: _Optional[str] = ..., collection: _Optional[str] = ..., ids: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class GetDocumentsResponse(_message.Message):
+    __slots__ = ("space_version", "documents_json")
+    SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    DOCUMENTS_JSON_FIELD_NUMBER: _ClassVar[int]
+    space_version: str
+    documents_json: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, space_version: _Optional[str] = ..., documents_json: _Optional[_Iterable[str]] = ...) -> None: ...

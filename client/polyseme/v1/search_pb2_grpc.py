@@ -26,7 +26,9 @@ if _version_not_supported:
 
 
 class SearchServiceStub(object):
-    """Queries over running text, and over the collections that `polyseme index` adds to a space.
+    """Queries over running text, and over a space's collections of documents.
+
+    A write is whole or not at all. Once it is answered it is on disk, and the next call sees it.
     """
 
     def __init__(self, channel):
@@ -50,10 +52,42 @@ class SearchServiceStub(object):
                 request_serializer=polyseme_dot_v1_dot_search__pb2.SearchRequest.SerializeToString,
                 response_deserializer=polyseme_dot_v1_dot_search__pb2.SearchResponse.FromString,
                 _registered_method=True)
+        self.CreateCollection = channel.unary_unary(
+                '/polyseme.v1.SearchService/CreateCollection',
+                request_serializer=polyseme_dot_v1_dot_search__pb2.CreateCollectionRequest.SerializeToString,
+                response_deserializer=polyseme_dot_v1_dot_search__pb2.CreateCollectionResponse.FromString,
+                _registered_method=True)
+        self.DescribeCollection = channel.unary_unary(
+                '/polyseme.v1.SearchService/DescribeCollection',
+                request_serializer=polyseme_dot_v1_dot_search__pb2.DescribeCollectionRequest.SerializeToString,
+                response_deserializer=polyseme_dot_v1_dot_search__pb2.DescribeCollectionResponse.FromString,
+                _registered_method=True)
+        self.DeleteCollection = channel.unary_unary(
+                '/polyseme.v1.SearchService/DeleteCollection',
+                request_serializer=polyseme_dot_v1_dot_search__pb2.DeleteCollectionRequest.SerializeToString,
+                response_deserializer=polyseme_dot_v1_dot_search__pb2.DeleteCollectionResponse.FromString,
+                _registered_method=True)
+        self.UpsertDocuments = channel.unary_unary(
+                '/polyseme.v1.SearchService/UpsertDocuments',
+                request_serializer=polyseme_dot_v1_dot_search__pb2.UpsertDocumentsRequest.SerializeToString,
+                response_deserializer=polyseme_dot_v1_dot_search__pb2.UpsertDocumentsResponse.FromString,
+                _registered_method=True)
+        self.DeleteDocuments = channel.unary_unary(
+                '/polyseme.v1.SearchService/DeleteDocuments',
+                request_serializer=polyseme_dot_v1_dot_search__pb2.DeleteDocumentsRequest.SerializeToString,
+                response_deserializer=polyseme_dot_v1_dot_search__pb2.DeleteDocumentsResponse.FromString,
+                _registered_method=True)
+        self.GetDocuments = channel.unary_stream(
+                '/polyseme.v1.SearchService/GetDocuments',
+                request_serializer=polyseme_dot_v1_dot_search__pb2.GetDocumentsRequest.SerializeToString,
+                response_deserializer=polyseme_dot_v1_dot_search__pb2.GetDocumentsResponse.FromString,
+                _registered_method=True)
 
 
 class SearchServiceServicer(object):
-    """Queries over running text, and over the collections that `polyseme index` adds to a space.
+    """Queries over running text, and over a space's collections of documents.
+
+    A write is whole or not at all. Once it is answered it is on disk, and the next call sees it.
     """
 
     def Expand(self, request, context):
@@ -77,6 +111,48 @@ class SearchServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def CreateCollection(self, request, context):
+        """Adds an empty collection. ALREADY_EXISTS if the name is taken.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DescribeCollection(self, request, context):
+        """A collection's size, language and fields.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteCollection(self, request, context):
+        """Removes a collection with its documents.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UpsertDocuments(self, request, context):
+        """Adds documents, and replaces whole those whose ids exist.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteDocuments(self, request, context):
+        """Removes documents. An unknown id is no error.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetDocuments(self, request, context):
+        """Documents by id, in the order asked, in as many messages as they need.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_SearchServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -95,6 +171,36 @@ def add_SearchServiceServicer_to_server(servicer, server):
                     request_deserializer=polyseme_dot_v1_dot_search__pb2.SearchRequest.FromString,
                     response_serializer=polyseme_dot_v1_dot_search__pb2.SearchResponse.SerializeToString,
             ),
+            'CreateCollection': grpc.unary_unary_rpc_method_handler(
+                    servicer.CreateCollection,
+                    request_deserializer=polyseme_dot_v1_dot_search__pb2.CreateCollectionRequest.FromString,
+                    response_serializer=polyseme_dot_v1_dot_search__pb2.CreateCollectionResponse.SerializeToString,
+            ),
+            'DescribeCollection': grpc.unary_unary_rpc_method_handler(
+                    servicer.DescribeCollection,
+                    request_deserializer=polyseme_dot_v1_dot_search__pb2.DescribeCollectionRequest.FromString,
+                    response_serializer=polyseme_dot_v1_dot_search__pb2.DescribeCollectionResponse.SerializeToString,
+            ),
+            'DeleteCollection': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteCollection,
+                    request_deserializer=polyseme_dot_v1_dot_search__pb2.DeleteCollectionRequest.FromString,
+                    response_serializer=polyseme_dot_v1_dot_search__pb2.DeleteCollectionResponse.SerializeToString,
+            ),
+            'UpsertDocuments': grpc.unary_unary_rpc_method_handler(
+                    servicer.UpsertDocuments,
+                    request_deserializer=polyseme_dot_v1_dot_search__pb2.UpsertDocumentsRequest.FromString,
+                    response_serializer=polyseme_dot_v1_dot_search__pb2.UpsertDocumentsResponse.SerializeToString,
+            ),
+            'DeleteDocuments': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteDocuments,
+                    request_deserializer=polyseme_dot_v1_dot_search__pb2.DeleteDocumentsRequest.FromString,
+                    response_serializer=polyseme_dot_v1_dot_search__pb2.DeleteDocumentsResponse.SerializeToString,
+            ),
+            'GetDocuments': grpc.unary_stream_rpc_method_handler(
+                    servicer.GetDocuments,
+                    request_deserializer=polyseme_dot_v1_dot_search__pb2.GetDocumentsRequest.FromString,
+                    response_serializer=polyseme_dot_v1_dot_search__pb2.GetDocumentsResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'polyseme.v1.SearchService', rpc_method_handlers)
@@ -104,7 +210,9 @@ def add_SearchServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class SearchService(object):
-    """Queries over running text, and over the collections that `polyseme index` adds to a space.
+    """Queries over running text, and over a space's collections of documents.
+
+    A write is whole or not at all. Once it is answered it is on disk, and the next call sees it.
     """
 
     @staticmethod
@@ -178,6 +286,168 @@ class SearchService(object):
             '/polyseme.v1.SearchService/Search',
             polyseme_dot_v1_dot_search__pb2.SearchRequest.SerializeToString,
             polyseme_dot_v1_dot_search__pb2.SearchResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CreateCollection(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/polyseme.v1.SearchService/CreateCollection',
+            polyseme_dot_v1_dot_search__pb2.CreateCollectionRequest.SerializeToString,
+            polyseme_dot_v1_dot_search__pb2.CreateCollectionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DescribeCollection(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/polyseme.v1.SearchService/DescribeCollection',
+            polyseme_dot_v1_dot_search__pb2.DescribeCollectionRequest.SerializeToString,
+            polyseme_dot_v1_dot_search__pb2.DescribeCollectionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteCollection(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/polyseme.v1.SearchService/DeleteCollection',
+            polyseme_dot_v1_dot_search__pb2.DeleteCollectionRequest.SerializeToString,
+            polyseme_dot_v1_dot_search__pb2.DeleteCollectionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UpsertDocuments(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/polyseme.v1.SearchService/UpsertDocuments',
+            polyseme_dot_v1_dot_search__pb2.UpsertDocumentsRequest.SerializeToString,
+            polyseme_dot_v1_dot_search__pb2.UpsertDocumentsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteDocuments(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/polyseme.v1.SearchService/DeleteDocuments',
+            polyseme_dot_v1_dot_search__pb2.DeleteDocumentsRequest.SerializeToString,
+            polyseme_dot_v1_dot_search__pb2.DeleteDocumentsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetDocuments(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/polyseme.v1.SearchService/GetDocuments',
+            polyseme_dot_v1_dot_search__pb2.GetDocumentsRequest.SerializeToString,
+            polyseme_dot_v1_dot_search__pb2.GetDocumentsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from polyseme_server.errors import AlreadyExists, StoreError
+from polyseme_server.search.upkeep import copy_collections
 from polyseme_server.store.database import sync
 from polyseme_server.store.folder import MANIFEST, Folder
 from polyseme_server.store.publish import wait_for_lock
@@ -49,3 +50,4 @@ def _copy(path: Path, target: Path) -> None:
         shutil.copyfile(folder.home / MANIFEST, target / MANIFEST)
         name = log_name(folder.info, folder.version)
         WriteLog(folder.home, name).copy_to(WriteLog(target, name))
+        copy_collections(path, target)

@@ -11,21 +11,16 @@ from polyseme_server.build.subsets import SubsetDefinition, write_subset
 from polyseme_server.errors import StoreError, quoted
 from polyseme_server.methods import relations
 from polyseme_server.methods.sparse_coding import unit
-from polyseme_server.search.documents import Documents
-from polyseme_server.search.indexing import write_collection
-from polyseme_server.search.lexicon import Lexicon
 from polyseme_server.segments.arrays import ArraySegment
 from polyseme_server.segments.merged import MergedSegments
-from polyseme_server.segments.model import read_senses
 from polyseme_server.space.dimensions import relation_scores
 from polyseme_server.space.queries import TopDimensions
 from polyseme_server.store.checksums import file_checksum
-from polyseme_server.store.folder import DATA_PREFIX, MANIFEST, Data, Folder, read_manifest
+from polyseme_server.store.folder import DATA_PREFIX, MANIFEST, Data, read_manifest
 from polyseme_server.store.key_table import MISSING
 from polyseme_server.store.keys import KeyKind
 from polyseme_server.store.matrix import Matrix
 from polyseme_server.store.publish import Draft, publish
-from polyseme_server.store.shelf import shelf_directory, shelved
 from polyseme_server.store.space_info import log_name
 from polyseme_server.store.subsets import subset_paths, subsets_directory
 from polyseme_server.store.vocabulary import Vocabulary
@@ -40,9 +35,10 @@ class CarryOver:
     """What is stored in the space at `target`, if any. Its own data files may be damaged."""
 
     def __init__(self, target: Path) -> None:
+        from polyseme_server.search.upkeep import move_format_1_collections  # slow to import
+
         self._target = target
         self.subsets: dict[str, SubsetDefinition] = {}
-        self._collections: dict[str, Documents] = {}
         self._manifest: dict[str, Any] = {}
         self._log: WriteLog | None = None
         if not (target / MANIFEST).exists():
@@ -53,10 +49,7 @@ class CarryOver:
             self._data = data = Data(target / f"{DATA_PREFIX}{manifest['version']}")
             for path in subset_paths(data.directory):
                 self.subsets[path.name] = SubsetDefinition.of(read_manifest(path, "subset")["info"])
-            for path in shelved(data.directory, "collection"):
-                folder = Folder(path, "collection")
-                folder.verify()  # Damage would otherwise be copied, under new checksums.
-                self._collections[path.name] = Documents(folder)
+            move_format_1_collections(target)
         except StoreError as error:
             raise StoreError(
                 f"{error}. So --replace cannot carry over what was stored there; "
@@ -105,14 +98,7 @@ class CarryOver:
         for name, definition in subsets.items():
             with publish(subsets_directory(draft.directory) / name, "subset") as subset:
                 write_subset(subset, matrix, definition)
-        for name, documents in self._collections.items():
-            lexicon, senses = Lexicon(ArraySegment(draft, {})), draft.info["senses"]
-            path = shelf_directory(draft.directory, "collection") / name
-            with publish(path, "collection") as collection:
-                write_collection(collection, documents, lexicon, senses and read_senses(draft))
-        return [f"subset {name}" for name in subsets] + [
-            f"collection {name}" for name in self._collections
-        ]
+        return [f"subset {name}" for name in subsets]
 
     def _scored(
         self, name: str, top: TopDimensions, entries: MergedSegments, matrix: Matrix

@@ -1,24 +1,40 @@
 """`polyseme index` and `polyseme delete-collection`."""
 
 import argparse
+import dataclasses
 import time
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from polyseme_server.cli.arguments import text
 from polyseme_server.cli.output import print_note, print_table, printable
+from polyseme_server.errors import UserError
+
+if TYPE_CHECKING:
+    from polyseme_server.search.storage.place import Place
 
 _SPACE_HELP = "default: the starter space"
+_DOCUMENTS_HELP = "JSON, JSON Lines, CSV, Parquet, a folder of texts, or a collection's own folder"
 
 
 def register(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser("index", help="add a collection of documents to a space")
     add = parser.add_argument
-    add("documents", metavar="DOCUMENTS", type=Path, help="JSON Lines, CSV or a folder of texts")
+    add("documents", metavar="DOCUMENTS", type=Path, help=_DOCUMENTS_HELP)
     add("space", metavar="SPACE_DIR", type=Path, nargs="?", help=_SPACE_HELP)
     add("--name", required=True, type=text, help="of the collection")
     add("--replace", action="store_true", help="overwrite the collection of that name")
+    add("--discard-writes", action="store_true", help="even if it was written through the API")
     add("--id-field", default="id", metavar="FIELD", help="holds a document's id (default: id)")
-    add("--text-field", default="text", metavar="FIELD", help="holds its text (default: text)")
+    add(
+        "--text-field",
+        type=_text_field,
+        action="append",
+        metavar="FIELD[:WEIGHT]",
+        help="is searched; give it again for another (default: text)",
+    )
+    add("--language", type=text, metavar="CODE", help="such as de (default: recognise it)")
+    add("--encoder", type=text, metavar="MODEL", help="an ONNX sentence model: hub name or folder")
     add("--encoding", default="utf-8", help="of the files (default: utf-8)")
     parser.set_defaults(run=_index)
 
@@ -28,39 +44,64 @@ def register(commands: argparse._SubParsersAction) -> None:
     parser.set_defaults(run=_delete)
 
 
+def _text_field(given: str) -> tuple[str, float]:
+    name, _, weight = text(given).rpartition(":")
+    try:
+        return (name, float(weight)) if name else (given, 1.0)
+    except ValueError:  # dc:title
+        return given, 1.0
+
+
 def _index(args: argparse.Namespace) -> None:
     from polyseme_server.readers.documents import DocumentOptions, read_documents
-    from polyseme_server.search.catalog import add_collection
-    from polyseme_server.search.kernels import warm_up
-    from polyseme_server.space.stored import open_space
-    from polyseme_server.starter import starter_space
+    from polyseme_server.search.storage import lifecycle
+    from polyseme_server.search.storage.collection import Settings
+    from polyseme_server.search.storage.values import Fields
+    from polyseme_server.search.text import languages
 
-    started = time.monotonic()
+    started, place = time.monotonic(), _place(args)
+    given: dict[str, Any] = {}
+    if args.text_field:
+        given["text_fields"] = dict(args.text_field)
+    if args.language:
+        given["language"] = languages.checked(args.language)
+    if args.encoder:
+        given["encoder"] = args.encoder
     warnings: list[str] = []
-    options = DocumentOptions(args.id_field, args.text_field, args.encoding)
-    documents = read_documents(args.documents, options, warnings)
-    space = open_space(args.space or starter_space())
-    info = add_collection(space, args.name, documents, replace=args.replace)
-    warm_up()  # This leaves compiled kernels in the cache for the server.
+    if args.documents.resolve() == place.path.resolve():
+        if not args.replace:
+            raise UserError("indexing a collection's own documents again needs --replace")
+        info = lifecycle.reconfigure(place, lambda old: dataclasses.replace(old, **given))
+    else:
+        settings = Settings(**given)
+        options = DocumentOptions(args.id_field, tuple(settings.text_fields), args.encoding)
+        documents = read_documents(args.documents, options, warnings)
+        info = lifecycle.create(
+            place, settings, documents, replace=args.replace, discard_writes=args.discard_writes
+        )
 
     for warning in warnings:
         print_note(f"warning: {warning}")
+    settings = Settings(**info["settings"])
+    recognised = "" if settings.language else " (recognised; --language overrides it)"
     rows = [
         ("documents", f"{info['documents']:,}"),
-        ("without words", f"{info['empty']:,}"),
-        ("terms", f"{info['terms']:,}"),
-        ("terms with a vector", f"{info['words']:,}"),
-        ("fields", ", ".join(info["fields"])),
+        ("language", info["language"] + recognised),
+        ("text", ", ".join(f"{name}:{w:g}" for name, w in settings.text_fields.items())),
+        ("fields", ", ".join(Fields(info["fields"]).counts)),
     ]
+    if settings.encoder:
+        rows.append(("encoder", f"{settings.encoder} at {settings.encoder_revision}"))
     print_table(["", ""], rows, f"Indexed {args.name} in {time.monotonic() - started:.0f} s")
 
 
 def _delete(args: argparse.Namespace) -> None:
-    from polyseme_server.search.collection import KIND, Collection
-    from polyseme_server.starter import starter_space
-    from polyseme_server.store.folder import Folder
-    from polyseme_server.store.shelf import Shelf
+    (place := _place(args)).delete()
+    print(printable(f"Deleted {args.name} from {place.space.home}"))
 
-    path = args.space or starter_space()
-    Shelf(Folder(path, "space"), KIND, Collection).delete(args.name)
-    print(printable(f"Deleted {args.name} from {path}"))
+
+def _place(args: argparse.Namespace) -> "Place":
+    from polyseme_server.search.storage.place import Place, space_folder
+    from polyseme_server.starter import starter_space
+
+    return Place.of(space_folder(args.space or starter_space()), args.name, "name")

@@ -1,18 +1,24 @@
 """`polyseme search` and `polyseme expand`."""
 
 import argparse
+import json
+import re
+from typing import Any
 
 from polyseme import Client
-from polyseme.search_results import Match
+from polyseme.search_results import Hit
 from polyseme_server.cli.arguments import text, whole_number
 from polyseme_server.cli.output import print_json, print_note, print_table
 from polyseme_server.cli.query import add_query_command
-from polyseme_server.errors import UserError
+
+_OPERATORS = {"!=": "$ne", "<=": "$lte", ">=": "$gte", "=": "$eq", "<": "$lt", ">": "$gt"}
+_TEST = re.compile(f"(.+?)({'|'.join(_OPERATORS)})(.*)", re.DOTALL)
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,18})(\.[0-9]+)?")
 
 
 def register(commands: argparse._SubParsersAction) -> None:
     add = add_query_command(commands, "search", "the documents that answer a query", _search)
-    add("query", nargs="+", type=text, metavar="WORD")
+    add("query", nargs="*", type=text, metavar="WORD", help="none: list the documents")
     add("--collection", type=text, metavar="NAME", help="default: the space's only one")
     add("--context", type=text, metavar="TEXT", help="words that select the query's sense")
     add(
@@ -20,10 +26,15 @@ def register(commands: argparse._SubParsersAction) -> None:
         type=_filter,
         action="append",
         default=[],
-        metavar="FIELD=VALUE",
-        help="only documents with this value; give it again for another field",
+        metavar="TEST",
+        help="FIELD=VALUE, or with != < <= > >=, or a filter in JSON; give it again for another",
     )
     add("-k", type=whole_number(1), help="how many documents (default: 10)")
+    add("--offset", type=whole_number(0), default=0, metavar="N", help="skip this many")
+    add("--prefix", action="store_true", help="complete the last word")
+    add("--sort", type=text, metavar="FIELD", help="order by this field; --sort=-FIELD reverses it")
+    add("--facet", type=text, action="append", default=[], metavar="FIELD", help="count its values")
+    add("--like", type=text, metavar="ID", help="in place of words, a document to resemble")
 
     add = add_query_command(commands, "expand", "related words for a query's words", _expand)
     add("query", nargs="+", type=text, metavar="WORD")
@@ -32,34 +43,54 @@ def register(commands: argparse._SubParsersAction) -> None:
     add("--max-rank", type=whole_number(1), metavar="N", help="only among the first N words")
 
 
-def _filter(given: str) -> tuple[str, str]:
-    name, equals, value = text(given).partition("=")
-    if not equals:
-        raise argparse.ArgumentTypeError(f"expected FIELD=VALUE, not {given!r}")
-    return name, value
+def _filter(given: str) -> dict[str, Any]:
+    try:
+        if text(given).lstrip().startswith("{"):
+            return dict(json.loads(given))
+        if not (test := _TEST.fullmatch(given)):
+            raise ValueError("expected FIELD=VALUE, a comparison such as 'price<20', or JSON")
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"{given!r}: {error}") from None
+    name, sign, value = test.groups()
+    is_number = sign[0] in "<>" and _NUMBER.fullmatch(value.strip())
+    return {name: {_OPERATORS[sign]: json.loads(value) if is_number else value}}
 
 
 def _search(client: Client, args: argparse.Namespace) -> None:
-    filters = dict(args.filter)
-    if len(filters) < len(args.filter):
-        raise UserError("--filter takes one value for each field")
-    hits = client.search(" ".join(args.query), args.collection, args.k, args.context, filters)
+    hits = client.search(
+        " ".join(args.query),
+        args.collection,
+        args.k,
+        args.context,
+        {"$and": args.filter} if args.filter else None,
+        offset=args.offset,
+        prefix=args.prefix,
+        sort=args.sort,
+        facets=args.facet,
+        like=args.like,
+    )
     if args.context is not None and not hits.context_applied:
         print_note("the context adds no known word to the query, so it was not applied")
     if args.json:
-        print_json(hits)
-    elif hits:
-        rows = [
-            (hit.id, hit.score, ", ".join(map(_reason, hit.matches)), " ".join(hit.snippet.split()))
-            for hit in hits
-        ]
+        with_facets = {"hits": hits, "total": hits.total, "facets": hits.facets}
+        print_json(with_facets if args.facet else hits)
+        return
+    if hits:
+        rows = [(hit.id, hit.score, _reasons(hit), " ".join(hit.snippet.split())) for hit in hits]
         print_table(["id", "score", "why", "snippet"], rows)
-    else:
+    if hits.total > len(hits):
+        print_note(f"{hits.total:,} documents match")
+    elif not hits:
         print_note("no document matches")
+    for name, counts in hits.facets.items():
+        print_table([name, "documents"], [(str(value), n) for value, n in counts.items()])
 
 
-def _reason(match: Match) -> str:
-    return match.word if match.similarity == 1 else f"{match.query_word} → {match.word}"
+def _reasons(hit: Hit) -> str:
+    reasons = [m.word if m.similarity == 1 else f"{m.query_word} → {m.word}" for m in hit.matches]
+    if hit.encoder_similarity is not None:
+        reasons.append(f"encoder {hit.encoder_similarity:.2f}")
+    return ", ".join(reasons)
 
 
 def _expand(client: Client, args: argparse.Namespace) -> None:

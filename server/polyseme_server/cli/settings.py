@@ -48,6 +48,8 @@ def add_access_settings(parser: argparse.ArgumentParser) -> None:
         add_setting(group, name, None, meaning, type=Path, metavar="FILE")
     add_switch(group, "--open", "listen beyond loopback with neither keys nor client certificates")
     add_switch(group, "--read-only", "refuse every call that writes")
+    meaning = "sentence models that callers may give a new collection, with commas between"
+    add_setting(group, "--allow-encoder", None, meaning, metavar="MODEL,...")
 
 
 def read_access(args: argparse.Namespace) -> Access:
@@ -60,7 +62,8 @@ def read_access(args: argparse.Namespace) -> Access:
         given_keys(args.api_key_file, "POLYSEME_API_KEY"),
         given_keys(args.admin_key_file, "POLYSEME_ADMIN_KEY"),
     )
-    return Access(keys, tls, args.open, args.read_only)
+    encoders = [name.strip() for name in (args.allow_encoder or "").split(",") if name.strip()]
+    return Access(keys, tls, args.open, args.read_only, encoders)
 
 
 def given_keys(file: Path | None, variable: str) -> list[str]:

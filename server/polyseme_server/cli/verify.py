@@ -14,18 +14,19 @@ def register(commands: argparse._SubParsersAction) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from polyseme_server.progress import progress
+    from polyseme_server.search.upkeep import verify_collections
     from polyseme_server.store.folder import Folder
-    from polyseme_server.store.shelf import shelved
     from polyseme_server.store.space_info import log_name
+    from polyseme_server.store.subsets import subset_paths
     from polyseme_server.store.write_log import WriteLog
 
     folders = [space := Folder(args.space, "space")]
-    for kind in ("subset", "collection"):
-        folders += [Folder(path, kind) for path in shelved(space.directory, kind)]
+    folders += [Folder(path, "subset") for path in subset_paths(space.directory)]
     total = sum(folder.bytes for folder in folders)
     with progress("Verifying", total, "B") as bar:
         for folder in folders:
             folder.verify(bar.update)
+    total += verify_collections(args.space)
     writes = WriteLog(space.home, log_name(space.info, space.version)).verify()
     checked = f"{total:,} bytes and {writes:,} uncompacted writes checked"
     print(printable(f"{args.space} is whole: {checked}"))

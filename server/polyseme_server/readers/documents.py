@@ -1,10 +1,10 @@
-"""Documents in JSON Lines, in a delimited table, or as a folder of text files."""
+"""Documents in JSON, Parquet or a delimited table, or as a folder of text files."""
 
 import itertools
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,8 +12,11 @@ from typing import Any, NamedTuple
 from polyseme_server.errors import SourceError, quoted
 from polyseme_server.progress import progress
 from polyseme_server.readers import limits
+from polyseme_server.readers.cells import plain
+from polyseme_server.readers.json_documents import Placed, json_array, json_lines
 from polyseme_server.readers.messages import listing, naming
-from polyseme_server.readers.streams import open_source
+from polyseme_server.readers.parquet import open_parts
+from polyseme_server.readers.streams import Source, open_source
 from polyseme_server.readers.tables import DELIMITERS, Row, read_table
 from polyseme_server.readers.text_files import decode_lines, open_lines
 
@@ -21,20 +24,19 @@ MAX_DOCUMENT_LENGTH = 32 << 20  # characters
 MAX_ID_BYTES = 2000
 TEXT_SUFFIXES = ("", ".txt", ".text", ".md", ".markdown", ".rst")
 
-_SURROGATE = re.compile("[\ud800-\udfff]")  # JSON can spell half an emoji, and UTF-8 cannot.
-_JSON = json.JSONDecoder(parse_constant=lambda name: None, strict=False)  # NaN is a missing value.
+_SURROGATE = re.compile("[\ud800-\udfff]")  # in the name of a file that is not UTF-8
+_JSON_ARRAY = re.compile(rb"[\xef\xbb\xbf\xfe\xff]*[\s\0]*\[[\s\0]*[{\]]")  # in UTF-16 too
 
 
 class Document(NamedTuple):
     id: str
-    text: str
-    fields: dict[str, Any]
+    fields: dict[str, Any]  # its texts among them
 
 
 @dataclass(frozen=True)
 class DocumentOptions:
     id_field: str = "id"
-    text_field: str = "text"
+    text_fields: tuple[str, ...] = ("text",)
     encoding: str = "utf-8"
 
 
@@ -43,61 +45,89 @@ def read_documents(path: Path, options: DocumentOptions, warnings: list[str]) ->
         yield from _read_folder(path, options, warnings)
         return
     with naming(path), open_source(path) as source:
-        lines = decode_lines(source.stream, options.encoding, MAX_DOCUMENT_LENGTH)
-        first_lines: dict[str, int] = {}
-        for line, record in _records(lines, options, warnings):
+        firsts: dict[str, int] = {}
+        unseen = set(options.text_fields)
+        unit, records = _records(source, options, warnings)
+        for number, record in records:
             try:
-                document = _document(record, options)
+                document = _tidied(record, options)
             except SourceError as error:
-                raise SourceError(f"line {line}: {error}") from None
-            if (first := first_lines.setdefault(document.id, line)) != line:
-                raise SourceError(
-                    f"line {line}: the id {quoted(document.id)} is repeated from line {first}"
-                )
+                raise SourceError(f"{unit} {number}: {error}") from None
+            if (first := firsts.setdefault(document.id, number)) != number:
+                repeated = f"the id {quoted(document.id)} is repeated from {unit} {first}"
+                raise SourceError(f"{unit} {number}: {repeated}")
+            if unseen:
+                unseen.difference_update(document.fields)
             yield document
+        if not firsts:
+            raise SourceError("the file holds no documents")
+        if unseen:
+            raise SourceError(f"--text-field: no document has {listing(sorted(unseen))}")
+
+
+def as_document(record: dict[str, Any], id_field: str, text_fields: Collection[str]) -> Document:
+    """It takes the record over."""
+    if id_field not in record:
+        raise SourceError(_no_field([id_field], record))
+    if record.keys().isdisjoint(text_fields):
+        raise SourceError(_no_field(text_fields, record))
+    for name in text_fields:
+        if not isinstance(text := record.get(name), str | None):
+            items = text if isinstance(text, list) else [text]
+            if any(isinstance(item, list | dict | bool) for item in items):
+                raise SourceError(f"{quoted(name)} must be text, a number or a list of them")
+    id_ = record[id_field] if id_field in text_fields else record.pop(id_field)
+    if isinstance(id_, list | dict | bool):
+        raise SourceError(f"{quoted(id_field)} must be text or a number")
+    return Document(_checked_id(field_text(id_)), record)
+
+
+def field_text(value: Any) -> str:
+    """What is searched in a text field."""
+    if isinstance(value, list):
+        return "\n".join(map(field_text, value))
+    return "" if value is None else value_text(value)
 
 
 def value_text(value: Any) -> str:
     """A JSON value as a table or a filter would spell it."""
     if isinstance(value, str):
         return value
-    return json.dumps(int(value) if isinstance(value, float) and value.is_integer() else value)
+    is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**64
+    return json.dumps(int(value) if is_whole else value)
 
 
 def _records(
-    lines: Iterator[str], options: DocumentOptions, warnings: list[str]
-) -> Iterator[tuple[int, dict[str, Any]]]:
-    head = []
+    source: Source, options: DocumentOptions, warnings: list[str]
+) -> tuple[str, Iterator[Placed]]:
+    """With what their numbers count."""
+    if source.head.startswith(b"PAR1"):
+        return "row", enumerate(_parquet_records(source), 1)
+    if _JSON_ARRAY.match(source.head):
+        return "document", json_array(source.stream, options.encoding, MAX_DOCUMENT_LENGTH)
+    lines, head = decode_lines(source.stream, options.encoding, MAX_DOCUMENT_LENGTH), []
     for line in lines:
         head.append(line)
         if line.strip():
             break
     else:
-        raise SourceError("the file holds no documents")
+        return "line", iter(())
     lines = itertools.chain(head, lines)
     if head[-1].lstrip().startswith(("{", "[")):
-        return _json_records(lines)
-    return _table_records(lines, options, warnings)
+        return "line", json_lines(lines)
+    return "line", _table_records(lines, options, warnings)
 
 
-def _json_records(lines: Iterator[str]) -> Iterator[tuple[int, dict[str, Any]]]:
-    advice = "JSON Lines has one whole object on each line, as `jq -c '.[]'` writes from a list"
-    for number, line in enumerate(lines, 1):
-        if not (line := line.strip().removeprefix("\ufeff")):  # Joined files keep their marks.
-            continue
-        try:
-            record = _JSON.decode(line)
-        except (ValueError, RecursionError) as error:
-            reason = getattr(error, "msg", "a value is too large")
-            raise SourceError(f"line {number}: not valid JSON ({reason}); {advice}") from None
-        if not isinstance(record, dict):
-            raise SourceError(f"line {number}: not a JSON object; {advice}")
-        yield number, record
+def _parquet_records(source: Source) -> Iterator[dict[str, Any]]:
+    with open_parts(source) as (parts, _):
+        for part in parts:
+            for cells in zip(*part.values()):
+                yield dict(zip(part, map(plain, cells)))
 
 
 def _table_records(
     lines: Iterator[str], options: DocumentOptions, warnings: list[str]
-) -> Iterator[tuple[int, dict[str, Any]]]:
+) -> Iterator[Placed]:
     head = list(itertools.islice(lines, limits.MAX_HEADER_LINES))
     header_line, delimiter = _find_header(head, options)
     if titles := sum(bool(re.search(r"\w", line)) for line in head[:header_line]):
@@ -132,16 +162,16 @@ def _table_records(
 
 def _find_header(lines: list[str], options: DocumentOptions) -> tuple[int, str]:
     """Its place, and its separator. Prose is too full of commas for the other rows to tell."""
-    wanted = {_plain(options.id_field), _plain(options.text_field)}
+    wanted = [options.id_field, *options.text_fields]
     for at, line in enumerate(lines):
         for delimiter in DELIMITERS:
-            if wanted <= {_plain(cell.strip().strip('"')) for cell in line.split(delimiter)}:
+            headings = {_plain(cell.strip().strip('"')) for cell in line.split(delimiter)}
+            if headings.issuperset(map(_plain, wanted)):
                 return at, delimiter
     first = next(line for line in lines if line.strip()).strip()
     raise SourceError(
         f"the first line, {quoted(first)}, is no JSON object, and no row has the headings "
-        f"{quoted(options.id_field)} and {quoted(options.text_field)}; "
-        "--id-field and --text-field name other columns"
+        f"{listing(wanted)}; --id-field and --text-field name other columns"
     )
 
 
@@ -152,30 +182,24 @@ def _column_names(header: Row) -> list[str]:
     return names
 
 
-def _document(record: dict[str, Any], options: DocumentOptions) -> Document:
-    id_name = _field_name(record, options.id_field, "--id-field")
-    text_name = _field_name(record, options.text_field, "--text-field")
-    id_, text = record[id_name], record[text_name]
-    if isinstance(id_, list | dict | bool) or isinstance(text, list | dict | bool):
-        name = text_name if isinstance(text, list | dict | bool) else id_name
-        raise SourceError(f"{quoted(name)} must be text or a number")
-    fields = {name: value for name, value in record.items() if name not in (id_name, text_name)}
-    return Document(
-        _checked_id("" if id_ is None else value_text(id_)),
-        _tidy("" if text is None else value_text(text)),
-        fields,
-    )
+def _tidied(record: dict[str, Any], options: DocumentOptions) -> Document:
+    """Names count in any case, and line endings are those of the file."""
+    for wanted in (options.id_field, *options.text_fields):
+        if wanted not in record:
+            for name in [name for name in record if _plain(name) == _plain(wanted)][:1]:
+                record[wanted] = record.pop(name)
+    if options.id_field not in record:
+        raise SourceError(f"{_no_field([options.id_field], record)}; --id-field names another")
+    if record.keys().isdisjoint(options.text_fields):
+        raise SourceError(f"{_no_field(options.text_fields, record)}; --text-field names another")
+    for name in options.text_fields:
+        if isinstance(text := record.get(name), str):
+            record[name] = _unix_lines(text)
+    return as_document(record, options.id_field, options.text_fields)
 
 
-def _field_name(record: dict[str, Any], wanted: str, option: str) -> str:
-    if wanted in record:
-        return wanted
-    for name in record:
-        if _plain(name) == _plain(wanted):
-            return name
-    raise SourceError(
-        f"no field {quoted(wanted)} among {listing(list(record)) or 'none'}; {option} names another"
-    )
+def _no_field(wanted: Collection[str], record: dict[str, Any]) -> str:
+    return f"no field {' or '.join(map(quoted, wanted))} among {listing(list(record)) or 'none'}"
 
 
 def _plain(name: str) -> str:
@@ -192,9 +216,8 @@ def _checked_id(id_: str) -> str:
     return id_
 
 
-def _tidy(text: str) -> str:
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+def _unix_lines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _read_folder(folder: Path, options: DocumentOptions, warnings: list[str]) -> Iterator[Document]:
@@ -215,7 +238,8 @@ def _read_folder(folder: Path, options: DocumentOptions, warnings: list[str]) ->
             with open_lines(folder / name, options.encoding, MAX_DOCUMENT_LENGTH) as lines:
                 if (folder / name).stat().st_size > MAX_DOCUMENT_LENGTH:
                     raise SourceError(f"larger than the limit of {MAX_DOCUMENT_LENGTH >> 20} MiB")
-                document = Document(_checked_id(name), _tidy("".join(lines)), {})
+                fields = {options.text_fields[0]: _unix_lines("".join(lines))}
+                document = Document(_checked_id(name), fields)
             yield document
             bar.update()
 

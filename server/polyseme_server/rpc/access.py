@@ -4,7 +4,7 @@ import hashlib
 import hmac
 import ipaddress
 import ssl
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -66,6 +66,7 @@ class Access:
     tls: Tls | None = None
     open: bool = False  # The operator wants no guard, even beyond loopback.
     read_only: bool = False
+    encoders: Sequence[str] = ()  # that a caller may give a new collection
 
     def check(self, authorization: str | None, *, writes: bool) -> None:
         self.keys.check(authorization, writes=writes)

@@ -3,13 +3,18 @@
 import logging
 import threading
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from polyseme_server.build.compactor import Compactor
 from polyseme_server.errors import InvalidRequest, NotFound, UserError, quoted
 from polyseme_server.space.follower import INSPECTION_SECONDS, Follower
 from polyseme_server.space.space import Space
 from polyseme_server.space.stored import StoredSpace, space_name
+
+if TYPE_CHECKING:
+    from polyseme_server.search.catalog import Catalog
 
 _log = logging.getLogger(__name__)
 
@@ -31,6 +36,12 @@ class Registry:
         self._followers = {name: Follower(path, prepare) for name, path in zip(self.names, paths)}
         self._compactors = {name: Compactor(path) for name, path in zip(self.names, paths)}
         self._read_only = read_only
+
+    @cached_property
+    def collections(self) -> "Catalog":
+        from polyseme_server.search.catalog import Catalog  # Many programs never search documents.
+
+        return Catalog()
 
     def serving(self) -> dict[str, bool]:
         return {name: follower.is_serving for name, follower in self._followers.items()}

@@ -1,30 +1,53 @@
 """The handlers of SearchService."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from polyseme.v1 import search_pb2 as pb
-from polyseme_server.errors import InvalidRequest
-from polyseme_server.rpc import requests
+from polyseme_server.errors import InvalidRequest, Unsupported
+from polyseme_server.filters import And, Filter, OneOf, Value, conditions, kind_of
+from polyseme_server.rpc import collection_service, costs, requests
 from polyseme_server.rpc.call import Call, Service
+from polyseme_server.rpc.collection_service import open_collection
+from polyseme_server.rpc.filters import read_filter
 from polyseme_server.rpc.limits import Limits
-from polyseme_server.search import expand, ranking
-from polyseme_server.search.catalog import catalog
-from polyseme_server.search.collection import Collection
-from polyseme_server.search.embed import embed
+from polyseme_server.search import expand
+from polyseme_server.search.embed import Embedding, embed
+from polyseme_server.search.lexicon import Lexicon
+from polyseme_server.search.ranking.search import Ranking, Search, rank
+from polyseme_server.search.ranking.snippets import Explainer
+from polyseme_server.search.ranking.words import Reason
+from polyseme_server.search.storage.collection import Collection
+from polyseme_server.search.words import MAX_WORDS
+from polyseme_server.unicode import normalize
 
+MAX_K = 1000
+MAX_OFFSET = 10_000
 MAX_FILTERS = 100
+MAX_FACETS = 20
+MAX_FACET_SIZE = 10_000
 
+_CLAUSE_SECONDS = 1e-8  # for each document, at worst
 _FRAMING_BYTES = 40  # At most, around a hit's strings or around a response's hits.
+_REASONS = {reason: pb.MatchReason.Value(f"MATCH_REASON_{reason.name}") for reason in Reason}
+_JSON = json.JSONEncoder(check_circular=False)  # ASCII, so that a character is a byte
 
 
 def expand_query(call: Call, request: pb.ExpandRequest) -> pb.ExpandResponse:
     space, limits = call.space, call.limits
+    limits.check("context_length", len(request.query), "query")
+    if not request.query.strip():
+        raise InvalidRequest("query", "is empty")
+    context = requests.read_optional_context(request, limits)
+    words = min(len(request.query.split()), MAX_WORDS)
+    for text in (request.query, context or ""):
+        call.spend("query", seconds=costs.reading_seconds(space, text, words))
     expansions = expand.expand(
         space,
-        catalog(space).lexicon,
-        _read_query(request.query, limits),
-        requests.read_optional_context(request, limits),
+        request.query,
+        context,
         _read_k(request, limits, expand.MAX_K) if request.HasField("k") else expand.DEFAULT_K,
         requests.read_max_rank(request),
         call.checkpoint,
@@ -38,17 +61,17 @@ def expand_query(call: Call, request: pb.ExpandRequest) -> pb.ExpandResponse:
 
 
 def embed_texts(call: Call, request: pb.EmbedRequest) -> Iterator[pb.EmbedResponse]:
-    space, limits = call.space, call.limits
+    limits, embedding = call.limits, _embedder(call, request)
     limits.check("batch_size", len(request.texts), "texts")
     for number, text in enumerate(request.texts):
         limits.check("context_length", len(text), f"texts[{number}]")
     response, size = pb.EmbedResponse(), 0
     for text in request.texts:
-        call.checkpoint()
-        if size > limits.message_bytes // 4:
+        if size > limits.streamed_bytes:
             yield response
             response, size = pb.EmbedResponse(), 0
-        vector, unknown = embed(space, text)
+        call.checkpoint()
+        vector, unknown = embedding(text)
         values = () if vector is None else vector.tolist()
         added = response.embeddings.add(
             values=values, unknown_words=unknown, no_known_word=vector is None
@@ -57,56 +80,119 @@ def embed_texts(call: Call, request: pb.EmbedRequest) -> Iterator[pb.EmbedRespon
     yield response
 
 
+def _embedder(call: Call, request: pb.EmbedRequest) -> Callable[[str], Embedding]:
+    if not (collection := request.collection):
+        return partial(embed, call.space)
+    if not (encoder := open_collection(call, collection).encoder):
+        raise Unsupported(f"collection {collection} has no encoder")
+    call.spend("texts", seconds=sum(map(encoder.seconds, request.texts)))
+    return lambda text: Embedding(encoder.encode(text) if text.strip() else None, [])
+
+
 def search(call: Call, request: pb.SearchRequest) -> pb.SearchResponse:
-    space, limits = call.space, call.limits
-    if (count := len(request.filters)) > MAX_FILTERS:
-        raise InvalidRequest("filters", f"{count} is over the limit of {MAX_FILTERS}")
-    asked = ranking.Search(
-        _read_query(request.query, limits),
-        _read_k(request, limits, ranking.MAX_K),
-        requests.read_optional_context(request, limits),
-        request.filters,
-    )
-    stored = catalog(space)
-    collection = stored.collection(request.collection)
-    ranked = ranking.rank(space, stored.lexicon, collection, asked)
-    response = pb.SearchResponse(context_applied=ranked.context_applied)
+    asked = _read_search(request, call.limits)
+    collection = open_collection(call, request.collection)
+    _spend(call, asked, collection.info["documents"])
+    ranked = rank(collection, Lexicon(call.space), asked, call.checkpoint)
+    response = pb.SearchResponse(total=ranked.found.total, context_applied=ranked.context_applied)
+    for name, counts in zip(asked.facets, ranked.facets):
+        response.facets.add(
+            field=name, counts=[{"value": _value(v), "count": n} for v, n in counts]
+        )
     _add_hits(call, response, collection, ranked)
     return response
 
 
+def _spend(call: Call, search: Search, documents: int) -> None:
+    """The engine cannot be stopped within a query, and runs the whole of it for each facet."""
+    clauses = min(len(search.query.split()), MAX_WORDS) + 1
+    if search.filter is not None:
+        clauses += sum(1 for _ in conditions(search.filter))
+    passes = 1 + len(search.facets) + bool(search.sort)
+    call.spend("request", seconds=documents * clauses * passes * _CLAUSE_SECONDS)
+
+
+def _read_search(request: pb.SearchRequest, limits: Limits) -> Search:
+    limits.check("context_length", len(request.query), "query")
+    if request.like and request.query.strip():
+        raise InvalidRequest("like", "give a query or a document to resemble, not both")
+    for field, amount, most in (
+        ("filters", len(request.filters), MAX_FILTERS),
+        ("offset", request.offset, MAX_OFFSET),
+        ("facets", len(request.facets), MAX_FACETS),
+        ("facet_size", request.facet_size, MAX_FACET_SIZE),
+    ):
+        if amount > most:
+            raise InvalidRequest(field, f"{amount} is over the limit of {most}")
+    if request.HasField("facet_size") and not request.facet_size:
+        raise InvalidRequest("facet_size", "must be at least 1")
+    tests: list[Filter] = [OneOf(f, (normalize("NFC", v),)) for f, v in request.filters.items()]
+    if request.HasField("filter"):
+        tests.append(read_filter(request.filter))
+    return Search(
+        request.query,
+        _read_k(request, limits, MAX_K),
+        request.offset,
+        requests.read_optional_context(request, limits),
+        And(tuple(tests)) if tests else None,
+        request.prefix,
+        request.sort,
+        request.facets,
+        request.facet_size or Search.facet_size,
+        request.like,
+    )
+
+
+def _value(value: Value) -> dict[str, Any]:
+    if value is None:
+        return {}
+    if kind_of(value) != "number":
+        return {kind_of(value): value}
+    if isinstance(value, int) and -(2**63) <= value < 2**64:
+        return {"integer" if value < 2**63 else "large_integer": value}
+    return {"number": value} if isinstance(value, float) else {"text": str(value)}
+
+
 def _add_hits(
-    call: Call, response: pb.SearchResponse, collection: Collection, ranked: ranking.Ranking
+    call: Call, response: pb.SearchResponse, collection: Collection, ranked: Ranking
 ) -> None:
     """Every hit gets its id and score. What room is left goes to the best hits' details."""
-    documents, numbers = collection.documents, ranked.hits.rows.tolist()
-    ids = [documents.id(number) for number in numbers]
-    room = call.limits.message_bytes - len("".join(ids).encode()) - _FRAMING_BYTES * (len(ids) + 1)
-    for place, (number, id_, score) in enumerate(zip(numbers, ids, ranked.hits.scores.tolist())):
-        if place % 16 == 15:
-            call.checkpoint()
-        snippet, start, marks, matches = ranking.explain(collection, ranked.matching, number)
-        hit = response.hits.add(snippet=snippet, snippet_start=start, marks=marks)
-        for query_word, word, similarity in matches:
-            hit.matches.add(query_word=query_word, word=word, similarity=similarity)
-        if (size := hit.ByteSize()) <= room:
-            room -= size
-        else:
-            hit.Clear()
-        fields = documents.fields_json(number)  # ASCII
+    settings, (positions, scores, _) = collection.settings, ranked.found
+    explainer, names = Explainer(collection.analyzer, ranked.words), [*settings.text_fields]
+    room = call.limits.message_bytes - response.ByteSize() - _FRAMING_BYTES
+    for position, score in zip(positions, scores):
+        call.checkpoint()
+        record = collection.log.read(position)
+        field, snippet, start, marks, matches = explainer.explain(settings.texts(record))
+        others = settings.other_fields(record)
+        fields = _JSON.encode(others) if others else "{}"
         # One document's huge fields must not crowd out the snippets of those after it.
-        if hit.matches and len(fields) <= room // 2:
-            room -= len(fields)
-        else:
-            fields, hit.truncated = "{}", True
-        hit.id, hit.score, hit.fields_json = id_, score, fields
-
-
-def _read_query(query: str, limits: Limits) -> str:
-    limits.check("context_length", len(query), "query")
-    if not query.strip():
-        raise InvalidRequest("query", "is empty")
-    return query
+        fits = len(fields) <= room // 2
+        room -= len(fields) * fits + len(snippet)
+        hit = response.hits.add(
+            id=record.id,
+            score=score,
+            snippet=snippet,
+            snippet_field=names[field],
+            snippet_start=start,
+            marks=marks,
+            fields_json=fields if fits else "{}",
+            truncated=not fits,
+            encoder_similarity=ranked.cosines.get(position),
+        )
+        for query_word, word, (reason, similarity, _) in matches:
+            hit.matches.add(
+                query_word=query_word, word=word, similarity=similarity, reason=_REASONS[reason]
+            )
+    excess = response.ByteSize() - call.limits.message_bytes + _FRAMING_BYTES
+    for details in (["fields_json"], ["snippet", "snippet_start", "marks", "matches"]):
+        for hit in reversed(response.hits) if excess > 0 else ():
+            if excess > 0:
+                excess -= hit.ByteSize()
+                for detail in details:
+                    hit.ClearField(detail)
+                hit.fields_json, hit.truncated = "{}", True
+                excess += hit.ByteSize()
 
 
 def _read_k(request: Any, limits: Limits, most: int) -> int:
@@ -117,5 +203,5 @@ def _read_k(request: Any, limits: Limits, most: int) -> int:
 
 SERVICE = Service(
     pb.DESCRIPTOR.services_by_name["SearchService"],
-    {"Expand": expand_query, "Embed": embed_texts, "Search": search},
+    {"Expand": expand_query, "Embed": embed_texts, "Search": search, **collection_service.HANDLERS},
 )

@@ -55,6 +55,7 @@ class Server:
         self._registry = Registry(
             settings.spaces, prepare_to_serve, read_only=settings.access.read_only
         )
+        self._registry.collections.encoders = settings.access.encoders
         self._scheduler = Scheduler(limits, min(max(core_count(), 2), _MOST_LONG_CALLS))
         self._threads = CallThreads(_MOST_THREADS + limits.concurrent_calls, keep_libraries_serial)
         self._health = Health(self._registry, _SERVICE_NAMES)

@@ -12,10 +12,10 @@ from polyseme_server.errors import within
 from polyseme_server.rpc import costs, entry_handlers, requests
 from polyseme_server.rpc.call import Call, Service
 from polyseme_server.rpc.filters import read_filter
+from polyseme_server.search.storage.place import collection_names
 from polyseme_server.segments.plan import Plan, Ranked
 from polyseme_server.space import dimensions, neighbors, senses
 from polyseme_server.space.queries import Query, Relation, Remarks, SubsetInput
-from polyseme_server.store.shelf import shelved
 
 # The queries of a batch that are searched together, without a checkpoint: so many at most, fewer
 # where k is large, or where they would take long if the index left them all to the scan.
@@ -44,7 +44,7 @@ def describe(call: Call, request: pb.DescribeRequest) -> pb.DescribeResponse:
             setattr(response.senses, name, facts[name])
         response.senses.version = space.model.senses_version
     response.subsets.extend(space.subsets.names())
-    response.collections.extend(path.name for path in shelved(space.folder.directory, "collection"))
+    response.collections.extend(collection_names(space.folder))
     return response
 
 

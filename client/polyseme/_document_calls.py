@@ -1,0 +1,139 @@
+"""The clients' methods about collections and their documents. Each takes `timeout`, in seconds."""
+
+import datetime
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
+
+from polyseme._call import Call
+from polyseme._filters import plain
+from polyseme.errors import invalid
+from polyseme.search_results import CollectionInfo, Upserted
+from polyseme.v1 import search_pb2 as pb
+
+Id = str | int
+
+_WRITE_PATIENCE = 10  # An encoder takes a while to fetch, and to read many documents.
+
+
+def create_collection(
+    name: str,
+    text_fields: Mapping[str, float] | Iterable[str] | None = None,
+    language: str | None = None,
+    encoder: str | None = None,
+    *,
+    timeout: float | None = None,
+) -> Call[CollectionInfo]:
+    """An empty collection.
+
+    `text_fields` are those that are searched ("text" by default), with or without weights.
+    `language` is an ISO 639-1 code; by default it is recognised from the documents.
+    `encoder` names a sentence model that the server allows.
+    """
+    if not isinstance(text_fields, Mapping):
+        names = [text_fields] if isinstance(text_fields, str) else text_fields or ()
+        text_fields = dict.fromkeys(names, 1)
+    fields = [pb.TextField(name=field, weight=weight) for field, weight in text_fields.items()]
+    request = pb.CreateCollectionRequest(
+        name=name, text_fields=fields, language=language, encoder=encoder
+    )
+    return Call("CreateCollection", [request], _info, timeout, _WRITE_PATIENCE)
+
+
+def describe_collection(
+    collection: str | None = None, *, timeout: float | None = None
+) -> Call[CollectionInfo]:
+    """Its size, language and fields."""
+    request = pb.DescribeCollectionRequest(collection=collection)
+    return Call("DescribeCollection", [request], _info, timeout)
+
+
+def delete_collection(name: str, *, timeout: float | None = None) -> Call[None]:
+    """Remove it, with its documents."""
+    request = pb.DeleteCollectionRequest(name=name)
+    return Call("DeleteCollection", [request], lambda responses: None, timeout)
+
+
+def upsert_documents(
+    documents: Iterable[Mapping[str, Any]],
+    collection: str | None = None,
+    *,
+    timeout: float | None = None,
+) -> Call[Upserted]:
+    """Store all of them or none. Each has an "id", and replaces the document that had it."""
+    listed = [documents] if isinstance(documents, Mapping) else documents
+    request = pb.UpsertDocumentsRequest(
+        collection=collection, documents_json=[_json(*each) for each in enumerate(listed)]
+    )
+    return Call("UpsertDocuments", [request], _upserted, timeout, _WRITE_PATIENCE)
+
+
+def delete_documents(
+    ids: Iterable[Id], collection: str | None = None, *, timeout: float | None = None
+) -> Call[int]:
+    """Gives how many of them existed."""
+    request = pb.DeleteDocumentsRequest(collection=collection, ids=_ids(ids))
+    return Call("DeleteDocuments", [request], lambda responses: responses[0].deleted, timeout)
+
+
+def get_documents(
+    ids: Iterable[Id], collection: str | None = None, *, timeout: float | None = None
+) -> Call[list[dict[str, Any] | None]]:
+    """A dict for each id, or None if there is no such document."""
+    request = pb.GetDocumentsRequest(collection=collection, ids=_ids(ids))
+    return Call("GetDocuments", [request], _documents, timeout)
+
+
+def id_text(given: Id, field: str) -> str:
+    given = plain(given)
+    if isinstance(given, bool) or not isinstance(given, str | int | UUID):
+        raise invalid(field, f"an id is text or a whole number, not {given!r:.60}")
+    return str(given)
+
+
+def _ids(ids: Iterable[Id]) -> list[str]:
+    return [id_text(each, "ids") for each in ([ids] if isinstance(ids, str | int) else ids)]
+
+
+def _json(number: int, document: Mapping[str, Any]) -> str:
+    field = f"documents[{number}]"
+    if not isinstance(document, Mapping):
+        raise invalid(field, f'expected a dict such as {{"id": "1", ...}}, not {document!r:.60}')
+    try:
+        text = json.dumps(dict(document), ensure_ascii=False, default=_plain)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise invalid(field, f"cannot be written as JSON: {error}") from None
+    return text.encode(errors="backslashreplace").decode()  # half an emoji, as JSON spells it
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, UUID):
+        return str(value)
+    if isinstance(value, Decimal):
+        return float(value)
+    if isinstance(value, datetime.date | datetime.time) or hasattr(value, "tolist"):
+        return plain(value)
+    raise TypeError(f"it holds a {type(value).__name__}")
+
+
+def _info(responses: Sequence[Any]) -> CollectionInfo:
+    info = responses[0].collection
+    return CollectionInfo(
+        info.name,
+        info.documents,
+        {field.name: field.weight for field in info.text_fields},
+        info.language,
+        info.encoder or None,
+        info.encoder_revision or None,
+        {field.name: field.type for field in info.fields},
+    )
+
+
+def _upserted(responses: Sequence[pb.UpsertDocumentsResponse]) -> Upserted:
+    return Upserted(responses[0].added, responses[0].replaced)
+
+
+def _documents(responses: Sequence[pb.GetDocumentsResponse]) -> list[dict[str, Any] | None]:
+    return [json.loads(text) for reply in responses for text in reply.documents_json]

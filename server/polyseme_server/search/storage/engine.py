@@ -1,0 +1,220 @@
+"""What Polyseme asks of tantivy. Texts arrive analysed, as terms with spaces between them."""
+
+import json
+import math
+import os
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import tantivy
+from tantivy import Occur, Query
+
+from polyseme_server.errors import StoreError
+
+_POSITION = "position"  # in the log
+_SPELLINGS = "spellings"
+_VALUES = "values"  # a JSON object of columns, each with a list of keys
+_FEW_TERMS = 8  # A set of terms reads all their documents, where single ones can skip.
+_WRITER_BYTES = 256 << 20
+_PANIC = "PanicException"  # pyo3 does not export the class, and derives it from BaseException.
+
+
+class Found(NamedTuple):
+    """Aligned, best first."""
+
+    positions: list[int]
+    scores: list[float]
+    total: int
+
+
+def all_of(*queries: Query) -> Query:
+    return _boolean(Occur.Must, queries) if queries else Query.all_query()
+
+
+def any_of(queries: Sequence[Query]) -> Query:
+    """Scores add up."""
+    return _boolean(Occur.Should, queries) if queries else Query.empty_query()
+
+
+def best_of(queries: Sequence[Query], others: float = 0.0) -> Query:
+    """Scores as the best query, plus a share of the others."""
+    return Query.disjunction_max_query(queries, others) if len(queries) > 1 else any_of(queries)
+
+
+def none_of(query: Query) -> Query:
+    return Query.boolean_query([(Occur.Must, Query.all_query()), (Occur.MustNot, query)])
+
+
+def lifted(query: Query, extras: Sequence[Query]) -> Query:
+    """The documents of the query, with the scores of the extras added."""
+    optional = [(Occur.Should, extra) for extra in extras]
+    return Query.boolean_query([(Occur.Must, query), *optional]) if extras else query
+
+
+def scoring(query: Query, score: float) -> Query:
+    return Query.const_score_query(query, score)
+
+
+def within(query: Query, limit: Query | None) -> Query:
+    return query if limit is None else all_of(query, scoring(limit, 0))
+
+
+def _boolean(occur: Occur, queries: Sequence[Query]) -> Query:
+    return queries[0] if len(queries) == 1 else Query.boolean_query([(occur, q) for q in queries])
+
+
+def _text_field(number: int) -> str:
+    return f"text{number}"
+
+
+class Engine:
+    """One unchanging state of an index."""
+
+    def __init__(self, directory: Path) -> None:
+        with _failures(directory, "read"), _lockable(directory) as path:
+            self._index = tantivy.Index.open(str(path))
+            self._searcher = self._index.searcher()
+            segments = json.loads((path / "meta.json").read_bytes())["segments"]
+        self._schema = self._index.schema
+        self._size = sum(segment["max_doc"] for segment in segments)  # deleted documents too
+
+    def frequency(self, field: int, term: str) -> int:
+        """Deleted documents count until their segment is merged."""
+        return self._searcher.doc_freq(_text_field(field), term)
+
+    def idf(self, frequency: int) -> float:
+        """As tantivy's BM25 has it."""
+        return math.log((self._size + 1) / (frequency + 0.5))
+
+    def frequencies(self, field: int, terms: Iterable[str]) -> list[int]:
+        return list(map(partial(self._searcher.doc_freq, _text_field(field)), terms))
+
+    def idfs(self, frequencies: np.ndarray) -> np.ndarray:
+        return np.log((self._size + 1) / (frequencies + 0.5), dtype=np.float32)
+
+    def has_spelling(self, spelling: str) -> bool:
+        return self._searcher.doc_freq(_SPELLINGS, spelling) > 0
+
+    def spellings(self, prefix: str, most: int | None = None) -> list[str]:
+        """Those that start so, commonest first."""
+        found = self._searcher.terms_with_prefix(_SPELLINGS, prefix, limit=most)
+        return [spelling for spelling, _ in found]
+
+    def term(self, field: int, term: str, boost: float) -> Query:
+        query = Query.term_query(self._schema, _text_field(field), term, "freq")
+        return Query.boost_query(query, boost)
+
+    def terms(self, field: int, terms: Sequence[str]) -> Query:
+        if len(terms) <= _FEW_TERMS:
+            return any_of([self.term(field, term, 1) for term in terms])
+        return Query.term_set_query(self._schema, _text_field(field), terms)
+
+    def phrase(self, field: int, terms: Sequence[str], slop: int, boost: float) -> Query:
+        query = Query.phrase_query(self._schema, _text_field(field), list(terms), slop)
+        return Query.boost_query(query, boost)
+
+    def at(self, positions: Sequence[int]) -> Query:
+        return Query.term_set_query(self._schema, _POSITION, positions)
+
+    def holding(self, column: str, keys: Sequence[str]) -> Query:
+        return Query.term_set_query(self._schema, f"{_VALUES}.{column}", keys)
+
+    def holding_any(self, column: str) -> Query:
+        return Query.exists_query(f"{_VALUES}.{column}")
+
+    def holding_range(self, column: str, bounds: str) -> Query:
+        """`bounds` is as `[a TO b}`, with keys of letters and digits: no other way is offered."""
+        return self._index.parse_query(f"{_VALUES}.{column}:{bounds}")
+
+    def best(self, query: Query, count: int) -> Found:
+        result: Any = self._searcher.search(query, count)
+        hits = result.hits
+        addresses = [address for _, address in hits]
+        positions: Any = self._searcher.fast_field_values(_POSITION, addresses)
+        return Found(positions, [score for score, _ in hits], result.count)
+
+    def earliest(self, query: Query, count: int) -> Found:
+        result: Any = self._searcher.search(
+            query, count, order_by_field=_POSITION, order=tantivy.Order.Asc
+        )
+        positions = [position for position, _ in result.hits]
+        return Found(positions, [0.0] * len(positions), result.count)
+
+    def count(self, query: Query) -> int:
+        return self.earliest(query, 1).total
+
+    def counts(self, query: Query, column: str, size: int, order: dict[str, str]) -> dict[str, int]:
+        """The first keys of a column among the query's documents, and how many have each."""
+        # Each segment reports only its own first keys, so counts are exact up to this many.
+        reported = size if "_key" in order else 50_000
+        terms = {"field": f"{_VALUES}.{column}", "size": size, "segment_size": reported}
+        found = self._searcher.aggregate(query, {"keys": {"terms": terms | {"order": order}}})
+        return {bucket["key"]: bucket["doc_count"] for bucket in found["keys"]["buckets"]}
+
+
+class EngineWriter:
+    def __init__(self, index: tantivy.Index) -> None:
+        self._schema = index.schema
+        # One thread keeps up with the analysis that feeds it.
+        self.writer = index.writer(_WRITER_BYTES, num_threads=1)
+
+    def add(
+        self, position: int, texts: Iterable[str], spellings: str, columns: dict[str, list[str]]
+    ) -> None:
+        document = tantivy.Document()
+        document.add_integer(_POSITION, position)
+        for number, text in enumerate(texts):
+            document.add_text(_text_field(number), text)
+        document.add_text(_SPELLINGS, spellings)
+        document.add_json(_VALUES, json.dumps(columns))
+        self.writer.add_document(document)
+
+    def delete(self, positions: Iterable[int]) -> None:
+        for position in positions:
+            self.writer.delete_documents_by_term(_POSITION, position)
+
+
+@contextmanager
+def write_engine(directory: Path, text_fields: int) -> Iterator[EngineWriter]:
+    """Add to the index in the directory, or start one."""
+    schema = tantivy.SchemaBuilder()
+    schema.add_integer_field(_POSITION, indexed=True, fast=True)
+    for number in range(text_fields):
+        schema.add_text_field(_text_field(number), tokenizer_name="whitespace")
+    schema.add_text_field(_SPELLINGS, tokenizer_name="whitespace", index_option="basic")
+    schema.add_json_field(_VALUES, fast=True, tokenizer_name="raw", index_option="basic")
+    with _failures(directory, "written"):
+        engine = EngineWriter(tantivy.Index(schema.build(), str(directory)))
+        try:
+            yield engine
+            engine.writer.commit()
+        finally:
+            engine.writer.wait_merging_threads()
+
+
+@contextmanager
+def _failures(directory: Path, action: str) -> Iterator[None]:
+    """tantivy reports a full disk or a missing file as a ValueError, if it does not panic."""
+    try:
+        yield
+    except BaseException as error:
+        if type(error) is ValueError or type(error).__name__ == _PANIC:
+            raise StoreError(f"{directory} cannot be {action}: {error}") from error
+        raise
+
+
+@contextmanager
+def _lockable(directory: Path) -> Iterator[Path]:
+    """Even a reader makes a lock file. It has mapped all that it needs by the end of the block."""
+    if os.access(directory, os.W_OK):
+        yield directory
+        return
+    with tempfile.TemporaryDirectory(prefix="polyseme-") as links:
+        for file in directory.glob("[!.]*"):
+            Path(links, file.name).symlink_to(file.absolute())
+        yield Path(links)

@@ -1,0 +1,169 @@
+"""Documents → the files of a collection's next version."""
+
+import dataclasses
+import os
+import shutil
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from polyseme_server.errors import SourceError, quoted
+from polyseme_server.progress import progress
+from polyseme_server.search.storage import log
+from polyseme_server.search.storage.collection import (
+    INDEX,
+    KEPT,
+    LOG,
+    VECTORS,
+    Collection,
+    Settings,
+)
+from polyseme_server.search.storage.engine import all_of, write_engine
+from polyseme_server.search.storage.log import Log, Record
+from polyseme_server.search.storage.values import Fields
+from polyseme_server.search.storage.vectors import LEAST_INDEXED, write_vectors
+from polyseme_server.search.text import languages
+from polyseme_server.search.text.analyzer import analysis_version, analyzer
+from polyseme_server.search.text.segments import windows
+from polyseme_server.store.checksums import file_checksum
+from polyseme_server.store.database import sync
+from polyseme_server.store.publish import Draft
+
+_COMMON_WORDS = 100
+_LEAST_WASTE = 16 << 20  # bytes of replaced and deleted documents that are worth a rewrite
+
+
+def write_collection(draft: Draft, settings: Settings, records: Iterable[Record]) -> None:
+    """Their ids differ. The draft holds the encoder's files already, if there is one."""
+    (draft.directory / KEPT / INDEX).mkdir(parents=True)
+    draft.info |= {
+        "settings": dataclasses.asdict(settings),
+        "analysis": analysis_version(),
+        "log_bytes": 0,
+        "wasted_bytes": 0,
+        "lineage": draft.version,  # Versions that share it have one log.
+        "api_writes": 0,
+        "recent_vectors": 0,
+        "fields": {},
+        "checksums": {},
+    }
+    stored, positions = _append(draft, records)
+    draft.info |= {"documents": len(positions), **_describe(settings, stored, positions)}
+    draft.info["language"] = draft.info["best_language"]
+    if settings.encoder:
+        draft.info["vectors"] = write_vectors(draft.directory / KEPT / VECTORS, stored, positions)
+        draft.info["recent_vectors"] = 0 if draft.info["vectors"] else len(positions)
+    _index(draft, settings, stored, positions, [])
+
+
+def write_changes(draft: Draft, old: Collection, records: Sequence[Record]) -> int:
+    """Gives how many of their ids, which differ, were there before."""
+    gone = old.positions([record.id for record in records])
+    gone_ids = {old.log.read(position).id for position in gone}
+    added = [record for record in records if record.fields is not None]
+    deletions = [record for record in records if record.fields is None and record.id in gone_ids]
+    draft.info |= old.info | {
+        "documents": old.info["documents"] + len(added) - len(gone),
+        "wasted_bytes": old.info["wasted_bytes"] + sum(map(old.log.size, gone)),
+        "api_writes": old.info["api_writes"] + len(added) + len(deletions),
+        "recent_vectors": old.info["recent_vectors"] + sum(bool(r.vector) for r in added),
+    }
+    _link_files(old, draft.directory / KEPT)
+    stored, positions = _append(draft, added + deletions)
+    positions = positions[: len(added)]
+    if draft.info["documents"] > 2 * old.info["described_at"]:
+        # A collection that starts small shows its language as it grows.
+        earlier = old.engine.earliest(all_of(), old.info["documents"] + 1).positions
+        draft.info |= _describe(old.settings, stored, earlier + positions)
+    _index(draft, old.settings, stored, positions, gone)
+    return len(gone)
+
+
+def needs_rewriting(info: dict[str, Any]) -> bool:
+    """Each threshold grows with the collection, so rewrites cost a constant for each write."""
+    return bool(
+        info["language"] != info["best_language"]
+        or info["wasted_bytes"] > max(info["log_bytes"] // 2, _LEAST_WASTE)
+        or info["recent_vectors"] > max(info["documents"] // 8, LEAST_INDEXED)
+    )
+
+
+def _describe(settings: Settings, stored: Log, positions: list[int]) -> dict[str, object]:
+    sample = map(stored.read, positions[:: len(positions) // languages.SAMPLE_TEXTS + 1])
+    texts = [" ".join(text[:1000] for text in settings.texts(record)) for record in sample]
+    words = Counter(word for text in texts for word in text.lower().split() if word.isalpha())
+    return {
+        "best_language": settings.language or languages.recognise(texts),
+        # A space that lacks these is of another language.
+        "common_words": " ".join(word[:30] for word, _ in words.most_common(_COMMON_WORDS)),
+        "described_at": len(positions),
+    }
+
+
+def _link_files(old: Collection, directory: Path) -> None:
+    names = [*old.info["checksums"]]
+    for parent in {os.path.dirname(name) for name in names}:  # noqa: PTH120  Paths are slow.
+        (directory / parent).mkdir(parents=True, exist_ok=True)
+    for name in names:
+        os.link(f"{old.directory}/{name}", f"{directory}/{name}")
+    # Only the log is written in place, which a copy made of links (cp -al) must not suffer.
+    carry = shutil.copyfile if old.log.path.stat().st_nlink > 1 else os.link
+    carry(old.log.path, directory / LOG)
+
+
+def _append(draft: Draft, records: Iterable[Record]) -> tuple[Log, list[int]]:
+    path, end, positions = draft.directory / KEPT / LOG, draft.info["log_bytes"], []
+    with path.open("ab") as file:
+        file.truncate(end)
+        for record in records:
+            positions.append(end)
+            end += log.append(file, record)
+        file.flush()
+        os.fsync(file)
+    draft.info["log_bytes"] = end
+    return Log(path, end), positions
+
+
+def _index(
+    draft: Draft, settings: Settings, stored: Log, positions: list[int], gone: list[int]
+) -> None:
+    directory, fields = draft.directory / KEPT, Fields(draft.info["fields"])
+    analyse = analyzer(draft.info["language"])
+    with (
+        write_engine(directory / INDEX, len(settings.text_fields)) as engine,
+        progress("Indexing", len(positions), " documents") as bar,
+    ):
+        engine.delete(gone)
+        for position in positions:
+            record = stored.read(position)
+            texts = [[window for _, window in windows(text)] for text in settings.texts(record)]
+            try:
+                columns = fields.add(record.id, settings.other_fields(record))
+            except SourceError as error:
+                raise SourceError(f"document {quoted(record.id)}: {error}") from None
+            engine.add(
+                position,
+                [" ".join(map(analyse.terms.joined, text)) for text in texts],
+                " ".join([analyse.spellings.joined(window) for text in texts for window in text]),
+                columns,
+            )
+            bar.update()
+    draft.info |= {"fields": fields.counts, "checksums": _checksums(draft)}
+
+
+def _checksums(draft: Draft) -> dict[str, str]:
+    """Of the files in the subfolders."""
+    directory, known, checksums = draft.directory / KEPT, draft.info["checksums"], {}
+    for folder in filter(Path.is_dir, directory.iterdir()):
+        for file in os.scandir(folder):
+            name = f"{folder.name}/{file.name}"
+            if name in known and file.stat().st_nlink > 1:  # shared with the last version
+                checksums[name] = known[name]
+            elif not name.endswith(".lock"):
+                checksums[name] = file_checksum(Path(file))
+                if folder.name != INDEX:  # tantivy syncs its own.
+                    sync(Path(file))
+        sync(folder)
+    sync(directory)
+    return checksums

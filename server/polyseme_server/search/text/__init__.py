@@ -1,0 +1,1 @@
+"""Text → terms, in any language."""
