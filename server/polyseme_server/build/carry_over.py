@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -11,16 +11,19 @@ from polyseme_server.build.subsets import SubsetDefinition, write_subset
 from polyseme_server.errors import StoreError, quoted
 from polyseme_server.methods import relations
 from polyseme_server.methods.sparse_coding import unit
-from polyseme_server.segments.arrays import ArraySegment
-from polyseme_server.segments.merged import MergedSegments
+from polyseme_server.segments.hosting import Hosting
+from polyseme_server.segments.keyed import KeyedRows
+from polyseme_server.segments.merged import MergedSegments, Ranks
+from polyseme_server.segments.segment import Segment
 from polyseme_server.space.dimensions import relation_scores
 from polyseme_server.space.queries import TopDimensions
 from polyseme_server.store.checksums import file_checksum
 from polyseme_server.store.folder import DATA_PREFIX, MANIFEST, Data, read_manifest
 from polyseme_server.store.key_table import MISSING
 from polyseme_server.store.keys import KeyKind
-from polyseme_server.store.matrix import Matrix
+from polyseme_server.store.matrix import Scale
 from polyseme_server.store.publish import Draft, publish
+from polyseme_server.store.shards import all_vectors
 from polyseme_server.store.space_info import log_name
 from polyseme_server.store.subsets import subset_paths, subsets_directory
 from polyseme_server.store.vocabulary import Vocabulary
@@ -29,6 +32,18 @@ from polyseme_server.store.write_log import WriteLog
 _COMPARED_KEYS = 500
 # Two trainings give a word unrelated coordinates, and rounding to 8 bits leaves over 0.999.
 _SAME_MODEL_COSINE = 0.9
+
+
+class _NewEntries(MergedSegments):
+    """Only their keys and vectors, which is all that a draft has at first."""
+
+    def __init__(self, draft: Draft, keys: KeyKind) -> None:
+        self.scale = Scale(draft)
+        self._vectors, self._ranks = all_vectors(draft), draft.array("ranks")
+        super().__init__([cast(Segment, KeyedRows(draft))], self.scale.width, keys == "ids")
+
+    def vectors(self, ranks: Ranks) -> np.ndarray:
+        return self._vectors[self._ranks.searchsorted(ranks)].astype(np.float32)
 
 
 class CarryOver:
@@ -82,47 +97,46 @@ class CarryOver:
         """Relations are scored again. Listed dimensions mean nothing in another model."""
         if not self.subsets:
             return {}
-        segment = ArraySegment(draft, {})
-        entries = MergedSegments([segment], segment.matrix.width, keys == "ids")
+        entries = _NewEntries(draft, keys)
         listed = [name for name, subset in self.subsets.items() if subset.top is None]
-        if listed and not self._has_same_model(draft, entries, segment.matrix):
+        if listed and not self._has_same_model(draft, entries):
             raise self._lost(listed, "they list dimensions of another model than the new vectors'")
         return {
-            name: self._scored(name, each.top, entries, segment.matrix) if each.top else each
+            name: self._scored(name, each.top, entries) if each.top else each
             for name, each in self.subsets.items()
         }
 
-    def write(self, draft: Draft, subsets: dict[str, SubsetDefinition]) -> list[str]:
+    def write(
+        self, draft: Draft, subsets: dict[str, SubsetDefinition], hosting: Hosting
+    ) -> list[str]:
         """Index each again for the new vectors, and say what was carried over."""
-        matrix = Matrix(draft)
         for name, definition in subsets.items():
             with publish(subsets_directory(draft.directory) / name, "subset") as subset:
-                write_subset(subset, matrix, definition)
+                write_subset(subset, Data(draft.directory), definition, hosting)
         return [f"subset {name}" for name in subsets]
 
-    def _scored(
-        self, name: str, top: TopDimensions, entries: MergedSegments, matrix: Matrix
-    ) -> SubsetDefinition:
-        if top.amount > matrix.width:
-            raise self._lost([name], f"it takes {top.amount} dimensions of only {matrix.width}")
+    def _scored(self, name: str, top: TopDimensions, entries: _NewEntries) -> SubsetDefinition:
+        scale = entries.scale
+        if top.amount > scale.width:
+            raise self._lost([name], f"it takes {top.amount} dimensions of only {scale.width}")
         sets = []
         for words in top.relation.sets.values():
             if MISSING in (ranks := entries.find(words)):
                 word = quoted(words[ranks.tolist().index(MISSING)])
                 raise self._lost([name], f"its relation has {word}, which the new source lacks")
-            sets.append(relations.summarize(entries.vectors(ranks), matrix.mean, matrix.gain))
+            sets.append(relations.summarize(entries.vectors(ranks), scale.mean, scale.gain))
         scores = relation_scores(top.relation, sets)
         return SubsetDefinition(relations.top_dimensions(scores, top.amount).tolist(), top)
 
-    def _has_same_model(self, draft: Draft, entries: MergedSegments, matrix: Matrix) -> bool:
+    def _has_same_model(self, draft: Draft, entries: _NewEntries) -> bool:
         """Whether most keys that both have keep their vectors, whatever was added or dropped."""
-        if self._manifest["info"]["dimensions"] != matrix.width:
+        if self._manifest["info"]["dimensions"] != entries.width:
             return False
         earlier_mean = self._manifest["files"]["mean.npy"]["sha256"]
         if file_checksum(draft.directory / "mean.npy") == earlier_mean:
             return True  # The same vectors, which can be told even if the old ones are lost.
         try:
-            vocabulary, vectors = Vocabulary(self._data), self._data.array("vectors")
+            vocabulary, vectors = Vocabulary(self._data), all_vectors(self._data)
             rows = np.arange(0, len(vectors), max(1, len(vectors) // _COMPARED_KEYS))
             rows = np.union1d(rows, np.arange(min(len(vectors), _COMPARED_KEYS)))
             ranks = entries.find_exact(vocabulary.words(rows.tolist()))

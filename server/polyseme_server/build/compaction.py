@@ -5,12 +5,12 @@ import time
 from pathlib import Path
 
 from polyseme_server.build.carry_over import CarryOver
-from polyseme_server.build.pipeline import continued_log, trim_log, write_indexes
+from polyseme_server.build.pipeline import continued_log, trim_log
+from polyseme_server.build.segments import store_entries, write_indexes
 from polyseme_server.errors import Busy
+from polyseme_server.segments.hosting import HERE, READING_ONCE, Hosting
 from polyseme_server.space.stored import StoredSpace
-from polyseme_server.store.entries import write_entries
 from polyseme_server.store.folder import Folder
-from polyseme_server.store.matrix import write_columns
 from polyseme_server.store.publish import Draft, publish
 
 _WAIT_SECONDS = 0.1
@@ -20,7 +20,7 @@ class _NothingToFold(Exception):
     pass
 
 
-def compact(path: Path) -> None:
+def compact(path: Path, hosting: Hosting = HERE) -> None:
     """Every write made so far is folded when this returns. It waits for other builds to end.
 
     Reads and writes go on meanwhile. The new version's one rename is all that changes the space,
@@ -30,7 +30,7 @@ def compact(path: Path) -> None:
     while True:
         try:
             with publish(path, "space", replace=True) as draft:
-                _fold(stored := StoredSpace(path), draft)
+                _fold(stored := StoredSpace(path, READING_ONCE), draft, hosting)
             return trim_log(path, draft.info)
         except _NothingToFold:
             return stored.log.trim(stored.info.folded_writes)  # in case the last was cut short
@@ -38,16 +38,16 @@ def compact(path: Path) -> None:
             time.sleep(_WAIT_SECONDS)
 
 
-def _fold(stored: StoredSpace, draft: Draft) -> None:
+def _fold(stored: StoredSpace, draft: Draft, hosting: Hosting) -> None:
     space = stored.latest()
     # A segment needs an entry, so a space that has been emptied keeps its deletions in the log.
     if space.last_write == stored.info.folded_writes or not space.size:
         raise _NothingToFold
     earlier = CarryOver(stored.folder.path)
     draft.info = {name: stored.folder.info[name] for name in ("settings", "source")}
-    draft.info["fields"] = write_entries(draft, space.entries(), space.model.precision)
-    draft.info["space"] = dataclasses.asdict(stored.info) | continued_log(space, draft)
+    shards = draft.info["settings"].get("shards", 1)
+    store_entries(draft, space.entries(), space.model.precision, shards)
     space.model.copy_to(draft)
-    write_columns(draft)
-    write_indexes(draft, space.model.senses)
-    draft.info["carried_over"] = earlier.write(draft, earlier.subsets)
+    write_indexes(draft, space.model.senses, hosting)
+    draft.info["space"] = dataclasses.asdict(stored.info) | continued_log(space, draft)
+    draft.info["carried_over"] = earlier.write(draft, earlier.subsets, hosting)

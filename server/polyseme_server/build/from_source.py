@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 from polyseme_server.build.pipeline import BuildSettings, build_space, relearn_space
 from polyseme_server.errors import StoreError, UserError
 from polyseme_server.readers import ReadOptions, ReadReport, read_vectors
+from polyseme_server.segments.hosting import HERE, Hosting
 from polyseme_server.store.folder import is_kind, read_manifest
 
-_OF_THE_SPACE = ("senses", "precision", "seed", "keys")
+_OF_THE_SPACE = ("senses", "precision", "seed", "keys", "shards")
 _OF_THE_ENTRIES = ("limit", "fields")  # A space that is its own source has these already.
 _NEVER_REMEMBERED = ("limit", "trust_pickle")  # among the options for reading
 
@@ -27,6 +28,7 @@ def build_from(
     *,
     replace: bool = False,
     discard_writes: bool = False,
+    hosting: Hosting = HERE,
 ) -> Built:
     """`options` holds only what the user gave: fields of BuildSettings and of ReadOptions."""
     is_path = isinstance(source, str | Path)
@@ -42,11 +44,13 @@ def build_from(
         own["fields"] = str(Path(own["fields"]).absolute())
     recorded = {key: str(value) for key, value in reading.items() if key not in _NEVER_REMEMBERED}
     settings = BuildSettings(source=name, reading=recorded, **own)
+    if hosting.address and settings.shards == 1:
+        raise UserError("--ray builds a space's shards side by side; give --shards too")
     if is_space:
         if given := [key for key, value in reading.items() if value]:
             flag = "--" + given[0].replace("_", "-")
             raise UserError(f"{flag} is for reading a file, and {source} is a space")
-        info = relearn_space(Path(source), target, settings, replace, discard_writes)
+        info = relearn_space(Path(source), target, settings, replace, discard_writes, hosting)
         return Built(info, remembered)
 
     if reading.get("words"):
@@ -54,7 +58,13 @@ def build_from(
     report = ReadReport()
     batches = read_vectors(source, ReadOptions(**reading), report)
     info = build_space(
-        batches, report, target, settings, replace=replace, discard_writes=discard_writes
+        batches,
+        report,
+        target,
+        settings,
+        replace=replace,
+        discard_writes=discard_writes,
+        hosting=hosting,
     )
     return Built(info, remembered)
 

@@ -4,28 +4,25 @@ import dataclasses
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from polyseme_server.build.carry_over import CarryOver
-from polyseme_server.build.senses import learn_senses, write_sense_codes
+from polyseme_server.build.segments import store_entries, stored_schema, write_indexes
+from polyseme_server.build.senses import learn_senses
 from polyseme_server.build.source_entries import SourceEntries, ranked_in_order
 from polyseme_server.errors import SourceError
-from polyseme_server.indexes.extremes import write_extremes
-from polyseme_server.indexes.index_build import write_index
-from polyseme_server.indexes.scan import View
-from polyseme_server.methods.sparse_coding import SenseModel
 from polyseme_server.parallel import keep_libraries_serial
 from polyseme_server.readers import Batch, ReadReport
+from polyseme_server.segments.hosting import HERE, READING_ONCE, Hosting
 from polyseme_server.space.space import Space
 from polyseme_server.space.stored import open_space
-from polyseme_server.store.entries import write_entries
 from polyseme_server.store.keys import KeyKind, guess_key_kind, is_sorted_by_spelling
-from polyseme_server.store.matrix import Matrix, learn_scale, usual_length, write_columns
+from polyseme_server.store.matrix import learn_scale, usual_length
 from polyseme_server.store.publish import Draft, publish
+from polyseme_server.store.shards import all_vectors
 from polyseme_server.store.space_info import SpaceInfo
 from polyseme_server.store.vocabulary import Vocabulary
 from polyseme_server.store.write_log import WriteLog
@@ -41,6 +38,7 @@ class BuildSettings:
     precision: str = "float32"
     seed: int = 0
     keys: KeyKind | None = None  # by default, what they look like
+    shards: int = 1
 
 
 def build_space(
@@ -52,26 +50,33 @@ def build_space(
     replace: bool = False,
     discard_writes: bool = False,
     atoms: np.ndarray | None = None,
+    hosting: Hosting = HERE,
 ) -> dict[str, Any]:
     """Build and publish a space, and give its manifest's facts. Given `atoms` are not relearned."""
     source = SourceEntries(ranked_in_order(batches), report, settings.precision, settings.fields)
     with _replacing(target, replace, discard_writes) as (draft, earlier):
-        _build(draft, source, settings, settings.keys, earlier, atoms)
+        _build(draft, source, settings, settings.keys, earlier, atoms, hosting)
     return draft.info
 
 
 def relearn_space(
-    path: Path, target: Path, settings: BuildSettings, replace: bool, discard_writes: bool
+    path: Path,
+    target: Path,
+    settings: BuildSettings,
+    replace: bool,
+    discard_writes: bool,
+    hosting: Hosting,
 ) -> dict[str, Any]:
     """As `build_space`, from a space's entries. They keep their ranks."""
 
     def build(draft: Draft, earlier: CarryOver) -> Space:
-        space = open_space(path)
+        space = open_space(path, READING_ONCE)
         if not space.size:
             raise SourceError(f"{path} has no entries to learn from")
         report = ReadReport(format="space", words=space.size)
         source = SourceEntries(space.entries(), report, settings.precision, settings.fields)
-        _build(draft, source, settings, settings.keys or space.build.info.keys, earlier, None)
+        keys = settings.keys or space.build.info.keys
+        _build(draft, source, settings, keys, earlier, None, hosting)
         return space
 
     if not (target.exists() and target.samefile(path)):
@@ -85,23 +90,9 @@ def relearn_space(
     return draft.info
 
 
-def write_indexes(draft: Draft, senses: SenseModel | None) -> None:
-    """Complete a segment whose entries, columns and model are written."""
-    keep_libraries_serial()
-    matrix = Matrix(draft)
-    write_extremes(draft, matrix)
-    draft.info |= {
-        "built_by": f"polyseme {version('polyseme')}",
-        "size": matrix.size,
-        "dimensions": matrix.width,
-        "senses": senses and write_sense_codes(draft, matrix, senses),
-        "index": write_index(draft, View(matrix)),
-    }
-
-
 def continued_log(space: Space, draft: Draft) -> dict[str, Any]:
     """The part of `SpaceInfo` that ties a version with all of a space's entries to its log."""
-    added = _schema(draft)
+    added = stored_schema(draft)
     fields = {*space.schema, *added}
     return {
         "log": space.build.info.log,
@@ -137,36 +128,30 @@ def _build(
     keys: KeyKind | None,
     earlier: CarryOver,
     atoms: np.ndarray | None,
+    hosting: Hosting,
 ) -> None:
-    draft.info["fields"] = write_entries(draft, source, settings.precision)
+    store_entries(draft, source, settings.precision, settings.shards)
     keys = keys or guess_key_kind(Vocabulary(draft))
     source.check(keys)
     draft.info["source"] = dataclasses.asdict(source.report)
     keep_libraries_serial()
     learn_scale(draft)
-    write_columns(draft)
-    matrix = Matrix(draft)
-    if not matrix.norms.any():
+    if not (draft.array("mean").any() or draft.array("deviation").any()):
         raise SourceError("every vector of the source is zero")
     subsets = earlier.subsets_for_new_model(draft, keys)  # It may stop the build: so, early.
+    vectors, by_spelling = all_vectors(draft), is_sorted_by_spelling(Vocabulary(draft))
+    senses = learn_senses(draft, vectors, not by_spelling, settings.senses, settings.seed, atoms)
+    write_indexes(draft, senses, hosting)
     info = SpaceInfo(
         build=draft.version,
         log=draft.version,
         folded_writes=0,
         next_rank=int(draft.array("ranks")[-1]) + 1,
         keys=keys,
-        sorted_by_spelling=is_sorted_by_spelling(Vocabulary(draft)),
+        sorted_by_spelling=by_spelling,
         precision=settings.precision,
-        usual_length=usual_length(matrix.norms),
-        schema=_schema(draft),
+        usual_length=usual_length(vectors),
+        schema={field: sorted(kinds) for field, kinds in stored_schema(draft).items()},
     )
     draft.info |= {"settings": dataclasses.asdict(settings), "space": dataclasses.asdict(info)}
-    by_frequency = not info.sorted_by_spelling
-    write_indexes(
-        draft, learn_senses(draft, matrix, by_frequency, settings.senses, settings.seed, atoms)
-    )
-    draft.info["carried_over"] = earlier.write(draft, subsets)
-
-
-def _schema(draft: Draft) -> dict[str, Any]:
-    return {field: sorted(column["kinds"]) for field, column in draft.info["fields"].items()}
+    draft.info["carried_over"] = earlier.write(draft, subsets, hosting)

@@ -15,11 +15,12 @@ from polyseme_server.segments.model import code_precision, save_senses
 from polyseme_server.store.codes import Lists, write_codes
 from polyseme_server.store.matrix import Matrix, blocks
 from polyseme_server.store.publish import Draft
+from polyseme_server.store.shards import Vectors
 
 
 def learn_senses(
     draft: Draft,
-    matrix: Matrix,
+    vectors: Vectors,
     by_frequency: bool,
     count: int | None,
     seed: int,
@@ -30,12 +31,13 @@ def learn_senses(
         return None
     if count is not None and count > sparse_coding.MAX_ATOMS:
         raise UserError(f"--senses {count:,} is over the limit of {sparse_coding.MAX_ATOMS:,}")
-    leading = min(matrix.size, sparse_coding.TRAINING_WORDS) if by_frequency else matrix.size
-    frequent = matrix.rows(sparse_coding.training_rows(leading))
-    if count is None and _is_sparse_code(matrix):
+    size, width = vectors.shape
+    leading = min(size, sparse_coding.TRAINING_WORDS) if by_frequency else size
+    frequent = vectors[sparse_coding.training_rows(leading)].astype(np.float32, copy=False)
+    if count is None and _is_sparse_code(vectors):
         model = sparse_coding.identity_model(frequent)
     else:
-        count = count or sparse_coding.default_atom_count(matrix.size, matrix.width)
+        count = count or sparse_coding.default_atom_count(size, width)
         model = sparse_coding.learn_model(frequent, count, seed, atoms)
     save_senses(draft, model)
     return model
@@ -70,12 +72,23 @@ def write_sense_codes(draft: Draft, matrix: Matrix, model: SenseModel) -> dict[s
     }
 
 
-def _is_sparse_code(matrix: Matrix) -> bool:
+def summed_facts(draft: Draft) -> dict[str, Any]:
+    """As `write_sense_codes` gives them, over all of a draft's shards."""
+    shards = draft.info["shards"]
+    sizes, facts = [shard["size"] for shard in shards], dict(shards[0]["senses"])
+    for name, digits in (("reconstruction_cosine", 4), ("per_word", 2)):
+        mean = np.average([shard["senses"][name] for shard in shards], weights=sizes)
+        facts[name] = round(float(mean), digits)
+    lengths = np.sum([np.diff(Lists(draft.shard(n)).starts) for n in range(len(shards))], axis=0)
+    return facts | {"unused": int((lengths == 0).sum())}
+
+
+def _is_sparse_code(vectors: Vectors) -> bool:
     """Whether no value is negative and at least a third are zero, as in NNSE and SPINE."""
-    zeros = 0
-    for block in blocks(matrix.size, matrix.width):
-        values = matrix.vectors[block]
+    zeros, (size, width) = 0, vectors.shape
+    for block in blocks(size, width):
+        values = vectors[block]
         if values.min() < 0:
             return False
         zeros += int((values == 0).sum())
-    return 3 * zeros >= matrix.vectors.size and matrix.width <= sparse_coding.MAX_ATOMS
+    return 3 * zeros >= size * width and width <= sparse_coding.MAX_ATOMS

@@ -2,16 +2,20 @@
 
 import dataclasses
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from polyseme_server.build.shard_jobs import write_shards
 from polyseme_server.errors import AlreadyExists, quoted
 from polyseme_server.indexes.index_build import write_index
 from polyseme_server.indexes.scan import View
+from polyseme_server.segments.hosting import Checkpoint, Hosting
 from polyseme_server.space.dimensions import open_subset
 from polyseme_server.space.queries import Relation, Remarks, SubsetInput, TopDimensions
 from polyseme_server.space.space import Space
+from polyseme_server.store.folder import Data
 from polyseme_server.store.matrix import Matrix
 from polyseme_server.store.publish import Draft
 
@@ -46,19 +50,31 @@ def create_subset(
     with space.subsets.publish(name, replace=replace, checkpoint=checkpoint) as draft:
         check_count(len({name, *space.subsets.names()}))
         definition = SubsetDefinition(dimensions.tolist(), top)
-        write_subset(draft, Matrix(space.folder), definition, checkpoint)
+        write_subset(draft, space.folder, definition, space.build.hosting, checkpoint)
     return draft.info
 
 
 def write_subset(
     draft: Draft,
-    matrix: Matrix,
+    space: Data,
     definition: SubsetDefinition,
-    checkpoint: Callable[[], None] = lambda: None,
+    hosting: Hosting,
+    checkpoint: Checkpoint = lambda: None,
 ) -> None:
-    view = View(matrix, np.array(definition.dimensions, np.int64))
     draft.info = {
         "dimensions": definition.dimensions,
         "relation": definition.top and dataclasses.asdict(definition.top.relation),
-        "index": write_index(draft, view, checkpoint),
     }
+    dimensions = np.array(definition.dimensions, np.int64)
+    if count := space.shard_count():
+        write_shards(draft, count, partial(_index_shard, space, dimensions), hosting, checkpoint)
+    else:
+        draft.info["index"] = write_index(draft, View(Matrix(space), dimensions), checkpoint)
+
+
+def _index_shard(
+    space: Data, dimensions: np.ndarray, draft: Draft, number: int, checkpoint: Checkpoint
+) -> None:
+    shard = space.shard(number)
+    shard.check()
+    draft.info["index"] = write_index(draft, View(Matrix(shard), dimensions), checkpoint)

@@ -10,6 +10,7 @@ from polyseme_server.cli.output import print_note, print_table
 from polyseme_server.cli.settings import one_of
 from polyseme_server.cli.source_options import add_source_options
 
+_MOST_SHARDS = 256  # A build has three files open for each.
 _KEYS = {
     "words": "words, looked up forgivingly (--keys ids makes them exact)",
     "ids": "ids, looked up exactly (--keys words forgives case and spaces)",
@@ -32,6 +33,7 @@ def register(commands: argparse._SubParsersAction) -> None:
     add("--half", action=argparse.BooleanOptionalAction, help="store the vectors as float16")
     add("--keys", type=kind, metavar="KIND", help="words, found forgivingly; ids, exactly; or auto")
     add("--fields", type=or_default("none", str), metavar="FILE", help="fields by key, or none")
+    add("--shards", type=whole_number(1, _MOST_SHARDS), metavar="N", help="parts to split it into")
     add("--replace", action="store_true", help="overwrite the space that is there")
     add("--discard-writes", action="store_true", help="even if it was written to through the API")
     add_source_options(parser)
@@ -68,6 +70,8 @@ def _summary(info: dict[str, Any]) -> list[tuple[str, str]]:
         if source.get(name)
     ]
     rows += [("words", f"{info['size']:,}"), ("dimensions", f"{info['dimensions']:,}")]
+    if shards := info.get("shards"):
+        rows.append(("shards", f"{len(shards)}, of up to {shards[0]['size']:,} words"))
     rows.append(("keys", _KEYS[info["space"]["keys"]]))
     if fields := info["space"]["schema"]:
         rows.append(("fields", ", ".join(fields)))

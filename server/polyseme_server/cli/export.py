@@ -22,11 +22,12 @@ def register(commands: argparse._SubParsersAction) -> None:
 def run(args: argparse.Namespace) -> None:
     import numpy as np
 
+    from polyseme_server.segments.hosting import READING_ONCE
     from polyseme_server.space.stored import open_space
     from polyseme_server.store.matrix import blocks
     from polyseme_server.writers import write_word2vec
 
-    space = open_space(args.space)
+    space = open_space(args.space, READING_ONCE)
     if args.output.resolve().is_relative_to(args.space.resolve()):
         raise UserError(f"{args.output} is inside the space; choose another path")
     if args.senses and not space.model.senses:

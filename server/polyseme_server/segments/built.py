@@ -1,11 +1,13 @@
 """A segment on disk: mapped arrays, with indexes over them."""
 
+import mmap
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
 
+from polyseme_server.errors import NotFound
 from polyseme_server.indexes.extremes import Extremes
 from polyseme_server.indexes.index import Index, open_index
 from polyseme_server.indexes.scan import View
@@ -26,6 +28,17 @@ class BuiltSegment(ArraySegment):
         self._extremes = Extremes(folder, self.matrix)
         if folder.info["senses"]:  # Mapped now, since a newer version may clear the files.
             self._codes().lists  # noqa: B018
+
+    def inspect(self) -> None:
+        self.subsets.close_damaged()
+
+    def touch_pages(self) -> None:
+        """Read a byte of each page that searches jump to, or the first thousands would fault.
+
+        The pages are the file cache's, shared by all workers.
+        """
+        for array in (self.matrix.vectors, self.matrix.columns, *self.index.mapped_arrays()):
+            array.reshape(-1).view(np.uint8)[:: mmap.PAGESIZE].max()
 
     def _search(self, plans: Sequence[Plan], selections: Iterator[Selection]) -> list[Hits]:
         """Plans that share an index are searched together."""
@@ -58,9 +71,13 @@ class BuiltSegment(ArraySegment):
         assert isinstance(goal, Nearest)
         if goal.subset is None:
             return self.index
-        index = self.subsets.get(goal.subset, "subset.name")
-        # The subset may have been replaced since the plan was made.
-        return index if index.view.dimensions is goal.dimensions else None
+        try:  # The subset may have been deleted or replaced since the plan was made.
+            index = self.subsets.get(goal.subset, "subset.name")
+        except NotFound:
+            return None
+        stored, wanted = index.view.dimensions, goal.dimensions
+        assert stored is not None and wanted is not None
+        return index if stored is wanted or np.array_equal(stored, wanted) else None
 
     def _held_row(self, rank: int | None) -> int | None:
         if rank is None or (row := self._row(rank)) == MISSING:

@@ -7,6 +7,8 @@ from pathlib import Path
 from time import monotonic
 
 from polyseme_server.errors import Busy, SpaceFailed, StoreError, quoted
+from polyseme_server.segments.hosting import HERE, Hosting
+from polyseme_server.segments.shards import ShardState
 from polyseme_server.space.space import Space
 from polyseme_server.space.stored import StoredSpace
 from polyseme_server.store.folder import manifest_stamp
@@ -19,10 +21,15 @@ INSPECTION_SECONDS = 2.0
 class Follower:
     """Holds the newest whole version. Each call looks at the manifest, so it is noticed at once."""
 
-    def __init__(self, path: Path, prepare: Callable[[Space], None] = lambda space: None) -> None:
+    def __init__(
+        self,
+        path: Path,
+        prepare: Callable[[Space], None] = lambda space: None,
+        hosting: Hosting = HERE,
+    ) -> None:
         """`prepare` is given each version before any call is."""
         self.path = path
-        self._prepare = prepare
+        self._prepare, self._hosting = prepare, hosting
         self._opening, self._checking = threading.Lock(), threading.Lock()
         self._failure = ""  # why the folder, as it is now, did not open
         self._damage = ""  # what has become of the open version since
@@ -37,7 +44,10 @@ class Follower:
 
     @property
     def is_serving(self) -> bool:
-        return not self._damage
+        return not self._damage and all(shard.ready for shard in self.shard_states())
+
+    def shard_states(self) -> list[ShardState]:
+        return self._stored.build.shard_states()
 
     def stored(self, *, wait: bool = False) -> StoredSpace:
         """One call opens a new version. Others use the old one meanwhile, unless they `wait`."""
@@ -66,7 +76,7 @@ class Follower:
     def _check_files(self) -> None:
         stored = self._stored
         try:
-            stored.built.subsets.close_damaged()
+            stored.built.inspect()
             stored.folder.check_again()
             self._damage = ""
         except StoreError as error:
@@ -96,7 +106,7 @@ class Follower:
                 _log.error("keeping the earlier version of a space", extra=facts)
 
     def _open(self) -> StoredSpace:
-        stored = StoredSpace(self.path)
+        stored = StoredSpace(self.path, self._hosting)
         self._prepare(space := stored.latest())
         _log.info("opened a space", extra={"space": space.name, "version": space.version})
         return stored

@@ -9,17 +9,18 @@ import numpy as np
 
 from polyseme_server.errors import InvalidRequest, NotFound, Unsupported, quoted
 from polyseme_server.filters import Schema
-from polyseme_server.indexes.index import Index
 from polyseme_server.methods.context import Target
 from polyseme_server.methods.sparse_coding import SenseModel
+from polyseme_server.segments.built import BuiltSegment
+from polyseme_server.segments.hosting import Hosting
 from polyseme_server.segments.merged import MergedSegments
 from polyseme_server.segments.model import Model
 from polyseme_server.segments.segment import Segment
+from polyseme_server.segments.shards import ShardedSegment, ShardState
 from polyseme_server.space.queries import Remarks
 from polyseme_server.store.folder import Folder
 from polyseme_server.store.key_table import MISSING
 from polyseme_server.store.space_info import SpaceInfo
-from polyseme_server.store.subsets import StoredSubsets
 
 Derived = TypeVar("Derived")
 
@@ -32,8 +33,12 @@ class Build:
     folder: Folder
     info: SpaceInfo
     model: Model
-    subsets: StoredSubsets[Index]
+    built: BuiltSegment | ShardedSegment  # without the writes since
+    hosting: Hosting
     derived: dict[Callable[..., Any], Any] = field(default_factory=dict)
+
+    def shard_states(self) -> list[ShardState]:
+        return self.built.shards.states() if isinstance(self.built, ShardedSegment) else []
 
 
 class Space(MergedSegments):
@@ -52,7 +57,7 @@ class Space(MergedSegments):
         self.schema = schema
         self.last_write = last_write  # the number of the newest that it has
         self.next_rank = next_rank
-        self.name, self.model, self.subsets = build.name, build.model, build.subsets
+        self.name, self.model, self.subsets = build.name, build.model, build.built.subsets
         self.folder, self.version = build.folder, build.info.build
         self.path: Path = build.folder.home
         self.labels: dict[int, list[str]] = {}  # by sense, filled as they are shown

@@ -8,8 +8,10 @@ from pathlib import Path
 from polyseme_server.errors import Busy
 from polyseme_server.filters import Kind
 from polyseme_server.segments.built import BuiltSegment
+from polyseme_server.segments.hosting import HERE, Hosting
 from polyseme_server.segments.live import MOST_ROWS, apply_writes
 from polyseme_server.segments.model import Model
+from polyseme_server.segments.shards import ShardedSegment
 from polyseme_server.space.space import Build, Space
 from polyseme_server.store.folder import Folder
 from polyseme_server.store.space_info import read_space_info
@@ -21,20 +23,25 @@ def space_name(path: Path) -> str:
     return Path(os.path.abspath(path)).name  # noqa: PTH100
 
 
-def open_space(path: Path) -> Space:
+def open_space(path: Path, hosting: Hosting = HERE) -> Space:
     """The space as it is now."""
-    return StoredSpace(path).latest()
+    return StoredSpace(path, hosting).latest()
 
 
 class StoredSpace:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, hosting: Hosting = HERE) -> None:
         self.folder = folder = Folder(path, "space")
         folder.check()  # before FAISS or a kernel reads a byte
         self.info = info = read_space_info(folder)
-        self.built = BuiltSegment(folder)
+        self.built = (
+            ShardedSegment(folder, hosting.open(folder))
+            if folder.shard_count()
+            else BuiltSegment(folder)
+        )
         self.log = WriteLog(folder.home, info.log)
         self.log.check_not_lost()
-        self.build = Build(space_name(path), folder, info, Model(folder, info), self.built.subsets)
+        model = Model(folder, info)
+        self.build = Build(space_name(path), folder, info, model, self.built, hosting)
         schema = {field: set(kinds) for field, kinds in info.schema.items()}
         self._latest = Space(self.build, [self.built], schema, info.folded_writes, info.next_rank)
         self._catching_up = threading.Lock()

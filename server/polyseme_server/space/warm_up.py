@@ -1,12 +1,8 @@
 """Doing first what the first callers would wait for: compiling kernels, and mapping pages."""
 
-import mmap
 from contextlib import suppress
 
-import numpy as np
-
 from polyseme_server.errors import UserError
-from polyseme_server.segments.built import BuiltSegment
 from polyseme_server.segments.plan import Plan, TopOfDimension
 from polyseme_server.space import dimensions, neighbors, senses
 from polyseme_server.space.queries import Method, Query, Relation, Remarks
@@ -40,17 +36,6 @@ def warm_up(space: Space) -> None:
         senses.contextualize(space, word, words[1:], Method.DEFAULT, False, Remarks())
 
 
-def touch_pages(space: Space) -> None:
-    """Read a byte of each page that searches jump to, or the first thousands would fault on them.
-
-    The pages are the file cache's, shared by all workers.
-    """
-    built = space.segments[0]
-    assert isinstance(built, BuiltSegment)
-    for array in (built.matrix.vectors, built.matrix.columns, *built.index.mapped_arrays()):
-        array.reshape(-1).view(np.uint8)[:: mmap.PAGESIZE].max()
-
-
 def prepare_to_serve(space: Space) -> None:
     warm_up(space)
-    touch_pages(space)
+    space.build.built.touch_pages()

@@ -2,13 +2,16 @@
 
     FOLDER/manifest.json
     FOLDER/data-VERSION/...
+    FOLDER/data-VERSION/shard-N/...
 
 Spaces, subsets and collections all have this shape. Data files never change, and each version has
 a path of its own, so a reader cannot mix two versions.
 """
 
+import copy
 import hashlib
 import json
+import mmap
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -22,6 +25,7 @@ from polyseme_server.store.checksums import file_checksum, identity, known_check
 FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 DATA_PREFIX = "data-"
+SHARD_PREFIX = "shard-"
 
 
 def manifest_bytes(manifest: dict[str, Any]) -> bytes:
@@ -34,6 +38,12 @@ def manifest_bytes(manifest: dict[str, Any]) -> bytes:
 def map_array(path: Path) -> np.ndarray:
     """A read-only view of a .npy file, as a plain array: those index faster than np.memmap."""
     return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+
+
+def release_pages(mapped: np.ndarray) -> None:
+    """Of an array from `map_array`. They are read again when they are needed."""
+    assert isinstance(mapped.base, np.memmap) and isinstance(mapped.base.base, mmap.mmap)
+    mapped.base.base.madvise(mmap.MADV_DONTNEED)
 
 
 def manifest_stamp(folder: Path | str) -> tuple[int, int, int] | None:
@@ -61,6 +71,16 @@ class Data:
         except Exception as error:  # A damaged header fails in many ways.
             raise StoreError(f"{path} cannot be read: {error}") from error
 
+    def shard(self, number: int) -> "Data":
+        return Data(self.directory / f"{SHARD_PREFIX}{number}")
+
+    def shard_count(self) -> int:
+        """0 where the data is not sharded."""
+        return len(list(self.directory.glob(f"{SHARD_PREFIX}*")))
+
+    def check(self) -> None:
+        """Only what is published has checksums."""
+
 
 class Folder(Data):
     """A published version. Opening checks the manifest and the files' sizes; `check` reads them."""
@@ -75,8 +95,11 @@ class Folder(Data):
         self.version: str = manifest["version"]
         self.info: dict[str, Any] = manifest["info"]
         self._files: dict[str, dict[str, Any]] = manifest["files"]
+        self._own_files = [name for name in self._files if "/" not in name]  # not its shards'
+        self.shard_number: int | None = None
         self.bytes: int = sum(entry["bytes"] for entry in self._files.values())
         super().__init__(home / f"{DATA_PREFIX}{self.version}")
+        self.root = self.directory  # also for one of its shards
         for name, entry in self._files.items():
             file = self.directory / name
             try:
@@ -88,6 +111,24 @@ class Folder(Data):
             if size != entry["bytes"]:
                 fault = "truncated" if size < entry["bytes"] else "damaged"
                 raise StoreError(f"{file} is {fault}: {size:,} bytes instead of {entry['bytes']:,}")
+
+    def shard(self, number: int) -> "Folder":
+        """With the shard's files and facts only. Whoever reads them checks them."""
+        part, prefix = copy.copy(self), f"{SHARD_PREFIX}{number}/"
+        part.directory, part.shard_number = self.directory / prefix, number
+        part.info = self.info | self.info["shards"][number]
+        del part.info["shards"]
+        part._files = {
+            name.removeprefix(prefix): entry
+            for name, entry in self._files.items()
+            if name.startswith(prefix)
+        }
+        part._own_files, part._checked = list(part._files), {}
+        part.bytes = sum(entry["bytes"] for entry in part._files.values())
+        return part
+
+    def shard_count(self) -> int:
+        return len(self.info.get("shards", ()))
 
     def is_current(self) -> bool:
         return manifest_stamp(self.path) == self.stamp
@@ -104,12 +145,12 @@ class Folder(Data):
 
     def check(self) -> None:
         """Compare each file with its checksum, unless it is as it was when it last passed."""
-        for name in self._files:
+        for name in self._own_files:
             self._compare(name, known_checksum, unless_passed=True)
 
     def check_again(self) -> None:
         """As `check`, for an open folder. A file that is gone can still be read where mapped."""
-        for name in self._files:
+        for name in self._own_files:
             try:
                 self._compare(name, known_checksum, unless_passed=True)
             except StoreError as error:
@@ -117,7 +158,7 @@ class Folder(Data):
                     raise
 
     def verify(self, advance: Callable[[int], object] = lambda size: None) -> None:
-        """As `check`, but every byte is read."""
+        """As `check`, but every byte is read, and those of the shards too."""
         for name, entry in self._files.items():
             self._compare(name, file_checksum, unless_passed=False)
             advance(entry["bytes"])

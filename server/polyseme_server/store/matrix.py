@@ -7,6 +7,7 @@ import numpy as np
 
 from polyseme_server.store.folder import Data
 from polyseme_server.store.publish import Draft
+from polyseme_server.store.shards import Vectors, all_vectors
 
 _BLOCK_VALUES = 2_500_000
 
@@ -79,19 +80,20 @@ class Matrix(Scale):
         return self.vectors[rows].astype(np.float32, copy=False)
 
 
-def usual_length(norms: np.ndarray) -> float:
+def usual_length(vectors: Vectors) -> float:
     """The median length of a vector, from a sample."""
-    lengths = norms[:: 1 + len(norms) // 10_000]
+    sample = vectors[:: 1 + len(vectors) // 10_000].astype(np.float64)
+    lengths = np.sqrt(np.einsum("ij,ij->i", sample, sample)).astype(np.float32)
     return float(np.median(lengths[lengths > 0])) if lengths.any() else 1.0
 
 
 def learn_scale(draft: Draft) -> None:
     """Save the mean and the deviation of a draft's `vectors`."""
-    vectors = draft.array("vectors")
+    vectors = all_vectors(draft)
     size, width = vectors.shape
     # Sums about the first row lose no precision to a large mean, and give a constant dimension a
     # deviation of exactly 0.
-    origin = vectors[0].astype(np.float64)
+    origin = vectors[:1][0].astype(np.float64)
     sums, squares = np.zeros(width), np.zeros(width)
     for block in blocks(size, width):
         shifted = vectors[block] - origin

@@ -18,6 +18,9 @@ class MemoryDraft(Draft):
     def has(self, name: str) -> bool:
         return name in self._arrays
 
+    def shard_count(self) -> int:
+        return 0
+
     def array(self, name: str) -> np.ndarray:
         return self._arrays[name]
 

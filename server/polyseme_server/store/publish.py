@@ -27,6 +27,7 @@ from polyseme_server.store.folder import (
     DATA_PREFIX,
     FORMAT_VERSION,
     MANIFEST,
+    SHARD_PREFIX,
     Data,
     is_kind,
     manifest_bytes,
@@ -45,6 +46,12 @@ class Draft(Data):
         self.version = secrets.token_hex(8)
         self.info: dict[str, Any] = {}
         super().__init__(home / f"{DATA_PREFIX}{self.version}")
+
+    def shard(self, number: int) -> "Draft":
+        part = Draft(self.directory)
+        part.directory = super().shard(number).directory
+        part.directory.mkdir(exist_ok=True)
+        return part
 
     def save(self, name: str, array: np.ndarray) -> None:
         """Not by np.save, whose C stream can lose the last bytes to a full disk unnoticed."""
@@ -199,11 +206,13 @@ def _clear_debris(home: Path, kind: str, *, staged: bool = False) -> None:
 
 def _write_manifest(draft: Draft, kind: str, path: Path) -> None:
     files = {}
-    # Directories hold stored folders of their own, with their own manifests.
-    for file in sorted(entry for entry in draft.directory.iterdir() if entry.is_file()):
-        files[file.name] = {"bytes": file.stat().st_size, "sha256": file_checksum(file)}
-        sync(file)
-    sync(draft.directory)
+    # Other directories hold stored folders of their own, with their own manifests.
+    for directory in [*sorted(draft.directory.glob(f"{SHARD_PREFIX}*")), draft.directory]:
+        for file in sorted(entry for entry in directory.iterdir() if entry.is_file()):
+            name = file.relative_to(draft.directory).as_posix()
+            files[name] = {"bytes": file.stat().st_size, "sha256": file_checksum(file)}
+            sync(file)
+        sync(directory)
     manifest = {
         "format": f"polyseme-{kind}",
         "format_version": FORMAT_VERSION,

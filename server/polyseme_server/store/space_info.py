@@ -39,6 +39,6 @@ def read_space_info(folder: Folder) -> SpaceInfo:
         keys=guess_key_kind(vocabulary),
         sorted_by_spelling=is_sorted_by_spelling(vocabulary),
         precision=folder.array("vectors").dtype.name,
-        usual_length=usual_length(folder.array("norms")),
+        usual_length=usual_length(folder.array("vectors")),
         schema={},
     )

@@ -29,20 +29,20 @@ class StoredSubsets(Generic[Item]):
     def __init__(self, space: Folder, open_item: Callable[[Folder], Item]) -> None:
         self._space = space
         self._open_item = open_item
-        self._directory = subsets_directory(space.directory)
+        self._directory = subsets_directory(space.root)
         self._opened: dict[str, tuple[Folder, Item]] = {}
         self._opening: dict[str, threading.Lock] = {}
 
     def names(self) -> list[str]:
         try:
-            return [path.name for path in subset_paths(self._space.directory)]
+            return [path.name for path in subset_paths(self._space.root)]
         finally:
             self._check_not_replaced()
 
     def infos(self) -> dict[str, dict[str, Any] | None]:
         """What each item's manifest says of it, by name: None if that cannot be read."""
         infos: dict[str, dict[str, Any] | None] = {}
-        for path in subset_paths(self._space.directory):
+        for path in subset_paths(self._space.root):
             try:
                 infos[path.name] = read_manifest(path, "subset")["info"]
             except StoreError:
@@ -57,10 +57,7 @@ class StoredSubsets(Generic[Item]):
         # What is open still suits this version of the space after a newer one clears its files.
         if opened and (opened[0].is_current() or self._space.is_cleared()):
             return opened[1]
-        # Let go of whatever was deleted or replaced, so that its disk space is freed.
-        for key, (folder, _) in self._opened.copy().items():
-            if not folder.is_current() and not self._space.is_cleared():
-                self._opened.pop(key, None)
+        self._close_outdated()
         try:
             return self._open(name, field)
         except StoreError:  # It may have been replaced or deleted as we read it.
@@ -89,10 +86,17 @@ class StoredSubsets(Generic[Item]):
 
     def close_damaged(self) -> None:
         """Those whose files changed since they were opened. Their next use says what is wrong."""
+        self._close_outdated()
         for name, (folder, _) in self._opened.copy().items():
             try:
                 folder.check_again()
             except StoreError:
+                self._opened.pop(name, None)
+
+    def _close_outdated(self) -> None:
+        """Let go of whatever was deleted or replaced, so that its disk space is freed."""
+        for name, (folder, _) in self._opened.copy().items():
+            if not folder.is_current() and not self._space.is_cleared():
                 self._opened.pop(name, None)
 
     def _check_not_replaced(self) -> None:
@@ -111,6 +115,8 @@ class StoredSubsets(Generic[Item]):
             opened = self._opened.get(name)
             if not (opened and opened[0].is_current()):
                 folder = Folder(self._directory / name, "subset")
+                if self._space.shard_number is not None:
+                    folder = folder.shard(self._space.shard_number)
                 folder.check()
                 opened = self._opened[name] = folder, self._open_item(folder)
             return opened[1]

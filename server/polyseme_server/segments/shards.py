@@ -1,0 +1,108 @@
+"""A space's shards as one segment. It has all the keys, and asks the shards for everything else."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple, Protocol, Self
+
+import numpy as np
+
+from polyseme_server.segments.keyed import KeyedRows
+from polyseme_server.segments.plan import Plan, Ranked, merge
+from polyseme_server.store.folder import Folder
+from polyseme_server.store.matrix import Projection, Scale
+from polyseme_server.store.subsets import StoredSubsets
+
+_NO_RANKS = np.empty(0, np.int64)
+
+
+class Question(NamedTuple):
+    method: str  # of a segment
+    argument: Any
+    hidden: np.ndarray = _NO_RANKS  # the shard's ranks that writes have replaced or deleted
+
+
+class ShardState(NamedTuple):
+    size: int  # entries built into it
+    replicas: int
+    ready: int  # of those
+
+
+class ShardSet(Protocol):
+    """The shards of one version, wherever they are."""
+
+    def ask(self, questions: Mapping[int, Question]) -> list[Any]:
+        """By shard. Gives every answer, in that order, or raises."""
+
+    def states(self) -> list[ShardState]: ...
+
+    def inspect(self) -> None:
+        """Raises if files that this process reads have been damaged since they were opened."""
+
+    def touch_pages(self) -> None: ...
+
+
+class Subset(NamedTuple):
+    """Each shard has its own index for it."""
+
+    view: Projection
+
+
+class ShardedSegment(KeyedRows):
+    def __init__(self, folder: Folder, shards: ShardSet) -> None:
+        super().__init__(folder)
+        self.shards = shards
+        self.subsets = StoredSubsets(folder, partial(_open_subset, Scale(folder)))
+        self._width: int = folder.info["dimensions"]
+        self._hidden = [_NO_RANKS] * len(folder.info["shards"])
+
+    def hiding(self, ranks: np.ndarray, deleted: np.ndarray) -> Self:
+        other = super().hiding(ranks, deleted)
+        if other is not self:
+            ranks = ranks[self.holds(ranks)]
+            other._hidden = self._hidden.copy()
+            for number, places in self._holders(ranks).items():
+                other._hidden[number] = np.concatenate([self._hidden[number], ranks[places]])
+        return other
+
+    def vectors(self, ranks: np.ndarray) -> np.ndarray:
+        vectors = np.empty((len(ranks), self._width), np.float32)
+        for places, found in self._read("vectors", ranks):
+            vectors[places] = found
+        return vectors
+
+    def fields(self, ranks: np.ndarray) -> list[str]:
+        return self._listed("fields", ranks)
+
+    def codes(self, ranks: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        return self._listed("codes", ranks)
+
+    def search(self, plans: Sequence[Plan]) -> list[Ranked]:
+        questions = {n: Question("search", plans, hidden) for n, hidden in enumerate(self._hidden)}
+        return list(map(merge, plans, zip(*self.shards.ask(questions))))
+
+    def inspect(self) -> None:
+        self.subsets.close_damaged()
+        self.shards.inspect()
+
+    def touch_pages(self) -> None:
+        self.shards.touch_pages()
+
+    def _holders(self, ranks: np.ndarray) -> dict[int, np.ndarray]:
+        """Each shard that has some of the entries, with their places among `ranks`."""
+        numbers = self._own_rows(ranks) % len(self._hidden)
+        return {number: np.flatnonzero(numbers == number) for number in set(numbers.tolist())}
+
+    def _read(self, method: str, ranks: np.ndarray) -> list[tuple[np.ndarray, Any]]:
+        holders = self._holders(ranks)
+        questions = {number: Question(method, ranks[places]) for number, places in holders.items()}
+        return list(zip(holders.values(), self.shards.ask(questions)))
+
+    def _listed(self, method: str, ranks: np.ndarray) -> list[Any]:
+        items: dict[int, Any] = {}
+        for places, found in self._read(method, ranks):
+            items.update(zip(places.tolist(), found))
+        return [items[at] for at in range(len(ranks))]
+
+
+def _open_subset(scale: Scale, folder: Folder) -> Subset:
+    return Subset(Projection(scale, np.array(folder.info["dimensions"], np.int64)))
