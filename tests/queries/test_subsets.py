@@ -62,3 +62,8 @@ def test_several_spaces(tmp_path, small_path):
         with pytest.raises(PolysemeError, match="--senses 0") as raised:
             named.neighbors("a", context="c")
         assert raised.value.code is grpc.StatusCode.FAILED_PRECONDITION
+
+
+def test_an_entry_counts_once_in_a_set(small):
+    once = small.interchangeable(["w1", "w2"]).scores
+    assert small.interchangeable(["w1", "W1", "w2", "w1"]).scores == once

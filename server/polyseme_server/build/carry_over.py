@@ -124,7 +124,8 @@ class CarryOver:
             if MISSING in (ranks := entries.find(words)):
                 word = quoted(words[ranks.tolist().index(MISSING)])
                 raise self._lost([name], f"its relation has {word}, which the new source lacks")
-            sets.append(relations.summarize(entries.vectors(ranks), scale.mean, scale.gain))
+            vectors = entries.vectors(np.unique(ranks))
+            sets.append(relations.summarize(vectors, scale.mean, scale.gain))
         scores = relation_scores(top.relation, sets)
         return SubsetDefinition(relations.top_dimensions(scores, top.amount).tolist(), top)
 

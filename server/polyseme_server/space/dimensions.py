@@ -96,6 +96,7 @@ def _summaries(space: Space, relation: Relation, remarks: Remarks) -> list[relat
     for field, words in relation.sets.items():
         if not words:
             raise InvalidRequest(field, "at least one word is needed")
-        vectors = space.vectors(space.resolve(words, field, remarks))
+        ranks = space.resolve(words, field, remarks).tolist()
+        vectors = space.vectors(sorted(set(ranks)))  # Apple and apple may be one entry.
         sets.append(relations.summarize(vectors, scale.mean, scale.gain))
     return sets
