@@ -23,7 +23,7 @@ from polyseme_server.errors import UserError
 from polyseme_server.rpc.limits import MEGABYTE, Limits
 from polyseme_server.rpc.status import Abandoned, Overloaded
 
-TURN_SECONDS = 0.02  # A few of the GIL's own intervals, so that changing turns costs little.
+TURN_SECONDS = 0.02  # Long enough that changing turns costs little.
 BLOCKED_SECONDS = 0.1  # A quick call or a write that runs this long may wait for a disk or a lock.
 STALLED_SECONDS = 1.0  # A caller that has not read a reply for this long is not reading.
 SILENT_SECONDS = 30.0  # for a request to arrive, or a reply to be read

@@ -1,6 +1,7 @@
 """One process's gRPC server."""
 
 import os
+import sys
 import threading
 import time
 from collections import defaultdict
@@ -26,6 +27,7 @@ from polyseme_server.space.warm_up import prepare_to_serve
 _SERVICE_NAMES = [service.descriptor.full_name for service in SERVICES]
 _CONNECTION_AGE_MS = 120_000
 _FLUSH_SECONDS = 1.0  # for the last replies to leave, before idle streams are cut
+_GIL_SECONDS = 0.001  # A quick call waits this long for each long one, whenever it retakes the GIL.
 _SWEEP_SECONDS = 0.05
 _TIDY_SECONDS = 2.0
 _MOST_LONG_CALLS = 4  # running at once: more would mostly wait for the GIL.
@@ -49,6 +51,7 @@ class Server:
 
     def __init__(self, settings: ServerSettings, address: str, *, share_port: bool = False) -> None:
         keep_libraries_serial()
+        sys.setswitchinterval(_GIL_SECONDS)
         self._settings = settings
         limits, tls = settings.limits, settings.access.tls
         credentials = _credentials(tls) if tls else None
