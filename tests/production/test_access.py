@@ -63,7 +63,7 @@ def test_every_method_but_health_is_guarded(own_path, methods):
             if as_reader is Code.PERMISSION_DENIED:
                 denied_to_readers.add(method.name)
     assert {"CreateSubset", "DeleteSubset"} <= denied_to_readers
-    verbs = ("Create", "Delete", "Add", "Index", "Put", "Update", "Upsert", "Remove")
+    verbs = ("Compact", "Create", "Delete", "Add", "Index", "Put", "Update", "Upsert", "Remove")
     assert denied_to_readers == {m.name for m in methods.values() if m.name.startswith(verbs)}
 
 

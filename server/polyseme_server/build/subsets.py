@@ -51,6 +51,7 @@ def create_subset(
         check_count(len({name, *space.subsets.names()}))
         definition = SubsetDefinition(dimensions.tolist(), top)
         write_subset(draft, space.folder, definition, space.build.hosting, checkpoint)
+        checkpoint()  # the last chance to call it off
     return draft.info
 
 

@@ -77,13 +77,13 @@ class OpenCall:
     def pace(self, claimed_bytes: int) -> None:
         """A checkpoint. A write never gives way there, as it may hold a lock."""
         self.claimed_bytes = claimed_bytes + _REQUEST_COPIES * self.request_bytes
-        if self.kind is None and self.claimed_bytes > LARGE_BYTES:
-            self.kind = "large"
-        elif not self.reply_bytes and monotonic() - self.since < TURN_SECONDS:
-            return
         if not self.context.is_active():
             raise _abandoned()
-        if self.kind != "write":
+        if self.kind == "write":
+            return
+        if grew := self.kind is None and self.claimed_bytes > LARGE_BYTES:
+            self.kind = "large"
+        if grew or self.reply_bytes or monotonic() - self.since > TURN_SECONDS:
             self.reply_bytes, self.has_run, self.is_long = 0, True, True
             self._scheduler.take_turn(self)
 
