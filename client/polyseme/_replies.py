@@ -30,6 +30,7 @@ def description(responses: Sequence[pb.DescribeResponse]) -> results.Description
         keys=reply.keys,
         fields={field.name: field.types[:] for field in reply.fields},
         uncompacted_writes=reply.uncompacted_writes,
+        shards=[results.Shard(each.size, each.replicas, each.ready) for each in reply.shards],
     )
 
 

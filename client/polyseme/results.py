@@ -135,6 +135,16 @@ class Subset:
 
 
 @dataclass(frozen=True)
+class Shard:
+    size: int
+    replicas: int
+    ready: int  # replicas that answer now
+
+    def __str__(self) -> str:
+        return f"{self.size} ({self.ready} of {self.replicas} ready)"
+
+
+@dataclass(frozen=True)
 class Description:
     """Asked of several spaces at once, only `spaces` and `limits` are filled in."""
 
@@ -156,6 +166,7 @@ class Description:
     keys: str  # "words" or "ids"
     fields: dict[str, list[str]]  # the types that each has held
     uncompacted_writes: int
+    shards: list[Shard]  # empty if the space is whole
 
     def _repr_html_(self) -> str:
         return _display.facts(self)

@@ -175,7 +175,7 @@ class DescribeRequest(_message.Message):
     def __init__(self, space: _Optional[str] = ...) -> None: ...
 
 class DescribeResponse(_message.Message):
-    __slots__ = ("space_version", "name", "size", "dimensions", "precision", "index", "senses", "subsets", "collections", "spaces", "limits", "keys", "fields", "uncompacted_writes")
+    __slots__ = ("space_version", "name", "size", "dimensions", "precision", "index", "senses", "subsets", "collections", "spaces", "limits", "keys", "fields", "uncompacted_writes", "shards")
     SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     SIZE_FIELD_NUMBER: _ClassVar[int]
@@ -190,6 +190,7 @@ class DescribeResponse(_message.Message):
     KEYS_FIELD_NUMBER: _ClassVar[int]
     FIELDS_FIELD_NUMBER: _ClassVar[int]
     UNCOMPACTED_WRITES_FIELD_NUMBER: _ClassVar[int]
+    SHARDS_FIELD_NUMBER: _ClassVar[int]
     space_version: str
     name: str
     size: int
@@ -204,7 +205,18 @@ class DescribeResponse(_message.Message):
     keys: str
     fields: _containers.RepeatedCompositeFieldContainer[FieldInfo]
     uncompacted_writes: int
-    def __init__(self, space_version: _Optional[str] = ..., name: _Optional[str] = ..., size: _Optional[int] = ..., dimensions: _Optional[int] = ..., precision: _Optional[str] = ..., index: _Optional[_Union[IndexInfo, _Mapping]] = ..., senses: _Optional[_Union[SensesInfo, _Mapping]] = ..., subsets: _Optional[_Iterable[str]] = ..., collections: _Optional[_Iterable[str]] = ..., spaces: _Optional[_Iterable[str]] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ..., keys: _Optional[str] = ..., fields: _Optional[_Iterable[_Union[FieldInfo, _Mapping]]] = ..., uncompacted_writes: _Optional[int] = ...) -> None: ...
+    shards: _containers.RepeatedCompositeFieldContainer[ShardInfo]
+    def __init__(self, space_version: _Optional[str] = ..., name: _Optional[str] = ..., size: _Optional[int] = ..., dimensions: _Optional[int] = ..., precision: _Optional[str] = ..., index: _Optional[_Union[IndexInfo, _Mapping]] = ..., senses: _Optional[_Union[SensesInfo, _Mapping]] = ..., subsets: _Optional[_Iterable[str]] = ..., collections: _Optional[_Iterable[str]] = ..., spaces: _Optional[_Iterable[str]] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ..., keys: _Optional[str] = ..., fields: _Optional[_Iterable[_Union[FieldInfo, _Mapping]]] = ..., uncompacted_writes: _Optional[int] = ..., shards: _Optional[_Iterable[_Union[ShardInfo, _Mapping]]] = ...) -> None: ...
+
+class ShardInfo(_message.Message):
+    __slots__ = ("size", "replicas", "ready")
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    REPLICAS_FIELD_NUMBER: _ClassVar[int]
+    READY_FIELD_NUMBER: _ClassVar[int]
+    size: int
+    replicas: int
+    ready: int
+    def __init__(self, size: _Optional[int] = ..., replicas: _Optional[int] = ..., ready: _Optional[int] = ...) -> None: ...
 
 class FieldInfo(_message.Message):
     __slots__ = ("name", "types")

@@ -14,6 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from polyseme_server.errors import Busy, StoreError
+from polyseme_server.segments.hosting import HERE
 from polyseme_server.space.stored import StoredSpace
 from polyseme_server.store.publish import locked
 
@@ -28,8 +29,8 @@ _NICENESS = 3  # Half the share of a call. With much less, it could fall behind 
 
 
 class Compactor:
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, ray_address: str | None = None) -> None:
+        self._path, self._ray_address = path, ray_address
         self._lock = threading.Lock()
         self._children: list[_Child] = []
         self._last_tried = ("", -float("inf"))  # the version, and when
@@ -48,14 +49,14 @@ class Compactor:
                 is_due = stored.folder.is_current() and stored.log.count_after(folded) >= costly
             if is_due:
                 self._last_tried = stored.folder.version, time.time()
-                self._children.append(_Child(self._path))
+                self._children.append(_Child(self._path, self._ray_address))
 
     def compact(self, checkpoint: Callable[[], None]) -> None:
         """Fold every write so far. If `checkpoint` raises, the work goes on without the caller."""
         while True:
             with self._lock:
                 if not self._is_running():  # One that is running may have missed the last writes.
-                    self._children.append(child := _Child(self._path))
+                    self._children.append(child := _Child(self._path, self._ray_address))
                     break
                 earlier = self._children[0]
             earlier.wait(checkpoint)
@@ -74,10 +75,10 @@ class Compactor:
 
 
 class _Child:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, ray_address: str | None) -> None:
         self.ended, self.failure = threading.Event(), ""
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, path.absolute()],
+            [sys.executable, "-P", "-m", __name__, path.absolute(), ray_address or ""],
             stdin=subprocess.PIPE,  # It closes if we die, and the child then ends too.
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
@@ -107,6 +108,7 @@ class _Child:
 
 
 def _main() -> None:
+    from polyseme_server import cluster
     from polyseme_server.build.compaction import compact
 
     def end_with_parent() -> None:
@@ -115,7 +117,8 @@ def _main() -> None:
 
     os.nice(_NICENESS)
     threading.Thread(target=end_with_parent, daemon=True).start()
-    compact(Path(sys.argv[1]))
+    path, ray_address = sys.argv[1:]
+    compact(Path(path), cluster.join(ray_address) if ray_address else HERE)
 
 
 if __name__ == "__main__":

@@ -34,29 +34,39 @@ def register(commands: argparse._SubParsersAction) -> None:
     add("--keys", type=kind, metavar="KIND", help="words, found forgivingly; ids, exactly; or auto")
     add("--fields", type=or_default("none", str), metavar="FILE", help="fields by key, or none")
     add("--shards", type=whole_number(1, _MOST_SHARDS), metavar="N", help="parts to split it into")
+    add("--ray", metavar="HOST:PORT", help="write the shards on the Ray cluster with this head")
     add("--replace", action="store_true", help="overwrite the space that is there")
     add("--discard-writes", action="store_true", help="even if it was written to through the API")
     add_source_options(parser)
-    parser.set_defaults(run=run, replace=False, discard_writes=False)
+    parser.set_defaults(run=run, replace=False, discard_writes=False, ray=None)
 
 
 def run(args: argparse.Namespace) -> None:
+    from polyseme_server import cluster
     from polyseme_server.build.from_source import build_from
+    from polyseme_server.segments.hosting import HERE
     from polyseme_server.space.stored import open_space
     from polyseme_server.space.warm_up import warm_up
+    from polyseme_server.store.folder import Folder
 
     started, options = time.monotonic(), dict(vars(args))
     if "half" in options:
         options["precision"] = "float16" if args.half else "float32"
     info, remembered = build_from(
-        args.source, args.space, options, replace=args.replace, discard_writes=args.discard_writes
+        args.source,
+        args.space.absolute() if args.ray else args.space,
+        options,
+        replace=args.replace,
+        discard_writes=args.discard_writes,
+        hosting=cluster.join(args.ray) if args.ray else HERE,
     )
-    space = open_space(args.space)
-    warm_up(space)  # This leaves compiled kernels in the cache, so the server starts at once.
+    folder = Folder(args.space, "space")
+    if not folder.shard_count():  # Shards may be more than this machine can hold.
+        warm_up(open_space(args.space))  # Its compiled kernels let the server start at once.
 
     for warning in info["source"]["warnings"]:
         print_note(f"warning: {warning}")
-    rows = [*_summary(info), ("on disk", f"{space.folder.bytes / 1e6:,.1f} MB")]
+    rows = [*_summary(info), ("on disk", f"{folder.bytes / 1e6:,.1f} MB")]
     rows += [("as before", f"{name} {value}") for name, value in remembered.items()]
     print_table(["", ""], rows, f"Built {args.space} in {time.monotonic() - started:.0f} s")
 

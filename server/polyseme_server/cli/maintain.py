@@ -9,6 +9,7 @@ from polyseme_server.cli.output import printable
 def register(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser("compact", help="index the writes made to a space")
     parser.add_argument("space", metavar="SPACE_DIR", type=Path)
+    parser.add_argument("--ray", metavar="HOST:PORT", help="write its shards on this Ray cluster")
     parser.set_defaults(run=_compact)
 
     parser = commands.add_parser("backup", help="copy a space, even while it is written to")
@@ -18,9 +19,13 @@ def register(commands: argparse._SubParsersAction) -> None:
 
 
 def _compact(args: argparse.Namespace) -> None:
+    from polyseme_server import cluster
     from polyseme_server.build.compaction import compact
 
-    compact(args.space)
+    if args.ray:
+        compact(args.space.absolute(), cluster.join(args.ray))
+    else:
+        compact(args.space)
     print(printable(f"{args.space} is compacted"))
 
 

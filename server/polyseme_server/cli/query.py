@@ -203,7 +203,10 @@ def _info(client: Client, args: argparse.Namespace) -> None:
         print_json(facts)
         return
     rows = [
-        (name.replace("_", " "), ", ".join(value) if isinstance(value, list | dict) else str(value))
+        (
+            name.replace("_", " "),
+            ", ".join(map(str, value if isinstance(value, list | dict) else [value])),
+        )
         for name, value in vars(facts).items()
         if value and name != "limits" and value != [facts.name]
     ]

@@ -9,6 +9,7 @@ import sys
 import threading
 from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from polyseme_server.cli.arguments import whole_number
 from polyseme_server.cli.output import printable
@@ -26,6 +27,9 @@ from polyseme_server.rpc.limits import Limits, flag
 from polyseme_server.rpc.logs import LEVELS, set_up_logging
 from polyseme_server.rpc.memory import use_one_heap
 from polyseme_server.web.gateway import listen
+
+if TYPE_CHECKING:
+    from polyseme_server.rpc.server import ServerSettings
 
 _log = logging.getLogger(__name__)
 
@@ -47,6 +51,8 @@ def register(commands: argparse._SubParsersAction) -> None:
     add("--port", 50051, "0 picks a free one", **port)
     count = {"type": whole_number(1, 1024), "metavar": "N"}
     add("--workers", 1, "processes that answer calls; several need Linux", **count)
+    add("--ray", None, "put shards on the Ray cluster with this head", metavar="HOST:PORT")
+    add("--replicas", 1, "with --ray, the nodes that hold each shard", **count)
     add("--metrics-port", None, "serve Prometheus metrics on this port", **port)
     add("--log-level", "info", "debug logs every call", type=one_of(LEVELS), metavar="LEVEL")
     add("--drain-seconds", 0, "after SIGTERM, go on taking calls for this long", **seconds)
@@ -71,6 +77,8 @@ def run(args: argparse.Namespace) -> None:
             "--workers needs Linux: other systems would give every connection to one worker; "
             "run several servers behind a proxy instead"
         )
+    if args.replicas > 1 and not args.ray:
+        raise UserError("--replicas copies shards on a Ray cluster; give --ray too")
     access, ip = read_access(args), resolve_host(args.host)
     access.check_listener(ip)
     reserve_port(ip, args.port).close()
@@ -97,6 +105,8 @@ def run(args: argparse.Namespace) -> None:
     )
     with ExitStack() as running:
         announcements = []
+        if args.ray:
+            settings = _on_cluster(settings, args, running)
         if settings.metrics:
             metrics = serve_metrics(ip, args.metrics_port, access, of_workers=args.workers > 1)
             address = join_address(ip, running.enter_context(metrics))
@@ -123,6 +133,22 @@ def run(args: argparse.Namespace) -> None:
         while not stop.wait(0.2):  # Python runs a handler only once this thread wakes.
             pass
         _log.info("stopping")
+
+
+def _on_cluster(
+    settings: "ServerSettings", args: argparse.Namespace, running: ExitStack
+) -> "ServerSettings":
+    from polyseme_server import cluster
+    from polyseme_server.store.folder import Folder
+
+    paths = [path.absolute() for path in settings.spaces]  # as every node must find them
+    if not any(Folder(path, "space").shard_count() for path in paths):
+        raise UserError("--ray serves the shards of a space; build it with --shards")
+    cluster.join(args.ray, namespace := cluster.new_namespace())
+    from polyseme_server.cluster.keeper import keeping_actors
+
+    running.enter_context(keeping_actors(args.replicas))
+    return dataclasses.replace(settings, spaces=paths, ray=(args.ray, namespace))
 
 
 def _stop_on_signal() -> threading.Event:

@@ -4,7 +4,7 @@ import os
 import socket
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from http import HTTPStatus
@@ -53,6 +53,33 @@ class MethodMetrics:
             self._seconds.observe(seconds)
         is_ok = code is grpc.StatusCode.OK
         (self._succeeded if is_ok else self._calls.labels(*self._labels, code.name)).inc()
+
+
+@cache
+def _shard_gauges() -> list[Gauge]:
+    meanings = {
+        "entries": "Entries built into a shard.",
+        "replicas": "Replicas that a shard has.",
+        "replicas_ready": "Replicas of a shard that answer.",
+    }
+    return [
+        Gauge(f"polyseme_shard_{name}", meaning, ["space", "shard"], multiprocess_mode="livemin")
+        for name, meaning in meanings.items()
+    ]
+
+
+class ShardMetrics:
+    """A shard that a newer version lacks stays, at 0: workers cannot take a label away."""
+
+    def __init__(self) -> None:
+        self._shown: dict[tuple[str, int], tuple[int, int, int]] = {}
+
+    def report(self, spaces: Mapping[str, Sequence[tuple[int, int, int]]]) -> None:
+        now = {(name, n): each for name, shards in spaces.items() for n, each in enumerate(shards)}
+        for labels, values in (dict.fromkeys(self._shown, (0, 0, 0)) | now).items():
+            for gauge, value in zip(_shard_gauges(), values):
+                gauge.labels(*labels).set(value)
+        self._shown = now
 
 
 def forget_worker(pid: int) -> None:

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 
 from polyseme_server.build.compactor import Compactor
 from polyseme_server.errors import InvalidRequest, NotFound, UserError, quoted
+from polyseme_server.segments.hosting import HERE, Hosting
+from polyseme_server.segments.shards import ShardState
 from polyseme_server.space.follower import INSPECTION_SECONDS, Follower
 from polyseme_server.space.space import Space
 from polyseme_server.space.stored import StoredSpace, space_name
@@ -26,6 +28,7 @@ class Registry:
         prepare: Callable[[Space], None] = lambda space: None,
         *,
         read_only: bool = False,
+        hosting: Hosting = HERE,
     ) -> None:
         """`prepare` is given each version of a space before any call is."""
         self.on_change: Callable[[], None] = lambda: None  # when `serving` may have changed
@@ -33,8 +36,9 @@ class Registry:
         for name in self.names:
             if self.names.count(name) > 1:
                 raise UserError(f"two spaces are named {quoted(name)}; rename one of the folders")
-        self._followers = {name: Follower(path, prepare) for name, path in zip(self.names, paths)}
-        self._compactors = {name: Compactor(path) for name, path in zip(self.names, paths)}
+        named = list(zip(self.names, paths))
+        self._followers = {name: Follower(path, prepare, hosting) for name, path in named}
+        self._compactors = {name: Compactor(path, hosting.address) for name, path in named}
         self._read_only = read_only
 
     @cached_property
@@ -45,6 +49,9 @@ class Registry:
 
     def serving(self) -> dict[str, bool]:
         return {name: follower.is_serving for name, follower in self._followers.items()}
+
+    def shard_states(self) -> dict[str, list[ShardState]]:
+        return {name: follower.shard_states() for name, follower in self._followers.items()}
 
     def space(self, name: str) -> Space:
         return self._followers[self._full_name(name)].space()

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import grpc
 
+from polyseme_server import cluster
 from polyseme_server.errors import UserError
 from polyseme_server.parallel import core_count, keep_libraries_serial
 from polyseme_server.rpc.access import Access, Tls
@@ -18,10 +19,12 @@ from polyseme_server.rpc.dispatch import Dispatcher
 from polyseme_server.rpc.endpoint import endpoints
 from polyseme_server.rpc.limits import Limits
 from polyseme_server.rpc.memory import CallThreads, trim_heap
+from polyseme_server.rpc.metrics import ShardMetrics
 from polyseme_server.rpc.registry import Registry
 from polyseme_server.rpc.scheduler import MOST_AWAITING, MOST_QUEUED, Scheduler
 from polyseme_server.rpc.services import SERVICES
 from polyseme_server.rpc.standard_services import Handlers, Health, reflection_handlers
+from polyseme_server.segments.hosting import HERE
 from polyseme_server.space.warm_up import prepare_to_serve
 
 _SERVICE_NAMES = [service.descriptor.full_name for service in SERVICES]
@@ -44,6 +47,7 @@ class ServerSettings:
     private_socket: Path | None = None  # Also listen here, unencrypted. Keys still apply.
     drain_seconds: float = 0  # On stopping, new calls are still answered for this long,
     grace_seconds: float = 25  # and those in flight then have this long to finish.
+    ray: tuple[str, str] | None = None  # the cluster's address, and our actors' namespace
 
 
 class Server:
@@ -55,14 +59,17 @@ class Server:
         self._settings = settings
         limits, tls = settings.limits, settings.access.tls
         credentials = _credentials(tls) if tls else None
+        hosting = cluster.join(*settings.ray, limits.call_seconds) if settings.ray else HERE
         self._registry = Registry(
-            settings.spaces, prepare_to_serve, read_only=settings.access.read_only
+            settings.spaces, prepare_to_serve, read_only=settings.access.read_only, hosting=hosting
         )
         self._registry.collections.encoders = settings.access.encoders
         self._scheduler = Scheduler(limits, min(max(core_count(), 2), _MOST_LONG_CALLS))
         self._threads = CallThreads(_MOST_THREADS + limits.concurrent_calls, keep_libraries_serial)
         self._health = Health(self._registry, _SERVICE_NAMES)
-        self._registry.on_change = self._health.report
+        self._shard_metrics = ShardMetrics() if settings.metrics else None
+        self._registry.on_change = self._report
+        self._report()
         self._server = grpc.server(
             self._threads,
             options=[
@@ -109,6 +116,11 @@ class Server:
             self._stopped.set()
             self._registry.close()
             self._scheduler.sweep()  # It ends the calls that are still queued.
+
+    def _report(self) -> None:
+        self._health.report()
+        if self._shard_metrics:
+            self._shard_metrics.report(self._registry.shard_states())
 
     def _finish_calls(self, grace: float) -> None:
         _wait_while(lambda: True, time.monotonic() + self._settings.drain_seconds)

@@ -43,6 +43,7 @@ def describe(call: Call, request: pb.DescribeRequest) -> pb.DescribeResponse:
         for name in ("count", "reconstruction_cosine", "per_word", "unused"):
             setattr(response.senses, name, facts[name])
         response.senses.version = space.model.senses_version
+    response.shards.extend(pb.ShardInfo(**state._asdict()) for state in space.build.shard_states())
     response.subsets.extend(space.subsets.names())
     response.collections.extend(collection_names(space.folder))
     return response
@@ -132,10 +133,11 @@ def _read_batch(call: Call, request: pb.NeighborsBatchRequest) -> list[Query]:
 
 
 def _planned(call: Call, queries: list[Query]) -> Iterator[tuple[Query, Plan, Remarks]]:
+    space = call.space.expecting(word for q in queries for word, _ in (*q.positive, *q.negative))
     for number, query in enumerate(queries):
         call.checkpoint()
         with within(f"queries[{number}]"):
-            plan = neighbors.plan(call.space, query, remarks := Remarks(), call.checkpoint)
+            plan = neighbors.plan(space, query, remarks := Remarks(), call.checkpoint)
         yield query, plan, remarks
 
 
@@ -146,7 +148,7 @@ def similarity(call: Call, request: pb.SimilarityRequest) -> pb.SimilarityRespon
     if (context := requests.read_optional_context(request, limits)) is not None:
         call.spend("pairs", seconds=costs.reading_seconds(call.space, context, len(firsts)))
     scores = neighbors.similarity(
-        call.space,
+        call.space.expecting(itertools.chain(firsts, seconds)),
         list(zip(firsts, seconds)),
         context,
         requests.read_method(request.method),

@@ -1,5 +1,6 @@
 """A space's shards as one segment. It has all the keys, and asks the shards for everything else."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple, Protocol, Self
@@ -13,6 +14,7 @@ from polyseme_server.store.matrix import Projection, Scale
 from polyseme_server.store.subsets import StoredSubsets
 
 _NO_RANKS = np.empty(0, np.int64)
+_FETCHED_VALUES = 4_000_000
 
 
 class Question(NamedTuple):
@@ -54,6 +56,14 @@ class ShardedSegment(KeyedRows):
         self.subsets = StoredSubsets(folder, partial(_open_subset, Scale(folder)))
         self._width: int = folder.info["dimensions"]
         self._hidden = [_NO_RANKS] * len(folder.info["shards"])
+        self._fetched: dict[int, np.ndarray] = {}  # vectors, by rank
+
+    def fetching(self, ranks: np.ndarray) -> Self:
+        """The same, with the vectors of those that it holds at hand, after one round trip."""
+        ranks = np.unique(ranks[ranks >= 0])[: _FETCHED_VALUES // self._width]
+        other, held = copy.copy(self), ranks[self.holds(ranks)]
+        other._fetched = dict(zip(held.tolist(), self.vectors(held)))
+        return other
 
     def hiding(self, ranks: np.ndarray, deleted: np.ndarray) -> Self:
         other = super().hiding(ranks, deleted)
@@ -65,6 +75,8 @@ class ShardedSegment(KeyedRows):
         return other
 
     def vectors(self, ranks: np.ndarray) -> np.ndarray:
+        if self._fetched and len(ranks) and all(rank in self._fetched for rank in ranks.tolist()):
+            return np.array([self._fetched[rank] for rank in ranks.tolist()])
         vectors = np.empty((len(ranks), self._width), np.float32)
         for places, found in self._read("vectors", ranks):
             vectors[places] = found

@@ -1,6 +1,7 @@
 """A space at one moment, and reading a caller's words against it."""
 
-from collections.abc import Callable, Sequence
+import copy
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -61,6 +62,15 @@ class Space(MergedSegments):
         self.folder, self.version = build.folder, build.info.build
         self.path: Path = build.folder.home
         self.labels: dict[int, list[str]] = {}  # by sense, filled as they are shown
+
+    def expecting(self, words: Iterable[str]) -> "Space":
+        """For a call that reads many words' vectors in turn: shards are asked for all at once."""
+        built, *live = self.segments
+        if not isinstance(built, ShardedSegment):
+            return self
+        other = copy.copy(self)
+        other.segments = [built.fetching(self.find(list(words))), *live]
+        return other
 
     def resolve(self, words: Sequence[str], field: str, remarks: Remarks) -> np.ndarray:
         """The rank of each word, all of which must be known."""

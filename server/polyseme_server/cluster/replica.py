@@ -1,0 +1,73 @@
+"""What runs in an actor: one replica of one shard."""
+
+import pickle
+import threading
+import time
+
+import numpy as np
+import ray
+
+from polyseme_server.errors import StoreError
+from polyseme_server.parallel import keep_libraries_serial
+from polyseme_server.segments.built import BuiltSegment
+from polyseme_server.segments.hosting import Shard
+from polyseme_server.segments.plan import Goal, Nearest, Plan, TopOfDimension, TopOfSense
+from polyseme_server.space.follower import INSPECTION_SECONDS
+from polyseme_server.store.folder import Folder
+
+READY, OPENING = "ready", "it is opening"  # Any other state says what is wrong with its files.
+NEEDS_HIDDEN = "send the hidden ranks"
+
+
+class Replica:
+    """It starts from the shared folder and is told the rest, so a restart loses nothing."""
+
+    def __init__(self, folder: Folder) -> None:
+        self._folder = folder
+        self._shard: Shard | None = None
+        self._state = OPENING
+        self._inspecting = threading.Lock()
+        threading.Thread(target=self._keep_inspecting, daemon=True).start()
+
+    @ray.method(concurrency_group="state")  # so that it is answered however busy the actor is
+    def state(self) -> str:
+        return self._state
+
+    def answer(self, question: bytes, hidden_count: int, hidden: np.ndarray | None) -> bytes | str:
+        """Pickled, which for small things is quicker than Ray's own way. A text says why not."""
+        if self._state == READY:
+            with self._inspecting:  # We would read the files that are in doubt.
+                pass
+        if not self._shard or self._state != READY:
+            return self._state
+        segment = self._shard.recall(hidden_count) if hidden is None else self._shard.hiding(hidden)
+        if segment is None:
+            return NEEDS_HIDDEN
+        keep_libraries_serial()
+        method, argument = pickle.loads(question)
+        return pickle.dumps(getattr(segment, method)(argument))
+
+    def _keep_inspecting(self) -> None:
+        keep_libraries_serial()
+        while True:
+            with self._inspecting:
+                try:
+                    if self._shard is None:
+                        _warm_up((shard := Shard(self._folder)).built, self._folder)
+                        self._shard = shard
+                    self._shard.inspect()
+                    self._state = READY
+                except Exception as error:  # This thread must go on, and the server tells of it.
+                    self._state = str(error) if isinstance(error, StoreError) else repr(error)
+            time.sleep(INSPECTION_SECONDS)
+
+
+def _warm_up(segment: BuiltSegment, folder: Folder) -> None:
+    """Compile the kernels and map the pages, since the server's own warm-up meets one replica."""
+    width = segment.matrix.width
+    vector = np.full(width, width**-0.5)
+    goals: list[Goal] = [Nearest(vector), Nearest(vector, exact=True), TopOfDimension(0)]
+    goals += [Nearest(vector, np.arange(width))] + [TopOfSense(0)] * bool(folder.info["senses"])
+    segment.search([Plan(goal, 100) for goal in goals])
+    segment.search([Plan(goals[0], 10, allowed=segment.ranks(1000))])
+    segment.touch_pages()
