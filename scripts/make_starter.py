@@ -3,6 +3,7 @@
     python scripts/make_starter.py SOURCE [--atoms-only]
 
 SOURCE holds the vectors of spaCy's en_core_web_lg 3.8.0, in any form that `polyseme build` reads.
+Installs keep the starter that they built, unless polyseme_server.starter lists it as outdated.
 """
 
 import argparse
@@ -10,23 +11,40 @@ import json
 
 import numpy as np
 
-from polyseme_server.methods.sparse_coding import default_atom_count, learn_model
+from polyseme_server.methods.sparse_coding import default_atom_count, learn_model, unit
+from polyseme_server.obscenity import is_obscene
 from polyseme_server.readers import ReadOptions, ReadReport, read_vectors
 from polyseme_server.starter import DATA, read_starter
 
 FREQUENT = 40_000
+PORNOGRAPHIC = [
+    "porn",
+    "xxx",
+    "milf",
+    "blowjob",
+    "horny",
+    "slut",
+    "nude",
+    "tits",
+    "cumshot",
+    "pussy",
+]
+TAINTED = 0.35  # The cosine to their direction from which it rules a word's neighbors.
 
 
 def write_vectors(source: str) -> None:
-    """The most frequent words, and any others that the papers' word sets need."""
+    """The most frequent words that are not obscene, and those of the papers' word sets."""
     word_sets = json.loads((DATA / "word_sets.json").read_text(encoding="utf-8"))
     needed = {word.lower() for words in word_sets.values() for word in words}
-    words, rows = [], []
+    words, rows, pornographic = [], [], []
     for batch in read_vectors(source, ReadOptions(), ReadReport()):
         for word, row in zip(batch.words, batch.rows):
-            if len(words) < FREQUENT or word in needed:
+            if word in PORNOGRAPHIC:
+                pornographic.append(row.copy())
+            if (len(words) < FREQUENT and not is_obscene(word)) or word in needed:
                 words.append(word)
                 rows.append(row.copy())
+    rows = cleaned(np.array(rows), np.array(pornographic))
     steps = np.abs(rows).max(axis=1) / np.float32(127)
     np.savez_compressed(
         DATA / "vectors.npz",
@@ -34,6 +52,14 @@ def write_vectors(source: str) -> None:
         codes=np.rint(rows / steps[:, None]).astype(np.int8),
         steps=steps,
     )
+
+
+def cleaned(rows: np.ndarray, pornographic: np.ndarray) -> np.ndarray:
+    """Without what pornographic pages gave to words such as teen, which made them all alike."""
+    mean = rows.mean(axis=0)
+    direction = unit(unit(pornographic - mean).mean(axis=0))
+    is_tainted = unit(rows - mean) @ direction > TAINTED
+    return rows - np.outer((rows - mean) @ direction * is_tainted, direction)
 
 
 def write_atoms() -> None:

@@ -18,15 +18,16 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
-def starter_cache(tmp_path_factory):
-    return tmp_path_factory.mktemp("cache")
+def starter_data(tmp_path_factory):
+    return tmp_path_factory.mktemp("data")
 
 
 @pytest.fixture(scope="session")
-def starter_path(starter_cache):
+def starter_path(starter_data):
     """The starter space, of real vectors. Tests that write to a space make their own."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_CACHE_HOME", str(starter_cache))
+        patch.setenv("XDG_DATA_HOME", str(starter_data))
+        patch.setenv("XDG_CACHE_HOME", str(starter_data))  # or it would take a real one from there
         return starter_space()
 
 

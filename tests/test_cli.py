@@ -33,8 +33,8 @@ def test_build_then_query_the_folder(tmp_path):
     assert "Traceback" not in again.stderr
 
 
-def test_with_no_space_the_cached_starter_answers(starter, starter_cache, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(starter_cache))
+def test_with_no_space_the_starter_answers(starter, starter_data, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", str(starter_data))
     facts = json.loads(run_command("info", "--json").stdout)
     assert facts["space_version"] == starter.describe().space_version
 
@@ -72,8 +72,8 @@ def test_relation(polyseme, starter):
     assert "opposite" in polyseme("relation", "relative", "a", "b", "--two-sided", status=1).err
 
 
-def test_documents_go_into_the_starter_by_default(starter, starter_cache, tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(shutil.copytree(starter_cache, tmp_path / "cache")))
+def test_documents_go_into_the_starter_by_default(starter, starter_data, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", str(shutil.copytree(starter_data, tmp_path / "data")))
     (documents := tmp_path / "notes.jsonl").write_text('{"id": "a", "text": "a physician came"}')
     assert "polyseme index" in run_command("build", documents, tmp_path / "space").stderr
     assert run_command("index", documents, "--name", "notes").returncode == 0

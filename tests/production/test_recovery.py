@@ -5,9 +5,7 @@ import time
 
 import pytest
 
-from polyseme_server import starter
 from polyseme_server.errors import AlreadyExists
-from polyseme_server.space.stored import open_space
 from polyseme_server.store.folder import Folder
 from polyseme_server.store.publish import locked, publish
 from production.harness import Code, eventually, flip_byte, health, refusal
@@ -67,16 +65,3 @@ def test_a_damaged_manifest_leaves_the_other_subsets_listed(own_path):
         listed = {subset.name: subset.dimensions for subset in client.list_subsets()}
         assert listed == {"bad": [], "good": [2, 3]}
         client.delete_subset("bad")
-
-
-def test_the_starter_is_rebuilt_after_a_cache_cleaner(tmp_path, monkeypatch):
-    def build_small(batches, report, path, settings, replace, atoms):
-        make_space(path, *clustered(40, 12), senses=0, replace=replace)
-
-    monkeypatch.setattr(starter, "user_cache_path", lambda name: tmp_path)
-    monkeypatch.setattr(starter, "build_space", build_small)
-    (starter.starter_space() / "manifest.json").unlink()
-    with serving(path := starter.starter_space()) as client:
-        client.create_subset("part", [0, 1])
-    next(path.glob("*/vectors.npy")).unlink()
-    assert open_space(starter.starter_space()).subsets.names() == ["part"]

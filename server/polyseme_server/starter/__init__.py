@@ -5,45 +5,68 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from platformdirs import user_cache_path
+from platformdirs import user_cache_path, user_data_path
 
 from polyseme_server.build.pipeline import BuildSettings, build_space
 from polyseme_server.errors import StoreError
 from polyseme_server.readers import Batch, ReadReport
+from polyseme_server.store.database import sync
 from polyseme_server.store.folder import DATA_PREFIX, MANIFEST, Folder
 from polyseme_server.store.publish import locked
 
 DATA = Path(__file__).parent
 
+_SOURCE = "starter 2"
+_OUTDATED = {"starter"}  # The first had obscene words.
+
 
 def starter_space() -> Path:
-    """Its folder in the user's cache. The first call builds it, and a later one mends it."""
-    path = user_cache_path("polyseme") / "starter"
-    if _opens(path):
+    """Its folder among the user's data. The first call builds it, and a later one mends it."""
+    path = user_data_path("polyseme") / "starter"
+    if _source(path) not in {None, *_OUTDATED}:
         return path
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with locked(path.parent, wait=True):  # Another first start may be building it.
-            if not _opens(path):
-                _clear_remains(path)
-                print(f"Preparing the starter space in {path}, once", file=sys.stderr, flush=True)
-                batch, report = read_starter(), ReadReport(format="starter")
-                atoms = np.load(DATA / "atoms.npy")
-                settings = BuildSettings("starter")
-                build_space([batch], report, path, settings, replace=True, atoms=atoms)
+            _move_from_cache(path)
+            if _source(path) in {None, *_OUTDATED}:
+                _build(path)
     except OSError as error:
         raise StoreError(
-            f"{path.parent} cannot be written: {error.strerror}; point XDG_CACHE_HOME elsewhere"
+            f"{path.parent} cannot be written: {error.strerror}; point XDG_DATA_HOME elsewhere"
         ) from error
     return path
 
 
-def _opens(path: Path) -> bool:
+def _source(path: Path) -> str | None:
+    """What the space there was built from, or None if there is none that opens."""
     try:
-        Folder(path, "space")
-    except StoreError:  # It was never built, or a cache cleaner took some of it.
-        return False
-    return True
+        return str(Folder(path, "space").info["settings"]["source"])
+    except StoreError:
+        return None
+
+
+def _move_from_cache(path: Path) -> None:
+    """Version 0.1 kept it in the cache, with whatever users stored in it."""
+    cached = user_cache_path("polyseme") / "starter"
+    if path.exists() or not any(cached.rglob(MANIFEST)):
+        return
+    copy = path.with_name(".starter.moving")  # The two may be on different disks.
+    shutil.rmtree(copy, ignore_errors=True)
+    shutil.copytree(cached, copy)
+    for each in copy.rglob("*"):
+        sync(each)
+    copy.rename(path)
+    sync(path.parent)
+    shutil.rmtree(cached, ignore_errors=True)
+
+
+def _build(path: Path) -> None:
+    """The subsets and collections that are there stay."""
+    _clear_remains(path)
+    print(f"Preparing the starter space in {path}, once", file=sys.stderr, flush=True)
+    report, atoms = ReadReport(format="starter"), np.load(DATA / "atoms.npy")
+    build_space([read_starter()], report, path, BuildSettings(_SOURCE), replace=True, atoms=atoms)
 
 
 def _clear_remains(path: Path) -> None:
