@@ -3,8 +3,8 @@
 import numpy as np
 
 from experiments.report import Report, new_figure
-from polyseme import Client
-from polyseme_server.evaluation.discrimination import METHODS, Method, score_senses
+from polyseme import METHODS, Client
+from polyseme_server.evaluation.discrimination import score_senses
 from polyseme_server.evaluation.sense_files import Cases
 
 WORD = "apple"
@@ -17,7 +17,7 @@ _FREQUENT = 50_000
 
 def calibrated_senses(client: Client, report: Report) -> None:
     """Figure 3, by the paper's method and by ours."""
-    methods: list[Method] = ["product", "default"]
+    methods = ["product", "default"]
     figure, rows = new_figure(7, 5.6), []
     for axes, method in zip(figure.subplots(2, sharex=True), methods):
         labels: dict[int, str] = {}

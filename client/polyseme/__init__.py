@@ -1,5 +1,6 @@
 """Word vectors in this process (`open`, `build`), or from a server (`Client`)."""
 
+from polyseme._requests import METHODS
 from polyseme.client import AsyncClient, Client
 from polyseme.errors import (
     DeadlineError,
@@ -13,6 +14,7 @@ from polyseme.local import open as open  # Not in __all__: `import *` would hide
 from polyseme.relations import Interchangeable, Opposite, Relative
 
 __all__ = [
+    "METHODS",
     "AsyncClient",
     "Client",
     "DeadlineError",

@@ -1,7 +1,7 @@
 """Python arguments → parts of requests."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal
+from typing import Any
 
 from polyseme import _filters
 from polyseme.errors import invalid
@@ -12,21 +12,20 @@ from polyseme.v1 import polyseme_pb2 as pb
 Words = str | Iterable[str | tuple[str, float]] | Mapping[str, float]
 # Running text, or words in no order.
 Context = str | Iterable[str]
-Method = Literal["default", "sum", "product"]
+Method = str  # one of METHODS
 Dimensions = Iterable[int] | TopDimensions
 
-_METHODS = {
-    None: pb.METHOD_UNSPECIFIED,
-    "default": pb.METHOD_UNSPECIFIED,
-    "sum": pb.METHOD_SUM,
-    "product": pb.METHOD_PRODUCT,
+# The context methods' numbers in the proto's enum, by name.
+METHODS: dict[str, Any] = {
+    name.removeprefix("METHOD_").lower() if number else "default": number
+    for name, number in pb.Method.items()
 }
 
 
 def method(name: Method | None) -> "pb.Method":
-    if name not in _METHODS:
-        raise invalid("method", f"{name!r} is not one of default, sum and product")
-    return _METHODS[name]
+    if name is not None and name not in METHODS:
+        raise invalid("method", f"{name!r} is not one of {', '.join(METHODS)}")
+    return METHODS[name or "default"]
 
 
 def context(given: Context | None) -> pb.Context | None:

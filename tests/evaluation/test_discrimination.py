@@ -30,13 +30,13 @@ def by_every_draw(senses):
 
 
 @pytest.mark.parametrize("sizes", [(2, 2), (5, 3, 4), (4, 1), (3, 2, 1, 3)])
-def test_it_is_the_mean_over_every_draw_of_examples(sizes, monkeypatch):
-    monkeypatch.setattr("polyseme_server.evaluation.discrimination._BLOCK", 2)
+def test_it_is_the_mean_over_every_draw_of_examples(sizes):
     random = np.random.default_rng(0)
     points = random.standard_normal((6, 3))  # Few, so that there are ties.
     points /= np.linalg.norm(points, axis=1, keepdims=True)
     senses = [points[random.integers(6, size=size)] for size in sizes]
-    assert discrimination(senses) == pytest.approx(by_every_draw(senses))
+    cosines = [[rows @ examples.T for examples in senses] for rows in senses]
+    assert discrimination(cosines) == pytest.approx(by_every_draw(senses))
 
 
 def test_real_senses_are_told_apart_and_unfit_words_are_named(starter):

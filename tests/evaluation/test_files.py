@@ -96,7 +96,6 @@ def test_sentences(saved, text):
         (read_cases, json.dumps(RECORDS[0]) + '\n{"word', "line 2: not a valid JSON"),
         (read_cases, '{"bank":\n {"a": [1]}}', "'bank', sense 'a': the sentence"),
         pytest.param(read_cases, "[" * 100_000, "nested too deeply", id="deep"),
-        pytest.param(read_cases, "bank,a,my bank\n" * 10_001, "limit is 10,000", id="many"),
     ],
 )
 def test_faults_are_named(saved, read, text, message):

@@ -40,7 +40,7 @@ class Planted:
 
     def context(self, topics, distances=None):
         ranks = np.array([topic + TOPICS * (10 + i) for i, topic in enumerate(topics)])
-        return Context(self.rows[ranks], ranks, None if distances is None else np.array(distances))
+        return Context(self.rows[ranks], ranks, np.array(distances or [1] * len(ranks)))
 
     def neighbor_topics(self, vector):
         return set((np.argsort(-unit(self.rows) @ vector)[:10] % TOPICS).tolist())

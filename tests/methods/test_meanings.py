@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from methods.planted_senses import planted, target_of
-from polyseme_server.methods.context import Target, reweight
+from polyseme_server.methods.context import Target
 from polyseme_server.methods.meanings import group_meanings, sense_vector
+from polyseme_server.methods.reweighting import reweight
 from polyseme_server.methods.sparse_coding import identity_model, learn_model, unit
 
 # Atoms 0 and 1 are near-duplicates, and 4 is close to 2.
@@ -60,7 +61,7 @@ def test_a_planted_word_reads_as_its_topics_with_their_neighbors():
     for sense, topic in zip(ids, [3, 7]):
         assert world.neighbor_topics(sense_vector(world.model, target, sense)) == {topic}
 
-    result = reweight(world.model, target, world.context([7, 7]))
+    result = reweight(world.model, target, world.context([7, 7])).shift
     meanings = group_meanings(world.model, target, result.senses, result.before, result.after)
     assert [meaning.senses[0] for meaning in meanings] == ids[::-1]
 

@@ -107,3 +107,11 @@ def test_wide_rows_need_no_square_matrix():
     rows = random.standard_normal((500, 600), "f")
     rows[:, 7] *= 20
     assert abs(learn_model(rows, 0, atoms=rows[:2]).common[0, 7]) > 0.99
+
+
+@pytest.mark.parametrize("huge", [1e3, 1e6, 1e30])
+def test_a_few_huge_rows_change_no_other_words_senses(huge):
+    rows = planted().rows[:600].astype(np.float32)
+    spoiled = np.insert(rows, [0, 7, 300], huge, axis=0)
+    clean, found = (encode(learn_model(each, 40), rows).toarray() for each in (rows, spoiled))
+    assert np.array_equal(found, clean)

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from polyseme import Client
+from polyseme import METHODS, Client
 from polyseme_server.cli.arguments import text, whole_number
 from polyseme_server.cli.output import print_json, print_note, print_table
 from polyseme_server.cli.query import add_query_command
@@ -25,6 +25,7 @@ def register(commands: argparse._SubParsersAction) -> None:
     add("--similarity", **_FILES, help="rows of two words and a score")
     add("--analogies", **_FILES, help="rows of four words: a is to b as c is to d")
     add("--senses", **_FILES, help="rows of a word, its sense and a sentence")
+    add("--substitutes", **_FILES, help="rows of a word, a sentence and words that fit its place")
     add("--recall", action="store_true", help="index against exact search (default without files)")
     add("--encoding", default="utf-8", help="of the files (default: utf-8)")
     add(
@@ -37,11 +38,12 @@ def register(commands: argparse._SubParsersAction) -> None:
     add("--use-index", action="store_true", help="analogies: quicker, but approximate")
     add(
         "--method",
-        choices=["default", "sum", "product"],
+        choices=METHODS,
         action="append",
         default=[],
-        help="senses: only this context method; may be given again",
+        help="senses, substitutes: only this context method; may be given again",
     )
+    add("--language", default="en", help="substitutes: of the lemmas (default: en)")
     add("--queries", type=whole_number(1, 100_000), default=200, help="recall: of each kind (200)")
     add("-k", type=whole_number(1), default=10, help="recall: neighbors a query (default: 10)")
     add("--subset", type=text, metavar="NAME", help="recall: of this stored subset's index")
@@ -51,16 +53,21 @@ def _evaluate(client: Client, args: argparse.Namespace) -> None:
     from polyseme_server.evaluation.discrimination import score_senses
     from polyseme_server.evaluation.recall import measure_recall
     from polyseme_server.evaluation.sense_files import read_cases
+    from polyseme_server.evaluation.substitute_files import read_substitutions
+    from polyseme_server.evaluation.substitution import score_substitutions
     from polyseme_server.evaluation.word_files import read_analogies, read_pairs
     from polyseme_server.evaluation.word_tasks import score_analogies, score_pairs
 
-    has_files = args.similarity or args.analogies or args.senses
+    has_files = args.similarity or args.analogies or args.senses or args.substitutes
     if args.subset is not None and has_files:
         raise UserError("--subset is for recall alone; files are scored on the whole space")
     # A fault in any file shows before the long work starts.
     pair_files = {str(path): read_pairs(path, args.encoding) for path in args.similarity}
     analogy_files = {str(path): read_analogies(path, args.encoding) for path in args.analogies}
     sense_files = {str(path): read_cases(path, args.encoding) for path in args.senses}
+    substitute_files = {
+        str(path): read_substitutions(path, args.encoding) for path in args.substitutes
+    }
 
     report: dict[str, Any] = {}
     if args.recall or not has_files:
@@ -75,9 +82,13 @@ def _evaluate(client: Client, args: argparse.Namespace) -> None:
             for name, questions in analogy_files.items()
         }
     if sense_files:
-        methods = list(dict.fromkeys(args.method))
         report["senses"] = {
-            name: score_senses(client, cases, methods) for name, cases in sense_files.items()
+            name: score_senses(client, cases, args.method) for name, cases in sense_files.items()
+        }
+    if substitute_files:
+        report["substitutes"] = {
+            name: score_substitutions(client, cases, args.method, args.language)
+            for name, cases in substitute_files.items()
         }
     if args.json:
         print_json(report)
@@ -111,6 +122,10 @@ def _print_report(report: dict[str, Any]) -> None:
         tables.append((headings, rows, f"Sense discrimination: {name}"))
         for word, why in result.skipped.items():
             print_note(f"{name}: skipped {word}, which {why}")
+    for measure in ("neighborhoods", "substitutes"):
+        for name, scores in report.get(measure, {}).items():
+            if rows := [list(vars(each).values()) for each in scores]:
+                tables.append((list(vars(scores[0])), rows, f"{measure.capitalize()}: {name}"))
     for number, table in enumerate(tables):
         if number:
             print()

@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from polyseme import Client
+from polyseme import METHODS, Client
 from polyseme.results import Neighbors, Ranking
 from polyseme_server.cli.arguments import expand_words, filters, numbers, text, whole_number
 from polyseme_server.cli.connect import add_connection_options, connect
@@ -79,7 +79,7 @@ def add_query_command(
 
 def _add_context_options(add: Callable[..., Any]) -> None:
     add("--context", type=text, metavar="TEXT", help="a sentence that selects the word's sense")
-    add("--method", choices=["default", "sum", "product"], help="how the context is applied")
+    add("--method", choices=METHODS, help="how the context is applied")
 
 
 def _add_ranking_options(add: Callable[..., Any]) -> None:

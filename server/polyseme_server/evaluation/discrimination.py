@@ -2,18 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
-from polyseme import Client, InvalidArgumentError, NotFoundError
+from polyseme import Client
 from polyseme_server.errors import UserError, quoted
+from polyseme_server.evaluation.context_calls import NONE, naming, usable_methods, why_unusable
 from polyseme_server.evaluation.sense_files import Cases
 from polyseme_server.progress import progress
 
-Method = Literal["default", "sum", "product"]
-METHODS: list[Method] = ["default", "sum", "product"]
-_BLOCK = 256  # sentences compared at a time
+_EXAMPLES = 10  # of each sense. Every sentence is compared with every example.
 _DECIMALS = 6  # Cosines that agree this far are tied.
 
 
@@ -32,9 +30,9 @@ class SenseScores:
     skipped: dict[str, str]  # word → why
 
 
-def score_senses(client: Client, cases: Cases, methods: Sequence[Method] = ()) -> SenseScores:
+def score_senses(client: Client, cases: Cases, methods: Sequence[str] = ()) -> SenseScores:
     """By default with every method that the space supports."""
-    methods = methods or (METHODS if client.describe().senses else ["sum"])
+    methods = usable_methods(client, methods)
     skipped = {word: why for word, senses in cases.items() if (why := _unfit(client, word, senses))}
     groups = {word: list(senses.values()) for word, senses in cases.items() if word not in skipped}
     if not groups:
@@ -44,37 +42,35 @@ def score_senses(client: Client, cases: Cases, methods: Sequence[Method] = ()) -
     total = sum(len(sentences) for senses in groups.values() for sentences in senses)
     with progress("senses", total, " sentences") as bar:
         for word, senses in groups.items():
-            scores = {"none": discrimination([np.ones((len(each), 1)) for each in senses])}
+            random = np.random.default_rng(0)
+            senses = [[each[at] for at in random.permutation(len(each))] for each in senses]
+            scores = {NONE: 0.5 ** (len(senses) - 1)}  # Without a context, everything ties.
             for method in methods:
-                vectors = [_in_contexts(client, word, each, method) for each in senses]
-                scores[method] = discrimination(vectors)
+                scores[method] = discrimination(_cosines(client, word, senses, method))
             words.append(WordScore(word, len(senses), sum(map(len, senses)), scores))
             bar.update(words[-1].sentences)
     means = {name: float(np.mean([word.scores[name] for word in words])) for name in scores}
     return SenseScores(means, words, skipped)
 
 
-def discrimination(senses: Sequence[np.ndarray]) -> float:
-    """From (sentences, width) unit vectors for each sense.
+def discrimination(cosines: Sequence[Sequence[np.ndarray]]) -> float:
+    """`cosines[i][j]` compares sense i's sentences (rows) with the first few of sense j (columns).
 
     With one example drawn for each sense, the chance that another sentence is nearer to its own
     sense's example than to every other; a mean over senses. A sense with one sentence is only a
     rival.
     """
     accuracies = []
-    for own, rows in enumerate(senses):
-        if len(rows) < 2:
+    for own, to_senses in enumerate(cosines):
+        to_rivals = [each.round(_DECIMALS) for each in to_senses]
+        to_own = to_rivals.pop(own)
+        if len(to_own) < 2:
             continue
-        wins = 0.0
-        for start in range(0, len(rows), _BLOCK):
-            block = rows[start : start + _BLOCK]
-            cosines = [(block @ sense.T).round(_DECIMALS) for sense in senses]
-            to_own = cosines.pop(own)  # (block, sentences)
-            chances = np.ones_like(to_own)
-            for to_rival in cosines:
-                chances *= [_share_beaten(*both) for both in zip(to_own, to_rival)]
-            wins += chances.sum() - chances.trace(offset=start)  # No sentence is its own example.
-        accuracies.append(wins / (len(rows) * (len(rows) - 1)))
+        chances = np.ones_like(to_own)
+        for to_rival in to_rivals:
+            chances *= [_share_beaten(*both) for both in zip(to_own, to_rival)]
+        np.fill_diagonal(chances, np.nan)  # No sentence is its own example.
+        accuracies.append(np.nanmean(chances))
     return float(np.mean(accuracies))
 
 
@@ -90,17 +86,28 @@ def _unfit(client: Client, word: str, senses: dict[str, list[str]]) -> str:
         return "has only one sense"
     if max(map(len, senses.values())) < 2:
         return "has no sense with two sentences"
-    try:
-        return "" if any(client.vectors([word])[0]) else "has a zero vector"
-    except NotFoundError:
-        return "is not in the space"
+    return why_unusable(client, word)
 
 
-def _in_contexts(client: Client, word: str, sentences: list[str], method: Method) -> np.ndarray:
-    rows = []
-    for sentence in sentences:
-        try:
-            rows.append(np.array(client.contextualize(word, sentence, method).vector))
-        except InvalidArgumentError as error:
-            raise UserError(f"{quoted(word)} in {quoted(sentence)}: {error}") from error
-    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
+def _cosines(
+    client: Client, word: str, senses: list[list[str]], method: str
+) -> list[list[np.ndarray]]:
+    """As `discrimination` takes them. An example that is refused is nearest to no sentence."""
+    examples = [sentence for sentences in senses for sentence in sentences[:_EXAMPLES]]
+    labels = {
+        str(at): [each] for at, each in enumerate(examples) if _is_example(client, word, each)
+    }
+    borders = np.cumsum([len(sentences[:_EXAMPLES]) for sentences in senses])[:-1]
+
+    def row(sentence: str) -> list[float]:
+        with naming(word, sentence):
+            scores = client.discriminate(word, sentence, labels, method).scores
+        return [scores.get(str(at), -1) for at in range(len(examples))]
+
+    return [np.hsplit(np.array(list(map(row, sentences))), borders) for sentences in senses]
+
+
+def _is_example(client: Client, word: str, sentence: str) -> bool:
+    """Discriminate refuses one without a known word, and any known word moves a sum."""
+    with naming(word, sentence):
+        return client.neighbors(word, 1, sentence, "sum").context_applied

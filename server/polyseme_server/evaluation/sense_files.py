@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,9 @@ from polyseme_server.store.vocabulary import fold
 
 # word → sense → sentences
 Cases = dict[str, dict[str, list[str]]]
+# word → sense → words that are clearly of that sense; words and senses are folded
+Anchors = dict[str, dict[str, list[str]]]
 
-MAX_SENTENCES_PER_WORD = 10_000  # Every sentence of a word is compared with every other.
 _LONGEST_LINE = 256 << 20  # A JSON file is often a single line.
 _COMMENT = re.compile(r"\s*(# |//|```)")
 _NAMES = ["word", "sense", "sentence"]
@@ -26,27 +28,28 @@ _HEADINGS = [
 ]
 
 
-def read_cases(path: Path, encoding: str = "utf-8") -> Cases:
-    """Words and senses that differ only in case or Unicode form are the same."""
+@contextmanager
+def open_cases(path: Path, encoding: str) -> Iterator[tuple[list[str], bool]]:
+    """The lines, with comments blanked, and whether they are JSON. Errors name the file."""
     with open_lines(path, encoding, _LONGEST_LINE) as stream:
         lines = ["\n" if _COMMENT.match(line) else line for line in stream]
         first = next((line.lstrip() for line in lines if line.strip()), "")
         if not first:
             raise SourceError("the file is empty")
+        yield lines, first[0] in "[{"
+
+
+def read_cases(path: Path, encoding: str = "utf-8") -> Cases:
+    """Words and senses that differ only in case or Unicode form are the same."""
+    with open_cases(path, encoding) as (lines, is_json):
         cases: Cases = {}
         words: dict[str, str] = {}
         labels: dict[str, str] = {}
-        for word, sense, sentence in _from_json(lines) if first[0] in "[{" else _from_table(lines):
+        for word, sense, sentence in _from_json(lines) if is_json else _from_table(lines):
             senses = cases.setdefault(words.setdefault(fold(word), word), {})
             senses.setdefault(labels.setdefault(fold(sense), sense), []).append(sentence)
         if not cases:
             raise SourceError("the file holds no sentences")
-        for word, senses in cases.items():
-            if (count := sum(map(len, senses.values()))) > MAX_SENTENCES_PER_WORD:
-                raise SourceError(
-                    f"{quoted(word)} has {count:,} sentences; "
-                    f"the limit is {MAX_SENTENCES_PER_WORD:,} a word"
-                )
         return cases
 
 
@@ -65,30 +68,60 @@ def _is_prose(cells: list[str]) -> bool:
     return any(len(cell.split()) > 4 for cell in cells)
 
 
-def _from_json(lines: list[str]) -> Iterator[list[str]]:
+def read_anchors(path: Path, encoding: str = "utf-8") -> Anchors:
+    """Of a file that `read_cases` accepts. Only nested JSON has them."""
+    with open_cases(path, encoding) as (lines, is_json):
+        (_, content), *others = json_values(lines) if is_json else [("", {})]
+        anchors: Anchors = {}
+        for word, senses in content.items() if not others and _is_nested(content) else ():
+            for sense, given in senses.items():
+                if isinstance(given, dict) and "anchors" in given:
+                    words = word_list(given["anchors"], f"{quoted(word)}, sense {quoted(sense)}")
+                    anchors.setdefault(fold(word.strip()), {})[fold(sense.strip())] = words
+        return anchors
+
+
+def json_values(lines: list[str]) -> list[tuple[str, Any]]:
+    """The items of a list, the values of JSON Lines, or the one object, each with its place."""
     try:
         content = json.loads("".join(lines))
     except json.JSONDecodeError as error:
         if error.msg != "Extra data":
             raise SourceError(f"line {error.lineno}: not valid JSON: {error.msg}") from None
-        return _from_json_lines(lines)
+        return list(_json_lines(lines))
     except (ValueError, RecursionError):
         raise SourceError("the JSON is nested too deeply, or has too long a number") from None
     if isinstance(content, list):
-        return (_record(item, f"item {number}") for number, item in enumerate(content, 1))
-    if any(isinstance(value, str) for value in content.values()):
-        return iter([_record(content, "line 1")])
-    return _from_nested(content)
+        return [(f"item {number}", item) for number, item in enumerate(content, 1)]
+    return [("line 1", content)]
 
 
-def _from_json_lines(lines: list[str]) -> Iterator[list[str]]:
+def word_list(given: Any, where: str) -> list[str]:
+    """From a list, or from text with commas, semicolons or bars between the words."""
+    words = re.split("[,;|]", given) if isinstance(given, str) else given
+    if not isinstance(words, list) or not all(isinstance(word, str) for word in words):
+        raise SourceError(f"{where}: expected a list of words")
+    return [_encodable(word) for word in words if word.strip()]
+
+
+def _json_lines(lines: list[str]) -> Iterator[tuple[str, Any]]:
     for number, line in enumerate(lines, 1):
         if line.strip():
             try:
-                record = json.loads(line)
+                yield f"line {number}", json.loads(line)
             except (ValueError, RecursionError):
                 raise SourceError(f"line {number}: not a valid JSON object") from None
-            yield _record(record, f"line {number}")
+
+
+def _from_json(lines: list[str]) -> Iterator[list[str]]:
+    values = json_values(lines)
+    if len(values) == 1 and _is_nested(values[0][1]):
+        return _from_nested(values[0][1])
+    return (_record(value, where) for where, value in values)
+
+
+def _is_nested(content: Any) -> bool:
+    return isinstance(content, dict) and not any(isinstance(v, str) for v in content.values())
 
 
 def _from_nested(content: dict[str, Any]) -> Iterator[list[str]]:
@@ -100,7 +133,7 @@ def _from_nested(content: dict[str, Any]) -> Iterator[list[str]]:
             sentences = given.get("sentences") if isinstance(given, dict) else given
             if not isinstance(sentences, list):
                 raise SourceError(f"{where}: expected a list of sentences")
-            yield from (_texts([word, sense, sentence], where) for sentence in sentences)
+            yield from (texts(_NAMES, [word, sense, sentence], where) for sentence in sentences)
 
 
 def _record(record: Any, where: str) -> list[str]:
@@ -109,12 +142,17 @@ def _record(record: Any, where: str) -> list[str]:
         raise SourceError(f"{where}: expected an object with word, sense and sentence")
     values = list(record.values())
     word, sense, sentence = (values[column] for column in columns)
-    return _texts([word, str(sense) if isinstance(sense, int | float) else sense, sentence], where)
+    sense = str(sense) if isinstance(sense, int | float) else sense
+    return texts(_NAMES, [word, sense, sentence], where)
 
 
-def _texts(values: list[Any], where: str) -> list[str]:
-    for name, value in zip(_NAMES, values):
+def texts(names: list[str], values: list[Any], where: str) -> list[str]:
+    for name, value in zip(names, values):
         if not isinstance(value, str) or not value.strip():
             raise SourceError(f"{where}: the {name} is empty or is not text")
-    # JSON can spell half a surrogate pair, which no request can hold.
-    return [value.strip().encode(errors="replace").decode() for value in values]
+    return list(map(_encodable, values))
+
+
+def _encodable(text: str) -> str:
+    """JSON can spell half a surrogate pair, which no request can hold."""
+    return text.strip().encode(errors="replace").decode()

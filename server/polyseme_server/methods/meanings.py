@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polyseme_server.methods.context import Target, moved_word
-from polyseme_server.methods.sparse_coding import SenseModel, unit
+from polyseme_server.methods.context import Shift, Target
+from polyseme_server.methods.sparse_coding import SenseModel, encode, unit
 
 _SAME_MEANING = 0.25  # The cosine between damped atoms from which they say much the same.
 _NOISE = 0.15  # A meaning weaker than this share of the strongest is dropped.
@@ -65,7 +65,19 @@ def sense_vector(model: SenseModel, target: Target, sense: int) -> np.ndarray:
     if not model.is_identity[0]:
         # What the code leaves unexplained is the word's own: it puts apples ahead of pears.
         meaning = meaning + model.damp(unit(centred) - target.weights @ model.atoms[target.senses])
-    return moved_word(centred, meaning.astype(np.float32), 1.0, model.mean, model.common)
+    # With the direction that damping removed, it lies among words of the word's own frequency.
+    first = model.common[:1]
+    meaning = unit(meaning + first @ unit(centred) @ first)
+    return unit(meaning * np.linalg.norm(centred.astype(np.float64)) + model.mean)
+
+
+def shift_to(model: SenseModel, target: Target, vector: np.ndarray) -> Shift:
+    """The target's code beside that of a unit vector that it became."""
+    after = encode(model, vector[None] * np.linalg.norm(target.vector)).toarray()[0]
+    before = np.zeros_like(after)
+    before[target.senses] = target.weights
+    senses = np.flatnonzero(before + after)
+    return Shift(senses, before[senses], after[senses])
 
 
 def _strength(model: SenseModel, senses: np.ndarray, weights: np.ndarray) -> np.ndarray:

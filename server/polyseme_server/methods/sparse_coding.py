@@ -12,7 +12,6 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from polyseme_server.jit import kernel
-from polyseme_server.primitives import LANES
 from polyseme_server.progress import progress
 
 TRAINING_WORDS = 50_000
@@ -21,6 +20,7 @@ L1_WEIGHT = 0.1
 
 _MAX_SENSES = 30  # Of one word. Only rare, noisy words come near it.
 _TOLERANCE = 0.01  # A code is final when no weight would move by more than this.
+_OUTLIER = 10  # times the median length. The longest word of a real model has two to five.
 _PASSES = 6
 _BATCH = 2048
 
@@ -58,11 +58,12 @@ class SenseModel:
         return np.square(self.damp(self.atoms)).sum(axis=1)
 
     @cached_property
-    def byte_atoms(self) -> tuple[np.ndarray, np.ndarray]:
-        """The damped atoms as int8 rows, which fit in a core's cache, and their (K,) scales."""
-        scales = np.maximum(np.abs(self.damped_atoms).max(axis=1), 1e-6) / 127
-        rows = np.rint(self.damped_atoms / scales[:, None]).astype(np.int8)
-        return np.pad(rows, ((0, 0), (0, -rows.shape[1] % LANES))), scales
+    def usual_specificity(self) -> float:
+        return float(self.specificity.mean()) or 1
+
+    @cached_property
+    def mean_length(self) -> float:
+        return float(np.linalg.norm(self.mean.astype(np.float64)))
 
 
 def unit(rows: np.ndarray) -> np.ndarray:
@@ -86,7 +87,7 @@ def learn_model(
     rows: np.ndarray, atom_count: int, seed: int = 0, atoms: np.ndarray | None = None
 ) -> SenseModel:
     """Learn from a source's (n, d) `training_rows`. Given `atoms` are taken as they are."""
-    used = rows[rows.any(axis=1)]
+    used = _without_outliers(rows[rows.any(axis=1)])
     # The mean of a few words is mostly their meaning, not what all words have in common.
     mean = (used.sum(axis=0, dtype=np.float64) / (len(used) + 10)).astype(np.float32)
     words = _centred(used, mean)
@@ -131,6 +132,12 @@ def reconstruction_cosines(model: SenseModel, rows: np.ndarray, codes: csr_array
 
 def _centred(rows: np.ndarray, mean: np.ndarray) -> np.ndarray:
     return unit(rows - mean) * rows.any(axis=1, keepdims=True)
+
+
+def _without_outliers(rows: np.ndarray) -> np.ndarray:
+    """One huge row would be most of the mean, and all centred words would point away from it."""
+    lengths = np.sqrt(np.einsum("nd,nd->n", rows, rows, dtype=np.float64))
+    return rows[lengths <= _OUTLIER * np.median(lengths)] if len(rows) else rows
 
 
 def _function_words(words: int) -> np.ndarray:

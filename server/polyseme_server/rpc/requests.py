@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from polyseme import METHODS
 from polyseme.v1 import polyseme_pb2 as pb
 from polyseme_server.errors import InvalidRequest, within
 from polyseme_server.rpc.filters import read_filter
@@ -13,14 +14,13 @@ from polyseme_server.rpc.limits import Limits
 from polyseme_server.space.queries import (
     DEFAULT_K,
     ContextInput,
-    Method,
     Query,
     Relation,
     SubsetInput,
     TopDimensions,
 )
 
-_METHODS = {method.value: method for method in Method}
+_METHODS = {number: name for name, number in METHODS.items()}
 
 
 def read_query(message: pb.Query, limits: Limits) -> Query:
@@ -77,7 +77,7 @@ def read_max_rank(message: Any) -> int | None:
     return _positive(message.max_rank, "max_rank") if message.HasField("max_rank") else None
 
 
-def read_method(number: int) -> Method:
+def read_method(number: int) -> str:
     if number not in _METHODS:
         raise InvalidRequest("method", f"there is no method {number}")
     return _METHODS[number]

@@ -13,7 +13,7 @@ from polyseme_server.search.text.languages import ENGLISH
 from polyseme_server.search.words import can_relate, stem
 from polyseme_server.segments.plan import Nearest, Plan
 from polyseme_server.space.contexts import Reading, read_context
-from polyseme_server.space.queries import ContextInput, Method, Remarks
+from polyseme_server.space.queries import DEFAULT_METHOD, ContextInput, Remarks
 from polyseme_server.space.space import Space
 from polyseme_server.space.text import tokenize
 from polyseme_server.store.key_table import MISSING
@@ -88,7 +88,7 @@ class Lexicon:
         if context is None and (len(words) < 2 or space.model.senses is None):
             return None
         around = [*words, *self._words(context or ())]
-        return read_context(space, around, Method.DEFAULT, Remarks())
+        return read_context(space, around, DEFAULT_METHOD, Remarks())
 
     def expansion(
         self, word: str, reading: Reading | None, k: int, max_rank: int | None, asked: set[str]

@@ -1,17 +1,48 @@
 """A word in a context, by any method."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from polyseme_server.errors import InvalidRequest
 from polyseme_server.methods import baselines
-from polyseme_server.methods.context import Context, Contextualized, reweight
+from polyseme_server.methods.context import Context, Contextualized
+from polyseme_server.methods.reweighting import reweight
 from polyseme_server.methods.sparse_coding import unit
-from polyseme_server.space.queries import ContextInput, Method, Remarks
+from polyseme_server.space.queries import DEFAULT_METHOD, ContextInput, Remarks
 from polyseme_server.space.space import Space
-from polyseme_server.space.text import Tokens, tokenize, word_parts
+from polyseme_server.space.text import Tokens, other_number, tokenize, word_parts
 from polyseme_server.store.key_table import MISSING
+
+_ECHO_DISTANCE = 20  # tokens
+
+
+@dataclass(frozen=True)
+class Method:
+    apply: Callable[[Space, int, Context], Contextualized | None]  # None if the context is no help
+    needs_senses: bool = True
+    gives_code: bool = False  # Its vectors are sense codes, and are compared with sense codes.
+    avoids_echoes: bool = False  # The sentence's own words are no neighbors.
+
+
+# By the names of the proto's enum.
+METHODS = {
+    DEFAULT_METHOD: Method(
+        lambda space, rank, context: reweight(space.require_senses(), space.target(rank), context),
+        avoids_echoes=True,
+    ),
+    "sum": Method(
+        lambda space, rank, context: baselines.summed(space.vectors([rank])[0], context),
+        needs_senses=False,
+    ),
+    "product": Method(
+        lambda space, rank, context: baselines.product(
+            space.target(rank), space.summed_code(context.ranks)
+        ),
+        gives_code=True,
+    ),
+}
 
 
 @dataclass
@@ -25,16 +56,9 @@ class Reading:
     remarks: Remarks
 
     def contextualize(self, rank: int) -> Contextualized | None:
-        """None where the context tells nothing. The vector is a sense code for PRODUCT."""
-        space, context = self.space, self._around(rank)
-        if context is None:
-            return None
-        if self.method is Method.SUM:
-            result = baselines.summed(space.vectors([rank])[0], context)
-        elif self.method is Method.PRODUCT:
-            result = baselines.product(space.target(rank), space.summed_code(context.ranks))
-        else:
-            result = reweight(space.require_senses(), space.target(rank), context)
+        """None where the context tells nothing."""
+        context = self.around(rank)
+        result = self.method.apply(self.space, rank, context) if context else None
         self.remarks.context_applied |= result is not None
         return result
 
@@ -43,12 +67,23 @@ class Reading:
         result = self.contextualize(rank)
         return plain_vector(self.space, rank, self.method) if result is None else result.vector
 
-    def source_vector(self, rank: int) -> np.ndarray:
-        """At the length of the word's own, so that it can be standardised. Not for PRODUCT."""
-        own, result = self.space.vectors([rank])[0], self.contextualize(rank)
-        return own if result is None else result.vector * length(own)
+    def echoes(self, target: int) -> list[int]:
+        """The ranks of the words that stand near the target in running text, in either number.
 
-    def _around(self, target: int) -> Context | None:
+        None of them would be said again in its place. A context without the target is only a hint.
+        """
+        if not (self.ordered and self.method.avoids_echoes and (own := self._occurrences(target))):
+            return []
+        distances = _distances(list(range(len(self.tokens.words))), sorted(own))
+        near = np.flatnonzero((distances > 0) & (distances <= _ECHO_DISTANCE)).tolist()
+        ranks = [self.tokens.ranks[at] for at in near]
+        if not self.space.holds_ids:
+            forms = [form for at in near for form in other_number(self.tokens.words[at].lower())]
+            ranks += self.space.find_exact(forms).tolist()
+        return [rank for rank in ranks if rank != MISSING]
+
+    def around(self, target: int) -> Context | None:
+        """The known words other than the target, if there are any."""
         own = self._occurrences(target)
         places, found = [], []
         for at, rank in enumerate(self.tokens.ranks):
@@ -66,7 +101,7 @@ class Reading:
             ranks, vectors = ranks[is_usable], vectors[is_usable]
         if not places:
             return None
-        distances = _distances(places, sorted(own)) if self.ordered and own else None
+        distances = _distances(places, sorted(own)) if self.ordered and own else np.ones_like(ranks)
         return Context(vectors, ranks, distances)
 
     def _occurrences(self, target: int) -> set[int]:
@@ -94,13 +129,14 @@ def _distances(places: list[int], own: list[int]) -> np.ndarray:
 
 
 def read_context(
-    space: Space, context: ContextInput | None, method: Method, remarks: Remarks
+    space: Space, context: ContextInput | None, name: str, remarks: Remarks
 ) -> Reading | None:
     if context is None:
-        if method is not Method.DEFAULT:
+        if name != DEFAULT_METHOD:
             raise InvalidRequest("method", "needs a context")
         return None
-    if method is not Method.SUM:
+    method = METHODS[name]
+    if method.needs_senses:
         space.require_senses()
     if isinstance(context, str):
         return Reading(space, tokenize(context, space), True, method, remarks)
@@ -111,10 +147,11 @@ def read_context(
 
 def plain_vector(space: Space, rank: int, method: Method) -> np.ndarray:
     """The word without context, in the form that the method gives."""
-    if method is Method.PRODUCT:
+    if method.gives_code:
         return unit(space.summed_code([rank]))
     return unit(space.vectors([rank])[0])
 
 
-def length(vector: np.ndarray) -> np.float32:
-    return np.float32(np.linalg.norm(vector.astype(np.float64)))
+def at_length_of(own: np.ndarray, direction: np.ndarray) -> np.ndarray:
+    """A word's new unit vector in the source's units, so that it can be standardised."""
+    return direction * np.float32(np.linalg.norm(own.astype(np.float64)))

@@ -9,9 +9,15 @@ from polyseme_server import filters
 from polyseme_server.errors import InvalidRequest, quoted
 from polyseme_server.methods.meanings import sense_vector
 from polyseme_server.segments.plan import Goal, Nearest, NearestCode, Plan, Ranked
-from polyseme_server.space.contexts import Reading, length, plain_vector, read_context
+from polyseme_server.space.contexts import (
+    METHODS,
+    Reading,
+    at_length_of,
+    plain_vector,
+    read_context,
+)
 from polyseme_server.space.dimensions import open_subset
-from polyseme_server.space.queries import ContextInput, Method, Query, Remarks, SubsetInput
+from polyseme_server.space.queries import ContextInput, Query, Remarks, SubsetInput
 from polyseme_server.space.space import Space
 from polyseme_server.store.matrix import Projection
 
@@ -30,14 +36,20 @@ def plan(
     reading = read_context(space, query.context, query.method, remarks)
     goal: Goal
     ranks: list[int] = []
+    echoes: list[int] = []
     if query.vector is not None:
         goal = _nearest(_given_vector(space, projection, query.vector), projection, query)
     else:
         ranks, vectors = _query_words(space, query, remarks)
-        goal = _goal_of_words(space, query, ranks, vectors, projection, reading, checkpoint)
+        if reading:
+            goal, echoes = _goal_in_context(reading, query, ranks, vectors, projection, checkpoint)
+        else:
+            goal = _goal_of_words(space, query, ranks, vectors, projection)
     if query.exclude:
         ranks += space.resolve_known(query.exclude, remarks).tolist()
     allowed = None if query.allow is None else space.resolve_known(query.allow, remarks)
+    if allowed is None:  # A caller who lists the candidates wants them all ranked.
+        ranks += echoes
     return Plan(goal, query.k, query.max_rank, sorted(set(ranks)), allowed, query.filter)
 
 
@@ -57,21 +69,21 @@ def similarity(
     space: Space,
     pairs: Sequence[tuple[str, str]],
     context: ContextInput | None,
-    method: Method,
+    method: str,
     subset: SubsetInput | None,
     remarks: Remarks,
     checkpoint: Callable[[], None],
 ) -> list[float]:
     """Only a pair's first word is read in the context: moving both would make any two alike."""
-    _check_product_subset(method, subset)
+    _check_subset(method, subset)
     projection = open_subset(space, subset, remarks)
     reading = read_context(space, context, method, remarks)
 
     def point(word: str, field: str, reading: Reading | None) -> np.ndarray:
         (rank,), (own,) = space.resolve_query([word], field, remarks)
-        if method is Method.PRODUCT:
-            return reading.vector(rank) if reading else plain_vector(space, rank, method)
-        vector = projection.direction(reading.source_vector(rank) if reading else own)
+        if METHODS[method].gives_code:
+            return reading.vector(rank) if reading else plain_vector(space, rank, METHODS[method])
+        vector = projection.direction(at_length_of(own, reading.vector(rank)) if reading else own)
         if vector is None:
             raise InvalidRequest(field, f"{quoted(word)} is zero in the subset's dimensions")
         return vector
@@ -98,16 +110,16 @@ def _check_combination(query: Query) -> None:
         raise InvalidRequest("sense", "needs exactly one positive word and no negative one")
     if query.sense is not None and query.context is not None:
         raise InvalidRequest("sense", "give a sense or a context that selects one, not both")
-    if query.method is Method.PRODUCT and not one_word:
+    if METHODS[query.method].gives_code and not one_word:
         raise InvalidRequest(
-            "method", "product needs exactly one positive word and no negative one"
+            "method", f"{query.method} needs exactly one positive word and no negative one"
         )
-    _check_product_subset(query.method, query.subset)
+    _check_subset(query.method, query.subset)
 
 
-def _check_product_subset(method: Method, subset: SubsetInput | None) -> None:
-    if method is Method.PRODUCT and subset is not None:
-        raise InvalidRequest("subset", "product compares sense codes, which have no dimensions")
+def _check_subset(method: str, subset: SubsetInput | None) -> None:
+    if METHODS[method].gives_code and subset is not None:
+        raise InvalidRequest("subset", f"{method} compares sense codes, which have no dimensions")
 
 
 def _query_words(space: Space, query: Query, remarks: Remarks) -> tuple[list[int], np.ndarray]:
@@ -123,29 +135,35 @@ def _query_words(space: Space, query: Query, remarks: Remarks) -> tuple[list[int
     return positive + negative, np.concatenate([wanted, unwanted])
 
 
-def _goal_of_words(
-    space: Space,
+def _goal_in_context(
+    reading: Reading,
     query: Query,
     ranks: list[int],
     vectors: np.ndarray,
     projection: Projection,
-    reading: Reading | None,
     checkpoint: Callable[[], None],
+) -> tuple[Goal, list[int]]:
+    """And the ranks of the context's words that the method rules out as neighbors."""
+    echoes = []
+    for at, rank in enumerate(ranks):
+        if at:
+            checkpoint()
+        if result := reading.contextualize(rank):
+            if reading.method.gives_code:
+                return NearestCode(result.vector), []
+            vectors[at] = at_length_of(vectors[at], result.vector)
+            echoes += reading.echoes(rank)
+    return _nearest(_combined(projection, vectors, query), projection, query), echoes
+
+
+def _goal_of_words(
+    space: Space, query: Query, ranks: list[int], vectors: np.ndarray, projection: Projection
 ) -> Goal:
     own_rank = None
-    if reading and query.method is Method.PRODUCT:
-        if product := reading.contextualize(ranks[0]):
-            return NearestCode(product.vector)
-        own_rank = ranks[0]
-    elif reading:
-        for at, rank in enumerate(ranks):
-            if at:
-                checkpoint()
-            vectors[at] = reading.source_vector(rank)
-    elif query.sense is not None:
+    if query.sense is not None:
         space.check_senses([query.sense], query.senses_version, "sense")
         meaning = sense_vector(space.require_senses(), space.target(ranks[0]), query.sense)
-        vectors[0] = meaning * length(vectors[0])
+        vectors[0] = at_length_of(vectors[0], meaning)
     elif len(ranks) == len(query.positive) == 1:
         own_rank = ranks[0]
     return _nearest(_combined(projection, vectors, query), projection, query, own_rank)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from enum import Enum
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,15 +9,10 @@ import numpy as np
 from polyseme_server.filters import Filter
 
 DEFAULT_K = 10
+DEFAULT_METHOD = "default"
 
 # Running text, or words in no order.
 ContextInput = str | Sequence[str]
-
-
-class Method(Enum):
-    DEFAULT = 0
-    SUM = 1
-    PRODUCT = 2
 
 
 @dataclass
@@ -45,7 +39,7 @@ class Query:
     negative: Sequence[tuple[str, float]] = ()
     vector: np.ndarray | None = None
     context: ContextInput | None = None
-    method: Method = Method.DEFAULT
+    method: str = DEFAULT_METHOD
     sense: int | None = None
     senses_version: str = ""  # as the caller was given it with the sense
     subset: SubsetInput | None = None

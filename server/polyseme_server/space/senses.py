@@ -6,13 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from polyseme_server.errors import InvalidRequest, quoted, within
-from polyseme_server.methods import baselines
-from polyseme_server.methods.context import Contextualized
-from polyseme_server.methods.meanings import Meaning, group_meanings
+from polyseme_server.methods.context import Shift
+from polyseme_server.methods.meanings import Meaning, group_meanings, shift_to
 from polyseme_server.methods.sparse_coding import unit
 from polyseme_server.segments.plan import Plan, TopOfSense
-from polyseme_server.space.contexts import plain_vector, read_context
-from polyseme_server.space.queries import ContextInput, Method, Remarks
+from polyseme_server.space.contexts import METHODS, Reading, plain_vector, read_context
+from polyseme_server.space.queries import ContextInput, Remarks
 from polyseme_server.space.space import Space
 
 _LABEL_WORDS = 5
@@ -41,28 +40,28 @@ def contextualize(
     space: Space,
     word: str,
     context: ContextInput | None,
-    method: Method,
+    method: str,
     all_senses: bool,
     remarks: Remarks,
 ) -> InContext:
     (rank,), _ = space.resolve_query([word], "word", remarks)
     reading = read_context(space, context, method, remarks)
     result = reading.contextualize(rank) if reading else None
-    vector = plain_vector(space, rank, method) if result is None else result.vector
+    vector = plain_vector(space, rank, METHODS[method]) if result is None else result.vector
     if space.model.senses is None and reading:
         return InContext(remarks.resolved[word], vector, [])
 
     model, target = space.require_senses(), space.target(rank)
     if result is None:
-        result = Contextualized(vector, target.senses, target.weights, target.weights)
-    elif method is Method.SUM:
-        result = baselines.senses_of_sum(model, target, vector)
+        shift = Shift(target.senses, target.weights, target.weights)
+    else:
+        shift = result.shift or shift_to(model, target, vector)
     if all_senses:
-        shifts = zip(result.senses.tolist(), result.before.tolist(), result.after.tolist())
+        shifts = zip(shift.senses.tolist(), shift.before.tolist(), shift.after.tolist())
         meanings = [Meaning([sense], before, after) for sense, before, after in shifts]
         meanings.sort(key=lambda meaning: (-meaning.after, -meaning.before))
     else:
-        meanings = group_meanings(model, target, result.senses, result.before, result.after)
+        meanings = group_meanings(model, target, shift.senses, shift.before, shift.after)
     return InContext(remarks.resolved[word], vector, meanings)
 
 
@@ -71,7 +70,7 @@ def discriminate(
     word: str,
     context: ContextInput,
     labels: Sequence[tuple[str, Sequence[ContextInput]]],
-    method: Method,
+    method: str,
     remarks: Remarks,
     checkpoint: Callable[[], None],
 ) -> list[tuple[str, float]]:
@@ -80,28 +79,30 @@ def discriminate(
     if len(labels) < 2:
         raise InvalidRequest("labels", f"at least two are needed, not {len(labels)}")
 
-    def in_context(context: ContextInput, remarks: Remarks) -> np.ndarray:
+    def read(context: ContextInput, remarks: Remarks) -> Reading:
         checkpoint()
         reading = read_context(space, context, method, remarks)
         assert reading
-        return reading.vector(rank)
+        return reading
 
-    def has_known_word(example: ContextInput) -> bool:
-        checkpoint()
-        # Unlike the other methods, a sum is moved by any known word.
-        reading = read_context(space, example, Method.SUM, Remarks())
-        return reading is not None and reading.contextualize(rank) is not None
-
-    asked = in_context(context, remarks)
+    asked = _use(read(context, remarks), rank)
     scores: dict[str, float] = {}
     for number, (name, examples) in enumerate(labels):
         with within(f"labels[{number}]"):
             if not name or name in scores:
                 raise InvalidRequest("name", f"{quoted(name)} is {'repeated' if name else 'empty'}")
             shown = Remarks(skipped=remarks.skipped)
-            total = sum((in_context(example, shown) for example in examples), np.zeros_like(asked))
+            total = sum((_use(read(each, shown), rank) for each in examples), np.zeros_like(asked))
             # A label whose examples are all unknown words would pass for the word's main sense.
-            if not (shown.context_applied or any(map(has_known_word, examples))):
+            if not shown.context_applied and not any(read(e, shown).around(rank) for e in examples):
                 raise InvalidRequest("examples", "none has a known word besides the word itself")
             scores[name] = float(unit(total) @ asked)
     return sorted(scores.items(), key=lambda scored: -scored[1])
+
+
+def _use(reading: Reading, rank: int) -> np.ndarray:
+    """A unit vector for one use of a word. Uses in one sense tend to share a subject, too."""
+    result = reading.contextualize(rank)
+    if result is None:
+        return plain_vector(reading.space, rank, reading.method)
+    return result.vector if result.subject is None else unit(result.vector + result.subject)

@@ -53,3 +53,18 @@ def _uncontracted(word: str) -> str:
 def word_parts(word: str) -> list[str]:
     """The pieces that a phrase such as ice_cream has in running text, without case."""
     return _PART.findall(word.casefold())
+
+
+def other_number(word: str) -> list[str]:
+    """What its singular or plural may be, by the regular English endings. Not for short words."""
+    if len(word) < 4:
+        return []
+    if word.endswith("ies"):
+        return [word[:-1], word[:-3] + "y"]
+    if word.endswith(("ss", "x", "ch", "sh")):
+        return [word + "es"]
+    if word.endswith(("sses", "xes", "ches", "shes")):
+        return [word[:-2]]
+    if word.endswith("s"):
+        return [word[:-1]]
+    return [word + "s", word[:-1] + "ies"] if word.endswith("y") else [word + "s"]

@@ -5,7 +5,7 @@ from contextlib import suppress
 from polyseme_server.errors import UserError
 from polyseme_server.segments.plan import Plan, TopOfDimension
 from polyseme_server.space import dimensions, neighbors, senses
-from polyseme_server.space.queries import Method, Query, Relation, Remarks
+from polyseme_server.space.queries import DEFAULT_METHOD, Query, Relation, Remarks
 from polyseme_server.space.space import Space
 
 
@@ -24,7 +24,7 @@ def warm_up(space: Space) -> None:
         Query([(word, 1)], subset=[0], max_rank=few),
         Query([(word, 1)], context=text),
         Query([(word, 1)], context=words[1:]),
-        Query([(word, 1)], context=words[1:], method=Method.PRODUCT, max_rank=few),
+        Query([(word, 1)], context=words[1:], method="product", max_rank=few),
     ]
     for query in queries:
         with suppress(UserError):  # Not every space can answer each of these.
@@ -33,7 +33,7 @@ def warm_up(space: Space) -> None:
     space.search([Plan(TopOfDimension(0), 100, few)])
     if space.model.senses:
         senses.label(space, 0)
-        senses.contextualize(space, word, words[1:], Method.DEFAULT, False, Remarks())
+        senses.contextualize(space, word, words[1:], DEFAULT_METHOD, False, Remarks())
 
 
 def prepare_to_serve(space: Space) -> None:
