@@ -1,8 +1,10 @@
 """How well Search ranks, and how often Expand gives an opposite.
 
-    python -m benchmarks.search_quality SPACE_DIR [--judged DIR] [--senses FILE] [--wordnet DIR]
+    python -m benchmarks.search_quality SPACE_DIR [--judged DIR ...] [--encoder MODEL] [--signals]
+                                                  [--senses FILE] [--wordnet DIR]
 
 --judged has documents.jsonl, and queries.jsonl with each query's `text` and `relevant` ids.
+--signals also ranks without each of the re-ranker's signals.
 --senses is {word: {sense: {"anchors": [...], "sentences": [...]}}}.
 --wordnet has WordNet's data.* files, as /usr/share/wordnet does.
 A collection is added to the space while this runs.
@@ -15,21 +17,27 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
 import bm25s
 import numpy as np
-from Stemmer import Stemmer
 
 from polyseme_server.readers.documents import Document, DocumentOptions, read_documents
 from polyseme_server.search import expand
-from polyseme_server.search.catalog import add_collection, catalog
+from polyseme_server.search.catalog import Catalog
+from polyseme_server.search.lexicon import Lexicon
 from polyseme_server.search.opposites import LISTED
-from polyseme_server.search.ranking import Search, Signals, rank
+from polyseme_server.search.ranking.search import Search, Weights, rank
+from polyseme_server.search.storage import lifecycle
+from polyseme_server.search.storage.collection import Settings
+from polyseme_server.search.storage.place import Place
+from polyseme_server.search.text import languages
 from polyseme_server.search.words import stem
 from polyseme_server.space.space import Space
+from polyseme_server.space.stored import open_space
 
 K = 10
 NAME = "quality-benchmark"
@@ -38,31 +46,43 @@ _COMMON_WORDS = 50_000
 
 
 @contextmanager
-def indexed(space: Space, documents: Iterable[Document]) -> Iterator[Callable[..., list[str]]]:
+def indexed(
+    space: Space, documents: Iterable[Document], encoder: str | None = None
+) -> Iterator[Callable[..., list[str]]]:
     """Gives a search for ids."""
-    add_collection(space, NAME, documents)
-    stored = catalog(space)
+    place, lexicon = Place(space.folder, NAME), Lexicon(space)
+    lifecycle.create(place, Settings(encoder=encoder), documents)
+    collection = Catalog().get(place)
 
     def search(query: str, **options: Any) -> list[str]:
-        collection = stored.collection(NAME)
-        ranked = rank(space, stored.lexicon, collection, Search(query, K, **options))
-        return [collection.documents.id(number) for number in ranked.hits.rows]
+        found = rank(collection, lexicon, Search(query, K, **options)).found
+        return [collection.log.read(position).id for position in found.positions]
 
     try:
         yield search
     finally:
-        stored.shelf.delete(NAME)
+        place.delete()
 
 
 def bm25(documents: Sequence[Document]) -> Callable[[str], list[str]]:
-    """bm25s with its default settings, English stop words and stemming."""
-    options: dict[str, Any] = {"stemmer": Stemmer("english"), "show_progress": False}
+    """bm25s with its default settings and the language's stemmer, or on runs of characters."""
+    texts = [document.fields["text"] for document in documents]
+    language = languages.recognise(texts[: languages.SAMPLE_TEXTS])
+    stemmer, stop_words = languages.stemmer(language), "en" if language == "en" else None
+
+    def terms(text: str) -> list[str]:
+        if size := {"ja": 2, "th": 3, "zh": 2}.get(language):
+            letters = "".join(text.lower().split())
+            return [letters[at : at + size] for at in range(len(letters))]
+        options = {"return_ids": False, "show_progress": False}
+        return bm25s.tokenize(text, stopwords=stop_words, stemmer=stemmer, **options)[0]
+
     engine = bm25s.BM25()
-    engine.index(bm25s.tokenize([each.text for each in documents], **options), show_progress=False)
+    engine.index(list(map(terms, texts)), show_progress=False)
 
     def search(query: str) -> list[str]:
-        found, _ = engine.retrieve(bm25s.tokenize(query, **options), k=K, show_progress=False)
-        return [documents[number].id for number in found[0]]
+        found, scores = engine.retrieve([terms(query) or [""]], k=K, show_progress=False)
+        return [documents[number].id for number in found[0][scores[0] > 0]]
 
     return search
 
@@ -73,30 +93,24 @@ def ndcg(ids: Sequence[str], relevant: Sequence[str]) -> float:
     )
 
 
-def judged(space: Space, folder: Path) -> None:
+def judged(space: Space, folder: Path, encoder: str | None, by_signal: bool) -> None:
     documents = list(read_documents(folder / "documents.jsonl", DocumentOptions(), []))
     lines = (folder / "queries.jsonl").read_text(encoding="utf-8").splitlines()
     queries = [json.loads(line) for line in lines]
-    # Someone who wants one known document: the first sentence of every fifth is the query.
-    known = [(each.text.split(" . ")[0], each.id) for each in documents[::5] if each.text.strip()]
 
     def show(name: str, search: Callable[[str], list[str]]) -> None:
         gains = [ndcg(search(query["text"]), query["relevant"]) for query in queries]
-        error = np.std(gains) / len(gains) ** 0.5
-        first = np.mean([search(text)[:1] == [id_] for text, id_ in known])
-        print(f"{name:22} nDCG@10 {np.mean(gains):.3f} ± {error:.3f}, own title first {first:.3f}")
+        print(f"  {name:20} {np.mean(gains):.3f} ± {np.std(gains) / len(gains) ** 0.5:.3f}")
 
-    print(f"{len(documents):,} documents, {len(queries)} queries")
+    print(f"{folder.name}: nDCG@10 of {len(queries)} queries in {len(documents):,} documents")
     show("bm25s", bm25(documents))
     with indexed(space, documents) as search:
-        for name, signals in {
-            "our terms": Signals(related=False, topics=0, feedback=0, phrase=0),
-            "+ related words": Signals(topics=0, feedback=0, phrase=0),
-            "+ topics": Signals(feedback=0, phrase=0),
-            "+ feedback": Signals(phrase=0),
-            "+ phrase: default": Signals(),
-        }.items():
-            show(name, lambda query, signals=signals: search(query, signals=signals))
+        show("default", search)
+        for signal in ("closeness", "order", "subject", "feedback") if by_signal else ():
+            show(f"without {signal}", partial(search, weights=Weights(**{signal: 0})))
+    if encoder:
+        with indexed(space, documents, encoder) as search:
+            show("with the encoder", search)
 
 
 def senses(space: Space, path: Path) -> None:
@@ -107,7 +121,7 @@ def senses(space: Space, path: Path) -> None:
         for sense, case in by_sense.items()
     }
     documents = [
-        Document(f"{word} {sense} {number}", text, {})
+        Document(f"{word} {sense} {number}", {"text": text})
         for (word, sense), case in cases.items()
         for number, text in enumerate(case["sentences"])
     ]
@@ -134,8 +148,6 @@ def senses(space: Space, path: Path) -> None:
     with indexed(space, documents) as search:
         show("no context", lambda word, _: search(word))
         show("context in the query", lambda word, context: search(f"{word} {context}"))
-        alone = Signals(related=False)
-        show("context, no related words", lambda w, c: search(w, context=c, signals=alone))
         show("context: default", lambda word, context: search(word, context=context))
 
 
@@ -164,9 +176,8 @@ def read_wordnet(folder: Path) -> tuple[dict[str, set[str]], dict[str, set[str]]
 
 def opposites(space: Space, folder: Path) -> None:
     antonyms, synonyms = read_wordnet(folder)
-    lexicon = catalog(space).lexicon
     words = sorted(word for word in antonyms if word.isalpha())
-    common = {word for word, row in zip(words, lexicon.rows(words)) if 0 <= row < _COMMON_WORDS}
+    common = {word for word, row in zip(words, space.find(words)) if 0 <= row < _COMMON_WORDS}
     pairs = {word: antonyms[word] & common for word in sorted(common) if antonyms[word] & common}
     # Our own list of opposites must not flatter the measure, so its words are counted apart.
     listed = {word for word in pairs if any(stem(w) in LISTED for w in (word, *pairs[word]))}
@@ -174,9 +185,7 @@ def opposites(space: Space, folder: Path) -> None:
     def show(name: str, words: Iterable[str]) -> None:
         counts = []
         for word in words:
-            found = expand.expand(
-                space, lexicon, word, None, expand.DEFAULT_K, expand.DEFAULT_MAX_RANK, lambda: None
-            )
+            found = expand.expand(space, word)
             related = {other.lower() for each in found for other, _ in each.related}
             # Expand gives one form of a word, so any form of an antonym counts.
             has_antonym = bool(set(map(stem, related)) & set(map(stem, pairs[word])) - {stem(word)})
@@ -189,7 +198,7 @@ def opposites(space: Space, folder: Path) -> None:
 
     for name, group in (("not in our list", set(pairs) - listed), ("in our list", listed)):
         with patch.object(
-            lexicon, "without_opposites", lambda _, __, c, k: range(len(c.words))[:k]
+            Lexicon, "_not_opposite", lambda *given: range(len(given[3]))[: given[5]]
         ):
             show(f"{name}, unfiltered", group)
         show(f"{name}, default", group)
@@ -198,14 +207,19 @@ def opposites(space: Space, folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("space", type=Path)
-    measures = {"judged": judged, "senses": senses, "wordnet": opposites}
-    for name in measures:
-        parser.add_argument(f"--{name}", type=Path)
+    parser.add_argument("--judged", type=Path, nargs="+", default=[])
+    parser.add_argument("--encoder")
+    parser.add_argument("--signals", action="store_true")
+    parser.add_argument("--senses", type=Path)
+    parser.add_argument("--wordnet", type=Path)
     args = parser.parse_args()
-    space = Space(args.space)
-    for name, measure in measures.items():
-        if path := getattr(args, name):
-            measure(space, path)
+    space = open_space(args.space)
+    for folder in args.judged:
+        judged(space, folder, args.encoder, args.signals)
+    if args.senses:
+        senses(space, args.senses)
+    if args.wordnet:
+        opposites(space, args.wordnet)
 
 
 if __name__ == "__main__":
