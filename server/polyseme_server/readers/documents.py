@@ -84,6 +84,8 @@ def as_document(record: dict[str, Any], id_field: str, text_fields: Collection[s
 
 def field_text(value: Any) -> str:
     """What is searched in a text field."""
+    if isinstance(value, str):
+        return value
     if isinstance(value, list):
         return "\n".join(map(field_text, value))
     return "" if value is None else value_text(value)

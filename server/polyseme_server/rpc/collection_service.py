@@ -96,10 +96,7 @@ def delete_documents(call: Call, request: pb.DeleteDocumentsRequest) -> pb.Delet
 def get_documents(call: Call, request: pb.GetDocumentsRequest) -> Iterator[pb.GetDocumentsResponse]:
     call.limits.check("batch_size", len(request.ids), "ids")
     collection, room = open_collection(call, request.collection), call.limits.message_bytes - 100
-    positions = {}
-    for position in collection.positions(request.ids):
-        call.checkpoint()
-        positions[collection.log.read(position).id] = position
+    positions = collection.positions(request.ids)
     response, size = pb.GetDocumentsResponse(), 0
     for id_ in request.ids:
         call.checkpoint()

@@ -38,8 +38,8 @@ class Catalog:
     def __init__(self) -> None:
         # Those that callers may choose; None for any, where the caller owns the process.
         self.encoders: Sequence[str] | None = None
-        self._entries: defaultdict[Path, _Entry] = defaultdict(_Entry)
-        self._open: dict[Path, _Entry] = {}  # the last used last
+        self._entries: defaultdict[str, _Entry] = defaultdict(_Entry)
+        self._open: dict[str, _Entry] = {}  # the last used last
         self._lock = threading.Lock()
 
     def allows(self, encoder: str) -> bool:
@@ -47,7 +47,7 @@ class Catalog:
 
     def get(self, place: Place) -> Collection:
         """With every write that has been acknowledged, by whichever process."""
-        path, stamp = place.path, _stamp(place)
+        path, stamp = place.key, _stamp(place)
         if not stamp and not place.exists():
             self._forget(path)
             raise place.missing()
@@ -69,7 +69,7 @@ class Catalog:
         with next_version(place.path, checkpoint) as draft:
             if not place.path.exists():
                 raise place.missing()
-            checked = set(self._entries[place.path].checked)
+            checked = set(self._entries[place.key].checked)
             is_current = seen.folder.path == place.path and seen.folder.is_current()
             current = seen if is_current else Collection(place.path, checked, seen)
             if current.settings != seen.settings or current.is_outdated:
@@ -85,9 +85,9 @@ class Catalog:
 
     def delete(self, place: Place, checkpoint: Checkpoint) -> None:
         place.delete(checkpoint)
-        self._forget(place.path)
+        self._forget(place.key)
 
-    def _forget(self, path: Path) -> None:
+    def _forget(self, path: str) -> None:
         with self._lock:
             self._entries.pop(path, None)
             self._open.pop(path, None)
@@ -108,7 +108,7 @@ def place_of(space: Folder, name: str) -> Place:
 
 
 def _stamp(place: Place) -> object:
-    return manifest_stamp(place.path) or manifest_stamp(place.format_1_path)
+    return manifest_stamp(place.key) or manifest_stamp(place.format_1_path)
 
 
 def _open(place: Place, entry: _Entry) -> tuple[object, Collection]:

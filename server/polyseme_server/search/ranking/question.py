@@ -61,7 +61,7 @@ def ask_like(
     """By the words that the document uses much and few others do. With its position."""
     if not (positions := collection.positions([id_])):
         raise NotFound("like", "document", id_)
-    record = collection.log.read(positions[0])
+    record = collection.log.read(positions[id_])
     text = collection.settings.opening(record)
     uses, words = Counter(collection.analyzer.terms.of(text)), read_words(collection.analyzer, text)
     widening.count(collection, words.main)
@@ -73,7 +73,7 @@ def ask_like(
     question.is_look_up = not shared
     if collection.encoder and text.strip():
         question.vector = vector_of(record).astype(np.float32)
-    return question, positions[0]
+    return question, positions[id_]
 
 
 def _question(

@@ -33,18 +33,17 @@ def _bm25(collection: Collection, words: Words) -> Query:
 
 def _expectations(collection: Collection, main: list[Word]) -> list[Query]:
     """Of a few words, people expect all, then as they typed them, then side by side."""
-    extras = []
-    found = [word for word in main if word.frequency or len(word.forms) > 1 or word.parts]
-    has_others = any(form.reason is not Reason.SAME for w in main for form in w.forms.values())
-    if len(main) > 1 and len(found) == len(main):
-        extras.append(_having_all(collection, main, lambda form: form.reason is not Reason.RELATED))
-    if has_others:
+    if not all(word.frequency or len(word.forms) > 1 or word.parts for word in main):
+        return []
+    extras, scale = [], _PAIR_WEIGHT / sum(word.idf for word in main)
+    if any(form.reason is not Reason.SAME for word in main for form in word.forms.values()):
         extras.append(_having_all(collection, main, lambda form: form.reason is Reason.SAME))
-    total = sum(word.idf for word in main)
+    if len(main) == 1:
+        return extras
     for first, second in itertools.pairwise(main):
-        if first.frequency and second.frequency:
-            extras += _side_by_side(collection, first, second, _PAIR_WEIGHT / total)
-    return extras
+        extras += _side_by_side(collection, first, second, scale)
+    every = _having_all(collection, main, lambda form: form.reason is not Reason.RELATED)
+    return [engine.lifted(every, extras)]
 
 
 def _word_query(collection: Collection, word: Word, scale: float) -> Query:

@@ -1,8 +1,6 @@
 """Why a document was found: its best passage, and the words that answer the query's."""
 
-import itertools
 from collections.abc import Iterable, Iterator
-from operator import not_
 from typing import NamedTuple
 
 import regex
@@ -10,7 +8,7 @@ import regex
 from polyseme_server.search.ranking.words import Form, Word
 from polyseme_server.search.text import segments
 from polyseme_server.search.text.analyzer import Analyzer
-from polyseme_server.search.text.segments import Span
+from polyseme_server.search.text.segments import LONGEST_WORD, Span
 
 SNIPPET_LENGTH = 240  # characters
 
@@ -20,18 +18,7 @@ _SPACE = regex.compile(r"\s+")
 _LAST_SPACE = regex.compile(r"(?r)\s+")
 
 
-class Place(NamedTuple):
-    start: int
-    end: int
-    word: int  # its number in the query
-    form: Form
-
-
-class Passage(NamedTuple):
-    value: float
-    start: int
-    end: int
-    marks: list[int]  # starts and ends in turn, from `start`
+Place = tuple[int, int, int, Form]  # a span, the number of the word that it answers, and how
 
 
 class Explanation(NamedTuple):
@@ -46,6 +33,7 @@ class Explainer:
     def __init__(self, analyzer: Analyzer, words: list[Word]) -> None:
         self._analyzer = analyzer
         self._words = words
+        self._texts = [word.text[:LONGEST_WORD] for word in words]
         self._terms = _terms(words)
         self._answers: dict[str, list[tuple[int, Form]]] = {}  # by term
         for number, word in enumerate(words):
@@ -54,82 +42,69 @@ class Explainer:
         self._parted = [(number, word.parts) for number, word in enumerate(words) if word.parts]
 
     def explain(self, texts: list[str]) -> Explanation:
-        best: dict[int, tuple[float, int, str, Form]] = {}  # by word
+        best: dict[int, tuple[Form, str]] = {}  # by word
         passages = []
         for field, text in enumerate(texts):
             places = self._places(text)
             for start, end, word, form in places:
-                found = form.weight, min(end - start, len(self._words[word].text))
-                if word not in best or found > best[word][:2]:
-                    best[word] = (*found, text[start:end][: segments.LONGEST_WORD], form)
-            passage = self._passage(text, places)
-            passages.append((passage.value, min(len(text), SNIPPET_LENGTH), field, passage))
-        *_, field, (_, start, end, marks) = max(passages)
-        matches = [
-            (self._words[word].text[: segments.LONGEST_WORD], spelling, form)
-            for word, (_, _, spelling, form) in sorted(best.items())
-        ]
-        return Explanation(field, texts[field][start:end], start, marks, matches)
+                if word not in best or form.weight > best[word][0].weight:
+                    best[word] = form, text[start:end][:LONGEST_WORD]
+            value, first, last = self._densest(places)
+            passages.append((value, min(len(text), SNIPPET_LENGTH), field, first, last, places))
+        _, _, field, first, last, places = max(passages)
+        start, end = _around(texts[field], first, last)
+        matches = [(self._texts[n], spelling, form) for n, (form, spelling) in sorted(best.items())]
+        snippet = texts[field][start:end]
+        return Explanation(field, snippet, start, _marks(places, start, end), matches)
 
     def _places(self, text: str) -> list[Place]:
         """In the order of their starts."""
         places: list[Place] = []
         for offset, window in segments.windows(text) if self._words else ():
             if len(places) > _MOST_PLACES:
-                seen = {place.word for place in places}
+                seen = {word for _, _, word, _ in places}
                 unseen = _terms(w for number, w in enumerate(self._words) if number not in seen)
                 if not unseen:
                     break
                 if unseen.isdisjoint(self._analyzer.terms.of(window)):
                     continue
-            tokens = self._find(window, offset, self._terms)
-            places += [
-                Place(start, end, word, form)
-                for start, end, term in tokens
-                for word, form in self._answers.get(term, ())
-            ]
+            tokens = self._analyzer.find(window, self._terms)
+            for start, end, term in tokens:
+                for word, form in self._answers.get(term, ()):
+                    places.append((offset + start, offset + end, word, form))
             for word, parts in self._parted:
-                places += [Place(*span, word, Form()) for span in _in_a_row(tokens, parts)]
+                for start, end in _in_a_row(tokens, parts):
+                    places.append((offset + start, offset + end, word, Form()))
         return sorted(places)
 
-    def _find(self, text: str, offset: int, wanted: set[str]) -> list[tuple[int, int, str]]:
-        chunks, found, at = text.split(), [], 0
-        lacks_them = map(wanted.isdisjoint, map(self._analyzer.terms.__getitem__, chunks))
-        for chunk in itertools.compress(chunks, map(not_, lacks_them)):
-            at = _whole_chunk(text, chunk, at)
-            for start, end, term in self._analyzer.tokens(chunk, wanted):
-                found.append((offset + at + start, offset + at + end, term))
-            at += len(chunk)
-        return found
-
-    def _passage(self, text: str, places: list[Place]) -> Passage:
-        value, first, last = self._densest(places)
-        start, end = _around(text, first, last)
-        marks: list[int] = []
-        for left, right, _, _ in places:
-            if start <= left < end:
-                left, right = left - start, min(right, end) - start
-                if marks and left < marks[-1]:
-                    marks[-1] = max(marks[-1], right)
-                else:
-                    marks += left, right
-        return Passage(value, start, end, marks)
-
     def _densest(self, places: list[Place]) -> tuple[float, int, int]:
-        """The span of a snippet's length whose different words are worth most, and their worth."""
+        """The worth and the span of the passage whose different words are worth most."""
         best = 0.0, 0, 0
-        latest: dict[tuple[int, float], int] = {}  # where each word last started, by its weight
+        inside: dict[int, tuple[int, float]] = {}  # by word: its last start and worth, oldest first
+        value = 0.0
         for start, end, word, form in places:
-            latest[word, form.weight] = start
-            worth: dict[int, float] = {}
-            first = start
-            for (other, weight), seen in latest.items():
-                if end - seen <= SNIPPET_LENGTH or seen == start:
-                    worth[other] = max(worth.get(other, 0), weight * self._words[other].idf)
-                    first = min(first, seen)
-            if (value := sum(worth.values())) > best[0] + 1e-9:
-                best = value, first, end
+            while inside and end - inside[oldest := next(iter(inside))][0] > SNIPPET_LENGTH:
+                value -= inside.pop(oldest)[1]
+            worth, had = form.weight * self._words[word].idf, inside.get(word, (0, 0.0))[1]
+            if worth >= had:
+                inside.pop(word, None)
+                inside[word] = start, worth
+                if (value := value + worth - had) > best[0] + 1e-9:
+                    best = value, next(iter(inside.values()))[0], end
         return best
+
+
+def _marks(places: list[Place], start: int, end: int) -> list[int]:
+    """Starts and ends in turn, in the snippet. Those that overlap are joined."""
+    marks: list[int] = []
+    for left, right, _, _ in places:
+        if start <= left < end:
+            left, right = left - start, min(right, end) - start
+            if marks and left < marks[-1]:
+                marks[-1] = max(marks[-1], right)
+            else:
+                marks += left, right
+    return marks
 
 
 def _terms(words: Iterable[Word]) -> set[str]:
@@ -146,16 +121,6 @@ def _in_a_row(tokens: list[tuple[int, int, str]], parts: tuple[str, ...]) -> Ite
                     begun[had + 1] = first, end
             if whole := begun.pop(len(parts), None):
                 yield whole
-
-
-def _whole_chunk(text: str, chunk: str, at: int) -> int:
-    """Where it next stands by itself."""
-    while True:
-        at = text.index(chunk, at)
-        end = at + len(chunk)
-        if (not at or text[at - 1].isspace()) and (end == len(text) or text[end].isspace()):
-            return at
-        at = end
 
 
 def _around(text: str, first: int, last: int) -> tuple[int, int]:

@@ -22,11 +22,12 @@ from polyseme_server.search.encoder import Encoder, open_encoder
 from polyseme_server.search.storage.engine import Engine
 from polyseme_server.search.storage.log import Log, Record
 from polyseme_server.search.storage.place import KIND
-from polyseme_server.search.storage.values import ID_COLUMN, Fields, text_key
+from polyseme_server.search.storage.values import Fields, text_key
 from polyseme_server.search.storage.vectors import Vectors
 from polyseme_server.search.text.analyzer import analysis_version, analyzer
 from polyseme_server.store.checksums import file_checksum
 from polyseme_server.store.folder import Folder
+from polyseme_server.unicode import normalize
 
 KEPT = "kept"  # A subfolder, since publishing would hash files at the top again on every write.
 LOG, INDEX, ENCODER, VECTORS = "documents.log", "index", "encoder", "vectors"
@@ -126,10 +127,12 @@ class Collection(Documents):
             known = earlier.vectors if earlier and same_log else None
             self.vectors = Vectors(self.directory / VECTORS, self.info["vectors"], self.log, known)
 
-    def positions(self, ids: Sequence[str]) -> list[int]:
-        """Of those that exist."""
-        having = self.engine.holding(ID_COLUMN, list(map(text_key, ids)))
-        return self.engine.earliest(having, len(ids) + 1).positions
+    def positions(self, ids: Sequence[str]) -> dict[str, int]:
+        """Of those that exist. Ids are exact, where the index has them in one normal form."""
+        keys, wanted = [text_key(normalize("NFC", id_)) for id_ in ids], set(ids)
+        having = self.engine.holding(self.fields.column("id", "text"), keys)
+        found = self.engine.earliest(having, self.engine.count(having) + 1).positions
+        return {id_: at for at in found if (id_ := self.log.read(at).id) in wanted}
 
     def frequency(self, term: str) -> int:
         """How many documents have the term, in the text field where most do."""

@@ -6,7 +6,7 @@ import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +20,7 @@ _POSITION = "position"  # in the log
 _SPELLINGS = "spellings"
 _VALUES = "values"  # a JSON object of columns, each with a list of keys
 _FEW_TERMS = 8  # A set of terms reads all their documents, where single ones can skip.
+_JSON = json.JSONEncoder(check_circular=False)
 _WRITER_BYTES = 256 << 20
 _PANIC = "PanicException"  # pyo3 does not export the class, and derives it from BaseException.
 
@@ -33,7 +34,8 @@ class Found(NamedTuple):
 
 
 def all_of(*queries: Query) -> Query:
-    return _boolean(Occur.Must, queries) if queries else Query.all_query()
+    """Without any, every document. The engine's own "all" would give the list of spellings too."""
+    return _boolean(Occur.Must, queries) if queries else Query.exists_query(_POSITION)
 
 
 def any_of(queries: Sequence[Query]) -> Query:
@@ -47,7 +49,7 @@ def best_of(queries: Sequence[Query], others: float = 0.0) -> Query:
 
 
 def none_of(query: Query) -> Query:
-    return Query.boolean_query([(Occur.Must, Query.all_query()), (Occur.MustNot, query)])
+    return Query.boolean_query([(Occur.Must, all_of()), (Occur.MustNot, query)])
 
 
 def lifted(query: Query, extras: Sequence[Query]) -> Query:
@@ -68,6 +70,7 @@ def _boolean(occur: Occur, queries: Sequence[Query]) -> Query:
     return queries[0] if len(queries) == 1 else Query.boolean_query([(occur, q) for q in queries])
 
 
+@cache
 def _text_field(number: int) -> str:
     return f"text{number}"
 
@@ -171,8 +174,11 @@ class EngineWriter:
         for number, text in enumerate(texts):
             document.add_text(_text_field(number), text)
         document.add_text(_SPELLINGS, spellings)
-        document.add_json(_VALUES, json.dumps(columns))
+        document.add_json(_VALUES, _JSON.encode(columns))
         self.writer.add_document(document)
+
+    def add_spellings(self, spellings: str) -> None:
+        self.writer.add_document(tantivy.Document(**{_SPELLINGS: spellings}))
 
     def delete(self, positions: Iterable[int]) -> None:
         for position in positions:

@@ -54,8 +54,13 @@ class Place(NamedTuple):
         return cls(space, name)
 
     @property
+    def key(self) -> str:
+        """Its path as text, which is quicker to make on every call."""
+        return f"{self.space.home}/{COLLECTIONS}/{self.name}"
+
+    @property
     def path(self) -> Path:
-        return self.space.home / COLLECTIONS / self.name
+        return Path(self.key)
 
     @property
     def format_1_path(self) -> Path:

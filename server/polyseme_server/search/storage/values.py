@@ -8,6 +8,7 @@ import json
 import re
 import struct
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, Literal
 
 from polyseme_server.errors import NotFound, SourceError
@@ -18,8 +19,8 @@ MAX_FIELDS = 1000  # different names in a collection; as many nested ones can be
 
 # Text as given; numbers; numbers, booleans and null as JSON; blanks and objects.
 Column = Literal["text", "number", "json", "other"]
+_Keys = tuple[str, list[tuple[Column, str]]]  # with the kind of the value
 OBJECT, BLANK = "object", "blank"  # the keys of "other"
-ID_COLUMN = "id"  # Exact, where filters compare text in one normal form.
 
 _LONGEST_KEY = 500  # Bytes. Longer text is told apart by a hash, and ordered by its start.
 _WHOLE = "(0|[1-9][0-9]{0,18})"  # A leading zero or a twentieth digit makes a code.
@@ -64,14 +65,15 @@ class Fields:
 
     def add(self, id_: str, fields: dict[str, Any]) -> dict[str, list[str]]:
         """Count a document's values, and give its keys by column."""
-        columns: dict[str, list[str]] = {ID_COLUMN: [text_key(id_)]}
+        columns: dict[str, list[str]] = {}
         for path, value in flatten(fields := fields | {"id": id_}):
             if path not in self.counts and not self._admit(path, is_nested=path not in fields):
                 continue
-            kind, keys = _keys(value)
-            self.counts[path][kind] = self.counts[path].get(kind, 0) + 1
+            kinds, number = self.counts[path], self._numbers[path]
+            kind, keys = _keys(value) if isinstance(value, str | dict) else _scalar_keys(value)
+            kinds[kind] = kinds.get(kind, 0) + 1
             for column, key in keys:
-                columns.setdefault(self.column(path, column), []).append(key)
+                columns.setdefault(f"{column}{number}", []).append(key)
         return columns
 
     def _admit(self, path: str, *, is_nested: bool) -> bool:
@@ -119,15 +121,19 @@ def spelled_number(text: str) -> int | float | None:
     return int(text) if text.lstrip("-").isdigit() else float(text)
 
 
-def _keys(value: Any) -> tuple[str, list[tuple[Column, str]]]:
-    kind = kind_of(value)
-    if kind == "object":
-        return kind, [("other", OBJECT)]
-    if kind == "text":
-        if not value:
-            return "null", [("other", BLANK)]
-        if (number := spelled_number(value)) is None:
-            return kind, [("text", text_key(value))]
-        return "numeral", [("text", text_key(value)), ("number", number_key(number))]
-    spelled: tuple[Column, str] = "json", text_key(value_text(value))
-    return kind, [spelled, ("number", number_key(value))] if kind == "number" else [spelled]
+def _keys(value: str | dict[str, Any]) -> _Keys:
+    if isinstance(value, dict):
+        return "object", [("other", OBJECT)]
+    if not value:
+        return "null", [("other", BLANK)]
+    if (number := spelled_number(value)) is None:
+        return "text", [("text", text_key(value))]
+    return "numeral", [("text", text_key(value)), ("number", number_key(number))]
+
+
+@lru_cache(maxsize=1 << 14, typed=True)
+def _scalar_keys(value: float | None) -> _Keys:
+    kind, spelled = kind_of(value), text_key(value_text(value))
+    if value is not None and kind == "number":
+        return kind, [("json", spelled), ("number", number_key(value))]
+    return kind, [("json", spelled)]

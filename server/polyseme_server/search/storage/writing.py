@@ -24,13 +24,15 @@ from polyseme_server.search.storage.log import Log, Record
 from polyseme_server.search.storage.values import Fields
 from polyseme_server.search.storage.vectors import LEAST_INDEXED, write_vectors
 from polyseme_server.search.text import languages
-from polyseme_server.search.text.analyzer import analysis_version, analyzer
+from polyseme_server.search.text.analyzer import Analyzer, analysis_version, analyzer
 from polyseme_server.search.text.segments import windows
 from polyseme_server.store.checksums import file_checksum
 from polyseme_server.store.database import sync
 from polyseme_server.store.publish import Draft
 
 _COMMON_WORDS = 100
+_LEAST_BULK = 5000  # documents, among which one more for their spellings moves no score
+_SPELLED_DOCUMENTS = 32  # One in so many shows which spellings are common.
 _LEAST_WASTE = 16 << 20  # bytes of replaced and deleted documents that are worth a rewrite
 
 
@@ -60,12 +62,11 @@ def write_collection(draft: Draft, settings: Settings, records: Iterable[Record]
 def write_changes(draft: Draft, old: Collection, records: Sequence[Record]) -> int:
     """Gives how many of their ids, which differ, were there before."""
     gone = old.positions([record.id for record in records])
-    gone_ids = {old.log.read(position).id for position in gone}
     added = [record for record in records if record.fields is not None]
-    deletions = [record for record in records if record.fields is None and record.id in gone_ids]
+    deletions = [record for record in records if record.fields is None and record.id in gone]
     draft.info |= old.info | {
         "documents": old.info["documents"] + len(added) - len(gone),
-        "wasted_bytes": old.info["wasted_bytes"] + sum(map(old.log.size, gone)),
+        "wasted_bytes": old.info["wasted_bytes"] + sum(map(old.log.size, gone.values())),
         "api_writes": old.info["api_writes"] + len(added) + len(deletions),
         "recent_vectors": old.info["recent_vectors"] + sum(bool(r.vector) for r in added),
     }
@@ -76,7 +77,7 @@ def write_changes(draft: Draft, old: Collection, records: Sequence[Record]) -> i
         # A collection that starts small shows its language as it grows.
         earlier = old.engine.earliest(all_of(), old.info["documents"] + 1).positions
         draft.info |= _describe(old.settings, stored, earlier + positions)
-    _index(draft, old.settings, stored, positions, gone)
+    _index(draft, old.settings, stored, positions, [*gone.values()])
     return len(gone)
 
 
@@ -130,26 +131,45 @@ def _index(
 ) -> None:
     directory, fields = draft.directory / KEPT, Fields(draft.info["fields"])
     analyse = analyzer(draft.info["language"])
+    bulk = _BulkTerms(analyse) if len(positions) >= _LEAST_BULK else None
     with (
         write_engine(directory / INDEX, len(settings.text_fields)) as engine,
         progress("Indexing", len(positions), " documents") as bar,
     ):
         engine.delete(gone)
-        for position in positions:
+        for number, position in enumerate(positions):
             record = stored.read(position)
-            texts = [[window for _, window in windows(text)] for text in settings.texts(record)]
             try:
                 columns = fields.add(record.id, settings.other_fields(record))
             except SourceError as error:
                 raise SourceError(f"document {quoted(record.id)}: {error}") from None
-            engine.add(
-                position,
-                [" ".join(map(analyse.terms.joined, text)) for text in texts],
-                " ".join([analyse.spellings.joined(window) for text in texts for window in text]),
-                columns,
-            )
-            bar.update()
+            texts, spellings = settings.texts(record), ""
+            if bulk is None or number % _SPELLED_DOCUMENTS == 0:
+                spellings = " ".join(map(analyse.spellings.joined, texts))
+                bar.update(number - bar.n)
+            terms = map(analyse.terms.joined if bulk is None else bulk.joined, texts)
+            engine.add(position, terms, spellings, columns)
+        if bulk is not None:
+            engine.add_spellings(" ".join(bulk.spellings))
     draft.info |= {"fields": fields.counts, "checksums": _checksums(draft)}
+
+
+class _BulkTerms(dict[str, str]):
+    """The terms of many texts, with their spellings gathered once, which halves the work."""
+
+    def __init__(self, analyse: Analyzer) -> None:
+        self._analyse = analyse
+        self.spellings: set[str] = set()
+
+    def __missing__(self, chunk: str) -> str:
+        self.spellings.update(self._analyse.chunk_spellings(chunk))
+        terms = " ".join(self._analyse.chunk_terms(chunk))
+        if len(chunk) <= 30 and len(self) < 1_000_000:
+            self[chunk] = terms
+        return terms
+
+    def joined(self, text: str) -> str:
+        return " ".join([" ".join(map(self.__getitem__, w.split())) for _, w in windows(text)])
 
 
 def _checksums(draft: Draft) -> dict[str, str]:

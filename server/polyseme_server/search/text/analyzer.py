@@ -40,7 +40,7 @@ class Remembered(dict[str, tuple[str, ...]]):
         return itertools.chain.from_iterable(map(self.__getitem__, text.split()))
 
     def joined(self, text: str) -> str:
-        return " ".join(self.of(text))
+        return " ".join([" ".join(self.of(window)) for _, window in segments.windows(text)])
 
 
 class Analyzer:
@@ -49,22 +49,49 @@ class Analyzer:
     def __init__(self, language: str) -> None:
         self.language = language
         self.has_compounds = language in languages.WITH_COMPOUNDS
-        self.terms = Remembered(self._terms)  # by chunk
-        self.spellings = Remembered(self._spellings)  # by chunk: unstemmed, for typos and prefixes
+        self.terms = Remembered(self.chunk_terms)  # by chunk
+        self.spellings = Remembered(
+            self.chunk_spellings
+        )  # by chunk: unstemmed, for typos and prefixes
         self._stemmers = threading.local()
         self._stop_list = _stop_list(language)
 
-    def tokens(self, chunk: str, wanted: set[str]) -> Iterator[tuple[int, int, str]]:
-        """Where the chunk has each of these terms."""
+    def chunk_terms(self, chunk: str) -> tuple[str, ...]:
         if (word := chunk.strip(_PUNCTUATION)).isascii() and word.isalpha():
-            start = chunk.index(word)
-            yield from ((start, start + len(word), t) for t in self.terms[chunk] if t in wanted)
-            return
-        for run in segments.RUN.finditer(chunk):
-            terms, spans = self._run_terms(run)
-            for term, (start, end) in zip(terms, () if wanted.isdisjoint(terms) else spans):
-                if term in wanted:
-                    yield run.start() + start, run.start() + end, term
+            return self.stems(word)
+        runs = segments.RUN.finditer(chunk)
+        return tuple(itertools.chain.from_iterable([self._run_terms(run)[0] for run in runs]))
+
+    def chunk_spellings(self, chunk: str) -> tuple[str, ...]:
+        if (word := chunk.strip(_PUNCTUATION)).isascii() and word.isalpha():
+            found = [word.lower()] if len(word) <= LONGEST_WORD else []
+        else:
+            # In the other scripts, runs of characters serve for prefixes and slips.
+            compounds = (run[0] for run in segments.RUN.finditer(chunk) if run["compound"])
+            words = [word for compound in compounds for word, _ in _words(compound)]
+            found = [self.spelling(word) for word in words if len(word) <= LONGEST_WORD]
+        if self.has_compounds:
+            found += [ENDING + word[::-1] for word in found if len(word) > 6]
+        return tuple(found)
+
+    def find(self, text: str, wanted: set[str]) -> list[tuple[int, int, str]]:
+        """Where the text has each of these terms."""
+        chunks, found, at = text.split(), [], 0
+        if self.language == languages.ENGLISH:  # Its stemmer keeps a word's first letter.
+            firsts = "".join([term[:1] for term in wanted])
+            firsts += firsts.upper()
+            chunks = [c for c in chunks if c[0] in firsts or not (c.isalpha() and c.isascii())]
+        for chunk, terms in zip(chunks, map(self.terms.__getitem__, chunks)):
+            if wanted.isdisjoint(terms):
+                continue
+            at = segments.next_chunk(text, chunk, at)
+            if chunk.isalpha() and chunk.isascii():
+                found.append((at, at + len(chunk), terms[0]))
+            else:
+                tokens = self._tokens(chunk, wanted)
+                found += [(at + start, at + end, term) for start, end, term in tokens]
+            at += len(chunk)
+        return found
 
     def stems(self, word: str) -> tuple[str, ...]:
         """Stemmers need accents and people leave them out, so a word may have two or three."""
@@ -90,6 +117,13 @@ class Analyzer:
         word = lowered(word[:LONGEST_WORD], self.language).replace("’", "'")
         return self._stop_list(word)
 
+    def _tokens(self, chunk: str, wanted: set[str]) -> Iterator[tuple[int, int, str]]:
+        for run in segments.RUN.finditer(chunk):
+            terms, spans = self._run_terms(run)
+            for term, (start, end) in zip(terms, () if wanted.isdisjoint(terms) else spans):
+                if term in wanted:
+                    yield run.start() + start, run.start() + end, term
+
     def _run_terms(self, run: regex.Match[str]) -> tuple[list[str], Iterable[Span]]:
         text = run[0]
         if run.lastgroup == "ideographic":
@@ -99,24 +133,6 @@ class Analyzer:
             return [text[start:end] for start, end in spans], spans
         found = [(term, span) for word, span in _words(text) for term in self.stems(word)]
         return [term for term, _ in found], [span for _, span in found]
-
-    def _terms(self, chunk: str) -> tuple[str, ...]:
-        if (word := chunk.strip(_PUNCTUATION)).isascii() and word.isalpha():
-            return self.stems(word)
-        runs = segments.RUN.finditer(chunk)
-        return tuple(itertools.chain.from_iterable([self._run_terms(run)[0] for run in runs]))
-
-    def _spellings(self, chunk: str) -> tuple[str, ...]:
-        if (word := chunk.strip(_PUNCTUATION)).isascii() and word.isalpha():
-            words = [word]
-        else:
-            # In the other scripts, runs of characters serve for prefixes and slips.
-            compounds = (run[0] for run in segments.RUN.finditer(chunk) if run["compound"])
-            words = [word for compound in compounds for word, _ in _words(compound)]
-        found = [self.spelling(word) for word in words if len(word) <= LONGEST_WORD]
-        if self.has_compounds:
-            found += [ENDING + word[::-1] for word in found if len(word) > 6]
-        return tuple(found)
 
     def _numerals(self, number: str) -> tuple[str, ...]:
         if self.language != languages.ENGLISH and _THOUSANDS.fullmatch(number):

@@ -35,15 +35,25 @@ _LAST_SPACE = regex.compile(r"(?r)\s")
 Span = tuple[int, int]
 
 
-def windows(text: str) -> Iterator[tuple[int, str]]:
+def windows(text: str) -> list[tuple[int, str]]:
     """A long text in pieces that end at a space if they have one, each with its offset."""
-    start = 0
+    found, start = [], 0
     while len(text) - start > _WINDOW:
         space = _LAST_SPACE.search(text, start, start + _WINDOW)
         end = space.end() if space else start + _WINDOW
-        yield start, text[start:end]
+        found.append((start, text[start:end]))
         start = end
-    yield start, text[start:]
+    return [*found, (start, text[start:])]
+
+
+def next_chunk(text: str, chunk: str, at: int) -> int:
+    """Where it next stands by itself."""
+    while True:
+        at = text.index(chunk, at)
+        end = at + len(chunk)
+        if (not at or text[at - 1].isspace()) and (end == len(text) or text[end].isspace()):
+            return at
+        at = end
 
 
 def parts(compound: str) -> list[Span]:
