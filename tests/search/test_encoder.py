@@ -8,7 +8,7 @@ import pytest
 
 from polyseme_server.rpc.access import Access
 from polyseme_server.search import encoder
-from polyseme_server.search.storage import vectors
+from polyseme_server.search.storage import writing
 from production.harness import Code, refusal
 from support import serving
 
@@ -75,7 +75,7 @@ def test_serves_from_its_own_copy_of_the_model(space, client, tmp_path, monkeypa
 
 @needs_hub
 def test_an_index_and_recent_vectors_answer_together(space, client, command, monkeypatch):
-    monkeypatch.setattr(vectors, "LEAST_INDEXED", 100)
+    monkeypatch.setattr(writing, "_LEAST_INDEXED", 100)
     client.upsert_documents({"id": n, "text": f"Cannot log in, case {n}"} for n in range(250))
     command("index", space / "collections/help", space, "--name", "help", "--replace")
     assert list(space.rglob("vectors/columns.npy"))

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from polyseme import AsyncClient, InvalidArgumentError, NotFoundError
+from polyseme_server.search.storage import writing
 
 NOTES = {
     "clinic": "The physician examined her and wrote a prescription.",
@@ -213,6 +214,16 @@ def test_prefix_completes_the_last_word(library, index):
     assert ids("wireless mo") == ["4", "0"]
     assert library.search("sku-12", name, prefix=True).total == 40
     assert library.search("keyb", name, prefix=True)[0].matches[0][1::2] == ("keyboard", "prefix")
+
+
+def test_a_bulk_of_documents_keeps_its_spellings_through_deletions(library, index, monkeypatch):
+    monkeypatch.setattr(writing, "_LEAST_BULK", 3)
+    name = index(["a mouse", "a keyboard", "two keyboards", "the keyboard"])
+    library.delete_documents([1], name)
+    assert library.search("keybaord", name).ids == library.search("keyb", name, prefix=True).ids
+    assert library.search("keybaord", name).ids == ["2", "3"]
+    assert library.search("", name, filters={"id": {"$ne": "0"}}).ids == ["2", "3"]
+    assert library.search("", name).total == 3
 
 
 @pytest.fixture(scope="module")

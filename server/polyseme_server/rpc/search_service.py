@@ -160,10 +160,14 @@ def _add_hits(
     settings, (positions, scores, _) = collection.settings, ranked.found
     explainer, names = Explainer(collection.analyzer, ranked.words), [*settings.text_fields]
     room = call.limits.message_bytes - response.ByteSize() - _FRAMING_BYTES
+    unpaced = 0  # characters
     for position, score in zip(positions, scores):
-        call.checkpoint()
         record = collection.log.read(position)
-        field, snippet, start, marks, matches = explainer.explain(settings.texts(record))
+        texts = settings.texts(record)
+        if (unpaced := unpaced + sum(map(len, texts)) + 500) > 20_000:
+            call.checkpoint()
+            unpaced = 0
+        field, snippet, start, marks, matches = explainer.explain(texts)
         others = settings.other_fields(record)
         fields = _JSON.encode(others) if others else "{}"
         # One document's huge fields must not crowd out the snippets of those after it.

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from polyseme_server.errors import SourceError, quoted
-from polyseme_server.methods.sparse_coding import unit
 from polyseme_server.readers.messages import import_extra, library_errors, naming
 from polyseme_server.store.checksums import file_checksum
 
@@ -79,7 +78,7 @@ class Encoder:
         ((found,),) = self._session.run([self._output], {n: given[n] for n in self._inputs})
         if found.ndim == 2:  # (tokens, width)
             found = found[0] if self._pools_first else found.mean(axis=0)
-        return unit(found)
+        return np.asarray(found / (np.linalg.norm(found) or 1), np.float32)
 
 
 _open: dict[str, Encoder] = {}  # by revision, since many collections have copies of one model

@@ -144,9 +144,10 @@ class Lexicon:
         They tell of the words' subject, and little of their grammar.
         """
         vectors, model = self._vectors(words), self._space.model.senses
-        is_known = vectors.any(axis=1, keepdims=True)
-        points = model.damp(unit(vectors - model.mean)) if model else self._points(vectors)
-        return unit(weights @ (unit(points) * is_known))
+        is_known = vectors.any(axis=1)
+        points = model.damp(vectors - model.mean) if model else self._points(vectors)
+        points *= (is_known / (np.sqrt(np.vecdot(points, points)) + 1e-30))[:, None]
+        return unit(weights @ points)
 
     def sense(self, context: ContextInput, query: Sequence[str]) -> np.ndarray | None:
         """What a context tells beyond the query, as a subject; None if it adds no known word."""

@@ -11,7 +11,7 @@ from polyseme_server.search.lexicon import Lexicon
 from polyseme_server.search.ranking import widening
 from polyseme_server.search.ranking.words import Words, read_words
 from polyseme_server.search.storage.collection import Collection
-from polyseme_server.search.storage.vectors import vector_of
+from polyseme_server.search.storage.log import vector_of
 from polyseme_server.search.words import check_word_count
 from polyseme_server.space.queries import ContextInput
 
@@ -81,5 +81,5 @@ def _question(
 ) -> Question:
     is_spoken = lexicon.speaks(collection.info["language"], collection.info["common_words"])
     sense = None if context is None else lexicon.sense(context, [w.text for w in words.main])
-    is_look_up = len(words.main) <= _LOOK_UP_WORDS
+    is_look_up = sum(not word.continues for word in words.main) <= _LOOK_UP_WORDS
     return Question(words, is_look_up, lexicon, is_spoken, sense if is_spoken else None)

@@ -16,7 +16,7 @@ from polyseme_server.search.ranking.words import Word
 from polyseme_server.search.storage import conditions, engine
 from polyseme_server.search.storage.collection import Collection
 from polyseme_server.search.storage.engine import Found
-from polyseme_server.search.storage.vectors import vector_of
+from polyseme_server.search.storage.log import vector_of
 from polyseme_server.space.queries import ContextInput
 
 DEPTH = 50  # The documents that are re-ranked. It is fixed, so that the order does not depend on k.

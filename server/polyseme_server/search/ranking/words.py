@@ -36,6 +36,7 @@ class Word:
     slop: int = 0  # with at most this many others among them.
     place: int = 0  # among the query's words, stop words too
     weight: float = 1.0
+    continues: bool = False  # It is a later part of a compound.
     # Filled in from the collection:
     frequency: int = 0  # how many documents have the word itself
     idf: float = 0.0
@@ -62,7 +63,9 @@ def read_words(analyzer: Analyzer, query: str, *, keep_last: bool = False) -> Wo
     hints: list[Word] = []
     for run in segments.RUN.finditer(query):
         if run.lastgroup == "compound":
-            found += _compound_words(analyzer, run[0], hints)
+            found += (parts := _compound_words(analyzer, run[0], hints))
+            for part in parts[1:]:
+                part.continues = True
         elif run.lastgroup == "ideographic":
             found += _ideographic_words(run[0], hints)
         else:

@@ -12,7 +12,7 @@ Every write publishes a new version, whose files are hard links to the last one'
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -23,11 +23,13 @@ from polyseme_server.search.storage.engine import Engine
 from polyseme_server.search.storage.log import Log, Record
 from polyseme_server.search.storage.place import KIND
 from polyseme_server.search.storage.values import Fields, text_key
-from polyseme_server.search.storage.vectors import Vectors
 from polyseme_server.search.text.analyzer import analysis_version, analyzer
 from polyseme_server.store.checksums import file_checksum
 from polyseme_server.store.folder import Folder
 from polyseme_server.unicode import normalize
+
+if TYPE_CHECKING:
+    from polyseme_server.search.storage.vectors import Vectors
 
 KEPT = "kept"  # A subfolder, since publishing would hash files at the top again on every write.
 LOG, INDEX, ENCODER, VECTORS = "documents.log", "index", "encoder", "vectors"
@@ -122,10 +124,13 @@ class Collection(Documents):
         self.encoder: Encoder | None = None
         self.vectors: Vectors | None = None
         if self.settings.encoder:
+            from polyseme_server.search.storage import vectors  # needs FAISS and numba
+
             self.encoder = open_encoder(self.directory / ENCODER, self.settings.encoder_revision)
             same_log = earlier and earlier.info["lineage"] == self.info["lineage"]
             known = earlier.vectors if earlier and same_log else None
-            self.vectors = Vectors(self.directory / VECTORS, self.info["vectors"], self.log, known)
+            built = self.info["vectors"]
+            self.vectors = vectors.Vectors(self.directory / VECTORS, built, self.log, known)
 
     def positions(self, ids: Sequence[str]) -> dict[str, int]:
         """Of those that exist. Ids are exact, where the index has them in one normal form."""

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from polyseme_server.errors import AlreadyExists, Busy, StoreError, UserError, quoted
-from polyseme_server.parallel import map_in_order
 from polyseme_server.readers.documents import Document
 from polyseme_server.search.encoder import Encoder, fetch_encoder, open_encoder
 from polyseme_server.search.storage.collection import (
@@ -20,9 +19,8 @@ from polyseme_server.search.storage.collection import (
     Settings,
 )
 from polyseme_server.search.storage.format_1 import read_format_1
-from polyseme_server.search.storage.log import Record
+from polyseme_server.search.storage.log import PRECISION, Record
 from polyseme_server.search.storage.place import KIND, Checkpoint, Place, next_version
-from polyseme_server.search.storage.vectors import PRECISION
 from polyseme_server.search.storage.writing import write_changes, write_collection
 from polyseme_server.store.folder import read_manifest
 from polyseme_server.store.publish import Draft, locked, publish, unpublish
@@ -114,6 +112,7 @@ def encoded(
     records = itertools.starmap(Record, documents)
     if not encoder:
         return records
+    from polyseme_server.parallel import map_in_order  # needs FAISS
 
     def encode(some: list[Record]) -> list[Record]:
         vectors = (encoder.encode(settings.opening(record)).astype(PRECISION) for record in some)

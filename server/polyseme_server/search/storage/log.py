@@ -17,7 +17,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
+import numpy as np
+
 from polyseme_server.errors import StoreError
+
+PRECISION = "<f2"
 
 _HEADER = struct.Struct("<III")
 _USUAL_RECORD = 2048  # bytes
@@ -28,7 +32,11 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators
 class Record(NamedTuple):
     id: str
     fields: Any  # a dict; None for a deletion
-    vector: bytes = b""
+    vector: bytes = b""  # of length 1, or zero for a document without text
+
+
+def vector_of(record: Record) -> np.ndarray:
+    return np.frombuffer(record.vector, PRECISION)
 
 
 class Log:

@@ -13,19 +13,11 @@ from polyseme_server.indexes.index import Index, open_index
 from polyseme_server.indexes.index_build import write_index
 from polyseme_server.indexes.scan import View
 from polyseme_server.indexes.selection import NO_ROWS, Selection
-from polyseme_server.search.storage.log import Log, Record
+from polyseme_server.search.storage.log import PRECISION, Log, vector_of
 from polyseme_server.store.folder import Data
 from polyseme_server.store.matrix import Matrix, blocks, learn_scale, write_columns
 from polyseme_server.store.memory import MemoryDraft
 from polyseme_server.store.publish import Draft
-
-LEAST_INDEXED = 10_000  # Fewer are loaded in a tenth of a second, and scanned in a millisecond.
-PRECISION = "<f2"
-
-
-def vector_of(record: Record) -> np.ndarray:
-    """Of length 1, or zero for a document without text."""
-    return np.frombuffer(record.vector, PRECISION)
 
 
 class _Segment:
@@ -70,10 +62,8 @@ class Vectors:
         self._recent.append(_Segment(draft))
 
 
-def write_vectors(directory: Path, log: Log, positions: list[int]) -> dict[str, Any] | None:
-    """Gives what opens the built segment; None if there are too few for one."""
-    if len(positions) < LEAST_INDEXED:
-        return None
+def write_vectors(directory: Path, log: Log, positions: list[int]) -> dict[str, Any]:
+    """Gives what opens the built segment."""
     draft = Draft(directory.parent)
     draft.directory = directory
     directory.mkdir()

@@ -22,7 +22,6 @@ from polyseme_server.search.storage.collection import (
 from polyseme_server.search.storage.engine import all_of, write_engine
 from polyseme_server.search.storage.log import Log, Record
 from polyseme_server.search.storage.values import Fields
-from polyseme_server.search.storage.vectors import LEAST_INDEXED, write_vectors
 from polyseme_server.search.text import languages
 from polyseme_server.search.text.analyzer import Analyzer, analysis_version, analyzer
 from polyseme_server.search.text.segments import windows
@@ -31,6 +30,7 @@ from polyseme_server.store.database import sync
 from polyseme_server.store.publish import Draft
 
 _COMMON_WORDS = 100
+_LEAST_INDEXED = 10_000  # Fewer vectors load in a fraction of a second, and scan in a millisecond.
 _LEAST_BULK = 5000  # documents, among which one more for their spellings moves no score
 _SPELLED_DOCUMENTS = 32  # One in so many shows which spellings are common.
 _LEAST_WASTE = 16 << 20  # bytes of replaced and deleted documents that are worth a rewrite
@@ -46,6 +46,7 @@ def write_collection(draft: Draft, settings: Settings, records: Iterable[Record]
         "wasted_bytes": 0,
         "lineage": draft.version,  # Versions that share it have one log.
         "api_writes": 0,
+        "vectors": None,
         "recent_vectors": 0,
         "fields": {},
         "checksums": {},
@@ -53,9 +54,12 @@ def write_collection(draft: Draft, settings: Settings, records: Iterable[Record]
     stored, positions = _append(draft, records)
     draft.info |= {"documents": len(positions), **_describe(settings, stored, positions)}
     draft.info["language"] = draft.info["best_language"]
-    if settings.encoder:
+    if settings.encoder and len(positions) >= _LEAST_INDEXED:
+        from polyseme_server.search.storage.vectors import write_vectors  # needs FAISS and numba
+
         draft.info["vectors"] = write_vectors(draft.directory / KEPT / VECTORS, stored, positions)
-        draft.info["recent_vectors"] = 0 if draft.info["vectors"] else len(positions)
+    elif settings.encoder:
+        draft.info["recent_vectors"] = len(positions)
     _index(draft, settings, stored, positions, [])
 
 
@@ -86,7 +90,7 @@ def needs_rewriting(info: dict[str, Any]) -> bool:
     return bool(
         info["language"] != info["best_language"]
         or info["wasted_bytes"] > max(info["log_bytes"] // 2, _LEAST_WASTE)
-        or info["recent_vectors"] > max(info["documents"] // 8, LEAST_INDEXED)
+        or info["recent_vectors"] > max(info["documents"] // 8, _LEAST_INDEXED)
     )
 
 

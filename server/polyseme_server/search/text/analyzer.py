@@ -50,9 +50,7 @@ class Analyzer:
         self.language = language
         self.has_compounds = language in languages.WITH_COMPOUNDS
         self.terms = Remembered(self.chunk_terms)  # by chunk
-        self.spellings = Remembered(
-            self.chunk_spellings
-        )  # by chunk: unstemmed, for typos and prefixes
+        self.spellings = Remembered(self.chunk_spellings)  # unstemmed, for typos and prefixes
         self._stemmers = threading.local()
         self._stop_list = _stop_list(language)
 
@@ -80,7 +78,11 @@ class Analyzer:
         if self.language == languages.ENGLISH:  # Its stemmer keeps a word's first letter.
             firsts = "".join([term[:1] for term in wanted])
             firsts += firsts.upper()
-            chunks = [c for c in chunks if c[0] in firsts or not (c.isalpha() and c.isascii())]
+            chunks = [
+                chunk
+                for chunk in chunks
+                if chunk[0] in firsts or not (chunk.isalpha() and chunk.isascii())
+            ]
         for chunk, terms in zip(chunks, map(self.terms.__getitem__, chunks)):
             if wanted.isdisjoint(terms):
                 continue
