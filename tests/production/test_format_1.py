@@ -3,6 +3,7 @@
 import json
 import shutil
 import tarfile
+from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -10,6 +11,7 @@ import numpy as np
 import pytest
 
 from oracle import assert_ranking, standardized, unit
+from production.harness import mounted
 from support import make_space, run_command, serving
 
 
@@ -83,8 +85,25 @@ def test_its_collection(stored):
     assert_finds_documents(stored.client, stored.documents)
 
 
+@pytest.mark.parametrize("is_read_only", [False, True])
+def test_every_document_and_field_of_its_collection(stored, tmp_path, is_read_only):
+    path = shutil.copytree(stored.path, tmp_path / "space")
+    shutil.rmtree(path / "collections", ignore_errors=True)  # An earlier search has converted it.
+    with ExitStack() as stack:
+        if is_read_only:
+            path = stack.enter_context(mounted(tmp_path / "ro", "--bind", "-o", "ro", path))
+        client = stack.enter_context(serving(path))
+        assert client.get_documents(each["id"] for each in stored.documents) == stored.documents
+        if not is_read_only:
+            client.delete_documents([stored.documents[0]["id"]])
+            assert_finds_documents(client, stored.documents[1:])
+            client.delete_collection("notes")
+            assert client.describe().collections == []
+
+
 def test_replacing_it_carries_over_what_it_stores(stored, tmp_path):
     path = shutil.copytree(stored.path, tmp_path / "space")
+    shutil.rmtree(path / "collections", ignore_errors=True)
     make_space(path, stored.words[:400], stored.rows[:400], senses=0, replace=True)
     with serving(path) as client:
         assert {each.name: each.dimensions for each in client.list_subsets()} == stored.subsets

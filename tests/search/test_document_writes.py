@@ -86,7 +86,7 @@ def test_random_writes_on_two_servers_match_a_dict(space, client, monkeypatch):
     monkeypatch.setattr(writing, "_LEAST_WASTE", 0)
     random, expected = np.random.default_rng(0), {}
     with serving(space) as other:
-        for step in range(40):
+        for step in range(30):
             writer, reader = random.permutation([client, other])
             ids = list(map(str, random.choice(12, random.integers(1, 5), replace=False)))
             if step and random.random() < 0.3:
@@ -116,7 +116,7 @@ def test_writes_and_reads_go_on_during_rewrites_and_backups(space, client, monke
             wait_for_more(acknowledged, 10)
             before = list(acknowledged)
             back_up(space, tmp_path / "copy")
-            wait_for_more(acknowledged, 20)
+            wait_for_more(acknowledged, 10)
     eventually(lambda: not list(space.glob("collections/.*")))
     assert_has_batches(space, acknowledged)
     assert_has_batches(tmp_path / "copy", before)

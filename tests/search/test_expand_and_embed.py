@@ -127,18 +127,13 @@ def test_a_source_sorted_by_spelling_is_expanded_from_end_to_end(tmp_path, monke
 
 
 def test_no_obscene_word_is_added_to_a_clean_one(tmp_path):
-    rows = [
-        [1, 0.1, 0, 0],
-        [1, 0, 0.1, 0],
-        [1, 0, 0, 0.1],
-        [1, 0.1, 0.1, 0],
-        [0, 1, 0, 0],
-        [0, 0, 1, 0],
-    ]
-    words = ["teen", "porn", "youth", "slut", "cat", "sea"]
+    rows = [[1, 0, 0, 0], [1, 0.2, 0, 0], [1, 0, 0.1, 0], [1, 0.2, 0, 0.1], [1, 0.2, 0.05, 0]]
+    rows += [[0, 1, 0, 0], [0, 0, 1, 0]]
+    words = ["teen", "porn", "youth", "slut", "blonde", "cat", "sea"]
     with serving(make_space(tmp_path / "space", words, rows, senses=0)) as client:
         assert related(client, "teen") == {"youth"}
         assert "slut" in related(client, "porn")
+        assert "slut" not in related(client, "porn cat")
         client.create_collection("notes")
         client.upsert_documents({"id": word, "text": word} for word in ("porn", "youth", "slut"))
         assert client.search("teen").ids == ["youth"]

@@ -44,7 +44,7 @@ GERMAN = [
         ("usa", "Made in the U.S.A.", "Made in Spain"),
         ("coffee", "I ☕️coffee", "I like tea"),
         ("file", "A ﬁle", "A pile"),
-        ("f" * 70, "Checksum " + "F" * 70, "Checksum " + "f" * 69 + "e"),
+        pytest.param("f" * 70, "Sum " + "F" * 70, "Sum " + "f" * 69 + "e", id="checksum"),
     ],
 )
 def test_finds(library, index, query, first, other):

@@ -20,7 +20,7 @@ MAX_COLLECTIONS = 10_000
 
 
 def open_collection(call: Call, name: str) -> Collection:
-    return call.registry.collections.get(place_of(call.space.folder, name))
+    return call.registry.collections.get(place_of(call.space.folder, name), call.checkpoint)
 
 
 def create_collection(
@@ -54,7 +54,7 @@ def describe_collection(
 ) -> pb.DescribeCollectionResponse:
     place = place_of(call.space.folder, request.collection)
     return pb.DescribeCollectionResponse(
-        collection=_info(place, call.registry.collections.get(place))
+        collection=_info(place, call.registry.collections.get(place, call.checkpoint))
     )
 
 
@@ -69,7 +69,7 @@ def delete_collection(
 def upsert_documents(call: Call, request: pb.UpsertDocumentsRequest) -> pb.UpsertDocumentsResponse:
     call.limits.check("batch_size", len(request.documents_json), "documents")
     place, catalog = place_of(call.space.folder, request.collection), call.registry.collections
-    collection, records = catalog.get(place), []
+    collection, records = catalog.get(place, call.checkpoint), []
     documents = _read_documents(request.documents_json, collection.settings)
     for record in lifecycle.encoded(documents, collection.settings, collection.encoder):
         call.checkpoint()
@@ -84,7 +84,7 @@ def upsert_documents(call: Call, request: pb.UpsertDocumentsRequest) -> pb.Upser
 def delete_documents(call: Call, request: pb.DeleteDocumentsRequest) -> pb.DeleteDocumentsResponse:
     call.limits.check("batch_size", len(request.ids), "ids")
     place, catalog = place_of(call.space.folder, request.collection), call.registry.collections
-    collection, ids = catalog.get(place), list(dict.fromkeys(request.ids))
+    collection, ids = catalog.get(place, call.checkpoint), list(dict.fromkeys(request.ids))
     if not collection.positions(ids):
         return pb.DeleteDocumentsResponse()
     records = [Record(id_, None) for id_ in ids]

@@ -45,7 +45,7 @@ class Catalog:
     def allows(self, encoder: str) -> bool:
         return self.encoders is None or encoder in self.encoders
 
-    def get(self, place: Place) -> Collection:
+    def get(self, place: Place, checkpoint: Checkpoint = lambda: None) -> Collection:
         """With every write that has been acknowledged, by whichever process."""
         path, stamp = place.key, _stamp(place)
         if not stamp and not place.exists():
@@ -56,11 +56,15 @@ class Catalog:
             entry = self._open[path] = self._entries[path]
             if len(self._open) > _MOST_OPEN:
                 self._open.pop(next(iter(self._open))).collection = None
-        with entry.opening:
+        while not entry.opening.acquire(timeout=0.01):  # Another call may be indexing it again.
+            checkpoint()
+        try:
             if not (collection := entry.collection) or entry.stamp != stamp:
                 stamp, collection = _open(place, entry)
                 entry.collection, entry.stamp = collection, stamp
             return collection
+        finally:
+            entry.opening.release()
 
     def write(
         self, place: Place, records: Sequence[Record], seen: Collection, checkpoint: Checkpoint

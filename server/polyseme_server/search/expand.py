@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from polyseme_server.search.lexicon import Lexicon
-from polyseme_server.search.words import check_word_count, content_words, stem
+from polyseme_server.search.words import check_word_count, content_words
 from polyseme_server.space.queries import ContextInput
 from polyseme_server.space.space import Space
 from polyseme_server.space.text import WORD, tokenize
@@ -30,12 +30,12 @@ def expand(
 ) -> list[Expansion]:
     lexicon, words = Lexicon(space), _query_words(space, query)
     check_word_count(words)
-    reading, asked = lexicon.reading(words, context), set(map(stem, words))
+    reading = lexicon.reading(words, context)
     max_rank = max_rank or space.frequent_ranks(DEFAULT_MAX_RANK)
     expansions = []
     for word in words:
         checkpoint()
-        related = lexicon.expansion(word, reading, k, max_rank, asked)
+        related = lexicon.expansion(word, words, reading, k, max_rank)
         expansions.append(Expansion(word, lexicon.knows(word), related))
     return expansions
 

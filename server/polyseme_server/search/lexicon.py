@@ -91,9 +91,9 @@ class Lexicon:
         return read_context(space, around, DEFAULT_METHOD, Remarks())
 
     def expansion(
-        self, word: str, reading: Reading | None, k: int, max_rank: int | None, asked: set[str]
+        self, word: str, query: list[str], reading: Reading | None, k: int, max_rank: int | None
     ) -> list[tuple[str, float]]:
-        """Words of the space in the word's sense, with weights below 1. `asked` holds stems.
+        """Words of the space in the word's sense, with weights below 1.
 
         Too low in the sense, a candidate is of another meaning (python snake: perl). The plain
         cosine counts for more, so that candidates stay words that could stand in.
@@ -110,13 +110,14 @@ class Lexicon:
         weights = np.abs(plain) ** 0.75 * np.abs(in_sense) ** 0.25
         weights *= np.minimum(plain, in_sense) >= 0.45 * self._threshold
         weights *= weights >= 0.6 * self._threshold
-        return self._best(word, own[0], self._space.keys(ranks), points, weights, k, asked)
+        return self._best(word, own[0], self._space.keys(ranks), points, weights, k, query)
 
     def stand_ins(
         self,
         word: str,
+        query: list[str],
+        context: ContextInput | None,
         is_wanted: Callable[[str], bool],
-        reading: Callable[[], Reading | None],
         *,
         widely: bool,
     ) -> list[tuple[str, float]]:
@@ -134,9 +135,9 @@ class Lexicon:
         cosines = points @ point
         cosines *= cosines >= self._threshold
         # With documents that have the word itself, its stray senses rank out of sight.
-        if widely and cosines.any() and (around := reading()):
+        if widely and cosines.any() and (around := self.reading(query, context)):
             cosines *= points @ self._points(around.vector(rank)) >= _IN_SENSE * self._threshold
-        return self._best(word, point, [*wanted], points, cosines, _RELATED, set())
+        return self._best(word, point, [*wanted], points, cosines, _RELATED, query)
 
     def subjects(self, words: Sequence[str], weights: Any) -> np.ndarray:
         """(sums, width) unit sums of the words under (sums, words) weights, dense or sparse.
@@ -188,16 +189,19 @@ class Lexicon:
         points: np.ndarray,
         weights: np.ndarray,
         k: int,
-        asked: set[str],
+        query: list[str],
     ) -> list[tuple[str, float]]:
-        """Of those with a weight: one for each stem, none opposite or needlessly obscene."""
-        seen, places, is_clean = set(asked), [], not is_obscene(word)
+        """Of those with a weight: one for each new stem, none opposite or needlessly obscene."""
+        obscene = [at for at, other in enumerate(others) if is_obscene(other)]
+        if obscene and not all(map(is_obscene, query)):  # "naked eye" asks for none.
+            # Vectors learnt from the web put "blonde" beside "teen" by way of the obscene words.
+            weights = weights * ((points @ points[obscene].T).max(axis=1) < points @ point)
+            weights[obscene] = 0
+        seen, places = set(map(stem, query)), []
         for at in np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)].tolist():
-            other = others[at]
-            if can_relate(other) and (term := stem(other)) not in seen:
+            if can_relate(others[at]) and (term := stem(others[at])) not in seen:
                 seen.add(term)
-                if not (is_clean and is_obscene(other)):
-                    places.append(at)
+                places.append(at)
         kept = self._not_opposite(word, point, [others[at] for at in places], points[places], k)
         return [(others[places[n]], min(float(weights[places[n]]), 0.99)) for n in kept]
 

@@ -13,7 +13,6 @@ from polyseme_server.search.ranking.words import Form, Reason, Word, Words
 from polyseme_server.search.storage.collection import Collection
 from polyseme_server.search.text.analyzer import ENDING
 from polyseme_server.search.text.segments import LONGEST_WORD
-from polyseme_server.space.contexts import Reading
 from polyseme_server.space.queries import ContextInput
 
 _WEIGHTS = {Reason.PREFIX: 0.8, Reason.TYPO: 0.6, Reason.COMPOUND: 0.5, Reason.RELATED: 0.4}
@@ -75,12 +74,10 @@ def _relate(
         is_new = len(terms) == 1 and not any(terms[0] in word.forms for word in words)
         return is_new and collection.frequency(terms[0]) > 0
 
-    def reading() -> Reading | None:
-        return lexicon.reading([word.text for word in words], context)
-
+    query = [word.text for word in words]
     for word in wanting:
         widely = not word.frequency
-        for other, cosine in lexicon.stand_ins(word.text, is_wanted, reading, widely=widely):
+        for other, cosine in lexicon.stand_ins(word.text, query, context, is_wanted, widely=widely):
             _add(collection, word, other, Reason.RELATED, cosine)
 
 

@@ -112,7 +112,8 @@ class Analyzer:
     def spelling(self, word: str) -> str:
         """Without case and accents."""
         if len(word) > LONGEST_WORD:
-            return hashlib.blake2b(word.lower().encode(), digest_size=16).hexdigest()
+            word = word.lower()
+            return word[0] + hashlib.blake2b(word.encode(), digest_size=16).hexdigest()
         return unaccented(lowered(word))
 
     def is_stop_word(self, word: str) -> bool:
@@ -157,10 +158,11 @@ def analyzer(language: str) -> Analyzer:
 
 @cache
 def analysis_version() -> str:
-    """Terms that were made under another would not meet a query's."""
+    """An index that was made under another might not open, or not have a query's terms."""
     from icu4py import icu_version_info
 
-    return f"rules {_RULES}, PyStemmer {version('PyStemmer')}, ICU {icu_version_info[0]}"
+    libraries = ", ".join(f"{name} {version(name)}" for name in ("PyStemmer", "tantivy"))
+    return f"rules {_RULES}, ICU {icu_version_info[0]}, {libraries}"
 
 
 def _words(compound: str) -> list[tuple[str, Span]]:

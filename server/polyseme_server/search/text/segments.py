@@ -18,7 +18,7 @@ _WINDOW = 1 << 16  # Characters: few enough that no step holds the GIL for long.
 _IDEOGRAPHIC = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}ーｰﾞﾟ"  # Korean joins its particles.
 _SOUTHEAST_ASIAN = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTER = rf"[\p{{L}}\p{{Nl}}\p{{No}}--[{_IDEOGRAPHIC}{_SOUTHEAST_ASIAN}]]"
-_NUMBER = r"\d{1,3}(?:,\d{3})++(?!\d)(?:\.\d+)?|\d+(?:\.\d+)*"
+_NUMBER = r"\d{1,3}(?:,\d{3}){1,9}+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)*"
 _PART = rf"(?:{_LETTER}[{_LETTER}\p{{M}}\xad\u200c\u200d]*(?:\+\+|#(?!\p{{L}}))?|{_NUMBER})"
 
 RUN = regex.compile(
