@@ -79,7 +79,7 @@ class Cluster:
         found = []
         for process in psutil.Process(self.nodes[node].pid).children(recursive=True):
             with suppress(psutil.Error):
-                found += [process] * ("_ReplicaActor" in " ".join(process.cmdline()))
+                found += [process] * ("ray::Replica" in " ".join(process.cmdline()))
         return found
 
 

@@ -27,13 +27,13 @@ def join(address: str, namespace: str | None = None, call_seconds: float = 60) -
     own_address = _own_address(address)
     for name, value in _ENVIRONMENT.items():
         os.environ.setdefault(name, value)
+    on_terminate, records = signal.getsignal(signal.SIGTERM), logging.getLogRecordFactory()
     import ray
 
     from polyseme_server.cluster.hosting import Cluster
 
     if ray.is_initialized():
         return Cluster(address, call_seconds)
-    on_terminate = signal.getsignal(signal.SIGTERM)
     try:
         ray.init(
             address,
@@ -44,7 +44,8 @@ def join(address: str, namespace: str | None = None, call_seconds: float = 60) -
         )
     except Exception as error:  # A token that is missing or refused has no one class.
         raise UserError(f"cannot join the Ray cluster at {address}: {error}") from error
-    signal.signal(signal.SIGTERM, on_terminate)  # Ray has put its own there.
+    signal.signal(signal.SIGTERM, on_terminate)  # Ray has put its own in both places.
+    logging.setLogRecordFactory(records)
     return Cluster(address, call_seconds)
 
 
