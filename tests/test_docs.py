@@ -4,6 +4,8 @@ import re
 import shutil
 from pathlib import Path
 
+import nbclient
+import nbformat
 import pytest
 
 from support import serving
@@ -12,7 +14,27 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/client.md"])
+@pytest.fixture
+def elsewhere(starter_path, starter_data, tmp_path, monkeypatch):
+    """In an empty folder, where `polyseme.open()` finds the tests' starter."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_DATA_HOME", str(starter_data))
+
+
+@pytest.mark.usefixtures("elsewhere")
+def test_the_notebook_runs(monkeypatch, tmp_path):
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
+    notebook = nbformat.read(ROOT / "examples/tour.ipynb", as_version=4)
+    nbclient.execute(notebook)
+    shown = [
+        output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])
+    ]
+    assert {"text/plain": "'cereal'"} in shown
+    assert "latte" in shown[-1]["text/html"]
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/client.md", "docs/gensim.md"])
+@pytest.mark.usefixtures("elsewhere")
 def test_python_examples_run(page, starter_path, tmp_path):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
     assert blocks

@@ -26,7 +26,7 @@ def ranking(words: Sequence[results.ScoredWord], notes: Iterable[str] = ()) -> s
 
 
 def neighbors(found: results.Neighbors) -> str:
-    return ranking(found, _skipped(found.skipped_words))
+    return ranking(found, _skipped(found.skipped_words) + _guessed(found.guessed_words))
 
 
 def contextualized(result: results.Contextualized) -> str:
@@ -55,13 +55,15 @@ def relation_scores(result: results.RelationScores) -> str:
 
 
 def similarities(scores: results.Similarities) -> str:
-    rows = [(pair, _bar(score, 1)) for pair, score in enumerate(scores[:_MOST_ROWS])]
-    return _table(["pair", "cosine"], rows, len(scores), _skipped(scores.skipped_words))
+    shown = enumerate(scores[:_MOST_ROWS])
+    rows = [(pair, "" if score is None else _bar(score, 1)) for pair, score in shown]
+    notes = _skipped(scores.skipped_words) + _guessed(scores.guessed_words)
+    return _table(["pair", "cosine"], rows, len(scores), notes)
 
 
 def vectors(found: results.Vectors) -> str:
-    rows = [(word, _values(vector)) for word, vector in zip(found.words, found[:_MOST_ROWS])]
-    return _table(["word", "vector"], rows, len(found))
+    rows = [(word, _values(vector or ())) for word, vector in zip(found.words, found[:_MOST_ROWS])]
+    return _table(["word", "vector"], rows, len(found), _guessed(found.guessed_words))
 
 
 def facts(result: results.Description | results.Subset) -> str:
@@ -101,9 +103,13 @@ def _values(vector: Sequence[float]) -> str:
     return shown if len(vector) <= _SHOWN_VALUES else f"{shown}, … ({len(vector)} values)"
 
 
-def _skipped(words: Sequence[str]) -> list[str]:
+def _guessed(words: Sequence[str]) -> list[str]:
+    return _skipped(words, "Guessed")
+
+
+def _skipped(words: Sequence[str], heading: str = "Not in the space") -> list[str]:
     more = ", …" if len(words) > _MOST_ROWS else ""
-    return [f"Not in the space: {', '.join(words[:_MOST_ROWS])}{more}"] if words else []
+    return [f"{heading}: {', '.join(words[:_MOST_ROWS])}{more}"] if words else []
 
 
 def _bar(value: float, full: float) -> _Markup:

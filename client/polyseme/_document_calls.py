@@ -7,13 +7,13 @@ from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
+from polyseme import _arguments
+from polyseme._arguments import Keys
 from polyseme._call import Call
 from polyseme._filters import plain
 from polyseme.errors import invalid
 from polyseme.search_results import CollectionInfo, Upserted
 from polyseme.v1 import search_pb2 as pb
-
-Id = str | int
 
 _WRITE_PATIENCE = 10  # An encoder takes a while to fetch, and to read many documents.
 
@@ -63,7 +63,7 @@ def upsert_documents(
     timeout: float | None = None,
 ) -> Call[Upserted]:
     """Store all of them or none. Each has an "id", and replaces the document that had it."""
-    listed = [documents] if isinstance(documents, Mapping) else documents
+    listed = [documents] if isinstance(documents, Mapping) else _arguments.records(documents)
     request = pb.UpsertDocumentsRequest(
         collection=collection, documents_json=[_json(*each) for each in enumerate(listed)]
     )
@@ -71,30 +71,19 @@ def upsert_documents(
 
 
 def delete_documents(
-    ids: Iterable[Id], collection: str | None = None, *, timeout: float | None = None
+    ids: Keys, collection: str | None = None, *, timeout: float | None = None
 ) -> Call[int]:
     """Gives how many of them existed."""
-    request = pb.DeleteDocumentsRequest(collection=collection, ids=_ids(ids))
+    request = pb.DeleteDocumentsRequest(collection=collection, ids=_arguments.keys(ids, "ids"))
     return Call("DeleteDocuments", [request], lambda responses: responses[0].deleted, timeout)
 
 
 def get_documents(
-    ids: Iterable[Id], collection: str | None = None, *, timeout: float | None = None
+    ids: Keys, collection: str | None = None, *, timeout: float | None = None
 ) -> Call[list[dict[str, Any] | None]]:
     """A dict for each id, or None if there is no such document."""
-    request = pb.GetDocumentsRequest(collection=collection, ids=_ids(ids))
+    request = pb.GetDocumentsRequest(collection=collection, ids=_arguments.keys(ids, "ids"))
     return Call("GetDocuments", [request], _documents, timeout)
-
-
-def id_text(given: Id, field: str) -> str:
-    given = plain(given)
-    if isinstance(given, bool) or not isinstance(given, str | int | UUID):
-        raise invalid(field, f"an id is text or a whole number, not {given!r:.60}")
-    return str(given)
-
-
-def _ids(ids: Iterable[Id]) -> list[str]:
-    return [id_text(each, "ids") for each in ([ids] if isinstance(ids, str | int) else ids)]
 
 
 def _json(number: int, document: Mapping[str, Any]) -> str:

@@ -5,41 +5,41 @@ import struct
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from polyseme import results
+from polyseme import _arguments, results
+from polyseme._arguments import Keys
 from polyseme._call import Call
 from polyseme._filters import plain
 from polyseme.errors import invalid
-from polyseme.relations import word_list
 from polyseme.v1 import polyseme_pb2 as pb
 
 
 def upsert(
-    keys: Iterable[str],
+    keys: Keys,
     vectors: Iterable[Iterable[float]],
     fields: Iterable[Mapping[str, Any] | None] | None = None,
     *,
     timeout: float | None = None,
 ) -> Call[results.Upserted]:
     """Add entries, or replace them whole: all of them or none. `fields` has a dict for each key."""
-    keys = word_list(keys)
+    listed = _arguments.keys(keys, "keys")
     if isinstance(fields, Mapping):
         raise invalid("fields", "expected a list with a dict for each key, not one dict")
-    rows = list(vectors.to_numpy() if hasattr(vectors, "to_numpy") else vectors)
-    objects = [None] * len(keys) if fields is None else list(fields)
+    rows = list(_arguments.rows(vectors))
+    objects = [None] * len(listed) if fields is None else list(_arguments.records(fields))
     for name, given in (("vectors", rows), ("fields", objects)):
-        if len(given) != len(keys):
-            raise invalid(name, f"there are {len(given)} for {len(keys)} keys; give one for each")
+        if len(given) != len(listed):
+            raise invalid(name, f"there are {len(given)} for {len(listed)} keys; give one each")
     request = pb.UpsertRequest()
-    for key, row, values in zip(keys, rows, objects):
+    for key, row, values in zip(listed, rows, objects):
         request.entries.add(
             key=key, packed_vector=_packed(key, row), fields_json=_json(key, values)
         )
     return Call("Upsert", [request], _upserted, timeout)
 
 
-def delete(keys: Iterable[str], *, timeout: float | None = None) -> Call[int]:
+def delete(keys: Keys, *, timeout: float | None = None) -> Call[int]:
     """Remove entries, all at once. Gives how many of the keys there were."""
-    request = pb.DeleteRequest(keys=word_list(keys))
+    request = pb.DeleteRequest(keys=_arguments.keys(keys, "keys"))
     return Call("Delete", [request], lambda replies: replies[0].deleted, timeout)
 
 
@@ -48,14 +48,18 @@ def compact(*, timeout: float | None = None) -> Call[None]:
     return Call("Compact", [pb.CompactRequest()], lambda _: None, timeout, patience=120)
 
 
-def fields(keys: Iterable[str], *, timeout: float | None = None) -> Call[list[dict[str, Any]]]:
+def fields(keys: Keys, *, timeout: float | None = None) -> Call[list[dict[str, Any]]]:
     """Each entry's fields."""
-    return Call("Fields", [pb.FieldsRequest(keys=word_list(keys))], _fields, timeout)
+    return Call("Fields", [pb.FieldsRequest(keys=_arguments.keys(keys, "keys"))], _fields, timeout)
 
 
 def _packed(key: str, vector: Any) -> bytes:
     try:
-        if getattr(vector, "ndim", None) == 1 and hasattr(vector, "tobytes"):  # NumPy's
+        if (
+            getattr(vector, "ndim", None) == 1
+            and hasattr(vector, "tobytes")
+            and vector.dtype != "O"
+        ):
             return vector.astype("<f4", casting="same_kind", copy=False).tobytes()
         values = list(plain(vector))
         return struct.pack(f"<{len(values)}f", *values)

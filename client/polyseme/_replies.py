@@ -1,6 +1,8 @@
 """Responses → results. Each reader is given all the responses of a call."""
 
 import json
+import math
+import struct
 from collections.abc import Sequence
 from typing import Any
 
@@ -36,9 +38,21 @@ def description(responses: Sequence[pb.DescribeResponse]) -> results.Description
 
 def vectors(responses: Sequence[pb.VectorsResponse]) -> results.Vectors:
     found = [vector for reply in responses for vector in reply.vectors]
-    result = results.Vectors(vector.values[:] for vector in found)
+    result = results.Vectors([each.packed_values or _packed(each.values) for each in found])
     result.words = [vector.word for vector in found]
+    result.ranks = [vector.rank for vector in found]
+    result.guessed_words = [vector.word for vector in found if vector.guessed]
     result.space_version = responses[0].space_version
+    return result
+
+
+def words(responses: Sequence[pb.WordsResponse]) -> list[str]:
+    return [word for reply in responses for word in reply.words[:]]
+
+
+def distances(responses: Sequence[pb.WordsResponse]) -> results.Distances:
+    result = results.Distances(each for reply in responses for each in reply.distances[:])
+    result.words, result.space_version = words(responses), responses[0].space_version
     return result
 
 
@@ -51,15 +65,23 @@ def neighbors(
 
 def neighbors_batch(
     with_fields: list[bool], responses: Sequence[pb.NeighborsBatchResponse]
-) -> list[results.Neighbors]:
+) -> results.Rankings[Any]:
     version = responses[0].space_version
     found = [result for reply in responses for result in reply.results]
-    return [_neighborhood(each, version, asked) for each, asked in zip(found, with_fields)]
+    answers: list[Any] = [
+        None if each.missing else _neighborhood(each, version, asked)
+        for each, asked in zip(found, with_fields)
+    ]
+    return results.Rankings(answers)
 
 
-def similarities(responses: Sequence[pb.SimilarityResponse]) -> results.Similarities:
+def similarities(
+    pairs: list[list[Any]], responses: Sequence[pb.SimilarityResponse]
+) -> results.Similarities:
     (reply,) = responses
-    result = results.Similarities(reply.scores)
+    scores: list[Any] = [None if math.isnan(score) else score for score in reply.scores[:]]
+    result = results.Similarities(scores)
+    result.pairs, result.guessed_words = pairs, reply.guessed_words[:]
     result.resolved = dict(reply.resolved)
     result.skipped_words = reply.skipped_words[:]
     result.context_applied = reply.context_applied
@@ -101,8 +123,10 @@ def discrimination(responses: Sequence[pb.DiscriminateResponse]) -> results.Disc
     )
 
 
-def rankings(with_fields: bool, responses: Sequence[pb.TopWordsResponse]) -> list[results.Ranking]:
-    found = []
+def rankings(
+    with_fields: bool, responses: Sequence[pb.TopWordsResponse]
+) -> results.Rankings[results.Ranking]:
+    found = results.Rankings[results.Ranking]()
     for reply in responses:
         for message in reply.rankings:
             found.append(ranking := results.Ranking(_scored_words(message.words)))
@@ -133,11 +157,17 @@ def _neighborhood(
     result = results.Neighbors(_scored_words(message.neighbors))
     result.resolved = dict(message.resolved)
     result.skipped_words = message.skipped_words[:]
+    result.guessed_words = message.guessed_words[:]
     result.context_applied = message.context_applied
     result.space_version = space_version
     if with_fields:
         result.fields = _fields(message.neighbors)
     return result
+
+
+def _packed(values: Sequence[float]) -> bytes:
+    """A server from before `packed` sends these."""
+    return struct.pack(f"<{len(values)}f", *values)
 
 
 def _scored_words(messages: Sequence[pb.ScoredWord]) -> list[ScoredWord]:

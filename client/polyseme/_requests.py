@@ -3,15 +3,16 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from polyseme import _filters
+from polyseme import _arguments, _filters
+from polyseme._arguments import Key, Keys, is_one
 from polyseme.errors import invalid
-from polyseme.relations import TopDimensions, word_list
+from polyseme.relations import TopDimensions
 from polyseme.v1 import polyseme_pb2 as pb
 
 # A word, several, (word, weight) pairs, or weights by word.
-Words = str | Iterable[str | tuple[str, float]] | Mapping[str, float]
+Words = Key | Iterable[Key | tuple[Key, float]] | Mapping[Any, float]
 # Running text, or words in no order.
-Context = str | Iterable[str]
+Context = Keys
 Method = str  # one of METHODS
 Dimensions = Iterable[int] | TopDimensions
 
@@ -33,7 +34,7 @@ def context(given: Context | None) -> pb.Context | None:
         return None
     if isinstance(given, str):
         return pb.Context(text=given)
-    return pb.Context(word_list=pb.WordList(words=given))
+    return pb.Context(word_list=pb.WordList(words=_arguments.keys(given, "context")))
 
 
 def subset(dimensions: Dimensions | None, name: str | None = None) -> pb.Subset | None:
@@ -59,19 +60,22 @@ def fill_query(query: pb.Query, options: Mapping[str, Any]) -> None:
             continue
         match name:
             case "word" | "positive":
-                _add_words(query.positive, value)
+                _add_words(query.positive, value, "positive")
             case "negative":
-                _add_words(query.negative, value)
-            case "k" | "max_rank" | "min_score" | "exact" | "with_fields":
+                _add_words(query.negative, value, "negative")
+            case "k" | "max_rank" | "min_score":
                 setattr(query, name, value)
+            case "exact" | "with_fields" | "cosmul":
+                if value:
+                    setattr(query, name, True)
+            case "unknown":
+                query.guess_unknown = _arguments.is_chosen(value, name, "guess")
             case "sense":
                 query.sense, query.senses_version = value, senses_version([value])
             case "filters":
                 query.filters.CopyFrom(_filters.message(value))
             case "vector":
-                query.vector.extend(value.tolist() if hasattr(value, "tolist") else value)
-                if not query.vector:
-                    raise invalid("vector", "is empty")
+                query.vector.extend(_arguments.numbers(value, name))
             case "context" if isinstance(value, str):
                 query.context.text = value
             case "context":
@@ -84,20 +88,27 @@ def fill_query(query: pb.Query, options: Mapping[str, Any]) -> None:
                 chosen = subset(options.get("dimensions"), options.get("subset"))
                 query.subset.CopyFrom(chosen or pb.Subset())
             case "allow":
-                query.allow.CopyFrom(pb.WordList(words=word_list(value)))
+                query.allow.CopyFrom(pb.WordList(words=_arguments.keys(value, name)))
             case "exclude":
-                query.exclude.extend(word_list(value))
+                query.exclude.extend(_arguments.keys(value, name))
             case _:
                 raise invalid(name, "is not an option of neighbors")
 
 
-def _add_words(messages: Any, words: Words) -> None:
-    if isinstance(words, str):
-        messages.add(word=words)
+def _add_words(messages: Any, words: Any, field: str) -> None:
+    if is_one(words):
+        messages.add(word=_arguments.key(words, field))
         return
-    for item in words.items() if isinstance(words, Mapping) else words:
-        if isinstance(item, str):
-            messages.add(word=item)
+    if hasattr(words, "iloc") and words.ndim == 1 and _has_named_numbers(words):
+        raise invalid(field, "this Series could hold ids or weights; use .tolist() or .to_dict()")
+    for item in words.items() if isinstance(words, Mapping) else _arguments.rows(words):
+        if is_one(item):
+            messages.add(word=_arguments.key(item, field))
+        elif len(pair := list(item)) == 2:
+            messages.add(word=_arguments.key(pair[0], field), weight=pair[1])
         else:
-            word, weight = item
-            messages.add(word=word, weight=weight)
+            raise invalid(field, f"expected a word or a (word, weight) pair, not {item!r:.60}")
+
+
+def _has_named_numbers(series: Any) -> bool:
+    return series.dtype.kind in "fiu" and series.index.dtype.kind not in "iu"

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from polyseme import _filters, _requests
+from polyseme._arguments import key
 from polyseme._call import Call
-from polyseme._document_calls import id_text
 from polyseme._filters import Filters
 from polyseme._requests import Context
 from polyseme.errors import invalid
@@ -94,7 +94,7 @@ def search(
         sort=sort,
         facets=[facets] if isinstance(facets, str) else facets,
         facet_size=facet_size,
-        like=None if like is None else id_text(like, "like"),
+        like=None if like is None else key(like, "like"),
     )
     return Call("Search", [request], _hits, timeout)
 

@@ -4,12 +4,14 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
 
-from polyseme import _filters, _replies, _requests, results
+from polyseme import _arguments, _filters, _replies, _requests, results
+from polyseme._arguments import Key, Keys, is_chosen, is_one
 from polyseme._call import Call
 from polyseme._filters import Filters
 from polyseme._requests import Context, Dimensions, Method, Words
+from polyseme._vocabulary_calls import Missing, Unknown
 from polyseme.errors import invalid
-from polyseme.relations import Interchangeable, Opposite, Relation, Relative, word_list
+from polyseme.relations import Interchangeable, Opposite, Relation, Relative
 from polyseme.v1 import polyseme_pb2 as pb
 
 # These fit one message.
@@ -20,14 +22,6 @@ _BATCH_BYTES = 2 << 20
 def describe(*, timeout: float | None = None) -> Call[results.Description]:
     """Facts about the space, and the server's limits."""
     return Call("Describe", [pb.DescribeRequest()], _replies.description, timeout)
-
-
-def vectors(
-    words: Iterable[str], *, standardized: bool = False, timeout: float | None = None
-) -> Call[results.Vectors]:
-    """Each word's vector: as in the source, or standardised per dimension."""
-    request = pb.VectorsRequest(words=word_list(words), standardized=standardized)
-    return Call("Vectors", [request], _replies.vectors, timeout)
 
 
 def neighbors(
@@ -44,18 +38,21 @@ def neighbors(
     negative: Words | None = None,
     vector: Iterable[float] | None = None,
     sense: int | None = None,
-    allow: Iterable[str] | None = None,
-    exclude: Iterable[str] | None = None,
+    allow: Keys | None = None,
+    exclude: Keys | None = None,
     min_score: float | None = None,
     filters: Filters | None = None,
     with_fields: bool = False,
+    cosmul: bool = False,
+    unknown: Unknown | None = None,
     timeout: float | None = None,
 ) -> Call[results.Neighbors]:
     """The k words (10 by default) nearest to a word, to weighted words, or to a vector.
 
     `context` or `sense` selects a meaning. `dimensions` or a stored `subset` narrows the space.
     `filters`, `max_rank`, `allow`, `exclude` and `min_score` narrow the candidates. `exact` skips
-    the index.
+    the index. `cosmul` multiplies the words' cosines. `unknown="guess"` makes up a vector for a
+    word that the space lacks.
     """
     options = dict(locals())
     del options["timeout"]
@@ -65,58 +62,76 @@ def neighbors(
 
 
 def neighbors_batch(
-    queries: Iterable[str | Iterable[float] | Mapping[str, Any]],
+    queries: Iterable[Key | Iterable[float] | Mapping[str, Any]],
     k: int | None = None,
     *,
+    missing: Missing = "error",
     timeout: float | None = None,
     **shared: Any,
-) -> Call[list[results.Neighbors]]:
+) -> Call[results.Rankings[results.Neighbors]]:
     """One list for each query: a word, a vector, or a dict of arguments of `neighbors`.
 
     Further arguments of `neighbors` apply to every query that does not give them itself.
+    `missing="skip"` gives None for a query with an unknown word.
     """
     requests, size, shared = [pb.NeighborsBatchRequest()], 0, shared | {"k": k}
     for name, value in shared.items():
         if hasattr(value, "__next__"):  # An iterator would be used up by the first query.
             shared[name] = list(value)
-    for query in [queries] if isinstance(queries, str) else queries:
+    for query in [queries] if is_one(queries) else _arguments.rows(queries):
         if not isinstance(query, Mapping):
-            query = {"word" if isinstance(query, str) else "vector": query}
+            query = {"word" if is_one(query) else "vector": query}
         if size > _BATCH_BYTES:
             requests, size = [*requests, pb.NeighborsBatchRequest()], 0
         _requests.fill_query(added := requests[-1].queries.add(), {**shared, **query})
         size += added.ByteSize()
+    for request in requests:
+        request.skip_missing = is_chosen(missing, "missing", "skip")
     with_fields = [query.with_fields for request in requests for query in request.queries]
     read = partial(_replies.neighbors_batch, with_fields)
     return Call("NeighborsBatch", requests, read, timeout, patience=10)
 
 
 def similarity(
-    pairs: Iterable[tuple[str, str]],
+    pairs: Iterable[Iterable[Keys]],
     context: Context | None = None,
     method: Method | None = None,
     dimensions: Dimensions | None = None,
     subset: str | None = None,
     *,
+    unknown: Unknown = "error",
+    missing: Missing = "error",
     timeout: float | None = None,
 ) -> Call[results.Similarities]:
-    """The cosine of each pair of words. `context` selects the sense of the first."""
-    if isinstance(pairs, str):
+    """The cosine of each pair of words. A list in a word's place stands for its words' mean.
+
+    `context` selects the sense of the first. `unknown` and `missing` are as for `vectors`.
+    """
+    if is_one(pairs):
         raise invalid("pairs", f"expected a list such as [('apple', 'pear')], but found {pairs!r}")
     request = pb.SimilarityRequest(
         context=_requests.context(context),
         method=_requests.method(method),
         subset=_requests.subset(dimensions, subset),
+        guess_unknown=is_chosen(unknown, "unknown", "guess"),
+        skip_missing=is_chosen(missing, "missing", "skip"),
     )
-    for pair in pairs:
-        if len(words := word_list(pair)) != 2:
-            raise invalid("pairs", f"expected pairs of words, but found {pair!r}")
-        request.pairs.add(first=words[0], second=words[1])
-    return Call("Similarity", [request], _replies.similarities, timeout)
+    asked = []
+    for pair in _arguments.rows(pairs):
+        if is_one(pair) or len(sides := list(pair)) != 2:
+            raise invalid("pairs", f"expected pairs of words, but found {pair!r:.60}")
+        asked.append(
+            [(_arguments.key if is_one(s) else _arguments.keys)(s, "pairs") for s in sides]
+        )
+        fields: dict[str, Any] = {}
+        for name, side in zip(("first", "second"), asked[-1]):
+            fields |= {name: side} if is_one(side) else {f"{name}_set": _requests.context(side)}
+        request.pairs.add(**fields)
+    return Call("Similarity", [request], partial(_replies.similarities, asked), timeout)
 
 
 def contextualize(
-    word: str,
+    word: Key,
     context: Context | None = None,
     method: Method | None = None,
     *,
@@ -125,7 +140,7 @@ def contextualize(
 ) -> Call[results.Contextualized]:
     """The word's vector in the context, and its senses before and after. No context lists them."""
     request = pb.ContextualizeRequest(
-        word=word,
+        word=_arguments.key(word, "word"),
         context=_requests.context(context),
         method=_requests.method(method),
         all_senses=all_senses,
@@ -134,7 +149,7 @@ def contextualize(
 
 
 def discriminate(
-    word: str,
+    word: Key,
     context: Context,
     labels: Mapping[str, str | Iterable[Context]],
     method: Method | None = None,
@@ -143,11 +158,15 @@ def discriminate(
 ) -> Call[results.Discrimination]:
     """The label whose examples (sentences or word lists) use the word as the context does."""
     request = pb.DiscriminateRequest(
-        word=word, context=_requests.context(context), method=_requests.method(method)
+        word=_arguments.key(word, "word"),
+        context=_requests.context(context),
+        method=_requests.method(method),
     )
     for name, examples in labels.items():
         listed = [examples] if isinstance(examples, str) else examples
-        request.labels.add(name=name, examples=map(_requests.context, listed))
+        request.labels.add(
+            name=_arguments.key(name, "labels"), examples=map(_requests.context, listed)
+        )
     return Call("Discriminate", [request], _replies.discrimination, timeout)
 
 
@@ -185,16 +204,16 @@ def top_words_batch(
     filters: Filters | None = None,
     with_fields: bool = False,
     timeout: float | None = None,
-) -> Call[list[results.Ranking]]:
+) -> Call[results.Rankings[results.Ranking]]:
     """As `top_words`, with one list for each dimension or sense."""
     dimensions, senses = list(dimensions), list(senses)
-    step = max(1, _TOP_WORDS_PER_CALL // max(k or 1, 1))
+    step = max(1, _TOP_WORDS_PER_CALL // max(int(k or 1), 1))
     requests = [
         pb.TopWordsRequest(
             dimensions=dimensions[start : start + step],
             senses=senses[start : start + step],
             k=k,
-            lowest=lowest,
+            lowest=bool(lowest),
             max_rank=max_rank,
             filters=None if filters is None else _filters.message(filters),
             with_fields=with_fields,
@@ -205,16 +224,14 @@ def top_words_batch(
     return Call("TopWords", requests, partial(_replies.rankings, with_fields), timeout)
 
 
-def interchangeable(
-    words: Iterable[str], *, timeout: float | None = None
-) -> Call[results.RelationScores]:
+def interchangeable(words: Keys, *, timeout: float | None = None) -> Call[results.RelationScores]:
     """Scores each dimension by how far the words agree in it and stand out."""
     return _score(Interchangeable(words), timeout)
 
 
 def opposite(
-    positive: Iterable[str],
-    negative: Iterable[str],
+    positive: Keys,
+    negative: Keys,
     two_sided: bool = False,
     *,
     timeout: float | None = None,
@@ -224,16 +241,16 @@ def opposite(
 
 
 def relative(
-    concept: str, members: Iterable[str], *, timeout: float | None = None
+    concept: Key, members: Keys, *, timeout: float | None = None
 ) -> Call[results.RelationScores]:
     """Scores each dimension by how large and steady the step from member to concept is."""
     return _score(Relative(concept, members), timeout)
 
 
 def apply_relative(
-    concept: str,
-    members: Iterable[str],
-    word: str,
+    concept: Key,
+    members: Keys,
+    word: Key,
     k: int | None = None,
     *,
     top_dimensions: int | None = None,
@@ -243,7 +260,7 @@ def apply_relative(
     """What is to the word as the concept is to its members, by the relation's top dimensions."""
     request = pb.ApplyRelationRequest(
         relative=Relative(concept, members).message.relative,
-        word=word,
+        word=_arguments.key(word, "word"),
         top_dimensions=top_dimensions,
         k=k,
         max_rank=max_rank,

@@ -2,18 +2,21 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Coroutine
-from typing import Any, Concatenate, ParamSpec, Self
+from collections.abc import Callable, Coroutine, Iterator
+from typing import Any, Concatenate, NoReturn, ParamSpec, Self
 
 import grpc
 
 from polyseme import _document_calls as documents
 from polyseme import _entry_calls as entries
 from polyseme import _search_calls as texts
-from polyseme import _word_calls as words
+from polyseme import _vocabulary_calls as vocabulary
+from polyseme import _word_calls as meanings
+from polyseme._arguments import Keys, is_one, key
 from polyseme._call import Call, Result
 from polyseme._connection import Connection
-from polyseme.errors import from_rpc_error
+from polyseme.errors import InvalidArgumentError
+from polyseme.vectors import Vector
 
 Arguments = ParamSpec("Arguments")
 
@@ -23,11 +26,7 @@ def _blocking(
 ) -> Callable[Concatenate["Client", Arguments], Result]:
     def method(self: "Client", /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         call = describe(*args, **kwargs)
-        try:
-            responses = self._exchange(call)
-        except grpc.RpcError as error:
-            raise from_rpc_error(error, self.address) from None
-        return call.read(responses)
+        return call.read(self._exchange(call))
 
     _document(method, describe)
     return method
@@ -40,14 +39,17 @@ def _awaitable(
         self: "AsyncClient", /, *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Result:
         call = describe(*args, **kwargs)
-        try:
-            responses = await self._exchange_async(call)
-        except grpc.RpcError as error:
-            raise from_rpc_error(error, self.address) from None
-        return call.read(responses)
+        return call.read(await self._exchange_async(call))
 
     _document(method, describe)
     return method
+
+
+def _not_awaitable(operation: str, instead: str) -> Callable[..., NoReturn]:
+    def refuse(*arguments: object) -> NoReturn:
+        raise TypeError(f"{operation} cannot be awaited; with an AsyncClient, use {instead}")
+
+    return refuse
 
 
 def _document(method: Any, describe: Callable[..., Any]) -> None:
@@ -63,22 +65,28 @@ def _document(method: Any, describe: Callable[..., Any]) -> None:
 class Client(Connection):
     """A client of one Polyseme server. Threads may share it."""
 
-    describe = _blocking(words.describe)
-    vectors = _blocking(words.vectors)
-    neighbors = _blocking(words.neighbors)
-    neighbors_batch = _blocking(words.neighbors_batch)
-    similarity = _blocking(words.similarity)
-    contextualize = _blocking(words.contextualize)
-    discriminate = _blocking(words.discriminate)
-    top_words = _blocking(words.top_words)
-    top_words_batch = _blocking(words.top_words_batch)
-    interchangeable = _blocking(words.interchangeable)
-    opposite = _blocking(words.opposite)
-    relative = _blocking(words.relative)
-    apply_relative = _blocking(words.apply_relative)
-    create_subset = _blocking(words.create_subset)
-    list_subsets = _blocking(words.list_subsets)
-    delete_subset = _blocking(words.delete_subset)
+    describe = _blocking(meanings.describe)
+    vectors = _blocking(vocabulary.vectors)
+    words = _blocking(vocabulary.words)
+    distances = _blocking(vocabulary.distances)
+    closer_than = _blocking(vocabulary.closer_than)
+    neighbor_rank = _blocking(vocabulary.neighbor_rank)
+    odd_one_out = _blocking(vocabulary.odd_one_out)
+    word_movers_distance = _blocking(vocabulary.word_movers_distance)
+    neighbors = _blocking(meanings.neighbors)
+    neighbors_batch = _blocking(meanings.neighbors_batch)
+    similarity = _blocking(meanings.similarity)
+    contextualize = _blocking(meanings.contextualize)
+    discriminate = _blocking(meanings.discriminate)
+    top_words = _blocking(meanings.top_words)
+    top_words_batch = _blocking(meanings.top_words_batch)
+    interchangeable = _blocking(meanings.interchangeable)
+    opposite = _blocking(meanings.opposite)
+    relative = _blocking(meanings.relative)
+    apply_relative = _blocking(meanings.apply_relative)
+    create_subset = _blocking(meanings.create_subset)
+    list_subsets = _blocking(meanings.list_subsets)
+    delete_subset = _blocking(meanings.delete_subset)
     upsert = _blocking(entries.upsert)
     delete = _blocking(entries.delete)
     compact = _blocking(entries.compact)
@@ -92,6 +100,28 @@ class Client(Connection):
     upsert_documents = _blocking(documents.upsert_documents)
     delete_documents = _blocking(documents.delete_documents)
     get_documents = _blocking(documents.get_documents)
+
+    def __getitem__(self, keys: Keys) -> Any:
+        """A word's vector, or for several words their `vectors`."""
+        return Vector(self.vectors(keys)[0]) if is_one(keys) else self.vectors(keys)
+
+    def __contains__(self, word: object) -> bool:
+        """Whether `client[word]` has an answer."""
+        try:
+            asked = key(word, "word")
+        except InvalidArgumentError:  # such as the NaN of an empty cell
+            return False
+        return self.vectors(asked, missing="skip")[0] is not None
+
+    def __len__(self) -> int:
+        return self.describe().size
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.words(count=None))
+
+    def __bool__(self) -> bool:
+        """Python would ask the server for the length."""
+        return True
 
     def close(self) -> None:
         for channel in self._channels:
@@ -109,22 +139,28 @@ class AsyncClient(Connection):
 
     _grpc = grpc.aio
 
-    describe = _awaitable(words.describe)
-    vectors = _awaitable(words.vectors)
-    neighbors = _awaitable(words.neighbors)
-    neighbors_batch = _awaitable(words.neighbors_batch)
-    similarity = _awaitable(words.similarity)
-    contextualize = _awaitable(words.contextualize)
-    discriminate = _awaitable(words.discriminate)
-    top_words = _awaitable(words.top_words)
-    top_words_batch = _awaitable(words.top_words_batch)
-    interchangeable = _awaitable(words.interchangeable)
-    opposite = _awaitable(words.opposite)
-    relative = _awaitable(words.relative)
-    apply_relative = _awaitable(words.apply_relative)
-    create_subset = _awaitable(words.create_subset)
-    list_subsets = _awaitable(words.list_subsets)
-    delete_subset = _awaitable(words.delete_subset)
+    describe = _awaitable(meanings.describe)
+    vectors = _awaitable(vocabulary.vectors)
+    words = _awaitable(vocabulary.words)
+    distances = _awaitable(vocabulary.distances)
+    closer_than = _awaitable(vocabulary.closer_than)
+    neighbor_rank = _awaitable(vocabulary.neighbor_rank)
+    odd_one_out = _awaitable(vocabulary.odd_one_out)
+    word_movers_distance = _awaitable(vocabulary.word_movers_distance)
+    neighbors = _awaitable(meanings.neighbors)
+    neighbors_batch = _awaitable(meanings.neighbors_batch)
+    similarity = _awaitable(meanings.similarity)
+    contextualize = _awaitable(meanings.contextualize)
+    discriminate = _awaitable(meanings.discriminate)
+    top_words = _awaitable(meanings.top_words)
+    top_words_batch = _awaitable(meanings.top_words_batch)
+    interchangeable = _awaitable(meanings.interchangeable)
+    opposite = _awaitable(meanings.opposite)
+    relative = _awaitable(meanings.relative)
+    apply_relative = _awaitable(meanings.apply_relative)
+    create_subset = _awaitable(meanings.create_subset)
+    list_subsets = _awaitable(meanings.list_subsets)
+    delete_subset = _awaitable(meanings.delete_subset)
     upsert = _awaitable(entries.upsert)
     delete = _awaitable(entries.delete)
     compact = _awaitable(entries.compact)
@@ -138,6 +174,14 @@ class AsyncClient(Connection):
     upsert_documents = _awaitable(documents.upsert_documents)
     delete_documents = _awaitable(documents.delete_documents)
     get_documents = _awaitable(documents.get_documents)
+
+    __getitem__ = _not_awaitable("client[word]", "(await client.vectors(word))[0]")
+    __contains__ = _not_awaitable("in", '(await client.vectors(word, missing="skip"))[0]')
+    __len__ = _not_awaitable("len", "(await client.describe()).size")
+    __iter__ = _not_awaitable("iteration", "await client.words(count=None)")
+
+    def __bool__(self) -> bool:
+        return True
 
     async def close(self) -> None:
         for channel in self._channels:

@@ -1,14 +1,9 @@
 """Relations, for asking a query to run on their top dimensions."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
+from polyseme._arguments import Key, Keys, key, keys
 from polyseme.v1 import polyseme_pb2 as pb
-
-
-def word_list(words: str | Iterable[str]) -> list[str]:
-    """A lone string is one word, not its letters."""
-    return [words] if isinstance(words, str) else list(words)
 
 
 @dataclass(frozen=True)
@@ -27,22 +22,20 @@ class Relation:
 
 
 class Interchangeable(Relation):
-    def __init__(self, words: Iterable[str]) -> None:
-        self.words = word_list(words)
+    def __init__(self, words: Keys) -> None:
+        self.words = keys(words, "words")
         self.message = pb.Relation(interchangeable={"words": self.words})
 
 
 class Opposite(Relation):
-    def __init__(
-        self, positive: Iterable[str], negative: Iterable[str], two_sided: bool = False
-    ) -> None:
-        positive, negative = word_list(positive), word_list(negative)
+    def __init__(self, positive: Keys, negative: Keys, two_sided: bool = False) -> None:
+        positive, negative = keys(positive, "positive"), keys(negative, "negative")
         self.words = positive + negative
         sets = {"positive": positive, "negative": negative, "two_sided": two_sided}
         self.message = pb.Relation(opposite=sets)
 
 
 class Relative(Relation):
-    def __init__(self, concept: str, members: Iterable[str]) -> None:
-        self.words = [concept, *word_list(members)]
-        self.message = pb.Relation(relative={"concept": concept, "members": self.words[1:]})
+    def __init__(self, concept: Key, members: Keys) -> None:
+        self.words = [key(concept, "concept"), *keys(members, "members")]
+        self.message = pb.Relation(relative={"concept": self.words[0], "members": self.words[1:]})

@@ -5,9 +5,11 @@
 """
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from polyseme import _display
+from polyseme._frames import frame, with_fields
+from polyseme.vectors import Vectors as Vectors
 
 
 class ScoredWord(NamedTuple):
@@ -26,6 +28,14 @@ class Ranking(list[ScoredWord]):
     def words(self) -> list[str]:
         return [item.word for item in self]
 
+    def to_pandas(self) -> Any:
+        """A row for each word. Fields, if they were asked for, are further columns."""
+        return frame(self._records(), ScoredWord._fields)
+
+    def _records(self) -> list[dict[str, Any]]:
+        fields = self.fields or [{}] * len(self)
+        return [with_fields(item._asdict(), own, "query") for item, own in zip(self, fields)]
+
     def _repr_html_(self) -> str:
         return _display.ranking(self)
 
@@ -33,29 +43,49 @@ class Ranking(list[ScoredWord]):
 class Neighbors(Ranking):
     resolved: dict[str, str]
     skipped_words: list[str]  # of the context and the filters, that the space lacks
+    guessed_words: list[str]
     context_applied: bool
 
     def _repr_html_(self) -> str:
         return _display.neighbors(self)
 
 
-class Vectors(list[list[float]]):
-    """One vector for each word asked about."""
+Ranked = TypeVar("Ranked", bound=Ranking)
 
-    words: list[str]  # as the space spells them
+
+class Rankings(list[Ranked]):
+    """The answers to a batch. None stands for a query that `missing="skip"` passed over."""
+
+    def to_pandas(self) -> Any:
+        """A row for each word found, with the number of its `query`."""
+        answers = [(number, each) for number, each in enumerate(self) if each]
+        rows = [{"query": number} | row for number, each in answers for row in each._records()]
+        return frame(rows, ["query", *ScoredWord._fields])
+
+
+class Distances(list[float]):
+    """One for each word."""
+
+    words: list[str]
     space_version: str
 
-    def _repr_html_(self) -> str:
-        return _display.vectors(self)
+    def to_pandas(self) -> Any:
+        return frame(list(zip(self.words, self)), ["word", "distance"])
 
 
 class Similarities(list[float]):
-    """One cosine for each pair."""
+    """One cosine for each pair, or None where `missing="skip"` passed one over."""
 
+    pairs: list[list[Any]]
+    guessed_words: list[str]
     resolved: dict[str, str]
     skipped_words: list[str]
     context_applied: bool
     space_version: str
+
+    def to_pandas(self) -> Any:
+        rows = [(*pair, score) for pair, score in zip(self.pairs, self)]
+        return frame(rows, ["first", "second", "score"])
 
     def _repr_html_(self) -> str:
         return _display.similarities(self)
@@ -90,6 +120,10 @@ class Contextualized:
     context_applied: bool
     space_version: str
 
+    def to_pandas(self) -> Any:
+        """A row for each sense."""
+        return frame(list(map(vars, self.senses)), list(Sense.__annotations__))
+
     def _repr_html_(self) -> str:
         return _display.contextualized(self)
 
@@ -102,6 +136,9 @@ class Discrimination:
     skipped_words: list[str]
     context_applied: bool
     space_version: str
+
+    def to_pandas(self) -> Any:
+        return frame(list(self.scores.items()), ["label", "score"])
 
     def _repr_html_(self) -> str:
         return _display.discrimination(self)
@@ -118,6 +155,9 @@ class RelationScores:
         if k < 0:
             raise ValueError(f"k must not be negative, but is {k}")
         return sorted(range(len(self.scores)), key=self.scores.__getitem__, reverse=True)[:k]
+
+    def to_pandas(self) -> Any:
+        return frame(list(enumerate(self.scores)), ["dimension", "score"])
 
     def _repr_html_(self) -> str:
         return _display.relation_scores(self)

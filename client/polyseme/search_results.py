@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from polyseme import _display
+from polyseme._frames import frame, with_fields
 
 
 class RelatedWord(NamedTuple):
@@ -67,6 +68,12 @@ class Hits(list[Hit]):
     @property
     def ids(self) -> list[str]:
         return [hit.id for hit in self]
+
+    def to_pandas(self) -> Any:
+        """A row for each document, with its fields."""
+        columns = ("id", "score", "snippet")
+        rows = [with_fields({c: getattr(hit, c) for c in columns}, hit.fields) for hit in self]
+        return frame(rows, columns)
 
     def _repr_html_(self) -> str:
         return _display.hits(self)

@@ -20,7 +20,7 @@ from support import serving
 ONES = [1.0] * 12
 
 HOST = """
-import logging, multiprocessing, signal, sys, threading
+import logging, multiprocessing, os, signal, sys, threading
 import faiss, numpy, scipy.linalg, threadpoolctl
 
 def state():
@@ -29,6 +29,8 @@ def state():
         "signals": [signal.getsignal(number) for number in signal.valid_signals()],
         "logging": (logging.root.level, logging.root.handlers[:]),
         "start method": multiprocessing.get_start_method(allow_none=True),
+        "environment": dict(os.environ),
+        "random": numpy.random.get_state()[1].tolist(),
     }
 
 def watch():

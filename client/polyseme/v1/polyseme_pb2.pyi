@@ -227,24 +227,36 @@ class FieldInfo(_message.Message):
     def __init__(self, name: _Optional[str] = ..., types: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class VectorsRequest(_message.Message):
-    __slots__ = ("space", "words", "standardized")
+    __slots__ = ("space", "words", "standardized", "packed", "guess_unknown", "skip_missing")
     SPACE_FIELD_NUMBER: _ClassVar[int]
     WORDS_FIELD_NUMBER: _ClassVar[int]
     STANDARDIZED_FIELD_NUMBER: _ClassVar[int]
+    PACKED_FIELD_NUMBER: _ClassVar[int]
+    GUESS_UNKNOWN_FIELD_NUMBER: _ClassVar[int]
+    SKIP_MISSING_FIELD_NUMBER: _ClassVar[int]
     space: str
     words: _containers.RepeatedScalarFieldContainer[str]
     standardized: bool
-    def __init__(self, space: _Optional[str] = ..., words: _Optional[_Iterable[str]] = ..., standardized: bool = ...) -> None: ...
+    packed: bool
+    guess_unknown: bool
+    skip_missing: bool
+    def __init__(self, space: _Optional[str] = ..., words: _Optional[_Iterable[str]] = ..., standardized: bool = ..., packed: bool = ..., guess_unknown: bool = ..., skip_missing: bool = ...) -> None: ...
 
 class WordVector(_message.Message):
-    __slots__ = ("word", "rank", "values")
+    __slots__ = ("word", "rank", "values", "packed_values", "guessed", "missing")
     WORD_FIELD_NUMBER: _ClassVar[int]
     RANK_FIELD_NUMBER: _ClassVar[int]
     VALUES_FIELD_NUMBER: _ClassVar[int]
+    PACKED_VALUES_FIELD_NUMBER: _ClassVar[int]
+    GUESSED_FIELD_NUMBER: _ClassVar[int]
+    MISSING_FIELD_NUMBER: _ClassVar[int]
     word: str
     rank: int
     values: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, word: _Optional[str] = ..., rank: _Optional[int] = ..., values: _Optional[_Iterable[float]] = ...) -> None: ...
+    packed_values: bytes
+    guessed: bool
+    missing: bool
+    def __init__(self, word: _Optional[str] = ..., rank: _Optional[int] = ..., values: _Optional[_Iterable[float]] = ..., packed_values: _Optional[bytes] = ..., guessed: bool = ..., missing: bool = ...) -> None: ...
 
 class VectorsResponse(_message.Message):
     __slots__ = ("space_version", "vectors")
@@ -254,8 +266,42 @@ class VectorsResponse(_message.Message):
     vectors: _containers.RepeatedCompositeFieldContainer[WordVector]
     def __init__(self, space_version: _Optional[str] = ..., vectors: _Optional[_Iterable[_Union[WordVector, _Mapping]]] = ...) -> None: ...
 
+class WordsRequest(_message.Message):
+    __slots__ = ("space", "start", "count", "prefix", "among", "from_word", "from_vector", "closer_than", "with_distances")
+    SPACE_FIELD_NUMBER: _ClassVar[int]
+    START_FIELD_NUMBER: _ClassVar[int]
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    PREFIX_FIELD_NUMBER: _ClassVar[int]
+    AMONG_FIELD_NUMBER: _ClassVar[int]
+    FROM_WORD_FIELD_NUMBER: _ClassVar[int]
+    FROM_VECTOR_FIELD_NUMBER: _ClassVar[int]
+    CLOSER_THAN_FIELD_NUMBER: _ClassVar[int]
+    WITH_DISTANCES_FIELD_NUMBER: _ClassVar[int]
+    space: str
+    start: int
+    count: int
+    prefix: str
+    among: WordList
+    from_word: str
+    from_vector: _containers.RepeatedScalarFieldContainer[float]
+    closer_than: str
+    with_distances: bool
+    def __init__(self, space: _Optional[str] = ..., start: _Optional[int] = ..., count: _Optional[int] = ..., prefix: _Optional[str] = ..., among: _Optional[_Union[WordList, _Mapping]] = ..., from_word: _Optional[str] = ..., from_vector: _Optional[_Iterable[float]] = ..., closer_than: _Optional[str] = ..., with_distances: bool = ...) -> None: ...
+
+class WordsResponse(_message.Message):
+    __slots__ = ("space_version", "words", "distances", "total")
+    SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    WORDS_FIELD_NUMBER: _ClassVar[int]
+    DISTANCES_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_FIELD_NUMBER: _ClassVar[int]
+    space_version: str
+    words: _containers.RepeatedScalarFieldContainer[str]
+    distances: _containers.RepeatedScalarFieldContainer[float]
+    total: int
+    def __init__(self, space_version: _Optional[str] = ..., words: _Optional[_Iterable[str]] = ..., distances: _Optional[_Iterable[float]] = ..., total: _Optional[int] = ...) -> None: ...
+
 class Query(_message.Message):
-    __slots__ = ("positive", "negative", "vector", "context", "method", "sense", "subset", "k", "max_rank", "allow", "exclude", "min_score", "exact", "filters", "with_fields", "senses_version")
+    __slots__ = ("positive", "negative", "vector", "context", "method", "sense", "subset", "k", "max_rank", "allow", "exclude", "min_score", "exact", "filters", "with_fields", "senses_version", "cosmul", "guess_unknown")
     POSITIVE_FIELD_NUMBER: _ClassVar[int]
     NEGATIVE_FIELD_NUMBER: _ClassVar[int]
     VECTOR_FIELD_NUMBER: _ClassVar[int]
@@ -272,6 +318,8 @@ class Query(_message.Message):
     FILTERS_FIELD_NUMBER: _ClassVar[int]
     WITH_FIELDS_FIELD_NUMBER: _ClassVar[int]
     SENSES_VERSION_FIELD_NUMBER: _ClassVar[int]
+    COSMUL_FIELD_NUMBER: _ClassVar[int]
+    GUESS_UNKNOWN_FIELD_NUMBER: _ClassVar[int]
     positive: _containers.RepeatedCompositeFieldContainer[WeightedWord]
     negative: _containers.RepeatedCompositeFieldContainer[WeightedWord]
     vector: _containers.RepeatedScalarFieldContainer[float]
@@ -288,10 +336,12 @@ class Query(_message.Message):
     filters: _filter_pb2.Filter
     with_fields: bool
     senses_version: str
-    def __init__(self, positive: _Optional[_Iterable[_Union[WeightedWord, _Mapping]]] = ..., negative: _Optional[_Iterable[_Union[WeightedWord, _Mapping]]] = ..., vector: _Optional[_Iterable[float]] = ..., context: _Optional[_Union[Context, _Mapping]] = ..., method: _Optional[_Union[Method, str]] = ..., sense: _Optional[int] = ..., subset: _Optional[_Union[Subset, _Mapping]] = ..., k: _Optional[int] = ..., max_rank: _Optional[int] = ..., allow: _Optional[_Union[WordList, _Mapping]] = ..., exclude: _Optional[_Iterable[str]] = ..., min_score: _Optional[float] = ..., exact: bool = ..., filters: _Optional[_Union[_filter_pb2.Filter, _Mapping]] = ..., with_fields: bool = ..., senses_version: _Optional[str] = ...) -> None: ...
+    cosmul: bool
+    guess_unknown: bool
+    def __init__(self, positive: _Optional[_Iterable[_Union[WeightedWord, _Mapping]]] = ..., negative: _Optional[_Iterable[_Union[WeightedWord, _Mapping]]] = ..., vector: _Optional[_Iterable[float]] = ..., context: _Optional[_Union[Context, _Mapping]] = ..., method: _Optional[_Union[Method, str]] = ..., sense: _Optional[int] = ..., subset: _Optional[_Union[Subset, _Mapping]] = ..., k: _Optional[int] = ..., max_rank: _Optional[int] = ..., allow: _Optional[_Union[WordList, _Mapping]] = ..., exclude: _Optional[_Iterable[str]] = ..., min_score: _Optional[float] = ..., exact: bool = ..., filters: _Optional[_Union[_filter_pb2.Filter, _Mapping]] = ..., with_fields: bool = ..., senses_version: _Optional[str] = ..., cosmul: bool = ..., guess_unknown: bool = ...) -> None: ...
 
 class Neighborhood(_message.Message):
-    __slots__ = ("neighbors", "resolved", "skipped_words", "context_applied")
+    __slots__ = ("neighbors", "resolved", "skipped_words", "context_applied", "guessed_words", "missing")
     class ResolvedEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -303,11 +353,15 @@ class Neighborhood(_message.Message):
     RESOLVED_FIELD_NUMBER: _ClassVar[int]
     SKIPPED_WORDS_FIELD_NUMBER: _ClassVar[int]
     CONTEXT_APPLIED_FIELD_NUMBER: _ClassVar[int]
+    GUESSED_WORDS_FIELD_NUMBER: _ClassVar[int]
+    MISSING_FIELD_NUMBER: _ClassVar[int]
     neighbors: _containers.RepeatedCompositeFieldContainer[ScoredWord]
     resolved: _containers.ScalarMap[str, str]
     skipped_words: _containers.RepeatedScalarFieldContainer[str]
     context_applied: bool
-    def __init__(self, neighbors: _Optional[_Iterable[_Union[ScoredWord, _Mapping]]] = ..., resolved: _Optional[_Mapping[str, str]] = ..., skipped_words: _Optional[_Iterable[str]] = ..., context_applied: bool = ...) -> None: ...
+    guessed_words: _containers.RepeatedScalarFieldContainer[str]
+    missing: bool
+    def __init__(self, neighbors: _Optional[_Iterable[_Union[ScoredWord, _Mapping]]] = ..., resolved: _Optional[_Mapping[str, str]] = ..., skipped_words: _Optional[_Iterable[str]] = ..., context_applied: bool = ..., guessed_words: _Optional[_Iterable[str]] = ..., missing: bool = ...) -> None: ...
 
 class NeighborsRequest(_message.Message):
     __slots__ = ("space", "query")
@@ -326,12 +380,14 @@ class NeighborsResponse(_message.Message):
     def __init__(self, space_version: _Optional[str] = ..., result: _Optional[_Union[Neighborhood, _Mapping]] = ...) -> None: ...
 
 class NeighborsBatchRequest(_message.Message):
-    __slots__ = ("space", "queries")
+    __slots__ = ("space", "queries", "skip_missing")
     SPACE_FIELD_NUMBER: _ClassVar[int]
     QUERIES_FIELD_NUMBER: _ClassVar[int]
+    SKIP_MISSING_FIELD_NUMBER: _ClassVar[int]
     space: str
     queries: _containers.RepeatedCompositeFieldContainer[Query]
-    def __init__(self, space: _Optional[str] = ..., queries: _Optional[_Iterable[_Union[Query, _Mapping]]] = ...) -> None: ...
+    skip_missing: bool
+    def __init__(self, space: _Optional[str] = ..., queries: _Optional[_Iterable[_Union[Query, _Mapping]]] = ..., skip_missing: bool = ...) -> None: ...
 
 class NeighborsBatchResponse(_message.Message):
     __slots__ = ("space_version", "results")
@@ -342,29 +398,39 @@ class NeighborsBatchResponse(_message.Message):
     def __init__(self, space_version: _Optional[str] = ..., results: _Optional[_Iterable[_Union[Neighborhood, _Mapping]]] = ...) -> None: ...
 
 class WordPair(_message.Message):
-    __slots__ = ("first", "second")
+    __slots__ = ("first", "second", "first_set", "second_set")
     FIRST_FIELD_NUMBER: _ClassVar[int]
     SECOND_FIELD_NUMBER: _ClassVar[int]
+    FIRST_SET_FIELD_NUMBER: _ClassVar[int]
+    SECOND_SET_FIELD_NUMBER: _ClassVar[int]
     first: str
     second: str
-    def __init__(self, first: _Optional[str] = ..., second: _Optional[str] = ...) -> None: ...
+    first_set: Context
+    second_set: Context
+    def __init__(self, first: _Optional[str] = ..., second: _Optional[str] = ..., first_set: _Optional[_Union[Context, _Mapping]] = ..., second_set: _Optional[_Union[Context, _Mapping]] = ...) -> None: ...
 
 class SimilarityRequest(_message.Message):
-    __slots__ = ("space", "pairs", "context", "method", "subset")
+    __slots__ = ("space", "pairs", "context", "method", "subset", "guess_unknown", "skip_missing", "word_movers")
     SPACE_FIELD_NUMBER: _ClassVar[int]
     PAIRS_FIELD_NUMBER: _ClassVar[int]
     CONTEXT_FIELD_NUMBER: _ClassVar[int]
     METHOD_FIELD_NUMBER: _ClassVar[int]
     SUBSET_FIELD_NUMBER: _ClassVar[int]
+    GUESS_UNKNOWN_FIELD_NUMBER: _ClassVar[int]
+    SKIP_MISSING_FIELD_NUMBER: _ClassVar[int]
+    WORD_MOVERS_FIELD_NUMBER: _ClassVar[int]
     space: str
     pairs: _containers.RepeatedCompositeFieldContainer[WordPair]
     context: Context
     method: Method
     subset: Subset
-    def __init__(self, space: _Optional[str] = ..., pairs: _Optional[_Iterable[_Union[WordPair, _Mapping]]] = ..., context: _Optional[_Union[Context, _Mapping]] = ..., method: _Optional[_Union[Method, str]] = ..., subset: _Optional[_Union[Subset, _Mapping]] = ...) -> None: ...
+    guess_unknown: bool
+    skip_missing: bool
+    word_movers: bool
+    def __init__(self, space: _Optional[str] = ..., pairs: _Optional[_Iterable[_Union[WordPair, _Mapping]]] = ..., context: _Optional[_Union[Context, _Mapping]] = ..., method: _Optional[_Union[Method, str]] = ..., subset: _Optional[_Union[Subset, _Mapping]] = ..., guess_unknown: bool = ..., skip_missing: bool = ..., word_movers: bool = ...) -> None: ...
 
 class SimilarityResponse(_message.Message):
-    __slots__ = ("space_version", "scores", "resolved", "skipped_words", "context_applied")
+    __slots__ = ("space_version", "scores", "resolved", "skipped_words", "context_applied", "guessed_words")
     class ResolvedEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -377,12 +443,14 @@ class SimilarityResponse(_message.Message):
     RESOLVED_FIELD_NUMBER: _ClassVar[int]
     SKIPPED_WORDS_FIELD_NUMBER: _ClassVar[int]
     CONTEXT_APPLIED_FIELD_NUMBER: _ClassVar[int]
+    GUESSED_WORDS_FIELD_NUMBER: _ClassVar[int]
     space_version: str
     scores: _containers.RepeatedScalarFieldContainer[float]
     resolved: _containers.ScalarMap[str, str]
     skipped_words: _containers.RepeatedScalarFieldContainer[str]
     context_applied: bool
-    def __init__(self, space_version: _Optional[str] = ..., scores: _Optional[_Iterable[float]] = ..., resolved: _Optional[_Mapping[str, str]] = ..., skipped_words: _Optional[_Iterable[str]] = ..., context_applied: bool = ...) -> None: ...
+    guessed_words: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, space_version: _Optional[str] = ..., scores: _Optional[_Iterable[float]] = ..., resolved: _Optional[_Mapping[str, str]] = ..., skipped_words: _Optional[_Iterable[str]] = ..., context_applied: bool = ..., guessed_words: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ContextualizeRequest(_message.Message):
     __slots__ = ("space", "word", "context", "method", "all_senses")

@@ -45,6 +45,11 @@ class PolysemeServiceStub(object):
                 request_serializer=polyseme_dot_v1_dot_polyseme__pb2.VectorsRequest.SerializeToString,
                 response_deserializer=polyseme_dot_v1_dot_polyseme__pb2.VectorsResponse.FromString,
                 _registered_method=True)
+        self.Words = channel.unary_stream(
+                '/polyseme.v1.PolysemeService/Words',
+                request_serializer=polyseme_dot_v1_dot_polyseme__pb2.WordsRequest.SerializeToString,
+                response_deserializer=polyseme_dot_v1_dot_polyseme__pb2.WordsResponse.FromString,
+                _registered_method=True)
         self.Neighbors = channel.unary_unary(
                 '/polyseme.v1.PolysemeService/Neighbors',
                 request_serializer=polyseme_dot_v1_dot_polyseme__pb2.NeighborsRequest.SerializeToString,
@@ -140,6 +145,13 @@ class PolysemeServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Words(self, request, context):
+        """Lists words, with their distances from a point if asked, in as many messages as they need.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Neighbors(self, request, context):
         """The words nearest to some words or to a vector.
         """
@@ -155,7 +167,7 @@ class PolysemeServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Similarity(self, request, context):
-        """The cosines of pairs of words.
+        """The cosines of pairs of words, or of sets of words.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -257,6 +269,11 @@ def add_PolysemeServiceServicer_to_server(servicer, server):
                     servicer.Vectors,
                     request_deserializer=polyseme_dot_v1_dot_polyseme__pb2.VectorsRequest.FromString,
                     response_serializer=polyseme_dot_v1_dot_polyseme__pb2.VectorsResponse.SerializeToString,
+            ),
+            'Words': grpc.unary_stream_rpc_method_handler(
+                    servicer.Words,
+                    request_deserializer=polyseme_dot_v1_dot_polyseme__pb2.WordsRequest.FromString,
+                    response_serializer=polyseme_dot_v1_dot_polyseme__pb2.WordsResponse.SerializeToString,
             ),
             'Neighbors': grpc.unary_unary_rpc_method_handler(
                     servicer.Neighbors,
@@ -389,6 +406,33 @@ class PolysemeService(object):
             '/polyseme.v1.PolysemeService/Vectors',
             polyseme_dot_v1_dot_polyseme__pb2.VectorsRequest.SerializeToString,
             polyseme_dot_v1_dot_polyseme__pb2.VectorsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Words(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/polyseme.v1.PolysemeService/Words',
+            polyseme_dot_v1_dot_polyseme__pb2.WordsRequest.SerializeToString,
+            polyseme_dot_v1_dot_polyseme__pb2.WordsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -12,7 +12,7 @@ import numpy as np
 from polyseme_server.build.carry_over import CarryOver
 from polyseme_server.build.segments import store_entries, stored_schema, write_indexes
 from polyseme_server.build.senses import learn_senses
-from polyseme_server.build.source_entries import SourceEntries, ranked_in_order
+from polyseme_server.build.source_entries import SourceEntries, keeping_subwords, ranked_in_order
 from polyseme_server.errors import SourceError
 from polyseme_server.parallel import keep_libraries_serial
 from polyseme_server.readers import Batch, ReadReport
@@ -53,8 +53,9 @@ def build_space(
     hosting: Hosting = HERE,
 ) -> dict[str, Any]:
     """Build and publish a space, and give its manifest's facts. Given `atoms` are not relearned."""
-    source = SourceEntries(ranked_in_order(batches), report, settings.precision, settings.fields)
     with _replacing(target, replace, discard_writes) as (draft, earlier):
+        entries = ranked_in_order(keeping_subwords(batches, draft, settings.precision))
+        source = SourceEntries(entries, report, settings.precision, settings.fields)
         _build(draft, source, settings, settings.keys, earlier, atoms, hosting)
     return draft.info
 
@@ -73,6 +74,8 @@ def relearn_space(
         space = open_space(path, READING_ONCE)
         if not space.size:
             raise SourceError(f"{path} has no entries to learn from")
+        if space.model.subwords:
+            space.model.subwords.copy_to(draft, settings.precision)
         report = ReadReport(format="space", words=space.size)
         source = SourceEntries(space.entries(), report, settings.precision, settings.fields)
         keys = settings.keys or space.build.info.keys

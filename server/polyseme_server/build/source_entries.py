@@ -13,6 +13,8 @@ from polyseme_server.store.entries import Entries
 from polyseme_server.store.fields import BadFields, fields_text
 from polyseme_server.store.keys import KeyKind
 from polyseme_server.store.matrix import largest_value
+from polyseme_server.store.publish import Draft
+from polyseme_server.store.subwords import write_subwords
 
 
 class SourceEntries:
@@ -64,6 +66,15 @@ class SourceEntries:
             return own
         self._joined += 1
         return _stored(key, json.loads(own) | self._added[key])
+
+
+def keeping_subwords(batches: Iterable[Batch], draft: Draft, precision: str) -> Iterator[Batch]:
+    """The same batches. A fastText model's subwords are saved while its reader has them open."""
+    for number, batch in enumerate(batches):
+        if number == 0 and (found := batch.subwords):
+            width = found.buckets.shape[1]
+            write_subwords(draft, found.blocks(), width, found.minn, found.maxn, precision)
+        yield batch
 
 
 def ranked_in_order(batches: Iterable[Batch]) -> Iterator[Entries]:

@@ -10,7 +10,6 @@ from polyseme_server.evaluation.word_tasks import batches
 from polyseme_server.progress import progress
 
 FREQUENT = 30_000
-_SAMPLING_DIMENSIONS = 5
 _QUERIES_PER_CALL = 50
 _TIE = 1e-6
 
@@ -55,22 +54,8 @@ def measure_recall(
 def sample_words(
     client: Client, count: int, max_rank: int | None, random: np.random.Generator
 ) -> list[str]:
-    """Up to `count` distinct words, spread evenly over the ranks.
-
-    No call lists words by rank. Each draw takes the word nearest to a random direction in a few
-    random dimensions, which involves no index and tells next to nothing about the word.
-    """
-    width = client.describe().dimensions
-    words: dict[str, None] = {}
-    for draws in batches(client, range(count), _QUERIES_PER_CALL):
-        queries = [
-            {
-                "vector": 1e6 * random.standard_normal(width),  # Far enough to dwarf the mean.
-                "dimensions": random.permutation(width)[:_SAMPLING_DIMENSIONS].tolist(),
-            }
-            for _ in draws
-        ]
-        # Five candidates, so that a word drawn before can be passed over.
-        for found in client.neighbors_batch(queries, 5, max_rank=max_rank):
-            words |= dict.fromkeys([word for word in found.words if word not in words][:1])
-    return list(words)
+    """Up to `count` distinct words, at random. Those with a zero vector have no neighbors."""
+    words = client.words(count=max_rank)
+    drawn = [words[at] for at in random.permutation(len(words))[:count]]
+    vectors = (v for some in batches(client, drawn, _QUERIES_PER_CALL) for v in client[some])
+    return [word for word, vector in zip(drawn, vectors) if any(vector)]

@@ -9,6 +9,7 @@ from polyseme_server.space.queries import ContextInput, Query, Relation, SubsetI
 from polyseme_server.space.space import Space
 
 _SCANNED_VALUE = 0.08e-9  # seconds
+_COSMUL_SCANS = 10  # It reads whole floats, and then takes about a scan's time for each word.
 _RESULT = 3e-6
 _CONDITION_OF_AN_ENTRY = 0.3e-9
 _CONTEXT_CHARACTER = 1e-6 / 300  # for each dimension, and each word that is read in the context
@@ -21,6 +22,9 @@ def query_seconds(space: Space, query: Query) -> float:
     seconds = query.k * _RESULT
     if query.context is not None:
         seconds += reading_seconds(space, query.context, len(query.positive) + len(query.negative))
+    if query.cosmul:
+        words = len(query.positive) + len(query.negative)
+        return seconds + scan_seconds(space, query.max_rank, space.width) * (_COSMUL_SCANS + words)
     if query.exact or not isinstance(query.subset, str | None):
         rows = query.max_rank if query.allow is None else len(query.allow)
         seconds += scan_seconds(space, rows, _width(space, query.subset))

@@ -56,6 +56,8 @@ def read_query(message: pb.Query, limits: Limits) -> Query:
                 query.min_score = value
             case "exact":
                 query.exact = value
+            case "cosmul":
+                query.cosmul = value
             case "filters":
                 query.filter = read_filter(value)
             case "with_fields":

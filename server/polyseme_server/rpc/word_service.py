@@ -3,19 +3,21 @@
 import dataclasses
 import itertools
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from polyseme.v1 import polyseme_pb2 as pb
 from polyseme_server import filters
 from polyseme_server.build import subsets
 from polyseme_server.errors import within
-from polyseme_server.rpc import costs, entry_handlers, requests
+from polyseme_server.rpc import costs, entry_handlers, requests, set_handlers, vocabulary_handlers
 from polyseme_server.rpc.call import Call, Service
 from polyseme_server.rpc.filters import read_filter
 from polyseme_server.search.storage.place import collection_names
 from polyseme_server.segments.plan import Plan, Ranked
 from polyseme_server.space import dimensions, neighbors, senses
 from polyseme_server.space.queries import Query, Relation, Remarks, SubsetInput
+from polyseme_server.space.unknown import Skipped
 
 # The queries of a batch that are searched together, without a checkpoint: so many at most, fewer
 # where k is large, or where they would take long if the index left them all to the scan.
@@ -49,31 +51,8 @@ def describe(call: Call, request: pb.DescribeRequest) -> pb.DescribeResponse:
     return response
 
 
-def vectors(call: Call, request: pb.VectorsRequest) -> Iterator[pb.VectorsResponse]:
-    space, remarks = call.space, Remarks(only_respelled=True)
-    ranks = space.resolve(call.limits.words(request.words, "batch_size", "words"), "words", remarks)
-    full = call.limits.streamed_bytes
-    step = max(1, full // (4 * space.width))
-    response, size = pb.VectorsResponse(), 0
-    for start in range(0, len(ranks), step):
-        block = slice(start, start + step)
-        values = space.vectors(ranks[block])
-        if request.standardized:
-            values = space.model.scale.standardize(values)
-        for word, rank, vector in zip(request.words[block], ranks[block].tolist(), values):
-            if size > full:
-                yield response
-                call.checkpoint()
-                response, size = pb.VectorsResponse(), 0
-            added = response.vectors.add(
-                word=remarks.resolved.get(word, word), rank=rank, values=vector.tolist()
-            )
-            size += added.ByteSize()
-    yield response
-
-
 def neighbors_of_one(call: Call, request: pb.NeighborsRequest) -> pb.NeighborsResponse:
-    space, remarks = call.space, Remarks()
+    space, remarks = call.space, Remarks(guess_unknown=request.query.guess_unknown)
     with within("query"):
         query = requests.read_query(request.query, call.limits)
         seconds = costs.query_seconds(space, query) + costs.filter_seconds(space, query.filter)
@@ -89,12 +68,12 @@ def neighbors_batch(
 ) -> Iterator[pb.NeighborsBatchResponse]:
     """Every query is checked before the first is answered."""
     space, queries = call.space, _read_batch(call, request)
-    planned = _planned(call, queries)
+    planned = _planned(call, request, queries)
     if (plan_bytes := len(queries) * costs.plan_bytes(space)) <= _KEPT_PLAN_BYTES:
         call.spend("queries", memory=plan_bytes)
         planned = iter(list(planned))
     else:
-        for _ in _planned(call, queries):
+        for _ in _planned(call, request, queries):
             pass
 
     by_results = _BATCH_RESULTS // max((query.k for query in queries), default=1)
@@ -102,14 +81,15 @@ def neighbors_batch(
     step = max(1, min(_BATCH_QUERIES, by_results, by_scans))
     response, size = pb.NeighborsBatchResponse(), 0
     while chunk := list(itertools.islice(planned, step)):
-        found = neighbors.run(space, [plan for _, plan, _ in chunk], call.checkpoint)
-        for (query, _, remarks), ranked in zip(chunk, found):
+        found = iter(neighbors.run(space, [plan for _, plan, _ in chunk if plan], call.checkpoint))
+        for query, plan, remarks in chunk:
             if size > call.limits.streamed_bytes or len(response.results) == step:
                 yield response
                 call.checkpoint()
                 response, size = pb.NeighborsBatchResponse(), 0
-            result = response.results.add()
-            _fill_neighborhood(result, call, query, ranked, remarks)
+            result = response.results.add(missing=plan is None)
+            if plan:
+                _fill_neighborhood(result, call, query, next(found), remarks)
             size += result.ByteSize()
     yield response
 
@@ -132,32 +112,43 @@ def _read_batch(call: Call, request: pb.NeighborsBatchRequest) -> list[Query]:
     return queries
 
 
-def _planned(call: Call, queries: list[Query]) -> Iterator[tuple[Query, Plan, Remarks]]:
+def _planned(
+    call: Call, request: pb.NeighborsBatchRequest, queries: list[Query]
+) -> Iterator[tuple[Query, Plan | None, Remarks]]:
     space = call.space.expecting(word for q in queries for word, _ in (*q.positive, *q.negative))
-    for number, query in enumerate(queries):
+    for number, (query, message) in enumerate(zip(queries, request.queries)):
         call.checkpoint()
-        with within(f"queries[{number}]"):
-            plan = neighbors.plan(space, query, remarks := Remarks(), call.checkpoint)
+        plan = None
+        remarks = Remarks(guess_unknown=message.guess_unknown, skip_missing=request.skip_missing)
+        with suppress(Skipped), within(f"queries[{number}]"):
+            plan = neighbors.plan(space, query, remarks, call.checkpoint)
         yield query, plan, remarks
 
 
 def similarity(call: Call, request: pb.SimilarityRequest) -> pb.SimilarityResponse:
-    limits, remarks = call.limits, Remarks()
+    limits = call.limits
+    remarks = Remarks(guess_unknown=request.guess_unknown, skip_missing=request.skip_missing)
     firsts = limits.words((pair.first for pair in request.pairs), "batch_size", "pairs")
     seconds = limits.words((pair.second for pair in request.pairs), "batch_size", "pairs")
     if (context := requests.read_optional_context(request, limits)) is not None:
         call.spend("pairs", seconds=costs.reading_seconds(call.space, context, len(firsts)))
-    scores = neighbors.similarity(
-        call.space.expecting(itertools.chain(firsts, seconds)),
-        list(zip(firsts, seconds)),
-        context,
-        requests.read_method(request.method),
-        _read_subset(call, request.subset) if request.HasField("subset") else None,
-        remarks,
-        call.checkpoint,
-    )
+    if set_handlers.has_sets(request):
+        scores = set_handlers.compare_sets(call, request, remarks)
+    else:
+        scores = neighbors.similarity(
+            call.space.expecting(itertools.chain(firsts, seconds)),
+            list(zip(firsts, seconds)),
+            context,
+            requests.read_method(request.method),
+            _read_subset(call, request.subset) if request.HasField("subset") else None,
+            remarks,
+            call.checkpoint,
+        )
     return pb.SimilarityResponse(
-        scores=scores, resolved=remarks.resolved, **_context_remarks(remarks)
+        scores=scores,
+        resolved=remarks.resolved,
+        guessed_words=list(remarks.guessed),
+        **_context_remarks(remarks),
     )
 
 
@@ -317,6 +308,8 @@ def _fill_neighborhood(
         resolved[asked] = word
     if remarks.skipped:
         result.skipped_words.extend(remarks.skipped)
+    if remarks.guessed:
+        result.guessed_words.extend(remarks.guessed)
     result.context_applied = remarks.context_applied
 
 
@@ -338,7 +331,8 @@ SERVICE = Service(
     pb.DESCRIPTOR.services_by_name["PolysemeService"],
     {
         "Describe": describe,
-        "Vectors": vectors,
+        "Vectors": vocabulary_handlers.vectors,
+        "Words": vocabulary_handlers.words,
         "Neighbors": neighbors_of_one,
         "NeighborsBatch": neighbors_batch,
         "Similarity": similarity,

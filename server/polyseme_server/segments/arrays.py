@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from polyseme_server.indexes.cosmul import scan_cosmul
 from polyseme_server.indexes.extremes import scan_dimension
 from polyseme_server.indexes.inverted import nearest_codes, top_of_sense
 from polyseme_server.indexes.scan import View
 from polyseme_server.indexes.selection import NO_ROWS, Hits, Selection
 from polyseme_server.segments.keyed import KeyedRows
 from polyseme_server.segments.plan import (
+    Cosmul,
     Goal,
     Nearest,
     NearestCode,
@@ -68,6 +70,8 @@ class ArraySegment(KeyedRows):
             case Nearest():
                 view = self._view if goal.dimensions is None else View(self.matrix, goal.dimensions)
                 return view.search(goal.vector, selection)
+            case Cosmul():
+                return scan_cosmul(self.matrix, goal.positive, goal.negative, selection)
             case TopOfDimension():
                 return scan_dimension(self.matrix, goal.dimension, goal.lowest, selection)
             case NearestCode():

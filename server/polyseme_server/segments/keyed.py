@@ -39,6 +39,10 @@ class KeyedRows:
     def find_exact(self, keys: Sequence[str]) -> np.ndarray:
         return self._existing_ranks(self.vocabulary.find_exact(keys))
 
+    def starting_with(self, prefix: str) -> np.ndarray:
+        rows = self.vocabulary.starting_with(prefix)
+        return self._ranks_of(rows if self._is_held is None else rows[self._is_held[rows]])
+
     def find_spellings(self, words: Sequence[str], forgiving: bool) -> np.ndarray:
         ranks = self._existing_ranks(self.vocabulary.find_spellings(words, forgiving))
         return ranks.view(np.uint64).min(axis=0).view(np.int64)  # So seen, MISSING is the highest.

@@ -48,6 +48,11 @@ class MergedSegments:
         parts = [segment.ranks(below) for segment in self.segments]
         return np.sort(np.concatenate(parts), kind="stable")  # which merges sorted runs
 
+    def starting_with(self, prefix: str) -> np.ndarray:
+        """The ranks of the keys that start exactly so, ascending."""
+        parts = [segment.starting_with(prefix) for segment in self.segments]
+        return np.sort(np.concatenate(parts), kind="stable")
+
     def keys(self, ranks: Ranks) -> list[str]:
         return self._gather(ranks, lambda segment, held: segment.keys(held))
 

@@ -10,6 +10,7 @@ from polyseme_server.store.folder import Data, Folder
 from polyseme_server.store.matrix import Projection, Scale
 from polyseme_server.store.publish import Draft
 from polyseme_server.store.space_info import SpaceInfo
+from polyseme_server.store.subwords import open_subwords
 
 _PREFIX = "model_"
 
@@ -21,6 +22,7 @@ class Model:
         self.precision = np.dtype(info.precision)
         self.usual_length = info.usual_length
         self.senses = read_senses(folder) if folder.info["senses"] else None
+        self.subwords = open_subwords(folder)
         self.sense_count = len(self.senses.atoms) if self.senses else 0
         self.senses_version = ""  # Equal where sense ids mean the same.
         if self.senses:

@@ -24,6 +24,12 @@ class NearestCode:
 
 
 @dataclass(slots=True)
+class Cosmul:
+    positive: np.ndarray  # (words, width) float32 units
+    negative: np.ndarray
+
+
+@dataclass(slots=True)
 class TopOfDimension:
     dimension: int
     lowest: bool = False
@@ -34,7 +40,7 @@ class TopOfSense:
     sense: int
 
 
-Goal = Nearest | NearestCode | TopOfDimension | TopOfSense
+Goal = Nearest | NearestCode | Cosmul | TopOfDimension | TopOfSense
 
 
 @dataclass(slots=True)

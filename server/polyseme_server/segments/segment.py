@@ -19,6 +19,9 @@ class Segment(Protocol):
     def find_exact(self, keys: Sequence[str]) -> np.ndarray:
         """The rank of each key, or MISSING."""
 
+    def starting_with(self, prefix: str) -> np.ndarray:
+        """The ranks of the entries held whose keys start exactly so, ascending."""
+
     def find_spellings(self, words: Sequence[str], forgiving: bool) -> np.ndarray:
         """(words, spellings) ranks or MISSING, from each word's closest spelling to its loosest."""
 

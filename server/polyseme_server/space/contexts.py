@@ -14,6 +14,7 @@ from polyseme_server.space.queries import DEFAULT_METHOD, ContextInput, Remarks
 from polyseme_server.space.space import Space
 from polyseme_server.space.text import Tokens, other_number, tokenize, word_parts
 from polyseme_server.store.key_table import MISSING
+from polyseme_server.store.spellings import untagged
 
 _ECHO_DISTANCE = 20  # tokens
 
@@ -105,10 +106,10 @@ class Reading:
         return Context(vectors, ranks, distances)
 
     def _occurrences(self, target: int) -> set[int]:
-        """Where the target stands: in any case, and as several tokens if it is a phrase."""
+        """Where the target stands: in any case or tag, and as several tokens if it is a phrase."""
         if self.space.holds_ids:
             return {at for at, rank in enumerate(self.tokens.ranks) if rank == target}
-        word = self.space.word(target).casefold()
+        word = untagged(self.space.word(target)).casefold()
         words = list(map(str.casefold, self.tokens.words))
         found = {
             at for at, rank in enumerate(self.tokens.ranks) if rank == target or words[at] == word

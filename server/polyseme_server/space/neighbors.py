@@ -8,7 +8,7 @@ import numpy as np
 from polyseme_server import filters
 from polyseme_server.errors import InvalidRequest, quoted
 from polyseme_server.methods.meanings import sense_vector
-from polyseme_server.segments.plan import Goal, Nearest, NearestCode, Plan, Ranked
+from polyseme_server.segments.plan import Cosmul, Goal, Nearest, NearestCode, Plan, Ranked
 from polyseme_server.space.contexts import (
     METHODS,
     Reading,
@@ -19,8 +19,11 @@ from polyseme_server.space.contexts import (
 from polyseme_server.space.dimensions import open_subset
 from polyseme_server.space.queries import ContextInput, Query, Remarks, SubsetInput
 from polyseme_server.space.space import Space
+from polyseme_server.space.unknown import Skipped, query_words
+from polyseme_server.store.key_table import MISSING
 from polyseme_server.store.matrix import Projection
 
+_MOST_COSMUL_WORDS = 100
 _UNIT_TOLERANCE = 1e-5
 _CANCELLED = 1e-6  # Below this share of their weight, what is left of some words is rounding.
 
@@ -38,10 +41,12 @@ def plan(
     ranks: list[int] = []
     echoes: list[int] = []
     if query.vector is not None:
-        goal = _nearest(_given_vector(space, projection, query.vector), projection, query)
+        goal = _nearest(given_vector(space, projection, query.vector), projection, query)
     else:
-        ranks, vectors = _query_words(space, query, remarks)
-        if reading:
+        ranks, vectors = _both_sides(space, query, remarks, checkpoint)
+        if query.cosmul:
+            goal = Cosmul(*np.split(projection.project(vectors).astype("f"), [len(query.positive)]))
+        elif reading:
             goal, echoes = _goal_in_context(reading, query, ranks, vectors, projection, checkpoint)
         else:
             goal = _goal_of_words(space, query, ranks, vectors, projection)
@@ -50,7 +55,8 @@ def plan(
     allowed = None if query.allow is None else space.resolve_known(query.allow, remarks)
     if allowed is None:  # A caller who lists the candidates wants them all ranked.
         ranks += echoes
-    return Plan(goal, query.k, query.max_rank, sorted(set(ranks)), allowed, query.filter)
+    excluded = sorted(set(ranks) - {MISSING})
+    return Plan(goal, query.k, query.max_rank, excluded, allowed, query.filter)
 
 
 def run(space: Space, plans: Sequence[Plan], checkpoint: Callable[[], None]) -> list[Ranked]:
@@ -80,7 +86,10 @@ def similarity(
     reading = read_context(space, context, method, remarks)
 
     def point(word: str, field: str, reading: Reading | None) -> np.ndarray:
-        (rank,), (own,) = space.resolve_query([word], field, remarks)
+        (rank,), (own,) = query_words(space, [word], field, remarks, checkpoint)
+        if rank == MISSING:
+            _check_guessable(field, word, method)
+            reading = None
         if METHODS[method].gives_code:
             return reading.vector(rank) if reading else plain_vector(space, rank, METHODS[method])
         vector = projection.direction(at_length_of(own, reading.vector(rank)) if reading else own)
@@ -92,8 +101,11 @@ def similarity(
     for number, (first, second) in enumerate(pairs):
         checkpoint()
         pair = f"pairs[{number}]"
-        moved = point(first, f"{pair}.first", reading)
-        scores.append(float(moved @ point(second, f"{pair}.second", None)))
+        try:
+            moved = point(first, f"{pair}.first", reading)
+            scores.append(float(moved @ point(second, f"{pair}.second", None)))
+        except Skipped:
+            scores.append(math.nan)
     return scores
 
 
@@ -115,6 +127,22 @@ def _check_combination(query: Query) -> None:
             "method", f"{query.method} needs exactly one positive word and no negative one"
         )
     _check_subset(query.method, query.subset)
+    if query.cosmul:
+        _check_cosmul(query)
+
+
+def _check_cosmul(query: Query) -> None:
+    for name in ("vector", "context", "sense", "subset"):
+        if getattr(query, name) is not None:
+            raise InvalidRequest("cosmul", f"takes plain words, and no {name}")
+    words = [*query.positive, *query.negative]
+    if len(words) > _MOST_COSMUL_WORDS or any(weight != 1 for _, weight in words):
+        raise InvalidRequest("cosmul", f"takes up to {_MOST_COSMUL_WORDS} words, without weights")
+
+
+def _check_guessable(field: str, word: str, method: str, sense: int | None = None) -> None:
+    if METHODS[method].gives_code or sense is not None:
+        raise InvalidRequest(field, f"{quoted(word)} is only guessed, so it has no senses")
 
 
 def _check_subset(method: str, subset: SubsetInput | None) -> None:
@@ -122,13 +150,17 @@ def _check_subset(method: str, subset: SubsetInput | None) -> None:
         raise InvalidRequest("subset", f"{method} compares sense codes, which have no dimensions")
 
 
-def _query_words(space: Space, query: Query, remarks: Remarks) -> tuple[list[int], np.ndarray]:
+def _both_sides(
+    space: Space, query: Query, remarks: Remarks, checkpoint: Callable[[], None]
+) -> tuple[list[int], np.ndarray]:
     """The ranks and the (words, width) vectors of the positive words, and then the negative."""
     sides = [
-        space.resolve_query([word for word, _ in words], side, remarks)
+        query_words(space, [word for word, _ in words], side, remarks, checkpoint)
         for side, words in (("positive", query.positive), ("negative", query.negative))
         if words
     ]
+    if remarks.guessed:
+        _check_guessable("positive", next(iter(remarks.guessed)), query.method, query.sense)
     if len(sides) == 1:
         return sides[0]
     (positive, wanted), (negative, unwanted) = sides
@@ -148,7 +180,7 @@ def _goal_in_context(
     for at, rank in enumerate(ranks):
         if at:
             checkpoint()
-        if result := reading.contextualize(rank):
+        if rank != MISSING and (result := reading.contextualize(rank)):
             if reading.method.gives_code:
                 return NearestCode(result.vector), []
             vectors[at] = at_length_of(vectors[at], result.vector)
@@ -164,7 +196,7 @@ def _goal_of_words(
         space.check_senses([query.sense], query.senses_version, "sense")
         meaning = sense_vector(space.require_senses(), space.target(ranks[0]), query.sense)
         vectors[0] = at_length_of(vectors[0], meaning)
-    elif len(ranks) == len(query.positive) == 1:
+    elif len(ranks) == len(query.positive) == 1 and ranks[0] != MISSING:
         own_rank = ranks[0]
     return _nearest(_combined(projection, vectors, query), projection, query, own_rank)
 
@@ -176,7 +208,7 @@ def _nearest(
     return Nearest(vector, projection.dimensions, subset, query.exact, own_rank)
 
 
-def _given_vector(space: Space, projection: Projection, vector: np.ndarray) -> np.ndarray:
+def given_vector(space: Space, projection: Projection, vector: np.ndarray) -> np.ndarray:
     if len(vector) != space.width:
         reason = f"has {len(vector)} values, but the space has {space.width} dimensions"
         raise InvalidRequest("vector", reason)

@@ -49,6 +49,7 @@ class Query:
     exclude: Sequence[str] = ()
     min_score: float | None = None
     exact: bool = False
+    cosmul: bool = False
     filter: Filter | None = None
     with_fields: bool = False
 
@@ -59,5 +60,8 @@ class Remarks:
 
     resolved: dict[str, str] = field(default_factory=dict)
     skipped: dict[str, None] = field(default_factory=dict)  # an ordered set
+    guessed: dict[str, None] = field(default_factory=dict)  # likewise
     context_applied: bool = False
+    guess_unknown: bool = False
+    skip_missing: bool = False
     only_respelled: bool = False  # Words found as they were given are left out of `resolved`.

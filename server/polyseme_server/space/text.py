@@ -7,8 +7,9 @@ import regex
 from polyseme_server.segments.merged import MergedSegments
 from polyseme_server.store.key_table import MISSING
 
-# Letters and digits, joined by inner punctuation (don't, e-mail, u.s, at&t), as well as c++ and c#.
-WORD = regex.compile(r"(\w+(?:['’.&\-‐‑\xad]\w+)*(?:(?:\+\+|#)(?!\w))?)")
+# Letters and digits, joined by inner punctuation (don't, e-mail, u.s, at&t), as well as c++, c#
+# and duck|NOUN.
+WORD = regex.compile(r"(\w+(?:['’.&\-‐‑\xad]\w+)*(?:(?:\+\+|#|\|[A-Z_]+)(?!\w))?)")
 _PART = regex.compile(r"[^\W_]+")
 CLITIC = regex.compile(r"(?i)['’](?:s|re|ve|ll|d|m)$")
 _NEGATED = regex.compile(r"(?i)(.+)n['’]t")

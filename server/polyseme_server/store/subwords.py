@@ -1,29 +1,29 @@
 """A fastText model's character n-grams, which give a vector to a word that it never saw.
 
-subwords.npy          (buckets, dimensions)
-subword_lengths.npy   the shortest and the longest n-gram, in characters
+model_subwords.npy          (buckets, dimensions)
+model_subword_lengths.npy   the shortest and the longest n-gram, in characters
+
+They are named as part of the model, so that a compaction carries them over.
 """
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from polyseme_server.errors import SourceError
+from polyseme_server.store import matrix
 from polyseme_server.store.folder import Data
-
-if TYPE_CHECKING:
-    from polyseme_server.store.publish import Draft
+from polyseme_server.store.publish import Draft
 
 _FNV_OFFSET, _FNV_PRIME = 2166136261, 16777619
 
 
 def write_subwords(
-    draft: "Draft", blocks: Iterable[np.ndarray], width: int, minn: int, maxn: int, precision: str
+    draft: Draft, blocks: Iterable[np.ndarray], width: int, minn: int, maxn: int, precision: str
 ) -> None:
     """`blocks` are the rows of the bucket matrix, in order."""
-    draft.save("subword_lengths", np.array([minn, maxn], np.int64))
-    with draft.stream("subwords", precision, (width,)) as file:
+    draft.save("model_subword_lengths", np.array([minn, maxn], np.int64))
+    with draft.stream("model_subwords", precision, (width,)) as file:
         for block in blocks:
             if not (np.abs(block) <= np.finfo(precision).max).all():
                 raise SourceError(
@@ -34,13 +34,17 @@ def write_subwords(
 
 def open_subwords(data: Data) -> "SubwordTable | None":
     """None for a space whose source had no subwords."""
-    return SubwordTable(data) if (data.directory / "subwords.npy").exists() else None
+    return SubwordTable(data) if data.has("model_subwords") else None
 
 
 class SubwordTable:
     def __init__(self, data: Data) -> None:
-        self.buckets = data.array("subwords")
-        self.minn, self.maxn = data.array("subword_lengths").tolist()
+        self.buckets = data.array("model_subwords")
+        self.minn, self.maxn = data.array("model_subword_lengths").tolist()
+
+    def copy_to(self, draft: Draft, precision: str) -> None:
+        parts = (self.buckets[block] for block in matrix.blocks(*self.buckets.shape))
+        write_subwords(draft, parts, self.buckets.shape[1], self.minn, self.maxn, precision)
 
     def vector(self, word: str) -> np.ndarray | None:
         """fastText's float32 vector for a word outside its vocabulary: the mean of its n-grams.

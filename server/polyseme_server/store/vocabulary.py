@@ -12,30 +12,23 @@ from rapidfuzz.distance import OSA
 from polyseme_server.store.folder import Data
 from polyseme_server.store.key_table import MISSING, KeyTable, KeyWriter, write_key_table
 from polyseme_server.store.publish import Draft
-from polyseme_server.unicode import normalize
+from polyseme_server.store.spellings import (
+    SAME_CASE_FORMS,
+    asked_forms,
+    fold,
+    stored_forms,
+    untagged,
+)
 
 _SPELLING_CANDIDATES = 100_000
 _SUGGESTIONS = 5
-_SAME_CASE_FORMS = 3  # the first of `_forms`
-
-
-def fold(word: str) -> str:
-    """The form that spellings share when they differ in normalisation, case or word joints."""
-    word = normalize("NFKC", word).casefold().replace("’", "'")
-    return "_".join(word.split())
-
-
-def _forms(word: str) -> list[str]:
-    """The spellings to try, from the closest to the loosest."""
-    composed, folded = normalize("NFC", word), fold(word)
-    return [word, composed, "_".join(composed.split()), folded, folded.replace("_", "-")]
 
 
 class Vocabulary:
     def __init__(self, data: Data) -> None:
         self._words = KeyTable(data, "words")  # in rank order
         self._aliases = KeyTable(data, "aliases")  # other spellings that the source gave
-        self._folded = KeyTable(data, "folded")  # both, where folding changes them
+        self._folded = KeyTable(data, "folded")  # the looser spellings of both
 
     def __len__(self) -> int:
         return len(self._words)
@@ -47,21 +40,33 @@ class Vocabulary:
         """The row of each word that is spelled as the space spells it, or MISSING."""
         return self._words.find(words)
 
+    def starting_with(self, prefix: str) -> np.ndarray:
+        """The rows of the words that start exactly so, ascending."""
+        text, starts = self._words.text, self._words.starts
+        rows = np.arange(len(self))
+        for at, byte in enumerate(prefix.encode()):  # The byte that ends a word matches none.
+            rows = rows[text[starts[rows] + at] == byte]
+        return rows
+
     def find_spellings(self, words: Sequence[str], forgiving: bool) -> np.ndarray:
         """(tables, words, forms) rows or MISSING, from each word's closest form to its loosest."""
         if not forgiving:
             return self._aliases.find(words).reshape(1, -1, 1)
-        forms = [form for word in words for form in _forms(word)]
+        forms = [form for word in words for form in asked_forms(word)]
         tables = (self._words, self._aliases, self._folded)
         found = np.array([table.find(forms) for table in tables]).reshape(3, len(words), -1)
-        found[2, :, :_SAME_CASE_FORMS] = MISSING
+        found[2, :, :SAME_CASE_FORMS] = MISSING
         return found
 
     def close_spellings(self, word: str, among: np.ndarray | None) -> list[tuple[int, int]]:
         """The edits and rows of frequent words a typing slip or two away, among a mask of rows."""
         edits = min(3, 1 + len(word) // 5)
         matches = process.extract(
-            fold(word), self._spellings, scorer=OSA.distance, score_cutoff=edits, limit=None
+            fold(untagged(word)),
+            self._spellings,
+            scorer=OSA.distance,
+            score_cutoff=edits,
+            limit=None,
         )
         kept = ((int(count), row) for _, count, row in matches if among is None or among[row])
         return list(itertools.islice(kept, _SUGGESTIONS))
@@ -73,7 +78,8 @@ class Vocabulary:
 
     @cached_property
     def _spellings(self) -> list[str]:
-        return [word.lower() for word in self.words(range(min(len(self), _SPELLING_CANDIDATES)))]
+        frequent = self.words(range(min(len(self), _SPELLING_CANDIDATES)))
+        return [untagged(word).lower() for word in frequent]
 
 
 class VocabularyWriter:
@@ -104,5 +110,5 @@ def write_vocabulary(draft: Draft) -> Iterator[VocabularyWriter]:
 
 
 def _add_folded(table: KeyWriter, words: Sequence[str], rows: Sequence[int]) -> None:
-    changed = [(folded, row) for word, row in zip(words, rows) if (folded := fold(word)) != word]
-    table.add([folded for folded, _ in changed], [row for _, row in changed])
+    forms = [(form, row) for word, row in zip(words, rows) for form in stored_forms(word)]
+    table.add([form for form, _ in forms], [row for _, row in forms])

@@ -10,8 +10,9 @@ from importlib.metadata import version
 
 import regex
 
+from polyseme_server.accents import unaccented
 from polyseme_server.search.text import languages, segments
-from polyseme_server.search.text.folding import lowered, umlauts_spelled_out, unaccented
+from polyseme_server.search.text.folding import lowered, umlauts_spelled_out
 from polyseme_server.search.text.segments import LONGEST_WORD, Span
 
 ENDING = "-"  # Marks a spelling that is written backwards, so that endings can be looked up.
