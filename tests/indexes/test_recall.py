@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from oracle import unit
-from polyseme_server.indexes import index_build
 from polyseme_server.indexes.extremes import scan_dimension
 from polyseme_server.indexes.index import open_index
 from polyseme_server.indexes.selection import Selection
@@ -109,17 +108,21 @@ def test_stored_neighbors_outlast_a_few_hidden_rows(index, points):
     assert recall(points, points[rows], *kept) >= 0.98
 
 
-def test_a_build_that_falls_short_reads_further(tmp_path, monkeypatch):
-    monkeypatch.setattr(index_build, "_PROMISED_RECALL", 0.999)
-    index = build(tmp_path / "space", np.random.default_rng(7).standard_normal((6000, 200)))
-    points, folder = (
-        unit(index.view.matrix.vectors.astype(float)),
-        Folder(tmp_path / "space", "space"),
-    )
-    queries, selections = points[:QUERIES], [Selection(10, 6000)] * QUERIES
-    usual = open_index(folder, index.view, folder.info["index"] | {"caution": 0})
-    before, after = (searched_recall(each, points, queries, selections) for each in (usual, index))
-    assert before < 0.997 <= after
+def test_scattered_neighbors_need_caution_and_format_1_finds_it(tmp_path):
+    """Rows that share a rare topic are neighbors, though no list gathers them."""
+    random, size, width = np.random.default_rng(7), 12_000, 400
+    topics = random.standard_normal((1000, width))[random.zipf(1.1, (3, size)) % 1000]
+    rows = np.tensordot([1, 0.6, 0.4], topics, 1) + random.standard_normal((size, width))
+    index, folder = build(tmp_path / "space", rows), Folder(tmp_path / "space", "space")
+    points, info = unit(rows), folder.info["index"]
+    queries, selections = points[-400:], [Selection(10, size)] * 400
+
+    def recall_with(caution):
+        opened = open_index(folder, index.view, {"kind": info["kind"], **caution})
+        return searched_recall(opened, points, queries, selections)
+
+    assert recall_with({"caution": 0}) < 0.975
+    assert min(recall_with(info), recall_with({}), info["recall"]) >= 0.98
 
 
 def test_equal_rows_come_in_order(tmp_path):

@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from polyseme_server.indexes.ivf import Ivf
+from polyseme_server.indexes.old_caution import infer_caution
 from polyseme_server.indexes.scan import View
 from polyseme_server.indexes.selection import Hits, Selection
 from polyseme_server.indexes.stored import StoredRankings
@@ -22,6 +24,14 @@ class Index:
     view: View
     lists: Ivf | None = None
     neighbors: StoredRankings | None = None  # of single rows
+    measured_caution: float | None = None  # Format 1 has none.
+
+    @cached_property
+    def caution(self) -> float:
+        if self.measured_caution is not None:
+            return self.measured_caution
+        assert self.lists and self.neighbors is not None
+        return infer_caution(self.view, self.lists, self.neighbors)
 
     def mapped_arrays(self) -> list[np.ndarray]:
         """What searches jump about in, beside the matrix. Valid while this index lives."""
@@ -33,7 +43,9 @@ class Index:
 
     def search(self, query: np.ndarray, selection: Selection) -> Hits:
         """The rows nearest to a float64 unit query of the view."""
-        hits = self.lists and self.lists.search(query[None], selection, selection.excluded[None])[0]
+        if not self.lists:
+            return self.view.search(query, selection)
+        (hits,) = self.lists.search(query[None], selection, selection.excluded[None], self.caution)
         return hits or self.view.search(query, selection)
 
     def search_many(self, queries: np.ndarray, selections: Sequence[Selection]) -> list[Hits]:
@@ -43,7 +55,9 @@ class Index:
         found: dict[int, Hits | None] = {}
         for numbers in _batches(selections):
             excluded = np.array([selections[number].excluded for number in numbers])
-            hits = self.lists.search(queries[numbers], selections[numbers[0]], excluded)
+            hits = self.lists.search(
+                queries[numbers], selections[numbers[0]], excluded, self.caution
+            )
             found.update(zip(numbers, hits))
         return [
             found[number] or self.view.search(queries[number], selection)
@@ -52,10 +66,10 @@ class Index:
 
 
 def open_index(data: Data, view: View, info: dict[str, Any]) -> Index:
-    """`info` is what `write_index` gave. Format 1 has no caution, and other keys that go unused."""
+    """`info` is what `write_index` gave. Format 1 has other keys too, which go unused."""
     if info["kind"] == FLAT:
         return Index(view)
-    return Index(view, Ivf(data, view, info.get("caution", 0)), StoredRankings(data, "neighbors"))
+    return Index(view, Ivf(data, view), StoredRankings(data, "neighbors"), info.get("caution"))
 
 
 def _batches(selections: Sequence[Selection]) -> Iterator[list[int]]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from polyseme_server.indexes.index import FLAT, Index
-from polyseme_server.indexes.ivf import Ivf
+from polyseme_server.indexes.ivf import CAUTIONS, Ivf
 from polyseme_server.indexes.ivf_build import write_ivf
 from polyseme_server.indexes.recall import Sample
 from polyseme_server.indexes.scan import View
@@ -17,57 +17,61 @@ from polyseme_server.progress import progress
 from polyseme_server.store.publish import Draft
 
 _FLAT_BELOW = 4096  # rows. A scan of so few takes no longer than a search of lists.
-_PROMISED_RECALL = 0.98
-_CAUTIONS = (0, 0.25, 0.5, 1, 2, 4, 100)  # Tried in turn. The last reads every list.
+# The promise is 0.98. The rest is room for the sample's error, and more where it chose the caution.
+_PLAIN_RECALL, _CAUTIOUS_RECALL = 0.983, 0.988
 
-# Most queries are for one word, so those answers are stored.
+# Most queries are for one frequent word, so those answers are stored. Each costs a search: for all
+# of the reference vectors, that would be three quarters of the build.
+STORED_WORDS = 100_000
 _DEPTH = 12  # Ten are still left in 99.5% of them when later writes hide 3% of the rows.
-_STORED_WORDS = 400_000  # The caps keep a build linear, even for vectors without clusters.
-_STORING_BYTES = 4e12
+_MOST_BYTES = 20e6  # A search that would read more (2 ms) is not made: vectors without clusters.
 _BATCH = 500
 
 
 def write_index(
-    draft: Draft, view: View, checkpoint: Callable[[], None] = lambda: None
+    draft: Draft,
+    view: View,
+    checkpoint: Callable[[], None] = lambda: None,
+    *,
+    stored_words: int = STORED_WORDS,
 ) -> dict[str, Any]:
     """Gives what `open_index` needs from the manifest. `checkpoint` may raise to call it off."""
     keep_libraries_serial()
     if view.matrix.size < _FLAT_BELOW:
         return {"kind": FLAT, "recall": 1.0}
     homes = write_ivf(draft, view, checkpoint)
-    sample = Sample(view, checkpoint)
-    for caution in _CAUTIONS:
+    lists, sample = Ivf(draft, view), Sample(view, checkpoint)
+    for caution in CAUTIONS:
         checkpoint()
-        lists = Ivf(draft, view, caution)
-        recall = sample.searched_recall(Index(view, lists))
-        if recall >= _PROMISED_RECALL:
+        recall = sample.searched_recall(Index(view, lists, None, caution))
+        if recall >= (_CAUTIOUS_RECALL if caution else _PLAIN_RECALL):
             break
-    _write_neighbors(draft, view, caution, homes, checkpoint)
-    recall = min(
-        recall, sample.stored_recall(Index(view, lists, StoredRankings(draft, "neighbors")))
-    )
+    stored = _find_neighbors(view, lists, caution, homes[:stored_words, 0], checkpoint)
+    stored.save(draft, "neighbors")
+    index = Index(view, lists, StoredRankings(draft, "neighbors"), caution)
+    recall = min(recall, sample.stored_recall(index))
     return {"kind": lists.kind, "recall": round(recall, 4), "caution": caution}
 
 
-def _write_neighbors(
-    draft: Draft, view: View, caution: float, homes: np.ndarray, checkpoint: Callable[[], None]
-) -> None:
-    """For the first words. Those of one list go together, as they read alike."""
-    count = min(len(homes), _STORED_WORDS)
-    lists, stored = Ivf(draft, view, caution, _STORING_BYTES / count), RankingsWriter(count, _DEPTH)
-    order = np.argsort(homes[:count, 0], kind="stable")
+def _find_neighbors(
+    view: View, lists: Ivf, caution: float, homes: np.ndarray, checkpoint: Callable[[], None]
+) -> RankingsWriter:
+    """Of the first words, given each one's list. Those of a list go together: they read alike."""
+    stored, selection = RankingsWriter(len(homes), _DEPTH), Selection(_DEPTH, view.matrix.size)
+    order = np.argsort(homes, kind="stable")
 
     def search(batch: np.ndarray) -> int:
         queries = view.project(view.matrix.vectors[batch])
         usable = queries.any(axis=1) & (view.matrix.norms[batch] > 0)
-        rows, selection = batch[usable], Selection(_DEPTH, view.matrix.size)
-        for row, hits in zip(rows, lists.search(queries[usable], selection, rows[:, None].copy())):
+        rows = batch[usable]
+        found = lists.search(queries[usable], selection, rows[:, None].copy(), caution, _MOST_BYTES)
+        for row, hits in zip(rows, found):
             if hits:
                 stored.put(row, hits)
         return len(batch)
 
-    with progress("Storing neighbors", count) as bar:
-        for done in map_in_order(search, np.split(order, range(_BATCH, count, _BATCH))):
+    with progress("Storing neighbors", len(order)) as bar:
+        for done in map_in_order(search, np.split(order, range(_BATCH, len(order), _BATCH))):
             checkpoint()
             bar.update(done)
-    stored.save(draft, "neighbors")
+    return stored

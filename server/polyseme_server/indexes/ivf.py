@@ -18,6 +18,7 @@ from polyseme_server.store.folder import Data
 
 BLOCK = 32  # Fast-scan packs the codes of this many rows together.
 ID_BYTES = 8
+CAUTIONS = (0, 0.15, 0.3, 0.5, 0.75, 1, 1.5, 2, 3, 100)  # Tried in turn. The last reads every list.
 
 # FAISS proposes this many candidates, and so many more a hit. With fewer, over a tenth of the
 # searches for real words had to start again.
@@ -51,9 +52,8 @@ def capacities(sizes: np.ndarray) -> np.ndarray:
 
 
 class Ivf:
-    def __init__(self, data: Data, view: View, caution: float, most_bytes: float = np.inf) -> None:
-        """`caution` makes searches read further. One that would read `most_bytes` gives up."""
-        self._view, self._most_bytes = view, most_bytes
+    def __init__(self, data: Data, view: View) -> None:
+        self._view = view
         self._centroids = data.array("ivf_centroids")  # (lists, padded width) int8
         self._steps = data.array("ivf_steps")  # (lists,) makes each centroid a unit vector
         self._reach = data.array("ivf_reach")  # (lists,) codes are of row - reach * centroid
@@ -74,18 +74,25 @@ class Ivf:
         # what rounding each part of a residual to 4 bits leaves at best.
         reach = float(self._reach.mean())
         least_error = (max(1 - reach**2, 1e-6) / view.width) ** 0.5 / 16 ** (1 / index.pq.dsub)
-        self._shape = self._width, reach, least_error, float(caution)
+        self._shape = self._width, reach, least_error
 
     def mapped_bytes(self) -> np.ndarray:
         """The lists, as FAISS has mapped them. Valid while this index lives."""
         return faiss.rev_swig_ptr(self._mapped.ptr, self._mapped.totsize)
 
     def search(
-        self, queries: np.ndarray, selection: Selection, excluded: np.ndarray, plenty: int = 1
+        self,
+        queries: np.ndarray,
+        selection: Selection,
+        excluded: np.ndarray,
+        caution: float,
+        most_bytes: float = np.inf,
+        plenty: int = 1,
     ) -> list[Hits | None]:
-        """Hits for (n, width) float64 unit queries; None where a scan would cost less.
+        """Hits for (n, width) float64 unit queries, or None past a scan's cost or `most_bytes`.
 
-        They share the selection, but for `excluded`: (n, rows), each sorted.
+        They share the selection, but for `excluded`: (n, rows), each sorted. `caution` makes them
+        read further, and `plenty` multiplies their candidates.
         """
         view, count, passing = self._view, len(queries), selection.passing_count()
         # The rule for stopping holds on average over ten hits or more, not for the best alone.
@@ -93,7 +100,7 @@ class Ivf:
         if passing <= depth or not count:
             return [None] * count
         wanted = int(plenty * (_CANDIDATES + _CANDIDATES_A_HIT * depth) / share)
-        budget = min(view.cost(selection.count, passing), self._most_bytes)
+        budget = min(view.cost(selection.count, passing), most_bytes)
         budget -= self._first_cost + wanted * _CANDIDATE_COST
         if budget <= 0:
             return [None] * count
@@ -117,6 +124,7 @@ class Ivf:
                 self._sizes,
                 self._reach,
                 self._shape,
+                float(caution),
                 selection.count,
                 excluded,
                 selection.sieve()[1],
@@ -134,7 +142,9 @@ class Ivf:
             elif outcome == ivf_rounds.ANSWERED and rows[number, k - 1] >= 0:
                 found[number] = Hits(rows[number, :k], scores[number, :k])
         if again:
-            retried = self.search(queries[again], selection, excluded[again], 4 * plenty)
+            retried = self.search(
+                queries[again], selection, excluded[again], caution, most_bytes, 4 * plenty
+            )
             for number, hits in zip(again, retried):
                 found[number] = hits
         return found

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from polyseme_server.indexes import ivf
+from polyseme_server.indexes.ivf_coding import encode_rows, two_lists
 from polyseme_server.indexes.scan import View
 from polyseme_server.parallel import map_in_order
 from polyseme_server.primitives import LANES
@@ -17,35 +18,38 @@ from polyseme_server.store.matrix import blocks
 from polyseme_server.store.publish import Draft
 
 _MAX_LISTS = 8192  # Assigning rows costs rows x lists; the cap keeps that linear.
-_SAMPLE_PER_LIST = 24
-_ROUNDS = 5
-_CODEBOOK_SAMPLE = 4096
-_RUNNERS_UP = 12
+# Rows a list in each round of k-means. Early rounds move centroids far, and need less precision.
+_ROUNDS = (8, 12, 16, 24)
+_CODEBOOK_SAMPLE = 4096  # FAISS uses no more than 256 for each of a part's 16 centroids.
+_CODEBOOK_ROUNDS = 10
 
 
 def write_ivf(draft: Draft, view: View, checkpoint: Callable[[], None]) -> np.ndarray:
     """Each row goes into two lists, so that a query need read far fewer. Gives them: (rows, 2)."""
     size, random = view.matrix.size, np.random.default_rng(0)
-    lists = min(round(7 * math.sqrt(size)), size // 32, _MAX_LISTS)
-    sample = _sample(view, lists * _SAMPLE_PER_LIST, random)
-    centroids = _write_centroids(draft, _cluster(sample, lists, checkpoint))
+    # A query then spends about as long on the centroids as on the first lists.
+    lists = min(round(7 * math.sqrt(size)), size // ivf.BLOCK, _MAX_LISTS)
+    centroids = _write_centroids(draft, _cluster(view, lists, random, checkpoint))
+
+    def homes_of(points: np.ndarray) -> np.ndarray:
+        return two_lists(points, centroids, points @ centroids.T)
 
     # A narrow view needs more precision a value, and can afford a code for each.
     part_width = 1 if view.width <= 128 else 2
     parts = 2 * math.ceil(view.width / (2 * part_width))
     quantizer = faiss.ProductQuantizer(parts * part_width, parts, 4)
     fresh = _sample(view, 4 * lists, random)
-    homes = np.concatenate([_two_lists(fresh[b], centroids) for b in blocks(len(fresh), lists)])
+    homes = np.concatenate(
+        list(map_in_order(lambda b: homes_of(fresh[b]), blocks(len(fresh), lists)))
+    )
     cosines = np.vecdot(fresh[:, None], centroids[homes]).ravel()
     counts = np.bincount(homes.ravel(), minlength=lists)
     reach = (np.bincount(homes.ravel(), cosines, lists) + cosines.mean()) / (counts + 1)
     anchors = (reach[:, None] * centroids).astype(np.float32)
 
-    def residuals(points: np.ndarray, homes: np.ndarray) -> np.ndarray:
-        return ivf.padded((points[:, None] - anchors[homes]).reshape(-1, view.width), quantizer.d)
-
-    quantizer.cp.min_points_per_centroid = 1
-    quantizer.train(random.permutation(residuals(fresh, homes))[:_CODEBOOK_SAMPLE])
+    some = random.permutation(homes.size)[:_CODEBOOK_SAMPLE]
+    quantizer.cp.min_points_per_centroid, quantizer.cp.niter = 1, _CODEBOOK_ROUNDS
+    quantizer.train(ivf.padded(fresh[some // 2] - anchors[homes.ravel()[some]], quantizer.d))
     codebook = faiss.vector_to_array(quantizer.centroids).reshape(parts, 16, part_width)
     draft.save("ivf_reach", reach.astype(np.float32))
     draft.save("ivf_codebook", codebook)
@@ -53,10 +57,12 @@ def write_ivf(draft: Draft, view: View, checkpoint: Callable[[], None]) -> np.nd
     homes = np.empty((size, 2), np.int32)
     codes = np.empty((size, 2, quantizer.code_size), np.uint8)
 
+    by_value = codebook.transpose(1, 2, 0).copy()
+
     def encode(block: slice) -> int:
         points = view.points(block)
-        found = _two_lists(points, centroids)
-        codes[block] = quantizer.compute_codes(residuals(points, found)).reshape(len(found), 2, -1)
+        found = homes_of(points)
+        encode_rows(points, found, anchors, by_value, codes[block])
         homes[block] = np.where(points.any(axis=1, keepdims=True), found, lists)  # or nowhere
         return len(points)
 
@@ -73,17 +79,19 @@ def _sample(view: View, count: int, random: np.random.Generator) -> np.ndarray:
     return np.concatenate([view.points(rows[block]) for block in blocks(count, view.matrix.width)])
 
 
-def _cluster(sample: np.ndarray, lists: int, checkpoint: Callable[[], None]) -> np.ndarray:
+def _cluster(
+    view: View, lists: int, random: np.random.Generator, checkpoint: Callable[[], None]
+) -> np.ndarray:
     """Spherical k-means. FAISS has one, but its wheels multiply matrices far more slowly."""
-    centroids = sample[::_SAMPLE_PER_LIST].copy()
+    centroids = _sample(view, lists, random)
 
-    def nearest(block: slice) -> np.ndarray:
-        return (sample[block] @ centroids.T).argmax(axis=1)
+    def nearest(points: np.ndarray) -> np.ndarray:
+        return (points @ centroids.T).argmax(axis=1)
 
-    with progress("Clustering", _ROUNDS * len(sample)) as bar:
-        for _ in range(_ROUNDS):
-            found = []
-            for homes in map_in_order(nearest, blocks(len(sample), lists)):
+    with progress("Clustering", sum(_ROUNDS) * lists) as bar:
+        for rows_a_list in _ROUNDS:
+            sample, found = _sample(view, rows_a_list * lists, random), []
+            for homes in map_in_order(nearest, (sample[b] for b in blocks(len(sample), lists))):
                 checkpoint()
                 found.append(homes)
                 bar.update(len(homes))
@@ -103,26 +111,6 @@ def _write_centroids(draft: Draft, centroids: np.ndarray) -> np.ndarray:
     draft.save("ivf_centroids", ivf.padded(codes, width).astype(np.int8))
     draft.save("ivf_steps", steps.astype(np.float32))
     return (codes * steps[:, None]).astype(np.float32)
-
-
-def _two_lists(points: np.ndarray, centroids: np.ndarray) -> np.ndarray:
-    """(n, 2): each point's nearest centroid, and a near one that errs in another direction.
-
-    A query that misses the point's first list lies along its error, so it should not miss the
-    second for the same reason (SOAR: Sun, Simcha, Dopson, Guo and Kumar, 2023).
-    """
-    cosines = points @ centroids.T
-    each = np.arange(len(points))
-    near = cosines.argpartition(-_RUNNERS_UP)[:, -_RUNNERS_UP:]
-    cosines = cosines[each[:, None], near]
-    best = cosines.argmax(axis=1)
-    first = near[each, best]
-    error = points - cosines[each, best][:, None] * centroids[first]
-    square = np.maximum(np.vecdot(error, error), 1e-12)[:, None]
-    shared = square - cosines * np.vecdot(centroids[near], error[:, None])
-    loss = 1 - cosines * np.abs(cosines) + shared**2 / square
-    loss[each, best] = np.inf
-    return np.stack([first, near[each, loss.argmin(axis=1)]], axis=1)
 
 
 def _write_lists(draft: Draft, index: Any, homes: np.ndarray, codes: np.ndarray) -> None:

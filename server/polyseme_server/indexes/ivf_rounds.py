@@ -56,7 +56,8 @@ def _edge(known: Any, worst: float, reach: float, width: int, caution: float) ->
 
     A row's list is as near to the query as the row is, scaled down, give or take what the query and
     the centroid share by chance. The weights were fitted for the fewest lists at a recall of 0.987,
-    over 14 sets of vectors and 11 kinds of request at once. benchmarks/recall.py checks them.
+    over 14 sets of vectors and 11 kinds of request at once. Vectors whose neighbors are scattered
+    over many lists need `caution` too, which is measured for each index.
     """
     expected = 0.40 * (known.near - known.mean) + 0.435 * (worst - reach * known.mean)
     chance = 1.37 * np.sqrt(max(1 - reach**2, 0)) / width ** (1 / 3) - 0.49 * known.deviation
@@ -189,7 +190,8 @@ def next_round(
     rough: Array,
     sizes: Array,
     reach: Array,
-    shape: tuple[int, float, float, float],
+    shape: tuple[int, float, float],
+    caution: float,
     count: int,
     excluded: Array,
     passing: Array,
@@ -203,7 +205,7 @@ def next_round(
     `excluded`, `scores` and `rows` have a row for each query. `share` of all rows are below `count`
     and `passing`. A query that would read more than `most_entries` is left to the scan.
     """
-    width, mean_reach, least_error, caution = shape
+    width, mean_reach, least_error = shape
     cutoffs, counts = np.empty(len(queries)), np.zeros(len(queries), np.int64)
     for at, number in enumerate(numbers):
         known, own, query = progress[number], cosines[number], queries[number]

@@ -12,6 +12,9 @@ class StoredRankings:
         self._rows = data.array(f"{name}_rows")  # (rankings, depth) int32, padded with -1
         self._scores = data.array(f"{name}_scores")  # (rankings, depth) float32
 
+    def __len__(self) -> int:
+        return len(self._rows)
+
     def get(self, number: int, selection: Selection) -> Hits | None:
         """None if there is no such ranking, or too little of it passes the selection."""
         k = selection.k
