@@ -8,6 +8,7 @@ import random
 import re
 import time
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -18,6 +19,7 @@ from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.descriptor_pb2 import MethodOptions
 
 from polyseme._call import STUBS, Call
+from polyseme._duplex import AsyncDuplex, Duplex, Exchanging
 from polyseme.errors import PolysemeError, UnavailableError, from_rpc_error, invalid
 
 File = str | os.PathLike[str]
@@ -167,6 +169,15 @@ class Connection:
             await asyncio.sleep(pause)
             timeout, attempt = deadline - time.monotonic(), attempt + 1
 
+    def _duplex(self, method: str, timeout: float) -> Exchanging:
+        return Duplex(partial(self._start, method), timeout)
+
+    def _duplex_async(self, method: str) -> AsyncDuplex:
+        return AsyncDuplex(partial(self._start, method))
+
+    def _start(self, method: str, *requests: Any) -> Any:
+        return next(self._methods)[method](*requests, metadata=self._metadata)
+
     def _pause(self, method: str, error: Any, attempt: int, deadline: float) -> float | None:
         """Seconds until the next attempt, or None if there is to be none."""
         if attempt >= self.retries or method not in _REPEATABLE or not _was_cut_off(error):
@@ -208,7 +219,8 @@ def _mixed_versions() -> UnavailableError:
 def _was_cut_off(error: Any) -> bool:
     """A stopping server cancels calls that it has not begun; a proxy resets a broken reply."""
     if error.code() is grpc.StatusCode.INTERNAL:
-        return "RST_STREAM" in (error.details() or "")
+        # The second is all that grpc.aio tells of a call that ended while it was being written to.
+        return any(sign in (error.details() or "") for sign in ("RST_STREAM", "error from Core"))
     return error.code() in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
 
 

@@ -60,7 +60,7 @@ def neighbors(
     with_fields: bool,
     responses: Sequence[pb.NeighborsResponse | pb.ApplyRelationResponse],
 ) -> results.Neighbors:
-    return _neighborhood(responses[0].result, responses[0].space_version, with_fields)
+    return neighborhood(responses[0].result, responses[0].space_version, with_fields)
 
 
 def neighbors_batch(
@@ -69,7 +69,7 @@ def neighbors_batch(
     version = responses[0].space_version
     found = [result for reply in responses for result in reply.results]
     answers: list[Any] = [
-        None if each.missing else _neighborhood(each, version, asked)
+        None if each.missing else neighborhood(each, version, asked)
         for each, asked in zip(found, with_fields)
     ]
     return results.Rankings(answers)
@@ -151,7 +151,7 @@ def subset(info: pb.SubsetInfo) -> results.Subset:
     )
 
 
-def _neighborhood(
+def neighborhood(
     message: pb.Neighborhood, space_version: str, with_fields: bool
 ) -> results.Neighbors:
     result = results.Neighbors(_scored_words(message.neighbors))

@@ -15,6 +15,8 @@ Words = Key | Iterable[Key | tuple[Key, float]] | Mapping[Any, float]
 Context = Keys
 Method = str  # one of METHODS
 Dimensions = Iterable[int] | TopDimensions
+# Of a batch or a stream: a word, a vector, or arguments of `neighbors`.
+Query = Key | Iterable[float] | Mapping[str, Any]
 
 # The context methods' numbers in the proto's enum, by name.
 METHODS: dict[str, Any] = {
@@ -51,6 +53,17 @@ def senses_version(ids: Iterable[int]) -> str:
     """The one that the ids came with, if they did."""
     versions = {getattr(id_, "senses_version", "") for id_ in ids} - {""}
     return ", ".join(sorted(versions))  # Ids of several builds match none.
+
+
+def shared_options(given: Mapping[str, Any]) -> dict[str, Any]:
+    """For many queries, the first of which would use up an iterator."""
+    return {name: list(v) if hasattr(v, "__next__") else v for name, v in given.items()}
+
+
+def options(query: Query, shared: Mapping[str, Any]) -> dict[str, Any]:
+    if isinstance(query, Mapping):
+        return {**shared, **query}
+    return {**shared, "word" if is_one(query) else "vector": query}
 
 
 def fill_query(query: pb.Query, options: Mapping[str, Any]) -> None:

@@ -8,7 +8,7 @@ from polyseme import _arguments, _filters, _replies, _requests, results
 from polyseme._arguments import Key, Keys, is_chosen, is_one
 from polyseme._call import Call
 from polyseme._filters import Filters
-from polyseme._requests import Context, Dimensions, Method, Words
+from polyseme._requests import Context, Dimensions, Method, Query, Words
 from polyseme._vocabulary_calls import Missing, Unknown
 from polyseme.errors import invalid
 from polyseme.relations import Interchangeable, Opposite, Relation, Relative
@@ -62,7 +62,7 @@ def neighbors(
 
 
 def neighbors_batch(
-    queries: Iterable[Key | Iterable[float] | Mapping[str, Any]],
+    queries: Iterable[Query],
     k: int | None = None,
     *,
     missing: Missing = "error",
@@ -74,16 +74,12 @@ def neighbors_batch(
     Further arguments of `neighbors` apply to every query that does not give them itself.
     `missing="skip"` gives None for a query with an unknown word.
     """
-    requests, size, shared = [pb.NeighborsBatchRequest()], 0, shared | {"k": k}
-    for name, value in shared.items():
-        if hasattr(value, "__next__"):  # An iterator would be used up by the first query.
-            shared[name] = list(value)
+    requests, size = [pb.NeighborsBatchRequest()], 0
+    shared = _requests.shared_options(shared | {"k": k})
     for query in [queries] if is_one(queries) else _arguments.rows(queries):
-        if not isinstance(query, Mapping):
-            query = {"word" if is_one(query) else "vector": query}
         if size > _BATCH_BYTES:
             requests, size = [*requests, pb.NeighborsBatchRequest()], 0
-        _requests.fill_query(added := requests[-1].queries.add(), {**shared, **query})
+        _requests.fill_query(added := requests[-1].queries.add(), _requests.options(query, shared))
         size += added.ByteSize()
     for request in requests:
         request.skip_missing = is_chosen(missing, "missing", "skip")

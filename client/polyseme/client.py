@@ -2,7 +2,15 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterable,
+    Callable,
+    Coroutine,
+    Generator,
+    Iterable,
+    Iterator,
+)
 from typing import Any, Concatenate, NoReturn, ParamSpec, Self
 
 import grpc
@@ -10,11 +18,14 @@ import grpc
 from polyseme import _document_calls as documents
 from polyseme import _entry_calls as entries
 from polyseme import _search_calls as texts
+from polyseme import _stream
 from polyseme import _vocabulary_calls as vocabulary
 from polyseme import _word_calls as meanings
 from polyseme._arguments import Keys, is_one, key
 from polyseme._call import Call, Result
 from polyseme._connection import Connection
+from polyseme._requests import Query
+from polyseme._stream import Answer
 from polyseme.errors import InvalidArgumentError
 from polyseme.vectors import Vector
 
@@ -101,6 +112,21 @@ class Client(Connection):
     delete_documents = _blocking(documents.delete_documents)
     get_documents = _blocking(documents.get_documents)
 
+    def neighbors_stream(
+        self,
+        queries: Iterable[Query],
+        k: int | None = None,
+        *,
+        timeout: float | None = None,
+        **shared: Any,
+    ) -> Generator[Answer]:
+        """Each query's neighbors in turn, over one open call. Queries are as in a batch.
+
+        A bad query's PolysemeError is yielded in its place. `timeout` is for each answer.
+        Another thread reads `queries`, so they may wait for the answers before them.
+        """
+        return _stream.answers(self, *_stream.arguments(self, queries, k, timeout, shared))
+
     def __getitem__(self, keys: Keys) -> Any:
         """A word's vector, or for several words their `vectors`."""
         return Vector(self.vectors(keys)[0]) if is_one(keys) else self.vectors(keys)
@@ -174,6 +200,17 @@ class AsyncClient(Connection):
     upsert_documents = _awaitable(documents.upsert_documents)
     delete_documents = _awaitable(documents.delete_documents)
     get_documents = _awaitable(documents.get_documents)
+
+    def neighbors_stream(
+        self,
+        queries: Iterable[Query] | AsyncIterable[Query],
+        k: int | None = None,
+        *,
+        timeout: float | None = None,
+        **shared: Any,
+    ) -> AsyncGenerator[Answer]:
+        """As Client's, for `async for`. Queries that wait for anything must be asynchronous."""
+        return _stream.answers_async(self, *_stream.arguments(self, queries, k, timeout, shared))
 
     __getitem__ = _not_awaitable("client[word]", "(await client.vectors(word))[0]")
     __contains__ = _not_awaitable("in", '(await client.vectors(word, missing="skip"))[0]')

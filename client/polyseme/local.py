@@ -2,7 +2,9 @@
 
 import math
 import os
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -28,6 +30,9 @@ class LocalClient(Client):
     def _send(self, method: str, request: Any, timeout: float) -> list[Any]:
         return self._transport.send(method, request, timeout)
 
+    def _duplex(self, method: str, timeout: float) -> "_Exchanges":
+        return _Exchanges(partial(self._send, method))
+
     def close(self) -> None:
         self._transport.close()
 
@@ -36,6 +41,22 @@ class LocalClient(Client):
 
     def __repr__(self) -> str:
         return f"polyseme.open({self.address!r})"
+
+
+class _Exchanges:
+    """In this process there is no call to keep open."""
+
+    def __init__(self, send: Callable[[Any, float], list[Any]]) -> None:
+        self._send = send
+        self._responses: Iterator[Any] = iter(())
+
+    def exchange(self, request: Any, deadline: float) -> Any:
+        if request is not None:
+            self._responses = iter(self._send(request, deadline - time.monotonic()))
+        return next(self._responses)
+
+    def close(self) -> None:
+        pass
 
 
 def open(

@@ -54,8 +54,8 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def open_channel(address):
-    return grpc.insecure_channel(address, [("grpc.use_local_subchannel_pool", 1)])
+def open_channel(address, *options):
+    return grpc.insecure_channel(address, [("grpc.use_local_subchannel_pool", 1), *options])
 
 
 def health(address, service=""):

@@ -397,6 +397,42 @@ class NeighborsBatchResponse(_message.Message):
     results: _containers.RepeatedCompositeFieldContainer[Neighborhood]
     def __init__(self, space_version: _Optional[str] = ..., results: _Optional[_Iterable[_Union[Neighborhood, _Mapping]]] = ...) -> None: ...
 
+class NeighborsStreamRequest(_message.Message):
+    __slots__ = ("space", "queries")
+    SPACE_FIELD_NUMBER: _ClassVar[int]
+    QUERIES_FIELD_NUMBER: _ClassVar[int]
+    space: str
+    queries: _containers.RepeatedCompositeFieldContainer[Query]
+    def __init__(self, space: _Optional[str] = ..., queries: _Optional[_Iterable[_Union[Query, _Mapping]]] = ...) -> None: ...
+
+class NeighborsStreamResponse(_message.Message):
+    __slots__ = ("space_version", "answers")
+    SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    ANSWERS_FIELD_NUMBER: _ClassVar[int]
+    space_version: str
+    answers: _containers.RepeatedCompositeFieldContainer[QueryAnswer]
+    def __init__(self, space_version: _Optional[str] = ..., answers: _Optional[_Iterable[_Union[QueryAnswer, _Mapping]]] = ...) -> None: ...
+
+class QueryAnswer(_message.Message):
+    __slots__ = ("result", "error")
+    RESULT_FIELD_NUMBER: _ClassVar[int]
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    result: Neighborhood
+    error: QueryError
+    def __init__(self, result: _Optional[_Union[Neighborhood, _Mapping]] = ..., error: _Optional[_Union[QueryError, _Mapping]] = ...) -> None: ...
+
+class QueryError(_message.Message):
+    __slots__ = ("code", "message", "field", "suggestions")
+    CODE_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    FIELD_FIELD_NUMBER: _ClassVar[int]
+    SUGGESTIONS_FIELD_NUMBER: _ClassVar[int]
+    code: int
+    message: str
+    field: str
+    suggestions: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, code: _Optional[int] = ..., message: _Optional[str] = ..., field: _Optional[str] = ..., suggestions: _Optional[_Iterable[str]] = ...) -> None: ...
+
 class WordPair(_message.Message):
     __slots__ = ("first", "second", "first_set", "second_set")
     FIRST_FIELD_NUMBER: _ClassVar[int]

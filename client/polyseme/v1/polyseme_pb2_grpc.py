@@ -60,6 +60,11 @@ class PolysemeServiceStub(object):
                 request_serializer=polyseme_dot_v1_dot_polyseme__pb2.NeighborsBatchRequest.SerializeToString,
                 response_deserializer=polyseme_dot_v1_dot_polyseme__pb2.NeighborsBatchResponse.FromString,
                 _registered_method=True)
+        self.NeighborsStream = channel.stream_stream(
+                '/polyseme.v1.PolysemeService/NeighborsStream',
+                request_serializer=polyseme_dot_v1_dot_polyseme__pb2.NeighborsStreamRequest.SerializeToString,
+                response_deserializer=polyseme_dot_v1_dot_polyseme__pb2.NeighborsStreamResponse.FromString,
+                _registered_method=True)
         self.Similarity = channel.unary_unary(
                 '/polyseme.v1.PolysemeService/Similarity',
                 request_serializer=polyseme_dot_v1_dot_polyseme__pb2.SimilarityRequest.SerializeToString,
@@ -161,6 +166,13 @@ class PolysemeServiceServicer(object):
 
     def NeighborsBatch(self, request, context):
         """Many Neighbors queries, answered in order, in as many messages as they need.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def NeighborsStream(self, request_iterator, context):
+        """Neighbors queries over a call that stays open, answered in order as they come.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -284,6 +296,11 @@ def add_PolysemeServiceServicer_to_server(servicer, server):
                     servicer.NeighborsBatch,
                     request_deserializer=polyseme_dot_v1_dot_polyseme__pb2.NeighborsBatchRequest.FromString,
                     response_serializer=polyseme_dot_v1_dot_polyseme__pb2.NeighborsBatchResponse.SerializeToString,
+            ),
+            'NeighborsStream': grpc.stream_stream_rpc_method_handler(
+                    servicer.NeighborsStream,
+                    request_deserializer=polyseme_dot_v1_dot_polyseme__pb2.NeighborsStreamRequest.FromString,
+                    response_serializer=polyseme_dot_v1_dot_polyseme__pb2.NeighborsStreamResponse.SerializeToString,
             ),
             'Similarity': grpc.unary_unary_rpc_method_handler(
                     servicer.Similarity,
@@ -487,6 +504,33 @@ class PolysemeService(object):
             '/polyseme.v1.PolysemeService/NeighborsBatch',
             polyseme_dot_v1_dot_polyseme__pb2.NeighborsBatchRequest.SerializeToString,
             polyseme_dot_v1_dot_polyseme__pb2.NeighborsBatchResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def NeighborsStream(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/polyseme.v1.PolysemeService/NeighborsStream',
+            polyseme_dot_v1_dot_polyseme__pb2.NeighborsStreamRequest.SerializeToString,
+            polyseme_dot_v1_dot_polyseme__pb2.NeighborsStreamResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -71,13 +71,21 @@ class Call:
         self.pace(self.memory)
         self.deadline += monotonic() - now
 
+    def was_replaced(self) -> bool:
+        """Whether the space has another version by now than the one that this call opened."""
+        if self.opened is None:
+            return False
+        self.checkpoint()
+        return self.opened is not self.registry.stored(self.space_name, wait=True).build
+
     def _over_budget(self, field: str, limit: str, needed: float) -> InvalidRequest:
         excess = self.limits.excess(limit, math.ceil(needed))
         return InvalidRequest(field, f"ask for less at a time: an estimated {excess}")
 
 
 # Gives a response or, for a streaming method, yields them. `space_version` is filled in for it.
-# A method that takes a stream of requests is called anew for each.
+# A method that takes a stream of requests has `queries` in each, and `answers` in its responses.
+# Its handler answers the first queries of one request, and is called anew for any others.
 Handler = Callable[[Call, Any], Any]
 
 

@@ -14,7 +14,7 @@ from polyseme_server.rpc.access import Access
 from polyseme_server.rpc.endpoint import Endpoint
 from polyseme_server.rpc.recorder import Recorder
 from polyseme_server.rpc.scheduler import OpenCall, Scheduler
-from polyseme_server.rpc.status import Abandoned, Failure, failure
+from polyseme_server.rpc.status import Abandoned, Failure, Stopping, failure
 from polyseme_server.rpc.trailers import abort
 
 _OK = grpc.StatusCode.OK
@@ -26,6 +26,7 @@ class Dispatcher:
         self._scheduler = scheduler
         self._access = access
         self._metrics = metrics
+        self._is_stopping = False
 
     def handler(self, endpoint: Endpoint) -> grpc.RpcMethodHandler:
         method = endpoint.method
@@ -35,7 +36,7 @@ class Dispatcher:
             call, since, code, reply = OpenCall(self._scheduler, context), None, _OK, b""
             try:
                 self._check_key(context, writes=endpoint.writes)
-                request = _next_request(endpoint, requests, call)
+                request = _only_request(endpoint, requests, call)
                 since = recorder.start()
                 reply = endpoint.serialize(endpoint.answer(request, call.pace))
                 return reply
@@ -50,13 +51,11 @@ class Dispatcher:
             call, since, code = OpenCall(self._scheduler, context), None, _OK
             try:
                 self._check_key(context, writes=endpoint.writes)
-                while (request := _next_request(endpoint, requests, call)) is not None:
-                    since = since or recorder.start()
-                    for reply in map(endpoint.serialize, endpoint.stream(request, call.pace)):
-                        call.await_reading(len(reply))
-                        yield reply
-                    if not method.client_streaming:
-                        break
+                request = _only_request(endpoint, requests, call)
+                since = recorder.start()
+                for reply in map(endpoint.serialize, endpoint.stream(request, call.pace)):
+                    call.await_reading(len(reply))
+                    yield reply
             except Exception as error:
                 code = (failed := _failure(error, method.name)).code
                 abort(context, failed)
@@ -64,6 +63,24 @@ class Dispatcher:
                 call.close()
                 recorder.end(code, since, context)
 
+        def two_way(requests: Iterator[bytes], context: grpc.ServicerContext) -> Iterator[bytes]:
+            call = OpenCall(self._scheduler, context)
+            try:
+                self._check_key(context, writes=endpoint.writes)
+            except Exception as error:
+                recorder.end((failed := _failure(error, method.name)).code, None, context)
+                abort(context, failed)
+            try:
+                call.await_request(for_ever=True)
+                for data in requests:
+                    yield from self._replies(endpoint, recorder, call, data)
+                    del data  # An idle stream holds no memory.
+                    call.await_request(for_ever=True)
+            finally:
+                call.close()
+
+        if method.client_streaming:
+            return grpc.stream_stream_rpc_method_handler(two_way)
         if method.server_streaming:
             return grpc.stream_stream_rpc_method_handler(stream)
         return grpc.stream_unary_rpc_method_handler(unary)
@@ -93,18 +110,44 @@ class Dispatcher:
 
         return grpc.stream_stream_rpc_method_handler(stream, request_class.FromString)
 
+    def end_streams(self) -> None:
+        """From now on, their callers are sent elsewhere with their next queries."""
+        self._is_stopping = True
+
+    def _replies(
+        self, endpoint: Endpoint, recorder: Recorder, call: OpenCall, data: bytes
+    ) -> Iterator[bytes]:
+        """To one request of a stream. Each of its queries is recorded as a call."""
+        context, since, unanswered, code = call.context, None, 1, grpc.StatusCode.CANCELLED
+        try:
+            if self._is_stopping:
+                raise Stopping("the server is stopping")
+            call.begin(len(data), writes=endpoint.writes)
+            request = endpoint.parse(data)
+            unanswered = len(request.queries)
+            since = recorder.start(unanswered)
+            for response in endpoint.stream(request, call.pace):
+                reply = endpoint.serialize(response)
+                recorder.end_each(response.answers, since, context)
+                unanswered = len(request.queries)
+                call.await_reading(len(reply))
+                yield reply
+        except Exception as error:
+            code = (failed := _failure(error, endpoint.method.name)).code
+            abort(context, failed)
+        finally:
+            for _ in range(unanswered):
+                recorder.end(code, since, context)
+
     def _check_key(self, context: grpc.ServicerContext, *, writes: bool) -> None:
         metadata = dict(context.invocation_metadata()) if self._access.keys else {}
         self._access.check(metadata.get("authorization"), writes=writes)
 
 
-def _next_request(endpoint: Endpoint, requests: Iterator[bytes], call: OpenCall) -> Any:
-    """With a turn to answer it in. None at the end of a stream of requests."""
-    takes_many = endpoint.method.client_streaming
-    call.await_request(for_ever=takes_many)
+def _only_request(endpoint: Endpoint, requests: Iterator[bytes], call: OpenCall) -> Any:
+    """With a turn to answer it in."""
+    call.await_request()
     if (data := next(requests, None)) is None:
-        if takes_many:
-            return None
         raise InvalidRequest("request", "none was sent")
     call.begin(len(data), writes=endpoint.writes)
     return endpoint.parse(data)

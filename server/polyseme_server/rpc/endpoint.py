@@ -42,11 +42,7 @@ class Endpoint:
 
     def stream(self, request: Any, pace: Pace = _at_once) -> Iterator[Any]:
         """The responses of a streaming method to one request."""
-        call, responses = self._handle(self._up_to_first_response, request, pace)
-        for response in responses:
-            paused = monotonic()
-            yield _with_version(call, response)
-            call.deadline += monotonic() - paused
+        return (self._answers if self.method.client_streaming else self._responses)(request, pace)
 
     def parse(self, data: bytes) -> Any:
         self._limits.check("message_bytes", len(data), "request")
@@ -61,6 +57,22 @@ class Endpoint:
         self._limits.check_reply(len(data))
         return data
 
+    def _answers(self, request: Any, pace: Pace) -> Iterator[Any]:
+        """Queries are taken out of the request as they are answered."""
+        while True:
+            for response in self._responses(request, pace):
+                del request.queries[: len(response.answers)]
+                yield response
+            if not request.queries:
+                return
+
+    def _responses(self, request: Any, pace: Pace) -> Iterator[Any]:
+        call, responses = self._handle(self._up_to_first_response, request, pace)
+        for response in responses:
+            paused = monotonic()
+            yield _with_version(call, response)
+            call.deadline += monotonic() - paused
+
     def _handle(self, handler: Handler, request: Any, pace: Pace) -> tuple[Call, Any]:
         deadline = monotonic() + self._seconds
         while True:
@@ -69,10 +81,7 @@ class Endpoint:
                 return call, handler(call, request)
             except (Busy, StoreError, OSError):
                 # Replacing a space clears the subsets of the version that this call started with.
-                if call.opened is None:
-                    raise
-                call.checkpoint()
-                if call.opened is self._registry.stored(request.space, wait=True).build:
+                if not call.was_replaced():
                     raise
 
     def _up_to_first_response(self, call: Call, request: Any) -> Iterator[Any]:

@@ -43,8 +43,8 @@ class MethodMetrics:
         self._seconds = seconds.labels(service, method)
         self._in_flight = in_flight.labels(service, method)
 
-    def started(self) -> None:
-        self._in_flight.inc()
+    def started(self, calls: int) -> None:
+        self._in_flight.inc(calls)
 
     def ended(self, code: grpc.StatusCode, seconds: float | None) -> None:
         """A call that was refused never started, and has no time."""

@@ -1,13 +1,17 @@
 """What is kept of a call: metrics if they are on, and a log line at the debug level."""
 
 import logging
+from collections.abc import Iterable
 from time import perf_counter
+from typing import Any
 
 import grpc
 
 from polyseme_server.rpc.metrics import MethodMetrics
 
 _log = logging.getLogger(__name__)
+
+_BY_NUMBER = {code.value[0]: code for code in grpc.StatusCode}
 
 
 class Recorder:
@@ -17,10 +21,18 @@ class Recorder:
         self._method = f"{service}/{method}"
         self._metrics = MethodMetrics(service, method) if metrics else None
 
-    def start(self) -> float:
+    def start(self, calls: int = 1) -> float:
         if self._metrics:
-            self._metrics.started()
+            self._metrics.started(calls)
         return perf_counter()
+
+    def end_each(
+        self, answers: Iterable[Any], started: float, context: grpc.ServicerContext
+    ) -> None:
+        """The queries of a stream count as calls."""
+        if self._metrics or _log.isEnabledFor(logging.DEBUG):
+            for answer in answers:
+                self.end(_BY_NUMBER[answer.error.code], started, context)
 
     def end(
         self, code: grpc.StatusCode, started: float | None, context: grpc.ServicerContext

@@ -65,6 +65,7 @@ class Server:
         )
         self._registry.collections.encoders = settings.access.encoders
         self._scheduler = Scheduler(limits, min(max(core_count(), 2), _MOST_LONG_CALLS))
+        self._dispatcher = Dispatcher(self._scheduler, settings.access, metrics=settings.metrics)
         self._threads = CallThreads(_MOST_THREADS + limits.concurrent_calls, keep_libraries_serial)
         self._health = Health(self._registry, _SERVICE_NAMES)
         self._shard_metrics = ShardMetrics() if settings.metrics else None
@@ -128,13 +129,13 @@ class Server:
         # The port stays open for now, so that health checks can see why to stay away.
         earlier = self._scheduler.unanswered()
         _wait_while(lambda: earlier & self._scheduler.unanswered(), deadline)
+        self._dispatcher.end_streams()
         closed = self._server.stop(grace + _FLUSH_SECONDS)
         _wait_while(self._scheduler.unanswered, deadline)
         closed.wait(_FLUSH_SECONDS)  # gRPC alone would also wait for every idle stream.
 
     def _handlers(self) -> Handlers:
-        settings = self._settings
-        dispatcher = Dispatcher(self._scheduler, settings.access, metrics=settings.metrics)
+        settings, dispatcher = self._settings, self._dispatcher
         ours: Handlers = defaultdict(dict)
         for endpoint in endpoints(SERVICES, self._registry, settings.limits):
             method = endpoint.method

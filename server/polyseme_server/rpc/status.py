@@ -36,6 +36,10 @@ class Abandoned(errors.UserError):
     """The caller cancelled the call, or its deadline passed."""
 
 
+class Stopping(errors.UserError):
+    """The server takes no more queries."""
+
+
 class TimedOut(errors.UserError):
     """The server's own deadline passed."""
 
@@ -51,6 +55,7 @@ _CODES: dict[type, grpc.StatusCode] = {
     Abandoned: grpc.StatusCode.CANCELLED,
     TimedOut: grpc.StatusCode.DEADLINE_EXCEEDED,
     errors.SpaceFailed: grpc.StatusCode.UNAVAILABLE,
+    Stopping: grpc.StatusCode.UNAVAILABLE,
     Unauthenticated: grpc.StatusCode.UNAUTHENTICATED,
     Forbidden: grpc.StatusCode.PERMISSION_DENIED,
 }

@@ -2,29 +2,28 @@
 
 import dataclasses
 import itertools
-from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 from polyseme.v1 import polyseme_pb2 as pb
 from polyseme_server import filters
 from polyseme_server.build import subsets
 from polyseme_server.errors import within
-from polyseme_server.rpc import costs, entry_handlers, requests, set_handlers, vocabulary_handlers
+from polyseme_server.rpc import (
+    costs,
+    entry_handlers,
+    neighbor_handlers,
+    requests,
+    set_handlers,
+    vocabulary_handlers,
+)
 from polyseme_server.rpc.call import Call, Service
 from polyseme_server.rpc.filters import read_filter
+from polyseme_server.rpc.neighbors_stream import neighbors_stream
 from polyseme_server.search.storage.place import collection_names
-from polyseme_server.segments.plan import Plan, Ranked
+from polyseme_server.segments.plan import Plan
 from polyseme_server.space import dimensions, neighbors, senses
 from polyseme_server.space.queries import Query, Relation, Remarks, SubsetInput
-from polyseme_server.space.unknown import Skipped
 
-# The queries of a batch that are searched together, without a checkpoint: so many at most, fewer
-# where k is large, or where they would take long if the index left them all to the scan.
-_BATCH_QUERIES = 250
-_BATCH_RESULTS = 20_000
-_BATCH_SCAN_SECONDS = 1.0
-_KEPT_PLAN_BYTES = 48 << 20  # A batch whose plans take more is planned twice instead.
 _LEAST_WORD_BYTES = 12  # of a ScoredWord in a reply
 
 
@@ -49,80 +48,6 @@ def describe(call: Call, request: pb.DescribeRequest) -> pb.DescribeResponse:
     response.subsets.extend(space.subsets.names())
     response.collections.extend(collection_names(space.folder))
     return response
-
-
-def neighbors_of_one(call: Call, request: pb.NeighborsRequest) -> pb.NeighborsResponse:
-    space, remarks = call.space, Remarks(guess_unknown=request.query.guess_unknown)
-    with within("query"):
-        query = requests.read_query(request.query, call.limits)
-        seconds = costs.query_seconds(space, query) + costs.filter_seconds(space, query.filter)
-        call.spend("", seconds=seconds, memory=costs.query_bytes(space, query))
-        plan = neighbors.plan(space, query, remarks, call.checkpoint)
-    response = pb.NeighborsResponse()
-    _fill_neighborhood(response.result, call, query, space.search([plan])[0], remarks)
-    return response
-
-
-def neighbors_batch(
-    call: Call, request: pb.NeighborsBatchRequest
-) -> Iterator[pb.NeighborsBatchResponse]:
-    """Every query is checked before the first is answered."""
-    space, queries = call.space, _read_batch(call, request)
-    planned = _planned(call, request, queries)
-    if (plan_bytes := len(queries) * costs.plan_bytes(space)) <= _KEPT_PLAN_BYTES:
-        call.spend("queries", memory=plan_bytes)
-        planned = iter(list(planned))
-    else:
-        for _ in _planned(call, request, queries):
-            pass
-
-    by_results = _BATCH_RESULTS // max((query.k for query in queries), default=1)
-    by_scans = int(_BATCH_SCAN_SECONDS / (costs.scan_seconds(space, None, space.width) or 1))
-    step = max(1, min(_BATCH_QUERIES, by_results, by_scans))
-    response, size = pb.NeighborsBatchResponse(), 0
-    while chunk := list(itertools.islice(planned, step)):
-        found = iter(neighbors.run(space, [plan for _, plan, _ in chunk if plan], call.checkpoint))
-        for query, plan, remarks in chunk:
-            if size > call.limits.streamed_bytes or len(response.results) == step:
-                yield response
-                call.checkpoint()
-                response, size = pb.NeighborsBatchResponse(), 0
-            result = response.results.add(missing=plan is None)
-            if plan:
-                _fill_neighborhood(result, call, query, next(found), remarks)
-            size += result.ByteSize()
-    yield response
-
-
-def _read_batch(call: Call, request: pb.NeighborsBatchRequest) -> list[Query]:
-    """Its queries, if together they are within the limits and the budget."""
-    space, limits = call.space, call.limits
-    limits.check("batch_size", len(request.queries), "queries")
-    queries, seconds, memory, last_filter = [], 0.0, 0, None
-    for number, message in enumerate(request.queries):
-        call.checkpoint()
-        with within(f"queries[{number}]"):
-            queries.append(query := requests.read_query(message, limits))
-        seconds += costs.query_seconds(space, query)
-        memory = max(memory, costs.query_bytes(space, query))
-        if query.filter != last_filter:
-            seconds += costs.filter_seconds(space, last_filter := query.filter)
-    limits.check("results", sum(query.k for query in queries), "queries")
-    call.spend("queries", seconds=seconds, memory=memory)
-    return queries
-
-
-def _planned(
-    call: Call, request: pb.NeighborsBatchRequest, queries: list[Query]
-) -> Iterator[tuple[Query, Plan | None, Remarks]]:
-    space = call.space.expecting(word for q in queries for word, _ in (*q.positive, *q.negative))
-    for number, (query, message) in enumerate(zip(queries, request.queries)):
-        call.checkpoint()
-        plan = None
-        remarks = Remarks(guess_unknown=message.guess_unknown, skip_missing=request.skip_missing)
-        with suppress(Skipped), within(f"queries[{number}]"):
-            plan = neighbors.plan(space, query, remarks, call.checkpoint)
-        yield query, plan, remarks
 
 
 def similarity(call: Call, request: pb.SimilarityRequest) -> pb.SimilarityResponse:
@@ -225,7 +150,9 @@ def top_words(call: Call, request: pb.TopWordsRequest) -> pb.TopWordsResponse:
             limits.check_reply(size := size + response.rankings[-1].ByteSize())
             call.checkpoint()
         (ranked,) = space.search([Plan(goal, k, max_rank, filter=tree)])
-        _add_words(response.rankings.add(id=number).words, call, ranked, request.with_fields)
+        neighbor_handlers.add_words(
+            response.rankings.add(id=number).words, call, ranked, request.with_fields
+        )
     return response
 
 
@@ -250,7 +177,7 @@ def apply_relation(call: Call, request: pb.ApplyRelationRequest) -> pb.ApplyRela
         remarks,
     )
     response = pb.ApplyRelationResponse()
-    _fill_neighborhood(response.result, call, Query(), ranked, remarks)
+    neighbor_handlers.fill(response.result, call, Query(), ranked, remarks)
     return response
 
 
@@ -287,32 +214,6 @@ def _read_subset(call: Call, message: pb.Subset) -> SubsetInput:
     return subset
 
 
-def _add_words(words: Any, call: Call, ranked: Ranked, with_fields: bool) -> None:
-    for word, score, rank in zip(*ranked):
-        words.add(word=word, score=score, rank=rank)
-    if with_fields:
-        size = 0
-        for added, fields in zip(words, entry_handlers.fields_of(call, ranked.ranks)):
-            call.limits.check_reply(size := size + len(fields))
-            added.fields_json = fields
-
-
-def _fill_neighborhood(
-    result: pb.Neighborhood, call: Call, query: Query, ranked: Ranked, remarks: Remarks
-) -> None:
-    if query.min_score is not None:
-        ranked = ranked.at_least(query.min_score)
-    _add_words(result.neighbors, call, ranked, query.with_fields)
-    resolved = result.resolved
-    for asked, word in remarks.resolved.items():
-        resolved[asked] = word
-    if remarks.skipped:
-        result.skipped_words.extend(remarks.skipped)
-    if remarks.guessed:
-        result.guessed_words.extend(remarks.guessed)
-    result.context_applied = remarks.context_applied
-
-
 def _context_remarks(remarks: Remarks) -> dict[str, Any]:
     return {"skipped_words": list(remarks.skipped), "context_applied": remarks.context_applied}
 
@@ -333,8 +234,9 @@ SERVICE = Service(
         "Describe": describe,
         "Vectors": vocabulary_handlers.vectors,
         "Words": vocabulary_handlers.words,
-        "Neighbors": neighbors_of_one,
-        "NeighborsBatch": neighbors_batch,
+        "Neighbors": neighbor_handlers.neighbors_of_one,
+        "NeighborsBatch": neighbor_handlers.neighbors_batch,
+        "NeighborsStream": neighbors_stream,
         "Similarity": similarity,
         "Contextualize": contextualize,
         "Discriminate": discriminate,
