@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from email.message import Message
 from urllib.parse import urlencode
 
+import pytest
+
 from support import serve_command
 
 WORDS = "/polyseme.v1.PolysemeService/"
@@ -17,6 +19,25 @@ WORDS = "/polyseme.v1.PolysemeService/"
 SCRIPT = "<script>window.hacked=1</script>"
 IMAGE = "<img/src=x/onerror=window.hacked=1>"
 QUOTES = "it's\"$(touch${IFS}hacked)`id`\\!é𝔸"
+
+SERIAL = 9_223_372_036_854_775_700  # As floats, all of the serials are one number.
+PRODUCTS = {
+    f"sku-{number}": {
+        "title": f"{['Steel', 'Wooden', 'Glass'][number % 3]} {thing} {number}",
+        "text": f"A {thing} for every day. " + "It is made to last. " * 70 + f"End of {number}.",
+        "brand": ["Acme", "Birch", "Cobalt"][number % 5 % 3],
+        "price": number + 0.5,
+        "serial": SERIAL + 2 * number,
+        "sale": number % 2 == 0,
+        "size": {"width": number % 7},
+        "color": ["red", "blue"][number % 4 // 2],
+        "origin": "far away " * 12 + "indeed",
+        "weight": 3,
+    }
+    for number, thing in enumerate(["keyboard", "kettle", "lamp", "table"] * 25)
+}
+
+in_both_browsers = pytest.mark.parametrize("browser", ["chromium", "firefox"], indirect=True)
 
 
 @dataclass
@@ -60,7 +81,7 @@ def serve_site(*arguments, **options):
         yield Site(announced[1], served.address, served.process)
 
 
-def visit(page, site, view, **values):
+def visit(page, site, view, /, **values):
     page.goto("about:blank")
     page.goto(f"{site.url}/#/{view}?{urlencode(values)}")
     page.wait_for_selector("main h1, main .notice")
@@ -69,6 +90,32 @@ def visit(page, site, view, **values):
 
 def settle(page):
     page.wait_for_selector("[aria-busy]", state="detached")
+
+
+def press(page, name, role="button"):
+    page.get_by_role(role, name=name, exact=True).first.click()
+    settle(page)
+
+
+def expect(locator):
+    from playwright.sync_api import expect  # It may not be installed.
+
+    return expect(locator)
+
+
+def enter_key(page, key):
+    page.get_by_label("API key").fill(key)
+    page.keyboard.press("Enter")
+
+
+def texts(page, selector):
+    settle(page)
+    return page.locator(selector).all_text_contents()
+
+
+def hit_ids(page):
+    settle(page)
+    return page.locator(".hits li").evaluate_all("hits => hits.map(hit => hit.dataset.id)")
 
 
 def word_lists(page):

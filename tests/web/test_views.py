@@ -1,4 +1,4 @@
-"""Each view in headless Chromium, against the gRPC client's answers on real vectors."""
+"""Each view in a headless browser, against the gRPC client's answers on real vectors."""
 
 import re
 
@@ -6,22 +6,80 @@ import numpy as np
 import pytest
 
 from polyseme import Client
-from web.harness import settle, visit, word_lists
+from web.harness import expect, in_both_browsers, press, settle, texts, visit, word_lists
 
 
 def test_it_opens_on_a_word_in_two_contexts(page, site, client):
     visit(page, site, "", space="starter")
-    sentences = [page.get_by_label(name, exact=True) for name in ("A sentence", "Another sentence")]
-    texts = [sentences[0].first.input_value(), sentences[1].input_value()]
+    typed = [page.locator(f"textarea[name={name}]").first.input_value() for name in "ab"]
     fruit, company = word_lists(page)
-    assert [fruit, company] == [client.neighbors("apple", context=text).words for text in texts]
-    assert "pear" in fruit and "iphone" in company
+    assert [fruit, company] == [client.neighbors("apple", context=text).words for text in typed]
+    assert not set(fruit) & set(company) and not texts(page, ".remark")
 
-    senses = client.contextualize("apple", texts[0]).senses
+    senses = client.contextualize("apple", typed[0]).senses
     bars = page.locator(".reading").first.locator(".sense", has_text=senses[0].words[0])
     for when in ("before", "after"):
         share = getattr(senses[0], when) / sum(getattr(sense, when) for sense in senses)
         assert bars.locator(f".{when} .score").text_content() == f"{share:.0%}"
+        assert bars.locator(f".{when} .weight").text_content() == f"{getattr(senses[0], when):.2f}"
+    assert "share of these senses' weights" in texts(page, ".reading")[0]
+
+
+def test_a_sentence_without_the_word_is_remarked_on(page, site):
+    visit(page, site, "context", space="starter", a="I ate a pineapple", b="APPLE's new phone")
+    first, second = texts(page, ".two .reading")
+    assert "is not in this sentence" in first and "is not in this sentence" not in second
+
+
+def test_a_sense_of_another_build_is_not_taken_for_one_of_this(page, site, client):
+    sense = client.contextualize("apple").senses[0].id
+    visit(page, site, "context", space="starter", sense=f"a:{sense}:earlier")
+    assert page.locator(".sense[aria-pressed=true]").count() == 0
+    with page.expect_request(lambda sent: '"sense":' in (sent.post_data or "")) as request:
+        page.locator(".sense").first.click()
+    assert request.value.post_data_json["query"]["sensesVersion"] == sense.senses_version
+
+    visit(page, site, "browse", space="starter", id=sense, version="earlier")
+    assert word_lists(page) == []
+    press(page, "Show today's senses")
+    expect(page.locator("ol.words")).to_have_count(1)
+
+
+@pytest.mark.parametrize("width", [1280, 360])
+def test_the_map_shows_the_word_move_between_its_senses(page, site, client, width):
+    page.set_viewport_size({"width": width, "height": 900})
+    visit(page, site, "context", space="starter")
+    expect(page.locator(".map path[d]")).to_have_count(2)
+    centers = {}
+    for sense in client.contextualize("apple").senses:
+        group = page.get_by_role("list", name=", ".join(sense.words[:3]))
+        shown = group.get_by_role("link").all_text_contents()
+        assert shown and set(shown) <= set(client.neighbors("apple", 20, sense=sense.id).words)
+        centers[sense.id] = boxes(group.locator("li"))[:, :2].mean(axis=0)
+    for name, center in zip("ab", boxes(page.locator(".pin.moved"))[:, :2], strict=True):
+        text = page.locator(f"textarea[name={name}]").first.input_value()
+        nearest = min(centers, key=lambda sense: np.linalg.norm(centers[sense] - center))
+        assert nearest == client.contextualize("apple", text).senses[0].id
+
+    pins = boxes(page.locator(".pin"))
+    overlap = np.abs(pins[:, None, :2] - pins[:, :2]) < (pins[:, None, 2:] + pins[:, 2:]) / 2
+    assert overlap.all(axis=2).sum() == len(pins)  # each with itself
+    outlines = "shapes => shapes.map(shape => getComputedStyle(shape).clipPath)"
+    assert len(set(page.locator(".map .shape").evaluate_all(outlines))) == len(centers) > 1
+    assert [text[:13] for text in texts(page, ".whither p")] == ["In sentence A", "In sentence B"]
+    page.locator(".map a").first.focus()
+    page.keyboard.press("Tab")
+    expect(page.locator(".map a").nth(1)).to_be_focused()
+
+
+def boxes(locator):
+    """(elements, 4): the center's x and y, the width and the height."""
+    measure = "nodes => nodes.map(node => node.getBoundingClientRect().toJSON())"
+    found = [
+        [box[n] for n in ("x", "y", "width", "height")] for box in locator.evaluate_all(measure)
+    ]
+    corners, sizes = np.hsplit(np.array(found), 2)
+    return np.hstack([corners + sizes / 2, sizes])
 
 
 def test_typing_and_choosing_by_keyboard_give_an_address_to_share(page, site, client):
@@ -77,6 +135,12 @@ def test_senses_and_dimensions_are_found_by_their_words(page, site, client):
     settle(page)
     assert not set(first_page) & set(page.locator(".tile").all_text_contents())
 
+    press(page, "Last")
+    assert texts(page, ".tile .caption")[-1] == f"Sense {client.describe().senses - 1}"
+    page.get_by_label("Page").fill("3")
+    page.keyboard.press("Enter")
+    assert texts(page, ".tile .caption")[0] == f"Sense {2 * len(first_page)}"
+
     page.get_by_label("Find by word").fill("apple")
     sense = client.contextualize("apple").senses[0].id
     assert word_lists(page) == [client.top_words(sense=sense, k=20, max_rank=30_000).words]
@@ -107,6 +171,11 @@ def test_opposite_sets_give_dimensions_a_curve_and_a_subset(page, site, client, 
     cosine = number_in(page.locator("figcaption").last.text_content())
     assert cosine == pytest.approx((positive @ negative.T / lengths).mean(), abs=0.005)
 
+    assert "standardised values, so even one of all 300" in texts(page, ".lists + .note")[0]
+
+    page.get_by_label("the other way round").check()
+    press(page, "positive ↔ negative")
+    assert not page.get_by_label("the other way round").is_checked()
     page.get_by_role("button", name="plum → fruit").click()
     assert "fruit" in word_lists(page)[2]
 
@@ -118,58 +187,56 @@ def number_in(text):
 def test_pasted_words_are_read_as_people_write_them(page, site, client):
     visit(page, site, "relations", space="starter", kind="interchangeable", k=5)
     expected = list(map(str, client.interchangeable(["red", "green", "blue"]).top(5)))
-    for text in ["red green  blue", "red\r\ngreen\r\nblue\r\n", "['red', \"green\", 'blue']"]:
+    for text in [
+        "red green  blue",
+        "red\r\ngreen\r\nblue\r\n",
+        "red, green,\nblue",
+        "['red', \"green\", 'blue']",
+        "red; green; blue;",
+        '"red" "green" "blue"',
+        "“red”, “green”, ‘blue’",
+        "red\t12\ngreen\t7\nblue\t3",
+        'word,count\n"red",12\n"green",7\n"blue",3',
+        "red;0,5\ngreen;0,25\nblue;1,5",
+        "red,warm\ngreen,fresh\nblue,cold",
+        "1. red\n2. green\n3. blue",
+        "red, Red, green, GREEN, blue",
+    ]:
         page.locator("textarea[name=first]").fill(text)
-        settle(page)
-        assert page.locator(".heat thead th").all_text_contents() == expected
-
-    page.locator("textarea[name=first]").fill("red, qqqq, green, zzzzq, blue")
-    page.get_by_role("button", name="Leave out all unknown words").click()
-    page.wait_for_selector(".heat")
-    assert page.locator("textarea[name=first]").input_value() == "red, green, blue"
+        assert texts(page, ".heat tbody th") == ["red", "green", "blue"], text
+        assert texts(page, ".heat thead th") == expected
+    assert "in the same set: Red, GREEN" in texts(page, ".relations")[0]
 
 
-def test_a_subset_is_saved_and_replaced_only_on_request(page, site):
-    with Client(site.address, "odd") as client:
-        scores = client.interchangeable(["w5", "w6"])
-        visit(page, site, "relations", space="odd", first="w5 w6", k=4)
-        page.get_by_label("Name for these dimensions").fill("mine")
-        page.keyboard.press("Enter")
-        page.wait_for_selector(".saved")
-        page.get_by_role("slider").fill("6")
-        page.get_by_role("button", name="Save subset").click()
-        page.get_by_text("That name is taken").wait_for()
-        assert client.list_subsets()[0].dimensions == scores.top(4)
-        page.get_by_role("button", name="Replace it").click()
-        page.wait_for_selector(".saved")
-        assert client.list_subsets()[0].dimensions == scores.top(6)
+def test_saved_subsets_are_listed_queried_and_deleted(page, site):
+    with Client(site.address, "bare") as client:
+        client.create_subset("first", [0, 1])
+        client.create_subset("second", [5, 2, 7])
+        visit(page, site, "subsets", space="bare", word="w3")
+        assert texts(page, ".tile strong") == ["first", "second"]
+        page.get_by_role("link", name="second").click()
+        expect(page.locator(".mixed a")).to_have_text(["5", "2", "7"])
+        assert word_lists(page)[1] == client.neighbors("w3", subset="second").words
+        press(page, "Delete subset")
+        press(page, "Keep it")
+        assert len(client.list_subsets()) == 2
+        press(page, "Delete subset")
+        press(page, "Delete it")
+        expect(page.locator(".tile strong")).to_have_text(["first"])
+        assert [subset.name for subset in client.list_subsets()] == ["first"]
 
 
-@pytest.mark.parametrize("space", ["starter", "odd", "bare"])
-def test_every_view_opens_on_any_space_and_fits_a_phone(page, site, space):
+@in_both_browsers
+def test_every_view_opens_on_any_space_and_fits_a_phone(page, site):
     page.set_viewport_size({"width": 360, "height": 700})
     visit(page, site, "context")
-    page.get_by_label("Space").select_option(space)
-    page.wait_for_selector(f"nav a[href*={space}]")
-    for link in ("Senses & dimensions", "Relations", "In context", "Search"):
-        page.get_by_role("link", name=link).click()
-        page.wait_for_selector(f"nav [aria-current]:text-is('{link}')")
-        assert link == "Search" or all(word_lists(page) or [None])
-        assert page.get_by_role("alert").count() == 0
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360
-
-
-def test_loading_and_a_lost_server_have_their_states(page, site):
-    held = []
-    page.route("**/Contextualize", lambda route: held.append(route))
-    with page.expect_request("**/Contextualize"):
-        page.goto(f"{site.url}/#/context?space=starter")
-    page.locator(".reading[aria-busy]").first.get_by_label("Loading").wait_for()
-    while len(held) < 2:
-        page.wait_for_timeout(10)
-    for route in held:
-        route.abort()
-    page.unroute("**/Contextualize")
-    page.get_by_role("button", name="Try again").first.click()
-    assert len(word_lists(page)) == 1
-    assert "does not answer" in page.get_by_role("alert").text_content()
+    for space in ("starter", "odd", "shop", "bare"):
+        page.get_by_label("Space").select_option(space)
+        page.wait_for_selector(f"nav a[href*={space}]")
+        for link in texts(page, "nav a"):
+            page.locator("nav").get_by_role("link", name=link).click()
+            page.wait_for_selector(f"nav [aria-current]:text-is('{link}')")
+            settle(page)
+            assert link in ("Search", "Subsets") or texts(page, ".words li, .grid tbody tr")
+            assert page.get_by_role("alert").count() == 0
+            assert page.evaluate("document.documentElement.scrollWidth") <= 360, (space, link)

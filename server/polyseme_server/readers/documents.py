@@ -17,7 +17,7 @@ from polyseme_server.readers.json_documents import Placed, json_array, json_line
 from polyseme_server.readers.messages import listing, naming
 from polyseme_server.readers.parquet import open_parts
 from polyseme_server.readers.streams import Source, open_source
-from polyseme_server.readers.tables import DELIMITERS, Row, read_table
+from polyseme_server.readers.tables import DELIMITERS, Row, find_delimiter, read_table
 from polyseme_server.readers.text_files import decode_lines, open_lines
 
 MAX_DOCUMENT_LENGTH = 32 << 20  # characters
@@ -47,7 +47,8 @@ def read_documents(path: Path, options: DocumentOptions, warnings: list[str]) ->
     with naming(path), open_source(path) as source:
         firsts: dict[str, int] = {}
         unseen = set(options.text_fields)
-        unit, records = _records(source, options, warnings)
+        headings = [options.id_field, *options.text_fields]
+        unit, records = _records(source, headings, options.encoding, warnings)
         for number, record in records:
             try:
                 document = _tidied(record, options)
@@ -63,6 +64,21 @@ def read_documents(path: Path, options: DocumentOptions, warnings: list[str]) ->
             raise SourceError("the file holds no documents")
         if unseen:
             raise SourceError(f"--text-field: no document has {listing(sorted(unseen))}")
+
+
+def read_records(
+    path: Path, name: str, encoding: str, warnings: list[str]
+) -> Iterator[dict[str, Any]]:
+    """Before anyone has named the id and the texts. `name` is the one that its owner knows."""
+    with open_source(path) as source:
+        if not name.lower().endswith(tuple(filter(None, TEXT_SUFFIXES))):
+            for _, record in _records(source, [], encoding, warnings)[1]:
+                yield {k: _unix_lines(v) if isinstance(v, str) else v for k, v in record.items()}
+            return
+        text = _unix_lines("".join(decode_lines(source.stream, encoding, MAX_DOCUMENT_LENGTH)))
+        paragraphs = re.split(r"\n\s*\n", text.strip())
+        parts = paragraphs if len(paragraphs) > 1 else text.split("\n")
+        yield from ({"text": part.strip(), "file": name} for part in parts if part.strip())
 
 
 def as_document(record: dict[str, Any], id_field: str, text_fields: Collection[str]) -> Document:
@@ -100,14 +116,14 @@ def value_text(value: Any) -> str:
 
 
 def _records(
-    source: Source, options: DocumentOptions, warnings: list[str]
+    source: Source, headings: list[str], encoding: str, warnings: list[str]
 ) -> tuple[str, Iterator[Placed]]:
     """With what their numbers count."""
     if source.head.startswith(b"PAR1"):
         return "row", enumerate(_parquet_records(source), 1)
     if _JSON_ARRAY.match(source.head):
-        return "document", json_array(source.stream, options.encoding, MAX_DOCUMENT_LENGTH)
-    lines, head = decode_lines(source.stream, options.encoding, MAX_DOCUMENT_LENGTH), []
+        return "document", json_array(source.stream, encoding, MAX_DOCUMENT_LENGTH)
+    lines, head = decode_lines(source.stream, encoding, MAX_DOCUMENT_LENGTH), []
     for line in lines:
         head.append(line)
         if line.strip():
@@ -117,7 +133,7 @@ def _records(
     lines = itertools.chain(head, lines)
     if head[-1].lstrip().startswith(("{", "[")):
         return "line", json_lines(lines)
-    return "line", _table_records(lines, options, warnings)
+    return "line", _table_records(lines, headings, warnings)
 
 
 def _parquet_records(source: Source) -> Iterator[dict[str, Any]]:
@@ -128,10 +144,10 @@ def _parquet_records(source: Source) -> Iterator[dict[str, Any]]:
 
 
 def _table_records(
-    lines: Iterator[str], options: DocumentOptions, warnings: list[str]
+    lines: Iterator[str], headings: list[str], warnings: list[str]
 ) -> Iterator[Placed]:
     head = list(itertools.islice(lines, limits.MAX_HEADER_LINES))
-    header_line, delimiter = _find_header(head, options)
+    header_line, delimiter = _find_header(head, headings) if headings else _guess_header(head)
     if titles := sum(bool(re.search(r"\w", line)) for line in head[:header_line]):
         warnings.append(f"lines above the table, left out: {titles}")
     head[:header_line] = ["\n"] * header_line
@@ -152,7 +168,7 @@ def _table_records(
                 f"line {line}: {len(cells)} cells under {len(names)} headings; "
                 f"put quotes around a text that holds {delimiter!r}"
             )
-        if line in unseparated and len(cells) == 1:
+        if line in unseparated and len(cells) == 1 < len(names):
             raise SourceError(
                 f"line {line}: {quoted(cells[0])} has no {delimiter!r}; "
                 "put quotes around a text that holds a line break"
@@ -162,9 +178,8 @@ def _table_records(
             yield line, dict(itertools.zip_longest(names, cells, fillvalue=""))
 
 
-def _find_header(lines: list[str], options: DocumentOptions) -> tuple[int, str]:
+def _find_header(lines: list[str], wanted: list[str]) -> tuple[int, str]:
     """Its place, and its separator. Prose is too full of commas for the other rows to tell."""
-    wanted = [options.id_field, *options.text_fields]
     for at, line in enumerate(lines):
         for delimiter in DELIMITERS:
             headings = {_plain(cell.strip().strip('"')) for cell in line.split(delimiter)}
@@ -175,6 +190,16 @@ def _find_header(lines: list[str], options: DocumentOptions) -> tuple[int, str]:
         f"the first line, {quoted(first)}, is no JSON object, and no row has the headings "
         f"{listing(wanted)}; --id-field and --text-field name other columns"
     )
+
+
+def _guess_header(lines: list[str]) -> tuple[int, str]:
+    """The first line with a separator in it, unless the table has a single column."""
+    filled = [(at, line) for at, line in enumerate(lines) if line.strip()]
+    if declared := re.fullmatch(r'"?sep=(.)"?\s*', filled[0][1], re.IGNORECASE):
+        return filled[0][0] + 1, declared[1]
+    if delimiter := find_delimiter([line for _, line in filled]):
+        return next(at for at, line in filled if delimiter in line), delimiter
+    return filled[0][0], ","
 
 
 def _column_names(header: Row) -> list[str]:

@@ -17,6 +17,7 @@ from polyseme_server.web.failures import failure
 from polyseme_server.web.guard import add_security_headers, refuse_foreigners
 from polyseme_server.web.relay import Relay
 from polyseme_server.web.settings import GatewaySettings
+from polyseme_server.web.uploads import Uploads
 
 _STATIC = Path(__file__).parent / "static"
 _WORD_SETS = Path(__file__).parents[1] / "starter" / "word_sets.json"
@@ -85,6 +86,7 @@ def make_app(settings: GatewaySettings, channel: grpc.aio.Channel) -> web.Applic
             web.get("/", page),
             web.get("/explorer.json", page_facts),
             web.static("/static", _STATIC),
+            web.post("/records", Uploads(access).handle),
             *(web.post(relay.path, relay.handle) for relay in relays),
             web.post("/{service}/{method}", no_such_method),
         ]

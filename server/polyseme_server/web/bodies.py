@@ -43,14 +43,18 @@ class BodyReader:
     async def _read_up_to(self, size: int, request: web.Request, body: bytearray) -> bool:
         """Whether the body ended within that size."""
         while len(body) <= size:
-            async with asyncio.timeout(_SILENT_SECONDS):
-                part = await request.content.readany()
-            if not part:
+            if not (part := await next_part(request)):
                 return True
             body += part
             if len(body) > self._most_bytes:
                 raise TooLarge(self._most_bytes, "bytes")
         return False
+
+
+async def next_part(request: web.Request) -> bytes:
+    """Empty at the body's end."""
+    async with asyncio.timeout(_SILENT_SECONDS):
+        return await request.content.readany()
 
 
 async def message_line(message: Message) -> bytes:

@@ -1,6 +1,11 @@
 // Calls to the server: its gRPC methods, as JSON over HTTP.
 
+import { pause } from "./dom.js";
+
 const KEY = "polyseme-key"; // Kept for this tab only, and never in the address.
+const QUIET = 4000; // ms without a reply, after which the server is asked for a sign of life
+const SILENT = 8000; // ms that it has to give one
+const STREAMS = ["Vectors", "Fields", "GetDocuments"];
 
 /** What explorer.json says of the server. */
 export const server = {};
@@ -30,29 +35,57 @@ export async function meetServer() {
 }
 
 /** The reply or, for a streaming method, the list of them. */
-export async function call(method, request) {
-  const headers = { "Content-Type": "application/json" };
-  if (hasKey()) headers.Authorization = `Bearer ${sessionStorage.getItem(KEY)}`;
-  const body = JSON.stringify(request);
-  const text = await send(`.${server.paths[method]}`, { method: "POST", headers, body });
-  const replies = text
-    .trim()
-    .split("\n")
-    .map((line) => JSON.parse(line));
-  if (replies.at(-1).error) throw new ApiError(replies.at(-1).error);
-  return method === "Vectors" ? replies : replies[0];
+export async function call(method, request, key) {
+  const text = await send(`.${server.paths[method]}`, post(JSON.stringify(request), key));
+  const replies = lines(text).map((line) => JSON.parse(line));
+  if (replies.at(-1)?.error) throw new ApiError(replies.at(-1).error);
+  return STREAMS.includes(method) ? replies : replies[0];
+}
+
+/** The records of a file as the server reads them, each as JSON, and its warnings. */
+export async function readFile(file, encoding) {
+  const path = `records?${new URLSearchParams({ name: file.name, encoding })}`;
+  const records = lines(await send(path, post(file, undefined, "application/octet-stream")));
+  return { ...JSON.parse(records.pop()), records };
+}
+
+const lines = (text) => text.split("\n").filter(Boolean);
+
+function post(body, key = sessionStorage.getItem(KEY), type = "application/json") {
+  const headers = { "Content-Type": type, ...(key && { Authorization: `Bearer ${key}` }) };
+  return { method: "POST", headers, body };
 }
 
 async function send(path, options) {
+  const watch = new AbortController();
+  abortOnSilence(watch);
   let response, text;
   try {
-    response = await fetch(path, options);
+    response = await fetch(path, { ...options, signal: watch.signal });
     text = await response.text();
   } catch {
-    throw new ApiError({ code: "UNAVAILABLE", message: "Is polyseme serve still running?" });
+    const message = watch.signal.aborted
+      ? "It takes connections, but sends no reply."
+      : "Is polyseme serve still running?";
+    throw new ApiError({ code: "UNAVAILABLE", message });
+  } finally {
+    watch.abort();
   }
   if (response.ok) return text;
   const isOurs = response.headers.get("Content-Type")?.startsWith("application/json");
   const fromProxy = { code: "UNAVAILABLE", message: `HTTP status ${response.status}` };
   throw new ApiError(isOurs ? JSON.parse(text) : fromProxy);
+}
+
+/** A call may take minutes, so long as the server answers a quick one meanwhile. */
+async function abortOnSilence(watch) {
+  const { signal } = watch;
+  for (await pause(QUIET); !signal.aborted; await pause(QUIET)) {
+    const timer = setTimeout(() => watch.abort(), SILENT);
+    const probe = server.paths
+      ? fetch(`.${server.paths.Describe}`, { ...post("{}"), signal })
+      : fetch("explorer.json", { signal });
+    await probe.catch(() => {}); // The call itself will fail likewise.
+    clearTimeout(timer);
+  }
 }

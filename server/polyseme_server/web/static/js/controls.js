@@ -1,6 +1,6 @@
 // Inputs, each bound to a value of the state.
 
-import { h } from "./dom.js";
+import { count, h } from "./dom.js";
 
 const PLAIN_TEXT = { autocomplete: "off", autocapitalize: "off", spellcheck: "false" };
 
@@ -25,9 +25,9 @@ export function checkbox(state, name, label) {
   return h("label.check", {}, box, label);
 }
 
-/** Radio buttons. `options` maps values to labels. */
-export function choice(state, name, label, options, also = {}) {
-  const buttons = Object.entries(options).map(([value, text]) => {
+/** Radio buttons. `labels` maps values to labels. */
+export function choice(state, name, label, labels, also = {}) {
+  const buttons = Object.entries(labels).map(([value, text]) => {
     const onchange = () => state.set({ [name]: value, ...also });
     const radio = h("input", { type: "radio", name, value, onchange });
     state.watch([name], (values) => (radio.checked = values[name] === value));
@@ -39,7 +39,7 @@ export function choice(state, name, label, options, also = {}) {
 /** Buttons that each set several values, and show whether those are still in force. */
 export function presets(state, caption, byLabel, also = {}) {
   const buttons = Object.entries(byLabel).map(([label, preset]) => {
-    const button = h("button.chip", { onclick: () => state.set({ ...preset, ...also }) }, label);
+    const button = h("button.chip", { onclick: () => state.go({ ...preset, ...also }) }, label);
     state.watch(Object.keys(preset), (values) => {
       const inForce = Object.entries(preset).every(([name, value]) => values[name] === value);
       button.setAttribute("aria-pressed", inForce);
@@ -47,6 +47,54 @@ export function presets(state, caption, byLabel, also = {}) {
     return button;
   });
   return buttons.length > 0 && h("div.chips", {}, h("span.caption", {}, caption), buttons);
+}
+
+/** A form that runs `submit` in place of loading a page. */
+export function form(tag, submit, ...children) {
+  const onsubmit = (event) => {
+    event.preventDefault();
+    submit();
+  };
+  return h(tag, { onsubmit }, children);
+}
+
+/** The options of a select. `labels` is a list of values, or maps values to labels. */
+export function options(labels, chosen) {
+  const pairs = Array.isArray(labels)
+    ? labels.map((value) => [value, value])
+    : Object.entries(labels);
+  return pairs.map(([value, label]) => h("option", { value, selected: value === chosen }, label));
+}
+
+/** The state's `page`, from 1 to `pages`. */
+export const pageNumber = ({ page }, pages) => Math.max(1, Math.min(pages, parseInt(page) || 1));
+
+export function pager(state, pages) {
+  const number = pageNumber(state.values, pages);
+  const open = (page) => state.go({ page: String(pageNumber({ page }, pages)) });
+  const turn = (label, to) => {
+    const disabled = to < 1 || to > pages || to === number;
+    return h("button", { "data-key": label, disabled, onclick: () => open(to) }, label);
+  };
+  const box = h("input", {
+    value: number,
+    inputmode: "numeric",
+    "aria-label": "Page",
+    "data-key": "page",
+    onchange: () => open(box.value),
+  });
+  return (
+    pages > 1 &&
+    h(
+      "div.pager",
+      {},
+      turn("First", 1),
+      turn("Previous", number - 1),
+      h("span.note", {}, box, ` of ${count(pages)}`),
+      turn("Next", number + 1),
+      turn("Last", pages),
+    )
+  );
 }
 
 /** The node is hidden unless `test` holds for the named value. */

@@ -34,6 +34,10 @@ export function redraw(node, ...children) {
   if (key) node.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
 }
 
+export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+export const counted = (number, one, many = `${one}s`) =>
+  `${count(number)} ${number === 1 ? one : many}`;
 export const count = (number) => number.toLocaleString("en");
 export const decimal = (number) =>
   number

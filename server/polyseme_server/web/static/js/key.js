@@ -1,11 +1,11 @@
 // Asking for an API key.
 
-import { setKey } from "./api.js";
-import { labelled } from "./controls.js";
+import { call, setKey } from "./api.js";
+import { form, labelled } from "./controls.js";
 import { h } from "./dom.js";
 
-/** `done` runs once a key is stored. */
-export function keyForm(done, problem) {
+/** `done` runs once a key is stored. One that the server refuses replaces nothing. */
+export function keyForm(done) {
   const input = h("input", {
     type: "password",
     required: true,
@@ -13,17 +13,26 @@ export function keyForm(done, problem) {
     pattern: "\\s*[!-~]+\\s*",
     title: "ASCII characters, without spaces",
   });
-  const onsubmit = (event) => {
-    event.preventDefault();
-    setKey(input.value.trim());
+  const problem = h("p.problem", { role: "alert", hidden: true });
+  const submit = async () => {
+    const key = input.value.trim();
+    try {
+      await call("Describe", {}, key);
+    } catch (error) {
+      const isWrong = error.code === "UNAUTHENTICATED";
+      problem.textContent = isWrong ? "That key is not one of this server's." : error.message;
+      problem.hidden = false;
+      return;
+    }
+    setKey(key);
     done();
   };
   setTimeout(() => input.focus());
-  return h(
+  return form(
     "form.key",
-    { onsubmit },
+    submit,
     h("div.inline", {}, labelled("API key", input), h("button.primary", {}, "Use this key")),
-    problem && h("p.problem", { role: "alert" }, problem),
+    problem,
     h("p.note", {}, "The key stays in this tab. It is never part of a link or of the code shown."),
   );
 }

@@ -2,7 +2,9 @@
 
 import { hasKey, meetServer, server, setKey } from "./api.js";
 import { codeCard } from "./code.js";
-import { count, h, redraw } from "./dom.js";
+import { options } from "./controls.js";
+import { counted, h, redraw } from "./dom.js";
+import { advance, amend, flush, follow, release, restoreScroll } from "./history.js";
 import { keyForm } from "./key.js";
 import { errorNotice } from "./notices.js";
 import { Page } from "./page.js";
@@ -11,49 +13,75 @@ import { Space } from "./space.js";
 import { addressOf, readAddress } from "./state.js";
 import { browseView } from "./views/browse.js";
 import { contextView } from "./views/context.js";
+import { neighborsView } from "./views/neighbors.js";
 import { relationsView } from "./views/relations.js";
 import { searchView } from "./views/search.js";
+import { subsetsView } from "./views/subsets.js";
 
 const VIEWS = new Map([
-  ["context", { title: "In context", draw: contextView }],
+  ["context", { title: "In context", draw: contextView, needsWords: true }],
+  ["neighbors", { title: "Neighbors", draw: neighborsView }],
   ["browse", { title: "Senses & dimensions", draw: browseView }],
   ["relations", { title: "Relations", draw: relationsView }],
+  ["subsets", { title: "Subsets", draw: subsetsView }],
   ["search", { title: "Search", draw: searchView }],
 ]);
 
 const main = document.querySelector("main");
-let shown; // the Page on show
+const leftAt = new Map(); // By its plain address, how each view was left.
 let visits = 0; // A visit that a later one has overtaken draws nothing.
+
+const viewsOf = (space) =>
+  [...VIEWS.keys()].filter((name) => !(space?.holdsIds && VIEWS.get(name).needsWords));
+const suitable = (view, space) => (viewsOf(space).includes(view) ? view : viewsOf(space)[0]);
 
 async function show() {
   const visit = ++visits;
   const { view: asked, values } = readAddress();
-  const view = VIEWS.has(asked) ? asked : "context";
-  shown?.state?.close();
+  release();
   main.setAttribute("aria-busy", "true");
-  let page, content;
+  const again = (address) => visit === visits && reopen(address);
+  let space, page, content;
   try {
     if (!server.paths) await meetServer();
-    page = new Page(view, await Space.open(values.space), values);
-    content = [await VIEWS.get(view).draw(page), page.state && codeCard(page)];
+    space = await Space.open(values.space);
+    page = new Page(suitable(asked, space), space, values, again);
+    content = [await VIEWS.get(page.view).draw(page), page.state && codeCard(page)];
   } catch (error) {
-    content = obstacle(error, view, values);
+    page = undefined;
+    content = obstacle(error, asked, values);
   }
   if (visit !== visits) return;
-  shown = page;
+  const view = suitable(asked, space);
   document.title = `${VIEWS.get(view).title} · Polyseme`;
-  drawHeader(view, page?.space);
+  if (page && !page.state) leftAt.delete(page.link(view)); // What it showed is gone.
+  drawServer(view, space);
+  drawLinks(view, space, space?.name ?? values.space);
   redraw(main, content);
   main.removeAttribute("aria-busy");
-  scrollTo(0, 0);
+  restoreScroll(page?.filled);
+  if (!page?.state) return;
+  page.state.onChange = (isStep) => visit === visits && record(page, isStep);
+  record(page, false);
+}
+
+function reopen(address) {
+  amend(address);
+  flush();
+  show();
+}
+
+function record(page, isStep) {
+  (isStep ? advance : amend)(page.state.address);
+  leftAt.set(page.link(page.view), page.state.address);
+  document.querySelector("nav [aria-current]").href = page.state.address;
 }
 
 function obstacle(error, view, values) {
   if (error.code === "UNAUTHENTICATED") {
-    const problem = hasKey() && "That key is not one of this server's.";
     setKey(undefined);
     const heading = intro("This server needs a key", "The page takes the same keys as gRPC.");
-    return h("div.card.gate", {}, heading, keyForm(show, problem));
+    return h("div.card.gate", {}, heading, keyForm(show));
   }
   const elsewhere =
     values.space && h("a", { href: addressOf(view, {}) }, "Open a space that is served");
@@ -61,15 +89,24 @@ function obstacle(error, view, values) {
   return h("div.gate", {}, errorNotice(error, { retry: show, extra }));
 }
 
-function drawHeader(view, space) {
-  const link = ([name, { title }]) => {
-    const href = addressOf(name, { space: space?.choice });
-    return h("a", { href, "data-key": name, "aria-current": name === view && "page" }, title);
+/** The space's name is known even while the server is not there to describe it. */
+function drawLinks(view, space, spaceName) {
+  const link = (name) => {
+    const plain = addressOf(name, { space: spaceName });
+    const attributes = {
+      href: leftAt.get(plain) ?? plain,
+      "aria-current": name === view && "page",
+    };
+    return h("a", { ...attributes, "data-key": name }, VIEWS.get(name).title);
   };
-  redraw(document.querySelector("nav"), [...VIEWS].map(link));
+  redraw(document.querySelector("nav"), viewsOf(space).map(link));
+  document.querySelector(".brand").href = addressOf("", { space: spaceName });
+}
+
+function drawServer(view, space) {
   const forget = () => {
     setKey(undefined);
-    show();
+    reopen();
   };
   redraw(
     document.querySelector("#server"),
@@ -80,19 +117,19 @@ function drawHeader(view, space) {
 
 function spacePicker(view, space) {
   if (!space.choice) return h("strong", {}, space.name);
-  const onchange = (event) => (location.hash = addressOf(view, { space: event.target.value }));
-  const option = (name) => h("option", { value: name, selected: name === space.name }, name);
+  const onchange = (event) => follow(addressOf(view, { space: event.target.value }));
   return h(
     "select",
     { "aria-label": "Space", "data-key": "space", onchange },
-    space.spaces.map(option),
+    options(space.spaces, space.name),
   );
 }
 
-function facts({ size, dimensions, senseCount }) {
-  const senses = senseCount ? ` · ${count(senseCount)} senses` : "";
-  return `${count(size)} words · ${count(dimensions)} dimensions${senses}`;
+function facts({ size, holdsIds, dimensions, senseCount }) {
+  const entries = holdsIds ? counted(size, "entry", "entries") : counted(size, "word");
+  const senses = senseCount ? [counted(senseCount, "sense")] : [];
+  return [entries, counted(dimensions, "dimension"), ...senses].join(" · ");
 }
 
-addEventListener("hashchange", show);
+addEventListener("popstate", show);
 show();

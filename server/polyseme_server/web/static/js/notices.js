@@ -7,12 +7,13 @@ const TITLES = {
   RESOURCE_EXHAUSTED: "The server is busy",
   UNAUTHENTICATED: "This server needs a key",
   PERMISSION_DENIED: "Not allowed",
+  MISTYPED: "Nothing was saved",
   NOT_FOUND: "Not found",
   ALREADY_EXISTS: "That name is taken",
   INVALID_ARGUMENT: "The server refused this request",
   FAILED_PRECONDITION: "This space cannot answer that",
 };
-const PASSING = ["UNAVAILABLE", "RESOURCE_EXHAUSTED", "ABORTED", "CANCELLED"];
+const PASSING = ["UNAVAILABLE", "RESOURCE_EXHAUSTED", "ABORTED", "CANCELLED", "DEADLINE_EXCEEDED"];
 
 export function emptyNotice(title, ...hint) {
   return h("div.notice", { role: "status" }, h("strong", {}, title), h("p", {}, hint));
@@ -27,9 +28,7 @@ export function errorNotice(error, { respell, retry, extra } = {}) {
     h("strong", {}, TITLES[error.code] ?? "Something went wrong"),
     h("p", {}, error.message),
     retry && PASSING.includes(error.code) && h("button", { onclick: retry }, "Try again"),
-    extra ??
-      (error.code === "UNAUTHENTICATED" &&
-        h("button", { onclick: () => location.reload() }, "Enter a key")),
+    extra,
   );
 }
 
@@ -42,7 +41,7 @@ function unknownWord({ unknownWord: word, suggestions }, respell, extra) {
     h("strong", {}, h("q", {}, word), " is not in this space"),
     respell && suggestions.length > 0
       ? h("p.chips", {}, "Did you mean", suggestions.map(offer))
-      : h("p", {}, "No word has a similar spelling."),
+      : h("p", {}, "Nothing there has a similar spelling."),
     extra,
   );
 }

@@ -1,6 +1,7 @@
 // What a view works with: the space, its state, and panels that follow the state.
 
-import { h, redraw } from "./dom.js";
+import { h, pause, redraw } from "./dom.js";
+import { keyForm } from "./key.js";
 import { errorNotice } from "./notices.js";
 import { State, addressOf } from "./state.js";
 
@@ -8,21 +9,38 @@ const PAUSE = 30; // ms before each drawing
 
 export class Page {
   #requests = new Map(); // by panel, in the order of their making
+  #drawings = [];
+  #reopen;
   onRequests = () => {};
 
-  constructor(view, space, given) {
+  constructor(view, space, given, reopen) {
     this.view = view;
     this.space = space;
     this.given = given;
+    this.#reopen = reopen;
   }
 
   /** Every view calls this once, to declare its state. */
-  start(defaults) {
-    return (this.state = new State(this.view, this.space.choice, defaults, this.given));
+  start(defaults, fixed) {
+    const always = { space: this.space.name, ...fixed };
+    return (this.state = new State(this.view, always, defaults, this.given));
   }
 
   link(view, values) {
-    return addressOf(view, { space: this.space.choice, ...values });
+    return addressOf(view, { space: this.space.name, ...values });
+  }
+
+  /** Draw the whole view anew, with its state, on the space as it is now. */
+  reopen = () => this.#reopen();
+
+  /** Open this view with other values in place of this history entry, whose subject is deleted. */
+  leaveFor(values) {
+    this.#reopen(this.link(this.view, values));
+  }
+
+  /** Resolves once every panel has been drawn. */
+  get filled() {
+    return Promise.all(this.#drawings);
   }
 
   /** The calls behind what is on show, each once. */
@@ -54,7 +72,8 @@ export class Page {
       try {
         redraw(node, await draw(this.state.values, ask));
       } catch (error) {
-        redraw(node, errorNotice(error, { respell, retry: refresh, extra: remedy?.(error) }));
+        const extra = error.code === "UNAUTHENTICATED" ? keyForm(this.reopen) : remedy?.(error);
+        redraw(node, errorNotice(error, { respell, retry: this.reopen, extra }));
       }
       this.#requests.set(node, sent);
       this.onRequests();
@@ -66,13 +85,14 @@ export class Page {
       isRunning = true;
       node.setAttribute("aria-busy", "true");
       while (isStale) {
-        await new Promise((resolve) => setTimeout(resolve, PAUSE));
+        await pause(PAUSE);
         isStale = false;
         await fill();
       }
       node.removeAttribute("aria-busy");
       isRunning = false;
     };
+    this.#drawings.push(refresh());
     this.state.watch(names, refresh);
     return node;
   }

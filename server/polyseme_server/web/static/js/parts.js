@@ -1,6 +1,7 @@
 // Pieces that several views show.
 
-import { decimal, h } from "./dom.js";
+import { count, decimal, h } from "./dom.js";
+import { spelled } from "./json.js";
 
 export function intro(title, ...lede) {
   return h("div.intro", {}, h("h1", {}, title), h("p", {}, lede));
@@ -10,11 +11,12 @@ export function note(...content) {
   return h("p.note", {}, content);
 }
 
-/** A word that leads to its senses. */
+/** A word that leads to its senses, or else to its neighbors. */
 export function wordLink(page, word) {
-  const href = page.space.senseCount
-    ? page.link("browse", { q: word })
-    : page.link("context", { word, a: "", b: "" });
+  const href =
+    page.space.senseCount && !page.space.holdsIds
+      ? page.link("browse", { q: word })
+      : page.link("neighbors", { key: word });
   return h("a.word", { href, title: word }, word);
 }
 
@@ -31,6 +33,49 @@ export function wordBars(page, words, { full = 1, isNew } = {}) {
   return h("ol.words", {}, words.map(row));
 }
 
+/** Replies of neighbors side by side, the first over all dimensions and the second over a subset. */
+export function neighborLists(page, captions, replies) {
+  const { frequent, dimensions } = page.space;
+  const isNew = (near) => !replies[0].result.neighbors.some((usual) => usual.word === near);
+  const list = ({ result }, index) =>
+    h("div", {}, h("h3.caption", {}, captions[index]), wordBars(page, result.neighbors, { isNew }));
+  return [
+    h("div.lists", {}, replies.map(list)),
+    note(
+      frequent && `Among the first ${count(frequent)} words. `,
+      "Bold ones are not in the first list. That list compares the source's vectors, while a subset ",
+      `compares standardised values, so even one of all ${dimensions} dimensions gives other neighbors.`,
+    ),
+  ];
+}
+
+/** A table, which scrolls sideways where it does not fit. */
+export function grid(label, headings, rows) {
+  const heading = (text) => h("th.caption", { scope: "col" }, text);
+  return h(
+    "div.scroller",
+    { tabindex: 0, role: "region", "aria-label": label },
+    h("table.grid", {}, h("thead", {}, h("tr", {}, headings.map(heading))), h("tbody", {}, rows)),
+  );
+}
+
 export function skippedNote(words) {
   return words.length > 0 && note("Not in this space, so ignored: ", words.join(", "));
+}
+
+/** A field's value. A long one is cut, with a button for the rest. */
+export function fieldValue(value, most) {
+  const isTexts = Array.isArray(value) && value.every((item) => typeof item === "string");
+  const text = isTexts && value.length ? value.join(", ") : spelled(value);
+  const start = [...text.slice(0, 2 * most)].slice(0, most).join("");
+  if (start === text) return h("span.value", {}, text);
+  const shown = h("span", {}, `${start}…`);
+  const onclick = () => {
+    const opens = button.ariaExpanded === "false";
+    button.ariaExpanded = opens;
+    button.textContent = opens ? "less" : "more";
+    shown.textContent = opens ? text : `${start}…`;
+  };
+  const button = h("button.link", { onclick, "aria-expanded": "false" }, "more");
+  return h("span.value", {}, shown, " ", button);
 }

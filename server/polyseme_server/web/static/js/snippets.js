@@ -1,6 +1,8 @@
 // Requests, written out as a Python program or as shell commands.
 
 import { server } from "./api.js";
+import { filterDict } from "./filters.js";
+import { isObject } from "./json.js";
 
 /** JSON in which nothing is invisible. Its strings are also Python's. */
 function json(value) {
@@ -16,7 +18,11 @@ class Code extends String {} // Python source, as opposed to a string to be quot
 function literal(value) {
   if (value instanceof Code) return String(value);
   if (Array.isArray(value)) return `[${value.map(literal).join(", ")}]`;
-  return value === true ? "True" : json(value);
+  if (isObject(value)) {
+    const items = Object.entries(value).map(([key, item]) => `${json(key)}: ${literal(item)}`);
+    return `{${items.join(", ")}}`;
+  }
+  return { true: "True", false: "False", null: "None" }[json(value)] ?? json(value);
 }
 
 function invoke(name, positional, named = {}) {
@@ -26,7 +32,8 @@ function invoke(name, positional, named = {}) {
 }
 
 const method = (name) => name?.replace("METHOD_", "").toLowerCase();
-const dimensions = (subset) => subset?.listed.dimensions;
+const dimensions = (subset) => subset?.listed?.dimensions;
+const sense = (id) => (id === undefined ? undefined : new Code(`sense_${id}`));
 
 // The client's call for each request that the views make.
 const PYTHON = {
@@ -35,16 +42,19 @@ const PYTHON = {
       k: query.k,
       context: query.context?.text,
       method: method(query.method),
-      sense: query.sense,
+      sense: sense(query.sense),
       dimensions: dimensions(query.subset),
+      subset: query.subset?.name,
       max_rank: query.maxRank,
+      filters: query.filters && filterDict(query.filters),
+      with_fields: query.withFields,
     }),
   Contextualize: ({ word, context, method: name }) =>
     invoke("contextualize", [word], { context: context?.text, method: method(name) }),
   TopWords: ({ dimensions, senses, k, lowest, maxRank }) =>
     invoke("top_words", [], {
       dimension: dimensions?.[0],
-      sense: senses?.[0],
+      sense: sense(senses?.[0]),
       k,
       lowest,
       max_rank: maxRank,
@@ -61,9 +71,42 @@ const PYTHON = {
       top_dimensions: topDimensions,
       max_rank: maxRank,
     }),
-  Search: ({ query, collection, k, context }) =>
-    invoke("search", [query], { collection, k, context: context?.text }),
+  Fields: ({ keys }) => invoke("fields", [keys]),
+  ListSubsets: () => invoke("list_subsets", []),
+  Search: ({
+    query,
+    collection,
+    k,
+    context,
+    filter,
+    offset,
+    prefix,
+    sort,
+    facets,
+    facetSize,
+    like,
+  }) =>
+    invoke("search", query ? [query] : [], {
+      collection,
+      like,
+      k,
+      offset,
+      context: context?.text,
+      filters: filter && filterDict(filter),
+      prefix,
+      sort,
+      facets,
+      facet_size: facetSize,
+    }),
+  GetDocuments: ({ ids, collection }) => invoke("get_documents", [ids], { collection }),
 };
+
+/** A sense's id goes with its version, so that a rebuilt space refuses it. */
+function senseLines({ request }) {
+  const { sense: id = request.senses?.[0], sensesVersion } = request.query ?? request;
+  if (id === undefined) return [];
+  return [`${sense(id)} = SenseId(${id})`, `${sense(id)}.senses_version = ${json(sensesVersion)}`];
+}
 
 const address = () => `${location.hostname}:${server.grpcPort}`;
 
@@ -75,11 +118,14 @@ function python(requests, space) {
     tls_cert: server.needsCertificate && "client.pem",
     tls_key: server.needsCertificate && "client.key",
   });
+  const senses = new Set(requests.flatMap(senseLines));
   return [
     ...(server.needsKey ? ["import os"] : []),
     "from polyseme import Client",
+    ...(senses.size ? ["from polyseme.results import SenseId"] : []),
     "",
     `client = ${client}`,
+    ...senses,
     ...requests.map(({ method, request }) => `print(client.${PYTHON[method](request)})`),
   ].join("\n");
 }

@@ -2,6 +2,7 @@
 
 import { call } from "./api.js";
 
+const EXAMPLE = "apple";
 const FREQUENT_WORDS = 30000; // Rarer words make labels that few can read.
 
 export class Space {
@@ -15,8 +16,9 @@ export class Space {
   constructor(facts) {
     Object.assign(this, facts);
     this.senseCount = facts.senses?.count ?? 0;
-    this.frequent = facts.size > FREQUENT_WORDS ? FREQUENT_WORDS : undefined;
-    /** For requests and addresses: the name can be left out while it is the only space. */
+    this.holdsIds = facts.keys === "ids";
+    this.frequent = !this.holdsIds && facts.size > FREQUENT_WORDS ? FREQUENT_WORDS : undefined;
+    /** For requests: the name can be left out while it is the only space. */
     this.choice = facts.spaces.length > 1 ? facts.name : undefined;
   }
 
@@ -35,10 +37,30 @@ export class Space {
     return rankings[0].words.map(({ word }) => word);
   }
 
-  /** Those of the words that the space lacks: a query reports them of its exclude list. */
-  async lacking(words) {
+  /** A key to start a view with. */
+  async example() {
+    const { lacking } = await this.lookUp([EXAMPLE]);
+    return lacking.size ? ((await this.someWords())[0] ?? "") : EXAMPLE;
+  }
+
+  /**
+   * Those of the words that the space is `lacking`, and the `entry(word)` that a word stands for.
+   * A query reports both of its exclude list.
+   */
+  async lookUp(words) {
     const vector = Array(this.dimensions).fill(1);
     const { result } = await this.call("Neighbors", { query: { vector, k: 1, exclude: words } });
-    return new Set(result.skippedWords);
+    const respelled = new Map(Object.entries(result.resolved));
+    return { lacking: new Set(result.skippedWords), entry: (word) => respelled.get(word) ?? word };
+  }
+
+  async vectors(words, standardized) {
+    const replies = await this.call("Vectors", { words, standardized });
+    return replies.flatMap((reply) => reply.vectors);
+  }
+
+  /** A key as typed. Spaces around an id may be part of it. */
+  key(typed) {
+    return this.holdsIds ? typed : typed.trim();
   }
 }

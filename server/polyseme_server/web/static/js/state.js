@@ -1,8 +1,6 @@
 // A view's state: strings by name, mirrored in the address so that it can be shared.
 // It lives after the #, which browsers send to no server and no log.
 
-const ADDRESS_DELAY = 150; // ms. Safari allows only some hundred changes a minute.
-
 export function readAddress() {
   const [, view, query] = location.hash.match(/^#?\/?([^?]*)\??(.*)$/s);
   return { view, values: Object.fromEntries(new URLSearchParams(query)) };
@@ -15,15 +13,15 @@ export function addressOf(view, values) {
 
 export class State {
   #view;
-  #space;
+  #fixed;
   #defaults;
   #watchers = [];
-  #timer;
-  #closed = false;
+  onChange = () => {};
 
-  constructor(view, space, defaults, given) {
+  /** The `fixed` values are in every address: what they default to depends on what is served. */
+  constructor(view, fixed, defaults, given) {
     this.#view = view;
-    this.#space = space;
+    this.#fixed = fixed;
     this.#defaults = defaults;
     this.values = Object.fromEntries(
       Object.entries(defaults).map(([name, value]) => [name, given[name] ?? value]),
@@ -36,24 +34,27 @@ export class State {
     react(this.values);
   }
 
+  /** A change that the user typed or slid. */
   set(changes) {
+    this.#change(changes, false);
+  }
+
+  /** A change that may replace what the user typed, so Back undoes it. */
+  go(changes) {
+    this.#change(changes, true);
+  }
+
+  #change(changes, isStep) {
     const changed = Object.keys(changes).filter((name) => changes[name] !== this.values[name]);
     this.values = { ...this.values, ...changes };
+    this.onChange(isStep);
     for (const { names, react } of this.#watchers) {
       if (names.some((name) => changed.includes(name))) react(this.values);
     }
-    clearTimeout(this.#timer);
-    if (this.#closed) return;
-    this.#timer = setTimeout(() => history.replaceState(null, "", this.address), ADDRESS_DELAY);
   }
 
   get address() {
     const own = Object.entries(this.values).filter(([key, value]) => value !== this.#defaults[key]);
-    return addressOf(this.#view, { space: this.#space, ...Object.fromEntries(own) });
-  }
-
-  close() {
-    this.#closed = true;
-    clearTimeout(this.#timer);
+    return addressOf(this.#view, { ...this.#fixed, ...Object.fromEntries(own) });
   }
 }

@@ -1,6 +1,6 @@
 // Senses and dimensions, browsed and searched by their top words.
 
-import { bound, choice, presets } from "../controls.js";
+import { bound, choice, pageNumber, pager, presets } from "../controls.js";
 import { count, h } from "../dom.js";
 import { emptyNotice, errorNotice } from "../notices.js";
 import { intro, note, wordBars } from "../parts.js";
@@ -12,19 +12,20 @@ const TILES = 24; // on one page
 
 export async function browseView(page) {
   const { space } = page;
-  const lacking = await space.lacking(EXAMPLES);
+  const { lacking } = await space.lookUp(EXAMPLES);
   const examples = EXAMPLES.filter((word) => !lacking.has(word));
   const state = page.start({
     kind: space.senseCount ? "senses" : "dimensions",
     q: examples[0] ?? "",
     id: "",
+    version: "", // of the senses among which `id` counts
     page: "1",
   });
   const kindOf = (values) =>
     values.kind === "senses" && space.senseCount ? "senses" : "dimensions";
   const find = finder(space);
-  const anew = { id: "", page: "1" };
-  const respell = (_, q) => state.set({ q, ...anew });
+  const anew = { id: "", version: "", page: "1" };
+  const respell = (_, q) => state.go({ q, ...anew });
 
   const list = async (values) => {
     const [kind, q] = [kindOf(values), values.q.trim()];
@@ -39,20 +40,10 @@ export async function browseView(page) {
       );
     }
     const pages = Math.ceil(entries.length / TILES);
-    const number = Math.min(pages, Math.max(1, parseInt(values.page) || 1));
-    const turn = (label, to) =>
-      h(
-        "button",
-        {
-          "data-key": label,
-          disabled: to < 1 || to > pages,
-          onclick: () => state.set({ page: String(to) }),
-        },
-        label,
-      );
+    const number = pageNumber(values, pages);
     const chosen = chosenId(values, entries);
     const choose = (id) => {
-      state.set({ id: String(id) });
+      state.set({ id: String(id), version: kind === "senses" ? space.senses.version : "" });
       detail.scrollIntoView({ block: "nearest" });
     };
     const shown = entries.slice((number - 1) * TILES, number * TILES);
@@ -65,13 +56,8 @@ export async function browseView(page) {
       h(
         "div.toolbar",
         {},
-        h(
-          "p.note",
-          { role: "status" },
-          `${count(entries.length)} found`,
-          pages > 1 && ` · page ${number} of ${pages}`,
-        ),
-        pages > 1 && [turn("Previous", number - 1), turn("Next", number + 1)],
+        h("p.note", { role: "status" }, `${count(entries.length)} found`),
+        pager(state, pages),
       ),
     ];
   };
@@ -87,6 +73,7 @@ export async function browseView(page) {
         [kind]: [id],
         k: space.k(20 / ends.length),
         lowest,
+        sensesVersion: kind === "senses" ? values.version || space.senses.version : undefined,
         maxRank: space.frequent,
       };
       const [{ words }] = (await ask("TopWords", request)).rankings;
@@ -100,7 +87,10 @@ export async function browseView(page) {
       space.frequent && note(`Among the first ${count(space.frequent)} words.`),
     ];
   };
-  const detail = page.panel("aside.card.stack", ["kind", "q", "id"], describe);
+  const remedy = startOver(page, anew);
+  const detail = page.panel("aside.card.stack", ["kind", "q", "id", "version"], describe, {
+    remedy,
+  });
 
   const shortcuts = [["all", { q: "" }], ...examples.map((q) => [q, { q }])];
   const kinds = { senses: "Senses", dimensions: "Dimensions" };
@@ -122,8 +112,23 @@ export async function browseView(page) {
       presets(state, "Show", Object.fromEntries(shortcuts), anew),
       space.senseCount > 0 && choice(state, "kind", "Browse", kinds, anew),
     ),
-    h("div.browse", {}, page.panel("div.stack", ["kind", "q", "id", "page"], list), detail),
+    h(
+      "div.browse",
+      {},
+      page.panel("div.stack", ["kind", "q", "id", "page"], list, { remedy }),
+      detail,
+    ),
   ];
+}
+
+/** After a rebuild, the senses' ids mean other senses. */
+function startOver(page, anew) {
+  const onclick = () => {
+    page.state.go(anew);
+    page.reopen();
+  };
+  return ({ code }) =>
+    code === "FAILED_PRECONDITION" && h("button", { onclick }, "Show today's senses");
 }
 
 const title = (kind, id) => `${kind === "senses" ? "Sense" : "Dimension"} ${id}`;

@@ -4,6 +4,7 @@ import { bound, choice, labelled, presets, shownIf } from "../controls.js";
 import { h, redraw } from "../dom.js";
 import { emptyNotice } from "../notices.js";
 import { intro, note, wordLink } from "../parts.js";
+import { mapCard } from "./map.js";
 import { reading } from "./reading.js";
 
 const EXAMPLES = {
@@ -45,7 +46,7 @@ export async function contextView(page) {
     h(
       "section.card",
       {},
-      sentence(state, text, index ? "Another sentence" : "A sentence"),
+      sentence(state, text, `Sentence ${text.toUpperCase()}`),
       reading(page, { slot: text, text, method, isShown: (values) => !isMethods(values) }),
     ),
   );
@@ -84,20 +85,20 @@ export async function contextView(page) {
       labelled("Word", bound(state, "word", "input", {}, { sense: "" })),
       alone(page),
     ),
-    side(false, h("div.columns.two", {}, contexts)),
+    side(false, h("div.columns.two", {}, contexts), mapCard(page, method)),
     side(
       true,
-      h("section.card", {}, sentence(state, "a", "A sentence")),
+      h("section.card", {}, sentence(state, "a", "Sentence")),
       h("div.columns.three", {}, methods),
     ),
   ];
 }
 
 async function examplesFor(space) {
-  const lacking = await space.lacking(Object.keys(EXAMPLES));
+  const { lacking } = await space.lookUp(Object.keys(EXAMPLES));
   const known = Object.entries(EXAMPLES).filter(([word]) => !lacking.has(word));
   if (!known.length) {
-    const [word, ...others] = await space.someWords();
+    const [word = "", ...others] = await space.someWords();
     known.push([
       word,
       [others.slice(0, 3), others.slice(3)].map((words) => [word, ...words].join(" ")),
@@ -124,7 +125,7 @@ function alone(page) {
   const respell = (unknown, word) => {
     const mend = (text) => text.replace(WORD, (found) => (same(found, unknown) ? word : found));
     const { a, b } = page.state.values;
-    page.state.set({ word, a: mend(a), b: mend(b) });
+    page.state.go({ word, a: mend(a), b: mend(b) });
   };
   return page.panel("div", ["word"], draw, { respell });
 }
@@ -134,7 +135,7 @@ function sentence(state, name, label) {
   state.watch([name, "word"], (values) => {
     const button = (token, index) => {
       const word = token.replace(/['’]s$/i, "");
-      const onclick = () => state.set({ word, sense: "" });
+      const onclick = () => state.go({ word, sense: "" });
       const pressed = String(same(word, values.word));
       return h("button", { onclick, "aria-pressed": pressed, "data-key": `token-${index}` }, token);
     };

@@ -1,5 +1,7 @@
 // Finding senses and dimensions by their top words.
 
+import { ApiError } from "../api.js";
+
 const SEARCHED_WORDS = 12;
 const OWN_DIMENSIONS = 4;
 const RANKINGS_PER_CALL = 500;
@@ -40,13 +42,16 @@ export function finder(space) {
 // Few words are among any top words, so a search also gives what is strongest in the word itself.
 
 async function sensesOf(space, q) {
-  const { word, senses } = await space.call("Contextualize", { word: q });
+  const { word, senses, sensesVersion } = await space.call("Contextualize", { word: q });
+  if (sensesVersion !== space.senses.version) {
+    const message = "It has been rebuilt with other senses since this view was opened.";
+    throw new ApiError({ code: "FAILED_PRECONDITION", message });
+  }
   return new Map(senses.map(({ id }) => [id, `of ${word}`]));
 }
 
 async function dimensionsOf(space, q) {
-  const [reply] = await space.call("Vectors", { words: [q], standardized: true });
-  const { word, values } = reply.vectors[0];
+  const [{ word, values }] = await space.vectors([q], true);
   const ids = [...values.keys()].sort(
     (one, other) => Math.abs(values[other]) - Math.abs(values[one]),
   );
@@ -75,6 +80,7 @@ async function allEntries(space, kind) {
         [kind]: ids,
         k,
         lowest,
+        sensesVersion: kind === "senses" ? space.senses.version : undefined,
         maxRank: space.frequent,
       });
       for (const { id, words } of rankings) {

@@ -1,12 +1,11 @@
 // A word read in one context by one method: its senses before and after, and its neighbors.
 
-import { h } from "../dom.js";
+import { decimal, h } from "../dom.js";
 import { emptyNotice } from "../notices.js";
 import { note, skippedNote, wordBars } from "../parts.js";
+import { inFixedOrder, shape } from "./senses.js";
 
-const COLORS = 6; // --sense-0 and so on, in base.css
-
-/** `text` names the state's sentence. The state's `sense` is "slot:id" while one is chosen. */
+/** `text` names the state's sentence. The state's `sense` is "slot:id:version" while one is chosen. */
 export function reading(page, { slot, text, method, isShown }) {
   const { state, space } = page;
   const draw = async (values, ask) => {
@@ -19,21 +18,26 @@ export function reading(page, { slot, text, method, isShown }) {
     try {
       if (space.senseCount) reply = await ask("Contextualize", { word, ...context });
       const senses = inFixedOrder(reply.senses);
-      const chosen = senses.find(({ id }) => values.sense === `${slot}:${id}`);
-      const near = await neighbors(ask, query, context, chosen);
-      const choose = (sense) => state.set({ sense: sense === chosen ? "" : `${slot}:${sense.id}` });
+      const nameOf = ({ id }) => `${slot}:${id}:${reply.sensesVersion}`;
+      const chosen = senses.find((sense) => values.sense === nameOf(sense));
+      const near = await neighbors(ask, query, context, chosen, reply.sensesVersion);
+      const choose = (sense) => state.set({ sense: sense === chosen ? "" : nameOf(sense) });
       const strongest = senses.find(({ id }) => id === reply.senses[0].id);
       const hint = chosen
         ? "Click it again to return to the sentence."
         : "Click a sense for its own neighbors.";
       return [
+        context.context && !contains(values[text], word) && absence(word),
         senses.length > 0 &&
           h(
             "div",
             {},
             h("h3.caption", {}, "Senses"),
             senseBars(senses, chosen, choose),
-            note(hint),
+            note(
+              "Each bar is a share of these senses' weights. The API gives the weights, which stand beside it. ",
+              hint,
+            ),
           ),
         h(
           "div.neighbors",
@@ -54,14 +58,14 @@ export function reading(page, { slot, text, method, isShown }) {
 
 const waiting = () => emptyNotice("Pick a word", "Its senses and neighbors will appear here.");
 
-async function neighbors(ask, query, context, sense) {
+async function neighbors(ask, query, context, sense, sensesVersion) {
   if (sense?.before === 0) {
     // Only the context brought this sense out, so the word has no vector in it.
-    const { rankings } = await ask("TopWords", { senses: [sense.id], k: query.k });
+    const { rankings } = await ask("TopWords", { senses: [sense.id], sensesVersion, k: query.k });
     return { neighbors: rankings[0].words, skippedWords: [] };
   }
   const reply = await ask("Neighbors", {
-    query: { ...query, ...(sense ? { sense: sense.id } : context) },
+    query: { ...query, ...(sense ? { sense: sense.id, sensesVersion } : context) },
   });
   return reply.result;
 }
@@ -73,12 +77,20 @@ function whyUnchanged({ context, method }) {
   return `The sentence ${cause}, so this is the word alone.`;
 }
 
-/** By strength in the word alone, so that a sense keeps its place and color in every context. */
-function inFixedOrder(senses) {
-  const sorted = senses.toSorted(
-    (one, other) => other.before - one.before || other.after - one.after,
-  );
-  return sorted.map((sense, index) => ({ ...sense, color: `var(--sense-${index % COLORS})` }));
+/** In any case, and however a phrase is joined. Scripts without case may lack spaces too. */
+function contains(text, word) {
+  const pieces = (given) =>
+    given
+      .normalize("NFKC")
+      .toLowerCase()
+      .match(/\p{Lo}|[\p{LC}\p{M}\p{N}]+/gu);
+  const spaced = (given) => ` ${pieces(given)?.join(" ")} `;
+  return pieces(word) ? spaced(text).includes(spaced(word)) : text.includes(word);
+}
+
+function absence(word) {
+  const rest = " is not in this sentence. It is read as if it stood among these words.";
+  return h("p.remark", { role: "status" }, h("q", {}, word), rest);
 }
 
 function senseBars(senses, chosen, choose) {
@@ -90,6 +102,7 @@ function senseBars(senses, chosen, choose) {
       h("span", {}, label),
       h("span.track"),
       h("span.score", {}, `${Math.round(100 * share)}%`),
+      h("span.weight", { title: "Its weight" }, decimal(sense[when])),
     );
   };
   const row = (sense) =>
@@ -102,7 +115,7 @@ function senseBars(senses, chosen, choose) {
         "data-key": `sense-${sense.id}`,
         "--color": sense.color,
       },
-      h("span.label", {}, sense.words.slice(0, 3).join(", ")),
+      h("span.label", {}, shape(sense), sense.words.slice(0, 3).join(", ")),
       bar(sense, "before", "before"),
       bar(sense, "after", "after"),
     );

@@ -1,12 +1,13 @@
 // Relations: word sets score the dimensions, and the top K become a space of their own.
 
 import { bound, checkbox, choice, labelled, presets, shownIf } from "../controls.js";
-import { count, h } from "../dom.js";
+import { counted, h } from "../dom.js";
 import { emptyNotice } from "../notices.js";
-import { intro, note, wordBars } from "../parts.js";
+import { intro, neighborLists, note } from "../parts.js";
 import { heatMap, rankedChart, similarityChart, similarityCurve } from "./charts.js";
 import { saveForm } from "./save.js";
-import { parseWords, presetsFor, readRelation } from "./word-sets.js";
+import { parseWords } from "./word-lists.js";
+import { editedSets, presetsFor, readSet, relationOf, setNames } from "./word-sets.js";
 
 const KINDS = { interchangeable: "Interchangeable", opposite: "Opposite", relative: "Relative" };
 const MEANINGS = {
@@ -21,7 +22,7 @@ export async function relationsView(page) {
   const { space } = page;
   const examples = await presetsFor(space);
   const k = String(Math.min(50, Math.ceil(space.dimensions / 2)));
-  const state = page.start({ ...Object.values(examples)[0], twoSided: "", k, rows: "" });
+  const state = page.start({ ...Object.values(examples)[0], k, rows: "", name: "" });
   const topCount = (values) => Math.min(space.dimensions, Math.max(1, parseInt(values.k) || 1));
   const analyse = analyser(space);
 
@@ -59,7 +60,7 @@ export async function relationsView(page) {
   };
 
   const neighbors = async (values, ask) => {
-    const word = values.word.trim();
+    const word = space.key(values.word);
     const analysis = await analyse(values, ask);
     if (!analysis) return emptyNotice("No words yet", "Fill in each set, or pick a preset.");
     if (!word) return emptyNotice("No word yet", "Type one to compare its neighbors.");
@@ -75,45 +76,37 @@ export async function relationsView(page) {
         : []),
     ]);
     const captions = [`All ${space.dimensions} dimensions`, `Top ${top}`, "Moved by the relation"];
-    const isNew = (near) => !replies[0].result.neighbors.some((usual) => usual.word === near);
-    const list = ({ result }, index) =>
-      h(
-        "div",
-        {},
-        h("h3.caption", {}, captions[index]),
-        wordBars(page, result.neighbors, { isNew }),
-      );
     return [
-      h("div.lists", {}, replies.map(list)),
-      note(
-        maxRank && `Among the first ${count(maxRank)} words. `,
-        "Bold ones are not in the first list.",
-      ),
+      neighborLists(page, captions, replies),
+      analysis.repeats.length > 0 &&
+        note(
+          "Counted once, as other spellings of a word in the same set: ",
+          analysis.repeats.join(", "),
+        ),
     ];
   };
 
-  const edit = (change) => {
-    const [first, second] = ["first", "second"].map((name) =>
-      change(parseWords(state.values[name])).join(", "),
-    );
-    state.set({ first, second, concept: change([state.values.concept.trim()]).join("") });
-  };
-  const inSets = (word) =>
-    Object.values(readRelation(state.values)?.sets ?? {})
-      .flat()
-      .includes(word);
   const respell = (unknown, spelling) => {
-    if (inSets(unknown)) edit((words) => words.map((word) => (word === unknown ? spelling : word)));
-    if (state.values.word.trim() === unknown) state.set({ word: spelling });
+    const mend = (word) => (word === unknown ? spelling : word);
+    const { values } = state;
+    state.go({
+      ...editedSets(values, (words) => words.map(mend)),
+      word: mend(space.key(values.word)),
+    });
   };
-  const dropUnknown = async () => {
-    const lacking = await space.lacking(Object.values(readRelation(state.values).sets).flat());
-    edit((words) => words.filter((word) => !lacking.has(word)));
+  const remedy = ({ lacking }) => {
+    if (!lacking?.size) return undefined;
+    const without = (words) => words.filter((word) => !lacking.has(word));
+    const onclick = () => state.go(editedSets(state.values, without));
+    return [
+      lacking.size > 1 && h("p.lacking", {}, "Unknown: ", [...lacking].join(", ")),
+      h(
+        "button",
+        { onclick },
+        lacking.size > 1 ? `Leave out these ${lacking.size}` : "Leave it out",
+      ),
+    ];
   };
-  const remedy = (error) =>
-    inSets(error.unknownWord)
-      ? h("button", { onclick: dropUnknown }, "Leave out all unknown words")
-      : undefined;
 
   const slider = bound(state, "k", "input", { type: "range", min: 1, max: space.dimensions });
   const shownK = h("span");
@@ -154,8 +147,21 @@ function setsForm(state) {
     meaning.textContent = MEANINGS[known];
     firstLabel.textContent = FIRST_LABELS[known];
   });
-  const area = (name) =>
-    bound(state, name, "textarea", { rows: 4, placeholder: "Separate words by commas or lines" });
+  const area = (name, label) => {
+    const reading = note();
+    state.watch([name], (values) => {
+      const { words, isTable } = parseWords(values[name]);
+      const table = isTable ? ": the first column of words in this table" : "";
+      reading.textContent = counted(words.length, "word") + table;
+    });
+    const placeholder = "Separate words by commas or lines, or paste a column";
+    return h(
+      "div.set",
+      {},
+      labelled(label, bound(state, name, "textarea", { rows: 4, placeholder })),
+      reading,
+    );
+  };
   const only = (wanted, node) => shownIf(state, "kind", (kind) => kind === wanted, node);
   return h(
     "section.card.sets",
@@ -166,8 +172,8 @@ function setsForm(state) {
       "relative",
       labelled("Concept", bound(state, "concept", "input", { placeholder: "fruit" })),
     ),
-    labelled(firstLabel, area("first")),
-    only("opposite", labelled("Negative words", area("second"))),
+    area("first", firstLabel),
+    only("opposite", area("second", "Negative words")),
     only(
       "opposite",
       checkbox(state, "twoSided", "Also count dimensions that separate them the other way round"),
@@ -178,26 +184,37 @@ function setsForm(state) {
 /** Gives `analyse(values, ask)`. It keeps its last result, so the slider asks only for neighbors. */
 function analyser(space) {
   let last = {};
-  const analyse = async ({ relation, sets }) => {
-    const { scores } = await space.call("ScoreRelation", { relation });
+  const analyse = async (typed, twoSided) => {
+    const { lacking, entry } = await space.lookUp(typed.flatMap(([, words]) => words));
+    const spellings = typed.map(([name, words]) => [name, [...Map.groupBy(words, entry).values()]]);
+    const repeats = spellings.flatMap(([, groups]) => groups.flatMap((group) => group.slice(1)));
+    const distinct = spellings.map(([name, groups]) => [name, groups.map(([first]) => first)]);
+    const relation = relationOf(Object.fromEntries(distinct), twoSided);
+    const { scores } = await space.call("ScoreRelation", { relation }).catch((error) => {
+      throw Object.assign(error, { lacking }); // The server names only the first.
+    });
     const order = [...scores.keys()].sort((one, other) => scores[other] - scores[one]);
-    const withVectors = async ([name, words]) => {
-      const replies = await space.call("Vectors", { words, standardized: true });
-      return { name, vectors: replies.flatMap((reply) => reply.vectors) };
-    };
-    const found = await Promise.all(Object.entries(sets).map(withVectors));
-    const curve = relation.opposite && similarityCurve(found[0].vectors, found[1].vectors, order);
-    return { relation, scores, order, sets: found, curve };
+    const withVectors = async ([name, words]) => ({
+      name,
+      vectors: await space.vectors(words, true),
+    });
+    const sets = await Promise.all(distinct.map(withVectors));
+    const curve = relation.opposite && similarityCurve(sets[0].vectors, sets[1].vectors, order);
+    return { relation, scores, order, sets, curve, repeats };
   };
   return async (values, ask) => {
-    const asked = readRelation(values);
-    if (!asked) return undefined;
-    ask?.mention("ScoreRelation", { relation: asked.relation });
-    const key = JSON.stringify(asked.relation);
+    const typed = Object.entries(setNames(values)).map(([caption, name]) => [
+      caption,
+      readSet(values, name),
+    ]);
+    if (typed.some(([, words]) => !words.length)) return undefined;
+    const key = JSON.stringify([typed, values.twoSided]);
     if (last.key !== key) {
-      last = { key, promise: analyse(asked) };
+      last = { key, promise: analyse(typed, values.twoSided) };
       last.promise.catch(() => (last = {}));
     }
-    return last.promise;
+    const analysis = await last.promise;
+    ask?.mention("ScoreRelation", { relation: analysis.relation });
+    return analysis;
   };
 }

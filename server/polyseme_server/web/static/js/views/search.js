@@ -1,103 +1,164 @@
-// Searching a collection of documents, with the reason for each hit.
+// Searching a collection of documents: the query, its filters and order, and pages of hits.
 
-import { bound, labelled } from "../controls.js";
-import { decimal, h } from "../dom.js";
+import { server } from "../api.js";
+import { bound, labelled, options, pageNumber, pager } from "../controls.js";
+import { count, counted, h } from "../dom.js";
+import { filterMessage } from "../filters.js";
+import { follow } from "../history.js";
 import { emptyNotice } from "../notices.js";
 import { intro, note } from "../parts.js";
+import { Outcome } from "../writes.js";
+import { hitList, wholeDocument } from "./documents.js";
+import { Facets } from "./facets.js";
+import { Filters } from "./filter-form.js";
+import { withUpload } from "./upload.js";
 
-const HITS = 10;
-const MOST_FIELDS = 6;
+const HITS = 10; // on one page
+const DEEPEST = 10000; // the server's limit on an offset
+const ANEW = { page: "1", id: "" };
 
-export function searchView(page) {
+export async function searchView(page) {
   const { space } = page;
   const heading = intro(
     "Search documents by meaning",
-    "A document can match by a related word, not only the one typed. A context chooses the query's sense.",
+    "A document can match by a related word, not only the one typed. ",
+    space.senseCount > 0 && "A context chooses the query's sense.",
   );
-  if (!space.collections.length) {
-    const command = h("code", {}, "polyseme index DOCUMENTS SPACE_DIR --name NAME");
-    const hint = [
-      "Add one from JSON Lines, CSV or a folder of texts, then reload this page:",
-      h("br"),
-      command,
-    ];
-    return [heading, h("div.card", {}, emptyNotice("This space has no documents yet", hint))];
+  if (!space.collections.length) return [heading, withUpload(page)];
+  const collection = page.given.collection ?? space.collections[0];
+  const state = page.start(
+    { q: "", context: "", like: "", where: "", sort: "", ...ANEW },
+    { collection },
+  );
+  if (!space.collections.includes(collection)) {
+    const link = (name) => h("a", { href: page.link("search", { collection: name }) }, name);
+    const others = h("span.chips", {}, "This space has", space.collections.map(link));
+    return [heading, emptyNotice(["There is no collection ", h("q", {}, collection)], others)];
   }
-  const state = page.start({ collection: space.collections[0], q: "", context: "" });
+  const info = (await space.call("DescribeCollection", { collection })).collection;
+  const texts = info.textFields.map(({ name }) => name);
+  const fields = info.fields.map(({ name, type }) => ({ name, types: [type] }));
+  const filters = new Filters(state, fields, ANEW);
+  const facets = await Facets.open(space, collection, filters, texts);
 
-  const draw = async ({ collection, q, context }, ask) => {
-    if (!q.trim())
-      return emptyNotice("What are you looking for?", "Type a few words, or a whole question.");
-    const chosen = context.trim() ? { text: context } : undefined;
-    const reply = await ask("Search", { collection, query: q, k: space.k(HITS), context: chosen });
-    if (!reply.hits.length) return nothingFound(page, q);
+  const draw = async (values, ask) => {
+    if (values.id) return wholeDocument(page, collection, values.id, ask);
+    const k = space.k(HITS);
+    const search = (number) => ask("Search", { ...request(values, number), ...facets.request });
+    const request = ({ q, context, like, sort }, number) => ({
+      collection,
+      ...(like ? { like } : q.trim() && { query: q, prefix: true }),
+      ...(!like && q.trim() && context.trim() && { context: { text: context } }),
+      filter: filterMessage(filters.tests),
+      sort: sort || undefined,
+      k,
+      offset: (number - 1) * k || undefined,
+    });
+    const pagesFor = (total) => Math.ceil(Math.min(total, DEEPEST + 1) / k);
+    let reply = await search(pageNumber(values, pagesFor(Infinity)));
+    const total = Number(reply.total);
+    if (total && !reply.hits.length) reply = await search(pagesFor(total)); // past the last page
+    const asked = request(values, 1);
+    await facets.draw(asked, reply);
+    if (!total) return nothingFound(space, asked, info, filters);
     return [
-      chosen &&
+      h(
+        "p.note",
+        { role: "status" },
+        counted(total, "document"),
+        values.like && [" like ", h("q", {}, values.like)],
+      ),
+      asked.context &&
         !reply.contextApplied &&
         note("The context has no known word of its own, so it changed nothing."),
-      h("ol.hits", {}, reply.hits.map(hit)),
+      hitList(page, reply.hits, Boolean(asked.query || asked.like)),
+      pager(state, pagesFor(total)),
+      total > DEEPEST + k &&
+        note(`The pages end after ${count(DEEPEST)} hits. Filters reach the others.`),
     ];
   };
-  const respell = (unknown, spelling) =>
-    state.set({ q: state.values.q.replace(unknown, () => spelling) });
-  const option = (name) => h("option", { value: name }, name);
-  return [
-    heading,
+  const results = page.panel("div.stack", Object.keys(state.values), draw);
+  state.watch(
+    ["page", "id"],
+    () => results.getBoundingClientRect().top < 0 && results.scrollIntoView(),
+  );
+
+  const hits = h("section.card.stack", {}, filters.chips(), results);
+  const hasOtherFields = filters.fields.some(({ name }) => !["id", ...texts].includes(name));
+  const retyped = { ...ANEW, like: "" };
+  const content = (uploadButton) => [
+    collectionBar(page, info, uploadButton),
     h(
       "section.card.query",
       {},
       labelled(
         "Query",
-        bound(state, "q", "input", { type: "search", placeholder: "What to find" }),
+        bound(state, "q", "input", { type: "search", placeholder: "What to find" }, retyped),
       ),
       space.senseCount > 0 &&
         labelled(
           "Context (optional)",
-          bound(state, "context", "input", { placeholder: "Words of the sense you mean" }),
+          bound(state, "context", "input", { placeholder: "Words of the sense you mean" }, ANEW),
         ),
-      labelled(
-        "Collection",
-        bound(state, "collection", "select", {}, {}, space.collections.map(option)),
-      ),
+      labelled("Order", bound(state, "sort", "select", {}, ANEW, orders(filters.fields))),
     ),
-    page.panel("section.card.stack", ["collection", "q", "context"], draw, { respell }),
+    hasOtherFields ? h("div.sided", {}, filters.card(facets.node), hits) : hits,
+  ];
+  return [heading, withUpload(page, content)];
+}
+
+function orders(fields) {
+  const ends = ({ name, types }) => {
+    const [rising, falling] = types.includes("number")
+      ? ["lowest first", "highest first"]
+      : ["A to Z", "Z to A"];
+    return options({ [name]: `${name}, ${rising}`, [`-${name}`]: `${name}, ${falling}` });
+  };
+  return [options({ "": "Best match first" }), fields.map(ends)];
+}
+
+function collectionBar(page, { name, documents, textFields }, uploadButton) {
+  const { space, state } = page;
+  const outcome = new Outcome();
+  const onchange = ({ target }) =>
+    follow(page.link("search", { collection: target.value, q: state.values.q }));
+  const remove = async () => {
+    await space.call("DeleteCollection", { name });
+    page.leaveFor({});
+  };
+  const searched = textFields.map((field) => field.name).join(", ");
+  return [
+    h(
+      "div.toolbar",
+      {},
+      h(
+        "div.collection",
+        {},
+        h(
+          "select",
+          { "aria-label": "Collection", "data-key": "collection", onchange },
+          options(space.collections, name),
+        ),
+        note(`${counted(Number(documents), "document")}, searched in ${searched}`),
+      ),
+      !server.readOnly && [uploadButton, outcome.deleteButton("Delete collection", name, remove)],
+    ),
+    outcome.node,
   ];
 }
 
-/** A word that the space lacks may be misspelled: asking for it fails, with spellings. */
-async function nothingFound({ space }, q) {
-  const words = q.match(/[\p{L}\p{M}]+/gu) ?? [];
-  await space.call("Vectors", { words: words.slice(0, 20) });
-  return emptyNotice("No document matches", "None has these words, or words related to them.");
-}
-
-function hit({ id, score, snippet, snippetStart, marks, matches, fieldsJson }) {
-  const fields = Object.entries(JSON.parse(fieldsJson || "{}")).slice(0, MOST_FIELDS);
-  const field = ([name, value]) =>
-    `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`;
-  const reason = ({ queryWord, word, similarity }) =>
-    similarity < 1
-      ? h(
-          "span.reason.related",
-          {},
-          `${queryWord} → ${word}`,
-          h("span.score", {}, decimal(similarity)),
-        )
-      : h("span.reason", {}, word);
-  return h(
-    "li",
-    {},
-    h("div.toolbar", {}, h("h2", {}, id), h("span.score", {}, `score ${decimal(score)}`)),
-    h("p", {}, snippetStart > 0 && "… ", marked(snippet, marks)),
-    fields.length > 0 && h("p.note.fields", {}, fields.map(field).join(" · ")),
-    h("p.chips", {}, h("span.caption", {}, "Matched"), matches.map(reason)),
-  );
-}
-
-function marked(snippet, marks) {
-  const characters = [...snippet]; // The offsets count code points, not UTF-16 units.
-  return [0, ...marks].map((start, index) => {
-    const text = characters.slice(start, marks[index]).join("");
-    return index % 2 ? h("mark", {}, text) : text;
-  });
+/** It names only a cause that it has checked. */
+async function nothingFound(space, asked, { documents }, filters) {
+  if (!Number(documents))
+    return emptyNotice("This collection is empty", "It has no documents yet.");
+  const unfiltered =
+    asked.filter && (await space.call("Search", { ...asked, filter: undefined, k: 1 }));
+  const hidden = Number(unfiltered?.total);
+  if (hidden) {
+    const title = `The filters leave out ${hidden > 1 ? `all ${count(hidden)} documents` : "the one document"} found`;
+    return emptyNotice(title, filters.clearButton());
+  }
+  if (asked.like)
+    return emptyNotice("No similar document", "None is like ", h("q", {}, asked.like), ".");
+  return emptyNotice("No document matches", "Nothing was found for ", h("q", {}, asked.query), ".");
 }

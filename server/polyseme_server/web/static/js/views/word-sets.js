@@ -1,28 +1,37 @@
-// The word sets of the relations view: reading them as typed, and the paper's presets.
+// The word sets of the relations view: their part in the state, and the paper's presets.
 
 import { server } from "../api.js";
+import { formatWords, parseWords } from "./word-lists.js";
 
-/** Parted by commas, tabs or lines, or else by spaces. A pasted list may keep its quotes. */
-export function parseWords(text) {
-  const list = text.trim().replace(/^\[(.*)\]$/s, "$1");
-  const words = list.split(/[,\t\n]/.test(list) ? /[,\t\n]/ : /\s/);
-  return [
-    ...new Set(words.map((word) => word.trim().replace(/^(["'])(.+)\1$/s, "$2")).filter(Boolean)),
-  ];
+/** By caption, the state's name for each set of the kind of relation chosen. */
+export function setNames({ kind }) {
+  if (kind === "opposite") return { Positive: "first", Negative: "second" };
+  return kind === "relative" ? { Concept: "concept", Members: "first" } : { Words: "first" };
 }
 
-/** The Relation message and its named sets, or nothing while a set is empty. */
-export function readRelation({ kind, first, second, concept, twoSided }) {
-  const [words, others, name] = [parseWords(first), parseWords(second), concept.trim()];
-  let found = { relation: { interchangeable: { words } }, sets: { Words: words } };
-  if (kind === "opposite") {
-    const opposite = { positive: words, negative: others, twoSided: twoSided ? true : undefined };
-    found = { relation: { opposite }, sets: { Positive: words, Negative: others } };
-  } else if (kind === "relative") {
-    const sets = { Concept: name ? [name] : [], Members: words };
-    found = { relation: { relative: { concept: name, members: words } }, sets };
-  }
-  return Object.values(found.sets).every((set) => set.length) ? found : undefined;
+export function readSet(values, name) {
+  return name === "concept"
+    ? [values.concept.trim()].filter(Boolean)
+    : parseWords(values[name]).words;
+}
+
+/** The changes to the state that put each set in use through `change`. Others stay as typed. */
+export function editedSets(values, change) {
+  const edits = Object.values(setNames(values)).flatMap((name) => {
+    const [before, after] = [readSet(values, name), change(readSet(values, name))];
+    if (formatWords(before) === formatWords(after)) return [];
+    return [[name, name === "concept" ? after.join("") : formatWords(after)]];
+  });
+  return Object.fromEntries(edits);
+}
+
+/** The Relation message, of sets by their captions. */
+export function relationOf({ Words, Positive, Negative, Concept, Members }, twoSided) {
+  if (Words) return { interchangeable: { words: Words } };
+  if (Members) return { relative: { concept: Concept[0], members: Members } };
+  return {
+    opposite: { positive: Positive, negative: Negative, twoSided: twoSided ? true : undefined },
+  };
 }
 
 /** The presets whose words the space mostly has, without the words that it lacks. */
@@ -45,7 +54,7 @@ export async function presetsFor(space) {
   });
   const wordsOf = ({ first, second = [], concept = [], word }) =>
     [first, second, concept, word].flat();
-  const lacking = await space.lacking(all.flatMap(([, preset]) => wordsOf(preset)));
+  const { lacking } = await space.lookUp(all.flatMap(([, preset]) => wordsOf(preset)));
   const known = (words) => words.filter((word) => !lacking.has(word));
   const usable = all.filter(([, preset]) => {
     const words = wordsOf(preset);
@@ -57,14 +66,15 @@ export async function presetsFor(space) {
   });
   if (!usable.length) {
     const first = await space.someWords();
-    usable.push(["example", { kind: "interchangeable", first, word: first[0] }]);
+    usable.push(["example", { kind: "interchangeable", first, word: first[0] ?? "" }]);
   }
   const asState = ({ kind, first, second = [], concept = "", word }) => ({
     kind,
-    first: known(first).join(", "),
-    second: known(second).join(", "),
+    first: formatWords(known(first)),
+    second: formatWords(known(second)),
     concept,
     word,
+    twoSided: "",
   });
   return Object.fromEntries(usable.map(([label, preset]) => [label, asState(preset)]));
 }
