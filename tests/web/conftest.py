@@ -96,7 +96,9 @@ def browser(request):
             yield playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS)
         else:  # This channel drives a stock Firefox, over WebDriver BiDi.
             yield playwright.firefox.launch(
-                channel="moz-firefox", executable_path=path, firefox_user_prefs=FIREFOX_PREFERENCES,
+                channel="moz-firefox",
+                executable_path=path,
+                firefox_user_prefs=FIREFOX_PREFERENCES,
                 env=os.environ | {"MOZ_REMOTE_SETTINGS_DEVTOOLS": "1"},
             )
 

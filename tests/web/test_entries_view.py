@@ -34,6 +34,8 @@ def test_a_space_of_ids_opens_on_neighbors_with_their_fields(page, site, shop):
     press(page, nearest)
     assert texts(page, ".record h2") == [nearest]
     assert texts(page, ".record dt") == list(PRODUCTS[nearest])
+    page.get_by_label("Id", exact=True).fill("sku-7")
+    assert texts(page, "datalist option") == [key for key in PRODUCTS if key.startswith("sku-7")]
 
 
 def test_filters_keep_to_entries_that_pass(page, site, shop):

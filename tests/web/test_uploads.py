@@ -112,11 +112,11 @@ def test_what_is_not_a_file_of_documents_is_refused_with_the_reason(site):
     assert refusal(b"a,b\n1,2\n", {"Content-Type": "text/plain"})[0] == 415
 
 
-def test_the_command_offered_runs_on_the_starter(page, site, starter_cache, tmp_path):
+def test_the_command_offered_runs_on_the_starter(page, site, starter_data, tmp_path):
     visit(page, site, "search", space="starter")
     program, *arguments = shlex.split(texts(page, ".note code")[0])
     (tmp_path / "documents.csv").write_text("id,text\n1,a ripe pear\n")
-    home = shutil.copytree(starter_cache, tmp_path / "home")
+    home = shutil.copytree(starter_data, tmp_path / "home")
     environment = os.environ | {"XDG_CACHE_HOME": str(home), "XDG_DATA_HOME": str(home)}
     result = run_command(*arguments, cwd=tmp_path, env=environment)
     assert (program, result.returncode) == ("polyseme", 0), result.stderr

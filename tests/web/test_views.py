@@ -35,9 +35,9 @@ def test_a_sense_of_another_build_is_not_taken_for_one_of_this(page, site, clien
     sense = client.contextualize("apple").senses[0].id
     visit(page, site, "context", space="starter", sense=f"a:{sense}:earlier")
     assert page.locator(".sense[aria-pressed=true]").count() == 0
-    with page.expect_request(lambda sent: '"sense":' in (sent.post_data or "")) as request:
-        page.locator(".sense").first.click()
-    assert request.value.post_data_json["query"]["sensesVersion"] == sense.senses_version
+    page.locator(".sense").first.click()
+    page.get_by_label("curl", exact=True).check()
+    assert f'"sensesVersion":"{sense.senses_version}"' in texts(page, "pre code")[0]
 
     visit(page, site, "browse", space="starter", id=sense, version="earlier")
     assert word_lists(page) == []

@@ -5,7 +5,7 @@ import { pause } from "./dom.js";
 const KEY = "polyseme-key"; // Kept for this tab only, and never in the address.
 const QUIET = 4000; // ms without a reply, after which the server is asked for a sign of life
 const SILENT = 8000; // ms that it has to give one
-const STREAMS = ["Vectors", "Fields", "GetDocuments"];
+const STREAMS = ["Vectors", "Words", "Fields", "GetDocuments"];
 
 /** What explorer.json says of the server. */
 export const server = {};

@@ -90,7 +90,7 @@ export function pager(state, pages) {
       {},
       turn("First", 1),
       turn("Previous", number - 1),
-      h("span.note", {}, box, ` of ${count(pages)}`),
+      form("form.note", () => open(box.value), box, ` of ${count(pages)}`),
       turn("Next", number + 1),
       turn("Last", pages),
     )

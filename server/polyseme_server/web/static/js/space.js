@@ -37,10 +37,16 @@ export class Space {
     return rankings[0].words.map(({ word }) => word);
   }
 
+  /** The first keys that start with the prefix. */
+  async keysFrom(prefix, count) {
+    const replies = await this.call("Words", { prefix, count });
+    return replies.flatMap((reply) => reply.words);
+  }
+
   /** A key to start a view with. */
   async example() {
     const { lacking } = await this.lookUp([EXAMPLE]);
-    return lacking.size ? ((await this.someWords())[0] ?? "") : EXAMPLE;
+    return lacking.size ? ((await this.keysFrom("", 1))[0] ?? "") : EXAMPLE;
   }
 
   /**

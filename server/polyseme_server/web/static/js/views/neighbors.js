@@ -9,6 +9,7 @@ import { fieldValue, grid, intro, note } from "../parts.js";
 import { Filters } from "./filter-form.js";
 import { recordCard } from "./record.js";
 
+const COMPLETIONS = 12;
 const COLUMNS = 6;
 const CELL = 60; // characters
 
@@ -35,6 +36,10 @@ export async function neighborsView(page) {
   };
   const respell = (_, key) => state.go({ key });
 
+  const completions = async ({ key }) => options(await space.keysFrom(key, COMPLETIONS));
+  const keys = page.panel("datalist", ["key"], completions);
+  keys.id = "keys";
+
   const subsets = [h("option", { value: "" }, "All"), options(space.subsets)];
   const results = h(
     "section.card.stack",
@@ -51,11 +56,15 @@ export async function neighborsView(page) {
     h(
       "section.card.query",
       {},
-      labelled(space.holdsIds ? "Id" : "Word", bound(state, "key", "input", { type: "search" })),
+      labelled(
+        space.holdsIds ? "Id" : "Word",
+        bound(state, "key", "input", { type: "search", list: "keys" }),
+      ),
       labelled("How many", bound(state, "k", "select", {}, {}, options(["10", "25", "100"]))),
       space.subsets.length > 0 &&
         labelled("Dimensions", bound(state, "subset", "select", {}, {}, subsets)),
     ),
+    keys,
     page.panel("section.card", ["key"], (values, ask) => entry(page, values, ask)),
     filters.fields.length ? h("div.sided", {}, filters.card(), results) : results,
   ];
