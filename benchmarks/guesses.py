@@ -40,7 +40,7 @@ def report(space: polyseme.Client, kind: str, truths: list[str], made: dict[str,
         near = sum(truth in each.words for (truth, _), each in zip(given, found))
         cosines = sum(1 - space.distances(vector, truth)[0] for truth, vector in given)
         shares = (f"{count / len(truths):.2f}" for count in (len(given), near, cosines))
-        print("", f"{len(truths)} {kind}", way, *shares, "", sep=" | ", flush=True)
+        print(f"| {len(truths)} {kind} | {way} | {' | '.join(shares)} |", flush=True)
 
 
 def main() -> None:
