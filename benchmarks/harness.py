@@ -123,18 +123,33 @@ class Timing:
 
 def time_by_turns(
     jobs: Mapping[str, tuple[Callable[[Any], Any], Sequence[Any]]],
+    setups: Mapping[str, Callable[[], Any]] | None = None,
 ) -> dict[str, Timing]:
-    """Each job's function on each of its inputs, in rounds, so that drift reaches all alike."""
+    """Each job's function on each of its inputs, in rounds, so that drift reaches all alike.
+
+    A job's set-up, if it has one, runs before each of its turns.
+    """
     timings = {name: Timing() for name in jobs}
     for turn in range(_ROUNDS):
         for name, (function, inputs) in jobs.items():
-            time.sleep(0.15)  # BLAS threads of the job before spin for a while.
+            if setups and name in setups:
+                setups[name]()
+            for _ in range(8):  # BLAS threads of the job before spin for a while.
+                if not _is_busy():
+                    break
             for item in inputs[turn * len(inputs) // _ROUNDS : (turn + 1) * len(inputs) // _ROUNDS]:
                 started = time.perf_counter()
                 answer = function(item)
                 timings[name].seconds.append(time.perf_counter() - started)
                 timings[name].answers.append(answer)
     return timings
+
+
+def _is_busy() -> bool:
+    """Whether other threads of this process are at work."""
+    before = time.process_time()
+    time.sleep(0.02)
+    return time.process_time() - before > 0.005
 
 
 def unit(rows: np.ndarray) -> np.ndarray:

@@ -6,11 +6,12 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 _SYSTEMS = {
-    "word": ("Polyseme, a word, through its client", "tab:blue", "*", 16),
-    "vector": ("Polyseme, a vector, through its client", "tab:blue", "^", 9),
-    "chroma": ("Chroma, through its client", "tab:orange", "s", 8),
-    "gensim": ("gensim, in process", "tab:green", "D", 8),
-    "faiss": ("bare FAISS, in process, 32 to 512 lists", "tab:gray", "o-", 5),
+    "Polyseme, in process": ("Polyseme, in process", "tab:blue", "o", 8),
+    "Polyseme, on a stream": ("Polyseme, on a stream", "tab:blue", "*", 14),
+    "Polyseme, one call": ("Polyseme, one call", "tab:blue", "^", 9),
+    "redis": ("Redis", "tab:red", "s-", 6),
+    "pgvector": ("pgvector", "tab:green", "D-", 6),
+    "faiss": ("bare FAISS, in process", "tab:gray", "o-", 6),
 }
 
 
