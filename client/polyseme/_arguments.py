@@ -12,12 +12,14 @@ Key = str | SupportsIndex | UUID
 Keys = Key | Iterable[Key]
 
 _LARGEST_EXACT = 2**53
+_TEXT = (str, bytes)
 
 
 def is_one(value: Any) -> bool:
     """Whether it is a single item, and not several."""
-    is_iterable = isinstance(value, Iterable) and getattr(value, "ndim", 1) != 0
-    return isinstance(value, str | bytes) or not is_iterable
+    if isinstance(value, _TEXT):
+        return True
+    return getattr(value, "__iter__", None) is None or getattr(value, "ndim", 1) == 0
 
 
 def key(value: Any, field: str) -> str:

@@ -3,7 +3,7 @@
 import json
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from polyseme import results
@@ -141,7 +141,7 @@ def relation_scores(
 ) -> results.RelationScores:
     (reply,) = responses
     resolved = dict(zip(words, words))
-    resolved.update(reply.resolved)
+    resolved.update(_dict(reply.resolved))
     return results.RelationScores(reply.scores[:], resolved, reply.space_version)
 
 
@@ -155,7 +155,7 @@ def neighborhood(
     message: pb.Neighborhood, space_version: str, with_fields: bool
 ) -> results.Neighbors:
     result = results.Neighbors(_scored_words(message.neighbors))
-    result.resolved = dict(message.resolved)
+    result.resolved = _dict(message.resolved)
     result.skipped_words = message.skipped_words[:]
     result.guessed_words = message.guessed_words[:]
     result.context_applied = message.context_applied
@@ -171,7 +171,13 @@ def _packed(values: Sequence[float]) -> bytes:
 
 
 def _scored_words(messages: Sequence[pb.ScoredWord]) -> list[ScoredWord]:
-    return [ScoredWord(item.word, item.score, item.rank) for item in messages[:]]
+    make = tuple.__new__  # A named tuple's own constructor takes twice as long.
+    return [make(ScoredWord, (item.word, item.score, item.rank)) for item in messages[:]]
+
+
+def _dict(pairs: Mapping[str, str]) -> dict[str, str]:
+    """`dict` would go through protobuf's slow `keys`."""
+    return {key: pairs[key] for key in pairs} if pairs else {}
 
 
 def _fields(messages: Sequence[pb.ScoredWord]) -> list[dict[str, Any]]:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from google.protobuf.wrappers_pb2 import BytesValue
+
 from polyseme import _arguments, _filters
 from polyseme._arguments import Key, Keys, is_one
 from polyseme.errors import invalid
@@ -23,6 +25,8 @@ METHODS: dict[str, Any] = {
     name.removeprefix("METHOD_").lower() if number else "default": number
     for name, number in pb.Method.items()
 }
+
+_VECTOR_TAG = pb.Query(vector=[0]).SerializeToString()[:1]
 
 
 def method(name: Method | None) -> "pb.Method":
@@ -88,7 +92,7 @@ def fill_query(query: pb.Query, options: Mapping[str, Any]) -> None:
             case "filters":
                 query.filters.CopyFrom(_filters.message(value))
             case "vector":
-                query.vector.extend(_arguments.numbers(value, name))
+                _set_vector(query, value)
             case "context" if isinstance(value, str):
                 query.context.text = value
             case "context":
@@ -106,6 +110,16 @@ def fill_query(query: pb.Query, options: Mapping[str, Any]) -> None:
                 query.exclude.extend(_arguments.keys(value, name))
             case _:
                 raise invalid(name, "is not an option of neighbors")
+
+
+def _set_vector(query: pb.Query, vector: Any) -> None:
+    """A float32 array goes in as its bytes, which are how the field is packed on the wire."""
+    is_array = type(vector).__name__ in ("ndarray", "memmap")  # A masked one hides some values.
+    if is_array and vector.ndim == 1 and vector.dtype.str == "<f4" and len(vector):
+        length_and_bytes = BytesValue(value=vector.tobytes()).SerializeToString()[1:]
+        query.MergeFromString(_VECTOR_TAG + length_and_bytes)
+    else:
+        query.vector.extend(_arguments.numbers(vector, "vector"))
 
 
 def _add_words(messages: Any, words: Any, field: str) -> None:

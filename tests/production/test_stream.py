@@ -20,6 +20,7 @@ from polyseme import (
     NotFoundError,
     PolysemeError,
     UnavailableError,
+    _requests,
 )
 from polyseme._read_ahead import MOST_AHEAD
 from polyseme.v1 import polyseme_pb2 as pb
@@ -361,3 +362,11 @@ def test_async_in_turns_through_a_restart(small_path, small):
                 await anext(answers)
 
     asyncio.run(walk())
+
+
+@pytest.mark.parametrize("width", [1, 31, 32, 5000])  # Their lengths take 1, 2 and 3 bytes.
+def test_an_array_is_sent_as_its_list_would_be(width):
+    values = np.random.default_rng(0).standard_normal(2 * width).astype(np.float32)
+    for array in (values[:width], values[::2], values.astype(">f4"), values.astype(np.float64)):
+        _requests.fill_query(query := pb.Query(), {"k": 3, "vector": array})
+        assert query == pb.Query(k=3, vector=array.tolist())

@@ -91,6 +91,7 @@ class Dispatcher:
         request_class: Any,
         *,
         needs_key: bool,
+        is_unary: bool = False,
     ) -> grpc.RpcMethodHandler:
         """For health and reflection. They do next to no work, so they never wait for a turn."""
 
@@ -108,6 +109,10 @@ class Dispatcher:
             finally:
                 call.close()
 
+        if is_unary:  # The reply then leaves with its status, in one step.
+            return grpc.stream_unary_rpc_method_handler(
+                lambda *given: b"".join(stream(*given)), request_class.FromString
+            )
         return grpc.stream_stream_rpc_method_handler(stream, request_class.FromString)
 
     def end_streams(self) -> None:

@@ -39,9 +39,10 @@ class Health:
         self._servicer.enter_graceful_shutdown()
 
     def handlers(self, dispatcher: Dispatcher) -> Handlers:
+        request = health_pb2.HealthCheckRequest
         methods = {
-            name: dispatcher.light_handler(answer, health_pb2.HealthCheckRequest, needs_key=False)
-            for name, answer in {"Check": self._check, "Watch": self._watch}.items()
+            "Check": dispatcher.light_handler(self._check, request, needs_key=False, is_unary=True),
+            "Watch": dispatcher.light_handler(self._watch, request, needs_key=False),
         }
         return {health.SERVICE_NAME: methods}
 
