@@ -64,3 +64,14 @@ def test_the_readers_warnings_are_pythons(tmp_path):
     with pytest.warns(UserWarning, match="kept as fields") as caught:
         polyseme.build(frame, tmp_path / "space", senses=0)
     assert caught[0].filename == __file__
+
+
+def test_a_space_in_shards_answers_the_same(tmp_path):
+    source = clustered(50, 4)
+    whole = polyseme.build(source, tmp_path / "whole", senses=0)
+    cut = polyseme.build(source, tmp_path / "cut", senses=0, shards=2)
+    assert len(list(cut.path.glob("data-*/shard-*"))) == 2
+    assert cut.words(prefix="w1") == whole.words(prefix="w1")
+    assert cut.closer_than("w1", "w40") == whole.closer_than("w1", "w40")
+    answers = [space.neighbors("w1", negative="w40", cosmul=True) for space in (cut, whole)]
+    assert answers[0].words == answers[1].words

@@ -16,7 +16,7 @@ from polyseme_server.errors import AlreadyExists, Busy, StoreError, UserError
 from polyseme_server.parallel import as_guest
 
 _SWITCHES = ("replace", "discard_writes", "half", "trust_pickle")
-_LEAST = {"senses": 0, "seed": 0, "limit": 1}
+_LEAST = {"senses": 0, "seed": 0, "limit": 1, "shards": 1}
 _DEFAULT_WORDS = {"senses": "auto", "keys": "auto", "limit": "all", "fields": "none"}
 _CODES = {
     AlreadyExists: grpc.StatusCode.ALREADY_EXISTS,
