@@ -27,8 +27,8 @@ TIMES = 10
 QUERIES = 1000
 
 
-def generate(source: Path, target: Path) -> None:
-    """The real words, then nine rounds of made-up ones with their clusters' mean and spread.
+def generate(source: Path, target: Path, times: int = TIMES) -> None:
+    """The real words, then rounds of made-up ones with their clusters' mean and spread.
 
     A made-up word mixes how four real words of one cluster differ from its mean. Noisy copies
     would be far easier to search: each word's neighbors would be its own copies.
@@ -41,8 +41,8 @@ def generate(source: Path, target: Path) -> None:
     cluster = np.concatenate([(batch.rows @ seeds.T).argmax(axis=1) for batch in batches])
     members = [np.flatnonzero(cluster == number) for number in np.unique(cluster)]
     with target.open("wb") as file:
-        file.write(b"%d %d\n" % (TIMES * len(rows), rows.shape[1]))
-        for turn in range(TIMES):
+        file.write(b"%d %d\n" % (times * len(rows), rows.shape[1]))
+        for turn in range(times):
             made = rows.copy()
             for own in members if turn else []:
                 mean = rows[own].mean(axis=0)

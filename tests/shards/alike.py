@@ -68,6 +68,8 @@ def answers(client):
         **{str(query): listed(client.neighbors("w0", 30, **query)) for query in queries},
         "vector": listed(client.neighbors(vector=vector, k=500)),
         "analogy": listed(client.neighbors(["w1", "w2"], negative=["w3"])),
+        "cosmul": listed(client.neighbors(["w1", "w2"], negative=["w3"], cosmul=True)),
+        "listed": client.words(prefix="w1"),
         "batch": list(map(listed, client.neighbors_batch([*some, vector], 5))),
         "with fields": client.neighbors("w1", with_fields=True).fields,
         "vectors": np.asarray(client.vectors(["W7", "uno", *some])).tolist(),

@@ -139,7 +139,8 @@ def test_workers_share_actors_and_switch_versions_as_one(cluster, tmp_path):
         with load(ask, ask) as results:
             wait_for_more(results, 5)
             build(path, 3, seed=1, replace=True, discard_writes=True)
-            eventually(lambda: len(actors(cluster)) == 3, PATIENCE)  # The old two are retired.
+            eventually(lambda: len(dict(results)) == 2, PATIENCE)
+            eventually(lambda: len(actors(cluster)) == 3, PATIENCE)  # The others are retired.
             wait_for_more(results, 20)
         assert len(set(results)) == len(dict(results)) == 2
 

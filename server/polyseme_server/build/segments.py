@@ -12,7 +12,7 @@ from polyseme_server.build.shard_jobs import write_shards
 from polyseme_server.errors import SourceError
 from polyseme_server.filters import Schema
 from polyseme_server.indexes.extremes import write_extremes
-from polyseme_server.indexes.index_build import write_index
+from polyseme_server.indexes.index_build import STORED_WORDS, write_index
 from polyseme_server.indexes.scan import View
 from polyseme_server.methods.sparse_coding import SenseModel
 from polyseme_server.parallel import keep_libraries_serial
@@ -41,7 +41,7 @@ def write_indexes(draft: Draft, senses: SenseModel | None, hosting: Hosting) -> 
     """Complete a draft whose entries and model are written."""
     draft.info["built_by"] = f"polyseme {version('polyseme')}"
     if not (count := draft.shard_count()):
-        _index_segment(draft, senses)
+        _index_segment(draft, senses, STORED_WORDS)
         return
     write_shards(draft, count, partial(_write_shard, Data(draft.directory), bool(senses)), hosting)
     draft.info |= {
@@ -62,7 +62,7 @@ def stored_schema(draft: Draft) -> Schema:
     return schema
 
 
-def _index_segment(draft: Draft, senses: SenseModel | None) -> None:
+def _index_segment(draft: Draft, senses: SenseModel | None, stored_words: int) -> None:
     keep_libraries_serial()
     write_columns(draft)
     matrix = Matrix(draft)
@@ -71,7 +71,7 @@ def _index_segment(draft: Draft, senses: SenseModel | None) -> None:
         "size": matrix.size,
         "dimensions": matrix.width,
         "senses": senses and write_sense_codes(draft, matrix, senses),
-        "index": write_index(draft, View(matrix)),
+        "index": write_index(draft, View(matrix), stored_words=stored_words),
     }
 
 
@@ -92,4 +92,5 @@ def _write_shard(
     draft.info["fields"] = fields.info
     draft.save("ranks", np.array(space.array("ranks")[number::count]))
     copy_scale(scale, draft)
-    _index_segment(draft, read_senses(space) if has_senses else None)
+    # No stored neighbors: a query waits for the other shards, which have to search.
+    _index_segment(draft, read_senses(space) if has_senses else None, stored_words=0)

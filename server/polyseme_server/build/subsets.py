@@ -78,4 +78,5 @@ def _index_shard(
 ) -> None:
     shard = space.shard(number)
     shard.check()
-    draft.info["index"] = write_index(draft, View(Matrix(shard), dimensions), checkpoint)
+    view = View(Matrix(shard), dimensions)
+    draft.info["index"] = write_index(draft, view, checkpoint, stored_words=0)

@@ -101,7 +101,7 @@ class RemoteShards:
             for link in links:
                 link.watch()
         with suppress(GetTimeoutError):
-            if not ray.get(self._renewal, timeout=0):  # We were paused, or the keeper restarted.
+            if not ray.get(self._renewal, timeout=0):  # The keeper has been restarted.
                 self._link_up()
             self._renewal = self._keeper.renew.remote(str(self._folder.directory))
 

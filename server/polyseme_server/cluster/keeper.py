@@ -39,6 +39,7 @@ _ReplicaActor = ray.remote(
 
 @dataclass
 class _Lease:
+    folder: Folder
     renewed: float = 0
     groups: list[Any] = field(default_factory=list)
     actors: list[list[Any]] = field(default_factory=list)  # by shard
@@ -52,7 +53,7 @@ class _Keeper:
         threading.Thread(target=self._keep_retiring, daemon=True).start()
 
     def actors(self, folder: Folder) -> list[list[Any]]:
-        """Each shard's replicas. They live while some worker goes on renewing the lease."""
+        """Each shard's replicas. Those of a replaced version live while their lease is renewed."""
         with self._lock:
             if (directory := str(folder.directory)) not in self._leases:
                 self._leases[directory] = self._start(folder)
@@ -68,7 +69,7 @@ class _Keeper:
 
     def _start(self, folder: Folder) -> _Lease:
         # While a node is away, a new version starts with fewer replicas, and not never.
-        lease, replicas = _Lease(), min(self._replicas, _node_count() or 1)
+        lease, replicas = _Lease(folder), min(self._replicas, _node_count() or 1)
         for shard in map(folder.shard, range(folder.shard_count())):
             # Half of its files, so that the next version can be placed beside it. The trace of a
             # CPU keeps it off a head that was started with none.
@@ -85,7 +86,8 @@ class _Keeper:
             time.sleep(1)
             with self._lock:
                 for directory, lease in list(self._leases.items()):
-                    if time.monotonic() > lease.renewed + _LEASE_SECONDS:
+                    is_unused = time.monotonic() > lease.renewed + _LEASE_SECONDS
+                    if is_unused and not lease.folder.is_current():
                         del self._leases[directory]
                         for group in lease.groups:
                             remove_placement_group(group)  # and with it, its actors

@@ -86,8 +86,16 @@ class Follower:
             self._damage = str(error)
 
     def _reopen(self, *, wait: bool, again: bool = False) -> None:
+        if not (wait or again or manifest_stamp(self.path) != self._stamp):
+            return
         if not self._opening.acquire(blocking=wait):
             return
+        if self._hosting.address and not wait:  # Actors take longer to start than a call may.
+            threading.Thread(target=self._catch_up, args=[again], daemon=True).start()
+        else:
+            self._catch_up(again)
+
+    def _catch_up(self, again: bool) -> None:
         try:
             while (stamp := manifest_stamp(self.path)) != self._stamp or again:
                 self._take_up(stamp)

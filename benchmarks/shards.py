@@ -1,0 +1,141 @@
+"""A space in four shards on a Ray cluster of three nodes, beside the same space whole. Linux only.
+
+    python tests/shards/cluster.py benchmarks.shards VECTORS.bin WORK_DIR [STEP...]
+
+The nodes share this machine's cores. The vocabulary is that of benchmarks.scale. WORK_DIR needs
+room for fifty times VECTORS.bin, and gets shards.md.
+"""
+
+import argparse
+import json
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import psutil
+import ray
+from tests.shards.cluster import Cluster, running_cluster
+
+from benchmarks import harness, scale
+from benchmarks.harness import Report, recall, time_by_turns, true_neighbors
+from polyseme import Client
+from polyseme_server.cluster import join
+from polyseme_server.store.folder import Folder
+from polyseme_server.store.vocabulary import Vocabulary
+
+SHARDS = 4
+QUERIES = 1000
+CORES = os.cpu_count() or 1
+STEPS = ["generate", "whole", "sharded", "serve"]
+
+
+@ray.remote(num_cpus=0.01, scheduling_strategy="SPREAD")
+class Idle:
+    def nothing(self) -> None:
+        pass
+
+    def pid(self) -> int:
+        return os.getpid()
+
+
+def build(work: Path, name: str, *options: str) -> None:
+    source = work / "generated.bin"
+    facts = harness.build(source, work / name, "--keys", "words", "--replace", *options)
+    (work / f"{name}.json").write_text(json.dumps(facts))
+
+
+def megabytes(pid: int) -> float:
+    """Mapped pages included."""
+    return psutil.Process(pid).memory_info().rss / 1e6
+
+
+def by_callers(count: int, ask: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    return lambda batch: list(ThreadPoolExecutor(count).map(ask, [batch] * count))
+
+
+def measure(report: Report, work: Path, cluster: Cluster) -> None:
+    folder = Folder(work / "whole", "space")
+    matrix = folder.array("vectors")
+    rows = harness.query_rows(len(matrix), QUERIES, seed=1)
+    words, vectors = Vocabulary(folder).words(rows.tolist()), list(matrix[rows])
+    join(cluster.address)
+    idle = [Idle.remote() for _ in range(SHARDS)]
+    idle_megabytes = megabytes(ray.get([actor.pid.remote() for actor in idle])[0])
+    with (
+        harness.serve(work / "whole") as whole,
+        harness.serve(work / "sharded", "--ray", cluster.address) as sharded,
+    ):
+        jobs: dict[Any, Any] = {
+            "fan-out": (lambda _: ray.get([actor.nothing.remote() for actor in idle]), vectors)
+        }
+        for name, served in (("whole", whole), ("sharded", sharded)):
+            client = Client(served.address, timeout=120)
+            jobs[name, "vector"] = lambda vector, c=client: c.neighbors(vector=vector), vectors
+            jobs[name, "word"] = client.neighbors, words
+            jobs[name, "exact"] = lambda word, c=client: c.neighbors(word, exact=True), words[:20]
+            for kind, batch in (("vectors", vectors), ("words", words)):
+                for callers in (1, CORES):
+                    jobs[name, kind, callers] = (
+                        by_callers(callers, client.neighbors_batch),
+                        [batch] * 3,
+                    )
+        for ask, inputs in jobs.values():
+            ask(inputs[0])
+        timed: dict[Any, harness.Timing] = time_by_turns(jobs)
+        actors = [actor.pid for node in cluster.nodes for actor in cluster.actors(node)]
+        actor, server = max(map(megabytes, actors)), megabytes(whole.pid)
+        front = megabytes(sharded.pid)
+
+    one, four, floor = timed["whole", "vector"], timed["sharded", "vector"], timed["fan-out"]
+    most = one.median + 1.5 * floor.median
+    aim = f"≤ {most * 1000:.3g} ms ({one} + 1.5 × {floor})"
+    report.add(f"a vector query, of {len(matrix):,} words", str(four), aim, four.median <= most)
+    for kind in ("word", "exact"):
+        report.add(f"{kind} query", f"{timed['sharded', kind]} against {timed['whole', kind]}")
+    for key in [key for key in timed if key[0] == "whole" and len(key) == 3]:
+        one, four = timed[key], timed["sharded", *key[1:]]
+        work_done = f"a batch of {QUERIES:,} {key[1]}, from {key[2]} at once: throughput"
+        report.at_least(work_done, one.median / four.median, 0.6, f"{four} against {one}")
+    detail = f"{actor:,.0f} MB less {idle_megabytes:,.0f} MB, against {server:,.0f} MB"
+    report.at_most("an actor's memory", (actor - idle_megabytes) / server, 0.35, detail)
+    report.add("the gRPC server's memory", f"{front:,.0f} MB")
+    report.add("server ready", f"{sharded.ready_seconds:.1f} s against {whole.ready_seconds:.1f} s")
+    truth = true_neighbors(matrix, matrix[rows], rows)
+    for name in ("whole", "sharded"):
+        report.recall(name, recall(timed[name, "word"].answers, truth))
+    is_same = [[*found] for found in timed["sharded", "exact"].answers] == [
+        [*found] for found in timed["whole", "exact"].answers
+    ]
+    report.add("exact answers", "equal" if is_same else "different", "equal", is_same)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("vectors", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("steps", nargs="*", default=STEPS, help=f"some of {', '.join(STEPS)}")
+    parser.add_argument("--times", type=int, default=scale.TIMES, help="the real vocabulary")
+    args = parser.parse_args()
+    report, work = Report(), args.work.absolute()
+    work.mkdir(parents=True, exist_ok=True)
+    if "generate" in args.steps:
+        scale.generate(args.vectors, work / "generated.bin", args.times)
+    if "whole" in args.steps:
+        build(work, "whole")
+    if "sharded" in args.steps:
+        with running_cluster() as cluster:
+            build(work, "sharded", "--shards", str(SHARDS), "--ray", cluster.address)
+    if "serve" in args.steps:
+        with running_cluster() as cluster:
+            measure(report, work, cluster)
+            ray.shutdown()
+        (one, _), (four, peak) = (json.loads((work / f"{n}.json").read_text()) for n in STEPS[1:3])
+        report.at_most("the build", four / one, 1.3, f"{four:.0f} s against {one:.0f} s")
+        report.add("the build's first process: private memory", f"{peak:,.0f} MB")
+        report.save(work / "shards.md")
+
+
+if __name__ == "__main__":
+    main()
