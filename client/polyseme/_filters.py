@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from polyseme.errors import invalid
-from polyseme.v1 import filter_pb2 as pb
+from polyseme.v1 import polyseme_pb2 as pb
 
 # {"price": {"$lt": 20}, "brand": "a"}: every item must hold.
 Filters = Mapping[str, Any]

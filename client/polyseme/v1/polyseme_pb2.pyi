@@ -1,4 +1,3 @@
-from polyseme.v1 import filter_pb2 as _filter_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
@@ -12,9 +11,32 @@ class Method(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     METHOD_UNSPECIFIED: _ClassVar[Method]
     METHOD_SUM: _ClassVar[Method]
     METHOD_PRODUCT: _ClassVar[Method]
+
+class Operator(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    OPERATOR_UNSPECIFIED: _ClassVar[Operator]
+    OPERATOR_EQ: _ClassVar[Operator]
+    OPERATOR_NE: _ClassVar[Operator]
+    OPERATOR_LT: _ClassVar[Operator]
+    OPERATOR_LTE: _ClassVar[Operator]
+    OPERATOR_GT: _ClassVar[Operator]
+    OPERATOR_GTE: _ClassVar[Operator]
+    OPERATOR_IN: _ClassVar[Operator]
+    OPERATOR_NIN: _ClassVar[Operator]
+    OPERATOR_EXISTS: _ClassVar[Operator]
 METHOD_UNSPECIFIED: Method
 METHOD_SUM: Method
 METHOD_PRODUCT: Method
+OPERATOR_UNSPECIFIED: Operator
+OPERATOR_EQ: Operator
+OPERATOR_NE: Operator
+OPERATOR_LT: Operator
+OPERATOR_LTE: Operator
+OPERATOR_GT: Operator
+OPERATOR_GTE: Operator
+OPERATOR_IN: Operator
+OPERATOR_NIN: Operator
+OPERATOR_EXISTS: Operator
 
 class WordList(_message.Message):
     __slots__ = ("words",)
@@ -333,12 +355,12 @@ class Query(_message.Message):
     exclude: _containers.RepeatedScalarFieldContainer[str]
     min_score: float
     exact: bool
-    filters: _filter_pb2.Filter
+    filters: Filter
     with_fields: bool
     senses_version: str
     cosmul: bool
     guess_unknown: bool
-    def __init__(self, positive: _Optional[_Iterable[_Union[WeightedWord, _Mapping]]] = ..., negative: _Optional[_Iterable[_Union[WeightedWord, _Mapping]]] = ..., vector: _Optional[_Iterable[float]] = ..., context: _Optional[_Union[Context, _Mapping]] = ..., method: _Optional[_Union[Method, str]] = ..., sense: _Optional[int] = ..., subset: _Optional[_Union[Subset, _Mapping]] = ..., k: _Optional[int] = ..., max_rank: _Optional[int] = ..., allow: _Optional[_Union[WordList, _Mapping]] = ..., exclude: _Optional[_Iterable[str]] = ..., min_score: _Optional[float] = ..., exact: bool = ..., filters: _Optional[_Union[_filter_pb2.Filter, _Mapping]] = ..., with_fields: bool = ..., senses_version: _Optional[str] = ..., cosmul: bool = ..., guess_unknown: bool = ...) -> None: ...
+    def __init__(self, positive: _Optional[_Iterable[_Union[WeightedWord, _Mapping]]] = ..., negative: _Optional[_Iterable[_Union[WeightedWord, _Mapping]]] = ..., vector: _Optional[_Iterable[float]] = ..., context: _Optional[_Union[Context, _Mapping]] = ..., method: _Optional[_Union[Method, str]] = ..., sense: _Optional[int] = ..., subset: _Optional[_Union[Subset, _Mapping]] = ..., k: _Optional[int] = ..., max_rank: _Optional[int] = ..., allow: _Optional[_Union[WordList, _Mapping]] = ..., exclude: _Optional[_Iterable[str]] = ..., min_score: _Optional[float] = ..., exact: bool = ..., filters: _Optional[_Union[Filter, _Mapping]] = ..., with_fields: bool = ..., senses_version: _Optional[str] = ..., cosmul: bool = ..., guess_unknown: bool = ...) -> None: ...
 
 class Neighborhood(_message.Message):
     __slots__ = ("neighbors", "resolved", "skipped_words", "context_applied", "guessed_words", "missing")
@@ -595,10 +617,10 @@ class TopWordsRequest(_message.Message):
     k: int
     lowest: bool
     max_rank: int
-    filters: _filter_pb2.Filter
+    filters: Filter
     with_fields: bool
     senses_version: str
-    def __init__(self, space: _Optional[str] = ..., dimensions: _Optional[_Iterable[int]] = ..., senses: _Optional[_Iterable[int]] = ..., k: _Optional[int] = ..., lowest: bool = ..., max_rank: _Optional[int] = ..., filters: _Optional[_Union[_filter_pb2.Filter, _Mapping]] = ..., with_fields: bool = ..., senses_version: _Optional[str] = ...) -> None: ...
+    def __init__(self, space: _Optional[str] = ..., dimensions: _Optional[_Iterable[int]] = ..., senses: _Optional[_Iterable[int]] = ..., k: _Optional[int] = ..., lowest: bool = ..., max_rank: _Optional[int] = ..., filters: _Optional[_Union[Filter, _Mapping]] = ..., with_fields: bool = ..., senses_version: _Optional[str] = ...) -> None: ...
 
 class Ranking(_message.Message):
     __slots__ = ("id", "words")
@@ -786,3 +808,45 @@ class FieldsResponse(_message.Message):
     space_version: str
     fields_json: _containers.RepeatedScalarFieldContainer[str]
     def __init__(self, space_version: _Optional[str] = ..., fields_json: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Filter(_message.Message):
+    __slots__ = ("condition", "all", "any", "negated")
+    CONDITION_FIELD_NUMBER: _ClassVar[int]
+    ALL_FIELD_NUMBER: _ClassVar[int]
+    ANY_FIELD_NUMBER: _ClassVar[int]
+    NEGATED_FIELD_NUMBER: _ClassVar[int]
+    condition: Condition
+    all: FilterList
+    any: FilterList
+    negated: Filter
+    def __init__(self, condition: _Optional[_Union[Condition, _Mapping]] = ..., all: _Optional[_Union[FilterList, _Mapping]] = ..., any: _Optional[_Union[FilterList, _Mapping]] = ..., negated: _Optional[_Union[Filter, _Mapping]] = ...) -> None: ...
+
+class FilterList(_message.Message):
+    __slots__ = ("filters",)
+    FILTERS_FIELD_NUMBER: _ClassVar[int]
+    filters: _containers.RepeatedCompositeFieldContainer[Filter]
+    def __init__(self, filters: _Optional[_Iterable[_Union[Filter, _Mapping]]] = ...) -> None: ...
+
+class Condition(_message.Message):
+    __slots__ = ("field", "operator", "values")
+    FIELD_FIELD_NUMBER: _ClassVar[int]
+    OPERATOR_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    field: str
+    operator: Operator
+    values: _containers.RepeatedCompositeFieldContainer[FieldValue]
+    def __init__(self, field: _Optional[str] = ..., operator: _Optional[_Union[Operator, str]] = ..., values: _Optional[_Iterable[_Union[FieldValue, _Mapping]]] = ...) -> None: ...
+
+class FieldValue(_message.Message):
+    __slots__ = ("text", "number", "integer", "large_integer", "boolean")
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    NUMBER_FIELD_NUMBER: _ClassVar[int]
+    INTEGER_FIELD_NUMBER: _ClassVar[int]
+    LARGE_INTEGER_FIELD_NUMBER: _ClassVar[int]
+    BOOLEAN_FIELD_NUMBER: _ClassVar[int]
+    text: str
+    number: float
+    integer: int
+    large_integer: int
+    boolean: bool
+    def __init__(self, text: _Optional[str] = ..., number: _Optional[float] = ..., integer: _Optional[int] = ..., large_integer: _Optional[int] = ..., boolean: bool = ...) -> None: ...

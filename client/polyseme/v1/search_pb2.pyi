@@ -1,4 +1,3 @@
-from polyseme.v1 import filter_pb2 as _filter_pb2
 from polyseme.v1 import polyseme_pb2 as _polyseme_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
@@ -119,14 +118,14 @@ class SearchRequest(_message.Message):
     k: int
     context: _polyseme_pb2.Context
     filters: _containers.ScalarMap[str, str]
-    filter: _filter_pb2.Filter
+    filter: _polyseme_pb2.Filter
     offset: int
     prefix: bool
     sort: str
     facets: _containers.RepeatedScalarFieldContainer[str]
     facet_size: int
     like: str
-    def __init__(self, space: _Optional[str] = ..., collection: _Optional[str] = ..., query: _Optional[str] = ..., k: _Optional[int] = ..., context: _Optional[_Union[_polyseme_pb2.Context, _Mapping]] = ..., filters: _Optional[_Mapping[str, str]] = ..., filter: _Optional[_Union[_filter_pb2.Filter, _Mapping]] = ..., offset: _Optional[int] = ..., prefix: bool = ..., sort: _Optional[str] = ..., facets: _Optional[_Iterable[str]] = ..., facet_size: _Optional[int] = ..., like: _Optional[str] = ...) -> None: ...
+    def __init__(self, space: _Optional[str] = ..., collection: _Optional[str] = ..., query: _Optional[str] = ..., k: _Optional[int] = ..., context: _Optional[_Union[_polyseme_pb2.Context, _Mapping]] = ..., filters: _Optional[_Mapping[str, str]] = ..., filter: _Optional[_Union[_polyseme_pb2.Filter, _Mapping]] = ..., offset: _Optional[int] = ..., prefix: bool = ..., sort: _Optional[str] = ..., facets: _Optional[_Iterable[str]] = ..., facet_size: _Optional[int] = ..., like: _Optional[str] = ...) -> None: ...
 
 class Match(_message.Message):
     __slots__ = ("query_word", "word", "similarity", "reason")
@@ -168,9 +167,9 @@ class FacetCount(_message.Message):
     __slots__ = ("value", "count")
     VALUE_FIELD_NUMBER: _ClassVar[int]
     COUNT_FIELD_NUMBER: _ClassVar[int]
-    value: _filter_pb2.FieldValue
+    value: _polyseme_pb2.FieldValue
     count: int
-    def __init__(self, value: _Optional[_Union[_filter_pb2.FieldValue, _Mapping]] = ..., count: _Optional[int] = ...) -> None: ...
+    def __init__(self, value: _Optional[_Union[_polyseme_pb2.FieldValue, _Mapping]] = ..., count: _Optional[int] = ...) -> None: ...
 
 class Facet(_message.Message):
     __slots__ = ("field", "counts")

@@ -4,7 +4,7 @@ import math
 from functools import lru_cache
 from typing import Any
 
-from polyseme.v1 import filter_pb2 as pb
+from polyseme.v1 import polyseme_pb2 as pb
 from polyseme_server.errors import InvalidRequest, quoted
 from polyseme_server.filters import (
     And,
