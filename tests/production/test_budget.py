@@ -8,7 +8,7 @@ import pytest
 
 from polyseme.v1 import polyseme_pb2 as pb
 from polyseme.v1.polyseme_pb2_grpc import PolysemeServiceStub
-from polyseme_server.rpc import scheduler, word_service
+from polyseme_server.rpc import neighbor_handlers, scheduler, word_service
 from polyseme_server.rpc.limits import Limits
 from polyseme_server.space.space import Space
 from production.harness import Code, eventually, open_channel, refusal
@@ -65,8 +65,8 @@ def test_a_query_that_needs_too_much_memory_is_refused(wide):
 
 
 def test_a_wide_batch_does_not_hold_all_its_vectors(wide, monkeypatch):
-    monkeypatch.setattr(word_service, "_KEPT_PLAN_BYTES", 1 << 20)
-    monkeypatch.setattr(word_service, "_BATCH_QUERIES", 20)
+    monkeypatch.setattr(neighbor_handlers, "_KEPT_PLAN_BYTES", 1 << 20)
+    monkeypatch.setattr(neighbor_handlers, "_BATCH_QUERIES", 20)
     words = [f"w{row % 20}" for row in range(800)]
     expected = [wide.neighbors(word, k=1).words for word in words[:20]]
     tracemalloc.start()

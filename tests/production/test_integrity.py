@@ -138,10 +138,11 @@ def test_a_space_that_is_damaged_while_served_stops_answering(own_path):
         assert client.describe().size == 40
 
 
-def test_a_damaged_subset_fails_alone(own_path):
+def test_a_damaged_subset_fails_alone(tmp_path):
+    own_path = make_space(tmp_path / "space", *clustered(4500, 4), senses=0)  # It gets an index.
     with serving(own_path) as client:
         client.create_subset("part", [0, 1])
-        flip_byte(next(own_path.glob("*/subsets/part/*/*.npy")), 200)
+        flip_byte(next(own_path.glob("*/subsets/part/*/ivf_lists.npy")), 200)
         assert refusal(client.neighbors, "w1", subset="part").code is Code.FAILED_PRECONDITION
         assert len(client.neighbors("w1")) == 10
         client.create_subset("part", [0, 1], replace=True)

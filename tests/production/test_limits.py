@@ -185,10 +185,11 @@ def test_a_fault_of_ours_shows_the_caller_nothing_and_logs_no_words(small, monke
         raise KeyError(query.positive[0][0])
 
     monkeypatch.setattr("polyseme_server.space.neighbors.plan", fail)
+    monkeypatch.setattr(caplog.handler, "formatter", _JsonFormatter(show_error_text=False))
     error = refusal(small.neighbors, "private\x1b")
     assert error.code is Code.INTERNAL
     assert str(error) == "internal error; the server's log has the details"
-    line = _JsonFormatter(show_error_text=False).format(caplog.records[-1])
+    line = caplog.text.splitlines()[-1]
     assert json.loads(line)["exception"] == "KeyError"
     assert json.loads(line)["stack"][-1].endswith(" fail")
     assert "private" not in line

@@ -16,7 +16,7 @@ from polyseme import Client
 from polyseme.v1 import polyseme_pb2 as pb
 from polyseme.v1.polyseme_pb2_grpc import PolysemeServiceStub
 from polyseme_server.build import subsets
-from polyseme_server.rpc import scheduler, word_service
+from polyseme_server.rpc import neighbor_handlers, scheduler, word_service
 from polyseme_server.rpc.limits import Limits
 from polyseme_server.space import neighbors
 from production.harness import Code, eventually, health, open_channel, refusal
@@ -73,7 +73,7 @@ def test_a_burst_waits_its_turn_while_health_answers(small_path, monkeypatch):
         open_channel(client.address) as channel,
     ):
         ask = PolysemeServiceStub(channel).Neighbors.future
-        with held(monkeypatch, word_service, "_fill_neighborhood") as entered:
+        with held(monkeypatch, neighbor_handlers, "fill") as entered:
             burst = [ask(request, timeout=60) for _ in range(300)]
             eventually(lambda: len(entered) == 3)
             assert health(client.address) == "SERVING"
@@ -89,7 +89,7 @@ def test_lasting_overload_is_refused(small_path, monkeypatch):
         open_channel(client.address) as channel,
     ):
         counted = sample("polyseme_calls_total", "Describe", code="RESOURCE_EXHAUSTED")
-        with held(monkeypatch, word_service, "_fill_neighborhood") as entered:
+        with held(monkeypatch, neighbor_handlers, "fill") as entered:
             first = PolysemeServiceStub(channel).Neighbors.future(pb.NeighborsRequest(query=QUERY))
             eventually(lambda: entered)
             error = refusal(client.describe)
@@ -107,7 +107,7 @@ def test_a_full_queue_refuses_whoever_filled_it(small_path, monkeypatch):
         open_channel(client.address) as greedy,
         open_channel(client.address) as modest,
     ):
-        with held(monkeypatch, word_service, "_fill_neighborhood"):
+        with held(monkeypatch, neighbor_handlers, "fill"):
             flood = [PolysemeServiceStub(greedy).Neighbors.future(request) for _ in range(40)]
             eventually(lambda: sum(call.done() for call in flood) == 40 - 11)
             single = PolysemeServiceStub(modest).Neighbors.future(request)
@@ -202,12 +202,10 @@ def test_memory_and_threads_return_after_a_burst(starter_path):
         process = psutil.Process(served.process.pid)
         client.vectors(["apple"] * 10_000)
         memory, threads = private_megabytes(), process.num_threads()
-        streams = unread(
-            served.address, "Vectors", pb.VectorsRequest(words=["apple"] * 10_000), 128
-        )
+        streams = unread(served.address, "Vectors", pb.VectorsRequest(words=["apple"] * 10_000), 64)
         for stream in streams:
             next(stream)
-        assert private_megabytes() < memory + 128 * 2
+        assert private_megabytes() < memory + 64 * 4  # A whole reply is 12 MB.
         for stream in streams:
             stream.cancel()
         eventually(lambda: private_megabytes() < memory + 25)

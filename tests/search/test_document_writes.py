@@ -87,7 +87,7 @@ def test_random_writes_on_two_servers_match_a_dict(space, client, monkeypatch):
     random, expected = np.random.default_rng(0), {}
     with serving(space) as other:
         for step in range(30):
-            writer, reader = random.permutation([client, other])
+            writer, reader = (client, other) if random.random() < 0.5 else (other, client)
             ids = list(map(str, random.choice(12, random.integers(1, 5), replace=False)))
             if step and random.random() < 0.3:
                 assert writer.delete_documents(ids) == sum(bool(expected.pop(i, 0)) for i in ids)

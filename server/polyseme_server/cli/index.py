@@ -58,8 +58,10 @@ def _index(args: argparse.Namespace) -> None:
     from polyseme_server.search.storage.collection import Settings
     from polyseme_server.search.storage.values import Fields
     from polyseme_server.search.text import languages
+    from polyseme_server.store.folder import Folder
 
     started, place = time.monotonic(), _place(args)
+    Folder(place.space.home, "space").check()  # Nothing could search it in a damaged space.
     given: dict[str, Any] = {}
     if args.text_field:
         given["text_fields"] = dict(args.text_field)
