@@ -76,7 +76,8 @@ def neighbors_batch(
     """
     requests, size = [pb.NeighborsBatchRequest()], 0
     shared = _requests.shared_options(shared | {"k": k})
-    for query in [queries] if is_one(queries) else _arguments.rows(queries):
+    listed: Iterable[Any] = [queries] if is_one(queries) else _arguments.rows(queries)
+    for query in listed:
         if size > _BATCH_BYTES:
             requests, size = [*requests, pb.NeighborsBatchRequest()], 0
         _requests.fill_query(added := requests[-1].queries.add(), _requests.options(query, shared))
