@@ -140,6 +140,7 @@ def _index(
         write_engine(directory / INDEX, len(settings.text_fields)) as engine,
         progress("Indexing", len(positions), " documents") as bar,
     ):
+        bar.disable = bool(draft.info["checksums"])  # A write has no terminal to show it on.
         engine.delete(gone)
         for number, position in enumerate(positions):
             record = stored.read(position)
