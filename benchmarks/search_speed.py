@@ -168,7 +168,10 @@ def main() -> None:
             if name == "three words":
                 ratios.append(ratio)
                 report.at_most(
-                    work, ratio, 2.5 * ratios[0] if count > SIZE else 4, f"{timing} to {empty}"
+                    work,
+                    ratio,
+                    round(2.5 * ratios[0], 1) if count > SIZE else 4,
+                    f"{timing} to {empty}",
                 )
             else:
                 report.add(work, f"{ratio:.1f}× ({timing})")

@@ -56,6 +56,16 @@ def test_a_running_server_follows_every_change(space, add, command):
         assert client.search("wing").ids == ["second"]
 
 
+def test_text_fields_are_named_with_weights(space, add):
+    assert (
+        "en (recognised"
+        in add("a,wing,1999\n", "--text-field", "Year:3", "--text-field", "text")[1]
+    )
+    with serving(space) as client:
+        assert client.describe_collection().text_fields == {"Year": 3, "text": 1}
+        assert client.search("1999")[0].snippet_field == "Year"
+
+
 def test_a_context_needs_senses(space, add):
     add("a,wing\n")
     with serving(space) as client, pytest.raises(PolysemeError) as raised:

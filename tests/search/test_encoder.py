@@ -1,11 +1,13 @@
 """With the real model, which is downloaded."""
 
+import argparse
 import os
 import shutil
 
 import numpy as np
 import pytest
 
+from polyseme_server.cli.settings import add_access_settings, read_access
 from polyseme_server.rpc.access import Access
 from polyseme_server.search import encoder
 from polyseme_server.search.storage import writing
@@ -32,7 +34,10 @@ def client(space):
 
 
 def test_a_caller_chooses_only_among_allowed_encoders(space):
-    with serving(space, access=Access(encoders=["some/other"])) as client:
+    add_access_settings(parser := argparse.ArgumentParser())
+    access = read_access(parser.parse_args(["--allow-encoder", "some/other, a/third"]))
+    assert access.encoders == ["some/other", "a/third"]
+    with serving(space, access=access) as client:
         for name in (MODEL, str(space)):
             error = refusal(client.create_collection, "help", encoder=name)
             assert (error.code, "some/other" in str(error)) == (Code.PERMISSION_DENIED, True)
