@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from polyseme import InvalidArgumentError
+from polyseme_server import obscenity
 from polyseme_server.search import expand
 from polyseme_server.search.opposites import are_opposite
 from polyseme_server.space.stored import open_space
@@ -138,3 +139,16 @@ def test_no_obscene_word_is_added_to_a_clean_one(tmp_path):
         client.upsert_documents({"id": word, "text": word} for word in ("porn", "youth", "slut"))
         assert client.search("teen").ids == ["youth"]
         assert client.search("porm") == client.search("por", prefix=True) == []
+
+
+def test_a_word_is_expanded_without_what_obscene_pages_gave_it(tmp_path):
+    listed = Path(obscenity.__file__).with_suffix(".txt").read_text(encoding="utf-8").split()
+    obscene = sorted({word for word in listed if word.isalpha() and obscenity.is_obscene(word)})
+    english = ["the", "and", "with", "that", "which", "have", "would", "their"]
+    words = ["teen", "youth", *obscene[:40], *english, *(f"w{n}" for n in range(500))]
+    rows = np.random.default_rng(0).standard_normal((len(words), 200))
+    rows[2:42] = rows[2] + 0.3 * rows[3:43]
+    rows[0] = rows[2] + 0.5 * rows[1]
+    with serving(make_space(tmp_path / "space", words, rows, senses=0)) as client:
+        assert "youth" not in client.neighbors("teen", k=30).words
+        assert related(client, "teen", k=5) == {"youth"}

@@ -27,6 +27,8 @@ _STORED_NEIGHBORS = 10  # A space answers for this many without a search.
 _WIDE_NEIGHBORS = 40
 _RELATED = 5
 _IN_SENSE = 0.3  # Of the threshold. Lower than in Expand: a stray hit ranks last anyway.
+_LEAST_OBSCENE = 20
+_TAINTED = 0.35  # The cosine to the obscene words that "teen" passes, and ordinary words do not.
 _ENGLISH_WORDS = ("the", "and", "with", "that", "which", "have", "would", "their")
 _SPOKEN_SHARE = 0.6  # Of German's commonest words, English vectors have a third among theirs.
 
@@ -48,6 +50,14 @@ def _geometry(space: Space) -> _Geometry:
     chance = np.sqrt(2 * np.square(np.triu(points @ points.T, 1)).sum()) / max(len(points), 1)
     threshold = float(np.clip(_CHANCE_DEVIATIONS * chance, _LEAST_COSINE, _MOST_COSINE))
     return _Geometry(mean, threshold, bool(_are_among(space, _ENGLISH_WORDS, 1000).all()), {})
+
+
+def _obscene_direction(space: Space) -> np.ndarray:
+    """(width,) unit; zero if the space has too few obscene words to tell."""
+    ranks = space.ranks(space.frequent_ranks(_FREQUENT))[: 5 * _FREQUENT]
+    obscene = ranks[np.fromiter(map(is_obscene, space.keys(ranks)), np.bool_)]
+    points = unit(unit(space.vectors(obscene)) - space.remember(_geometry).mean)
+    return unit(points.sum(axis=0)) * (len(obscene) >= _LEAST_OBSCENE)
 
 
 def _are_among(space: Space, words: Sequence[str], frequent: int) -> np.ndarray:
@@ -102,6 +112,12 @@ class Lexicon:
             return []
         rank, vector = entry
         queries = unit(np.array([vector, *([reading.vector(rank)] if reading else [])]))
+        if self._is_english and not all(map(is_obscene, query)):
+            direction = self._space.remember(_obscene_direction)
+            is_tainted = self._points(queries) @ direction > _TAINTED
+            queries = unit(
+                queries - np.outer((queries - self._mean) @ direction * is_tainted, direction)
+            )
         goals = map(Nearest, queries.astype(np.float64))
         found = self._space.search([Plan(goal, k + _SPARE_CANDIDATES, max_rank) for goal in goals])
         ranks = sorted({rank for each in found for rank in each.ranks})
