@@ -66,3 +66,15 @@ def test_context_beats_no_context_on_sentences_that_it_was_not_fitted_to(starter
     assert default["fitting"] > plain["fitting"] + 0.08
     assert default["recall"] > plain["recall"]
     assert default["echo"] < 0.02
+
+
+def test_anchors_tell_right_neighbors_from_wrong_ones(starter, capsys, tmp_path):
+    senses = {
+        "fruit": {"anchors": ["pear", "peach"], "sentences": ["a ripe apple", "bake an apple pie"]},
+        "firm": {"anchors": ["ipad", "iphone"], "sentences": ["apple sells laptops and phones"]},
+    }
+    (path := tmp_path / "senses.json").write_text(json.dumps({"apple": senses}))
+    report = evaluate(starter, capsys, "--senses", path, "--method", "default")
+    plain, default = report["neighborhoods"][str(path)]
+    assert plain["right"] == plain["wrong"] > 0.3  # The same ten words serve both senses.
+    assert default["right"] > 0.7 > 0.1 > default["wrong"]

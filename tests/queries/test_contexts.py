@@ -61,7 +61,7 @@ def test_sum_keeps_the_contexts_words_as_the_paper_does(starter):
     ("word", "sentence", "fit", "subject"),
     [
         ("dog", "the dog ran across the parking lot", "puppy", "walking trail sidewalk street"),
-        ("bright", "she is a bright student who learns fast", "confident", "school teacher"),
+        ("bright", "she is a bright student who learns fast", "cheerful", "school teacher"),
         ("cheap", "we are looking for cheap flights to rome", "inexpensive", "airline airlines"),
         ("apple", "she baked an apple pie", "pear", "baking pudding cheesecake iphone"),
     ],

@@ -51,8 +51,9 @@ def register(commands: argparse._SubParsersAction) -> None:
 
 def _evaluate(client: Client, args: argparse.Namespace) -> None:
     from polyseme_server.evaluation.discrimination import score_senses
+    from polyseme_server.evaluation.neighborhoods import score_neighborhoods
     from polyseme_server.evaluation.recall import measure_recall
-    from polyseme_server.evaluation.sense_files import read_cases
+    from polyseme_server.evaluation.sense_files import read_anchors, read_cases
     from polyseme_server.evaluation.substitute_files import read_substitutions
     from polyseme_server.evaluation.substitution import score_substitutions
     from polyseme_server.evaluation.word_files import read_analogies, read_pairs
@@ -65,6 +66,7 @@ def _evaluate(client: Client, args: argparse.Namespace) -> None:
     pair_files = {str(path): read_pairs(path, args.encoding) for path in args.similarity}
     analogy_files = {str(path): read_analogies(path, args.encoding) for path in args.analogies}
     sense_files = {str(path): read_cases(path, args.encoding) for path in args.senses}
+    anchors = {str(path): read_anchors(path, args.encoding) for path in args.senses}
     substitute_files = {
         str(path): read_substitutions(path, args.encoding) for path in args.substitutes
     }
@@ -84,6 +86,12 @@ def _evaluate(client: Client, args: argparse.Namespace) -> None:
     if sense_files:
         report["senses"] = {
             name: score_senses(client, cases, args.method) for name, cases in sense_files.items()
+        }
+    if any(anchors.values()):
+        report["neighborhoods"] = {
+            name: score_neighborhoods(client, cases, anchors[name], args.method)
+            for name, cases in sense_files.items()
+            if anchors[name]
         }
     if substitute_files:
         report["substitutes"] = {

@@ -65,7 +65,7 @@ def read_case(model: SenseModel, target: Target, context: Context) -> Case:
         nearness = code
     else:
         code[target.senses] = target.weights
-        nearness = model.damped_atoms @ damped[0] + 3 * code
+        nearness = np.vecdot(model.damped_atoms, damped[0]) + 3 * code  # `@` would wake threads
     senses = np.argpartition(-nearness, min(_SENSES, len(code)) - 1)[:_SENSES]
     atoms, code = model.damped_atoms[senses], code[senses]
     beyond_chance = np.maximum(atoms @ damped[0] - _CHANCE / len(model.mean) ** 0.5, 0)
