@@ -15,6 +15,7 @@ Array = np.ndarray
 
 CACHE_LINE = 64  # bytes
 LANES = 32  # Rows for `four_dots` are padded with zeros to a multiple of this.
+RUN = 32  # Values that `count_above` rules out at once: the few that matter are then sought alone.
 _CACHED_ROWS = 64  # of codes, which stay in the cache while each vector meets them
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from oracle import unit
+from polyseme_server.indexes import ivf
 from polyseme_server.indexes.extremes import scan_dimension
 from polyseme_server.indexes.index import open_index
 from polyseme_server.indexes.selection import Selection
@@ -96,6 +97,14 @@ def test_masks(index, points, share, is_far):
     values = index.view.matrix.vectors[:, 3]
     top = scan_dimension(index.view.matrix, 3, False, selections[0])
     assert top.scores.tolist() == sorted(values[passing], reverse=True)[:10]
+
+
+def test_a_batch_too_large_to_hold_gives_the_same_hits(index, points, monkeypatch):
+    selections = [Selection(10, SIZE, np.array([row])) for row in range(41)]
+    whole = index.search_many(points[:41], selections)
+    monkeypatch.setattr(ivf, "_MOST_HELD", 5000)
+    for one, other in zip(whole, index.search_many(points[:41], selections), strict=True):
+        assert one.rows[:3].tolist() == other.rows[:3].tolist()
 
 
 def test_stored_neighbors_outlast_a_few_hidden_rows(index, points):

@@ -8,7 +8,7 @@ from polyseme_server.store.folder import Data
 from polyseme_server.store.matrix import Matrix
 from polyseme_server.store.publish import Draft
 
-_DEPTH = 32
+_DEPTH = 32  # A page of top words, with some to spare for those that a mask hides.
 
 
 class Extremes:

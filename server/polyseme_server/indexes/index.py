@@ -1,7 +1,7 @@
 """Nearest rows by the cheapest way that finds them: a stored ranking, IVF lists, or the scan."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,7 +16,6 @@ from polyseme_server.indexes.stored import StoredRankings
 from polyseme_server.store.folder import Data
 
 FLAT = "Flat"  # The kind of an index that has no lists: every search is a scan.
-_BATCH_HITS = 5000  # Queries are searched together up to this many hits, which bounds the memory.
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,11 +71,9 @@ def open_index(data: Data, view: View, info: dict[str, Any]) -> Index:
     return Index(view, Ivf(data, view), StoredRankings(data, "neighbors"), info.get("caution"))
 
 
-def _batches(selections: Sequence[Selection]) -> Iterator[list[int]]:
+def _batches(selections: Sequence[Selection]) -> Iterable[list[int]]:
     """The numbers of selections that differ only in which rows they exclude."""
     alike = defaultdict(list)
     for number, each in enumerate(selections):
         alike[each.k, each.count, len(each.excluded), id(each.passing)].append(number)
-    for (k, *_), numbers in alike.items():
-        step = max(1, _BATCH_HITS // max(k, 10))
-        yield from (numbers[start : start + step] for start in range(0, len(numbers), step))
+    return alike.values()

@@ -7,7 +7,7 @@ from polyseme_server.indexes.selection import Hits, Selection
 from polyseme_server.primitives import read_only, storable
 from polyseme_server.store.codes import Lists
 
-_BLOCK = 8192
+_BLOCK = 8192  # Rows whose float32 sums fit the first-level cache.
 
 
 def top_of_sense(lists: Lists, sense: int, selection: Selection) -> Hits:

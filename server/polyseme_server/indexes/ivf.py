@@ -20,10 +20,11 @@ BLOCK = 32  # Fast-scan packs the codes of this many rows together.
 ID_BYTES = 8
 CAUTIONS = (0, 0.15, 0.3, 0.5, 0.75, 1, 1.5, 2, 3, 100)  # Tried in turn. The last reads every list.
 
-# FAISS proposes this many candidates, and so many more a hit. With fewer, over a tenth of the
-# searches for real words had to start again.
+# FAISS proposes this many candidates, and so many more a hit. On the reference vectors,
+# about one search in a hundred for a word then has to start again with more.
 _CANDIDATES, _CANDIDATES_A_HIT = 64, 6
-_CANDIDATE_COST = 1500  # Keeping one takes FAISS as long as reading this many bytes.
+_CANDIDATE_COST = 3000  # in bytes read. So set, lists and scan took equally long where they meet.
+_MOST_HELD = 5_000_000  # candidates and cosines of the queries searched together: at most 60 MB
 
 
 def fast_scan_index(codebook: np.ndarray, lists: int) -> Any:
@@ -59,9 +60,10 @@ class Ivf:
         self._reach = data.array("ivf_reach")  # (lists,) codes are of row - reach * centroid
         self._sizes = data.array("ivf_sizes")  # (lists,)
         codebook = data.array("ivf_codebook")
-        self._for_one, self._for_many = (fast_scan_index(codebook, len(self._sizes)) for _ in "12")
+        self._for_one = fast_scan_index(codebook, len(self._sizes))
+        self._for_many = fast_scan_index(codebook, len(self._sizes))
         self._mapped = _map_lists(data, self._sizes, self._for_one.code_size)
-        # FAISS's numbers for reading query by query, and list by list. Each is a fifth quicker.
+        # FAISS's numbers for reading query by query, and list by list. Each is quicker there.
         for index, order in ((self._for_one, 11), (self._for_many, 13)):
             index.implem, index.ntotal = order, int(self._sizes.sum())
             index.replace_invlists(self._mapped, False)
@@ -104,6 +106,14 @@ class Ivf:
         budget -= self._first_cost + wanted * _CANDIDATE_COST
         if budget <= 0:
             return [None] * count
+
+        if count > 1 and count * (wanted + len(self._sizes)) > _MOST_HELD:
+            settings = caution, most_bytes, plenty
+            return [
+                hits
+                for half in (slice(count // 2), slice(count // 2, None))
+                for hits in self.search(queries[half], selection, excluded[half], *settings)
+            ]
 
         cosines = np.empty((count, len(self._sizes)), np.float32)
         progress = np.zeros(count, ivf_rounds.PROGRESS)

@@ -18,10 +18,9 @@ from polyseme_server.store.matrix import blocks
 from polyseme_server.store.publish import Draft
 
 _MAX_LISTS = 8192  # Assigning rows costs rows x lists; the cap keeps that linear.
-# Rows a list in each round of k-means. Early rounds move centroids far, and need less precision.
-_ROUNDS = (8, 12, 16, 24)
+# With half of this work, searches of the reference vectors took a fifth longer.
+_SAMPLE_PER_LIST, _ROUNDS = 24, 5
 _CODEBOOK_SAMPLE = 4096  # FAISS uses no more than 256 for each of a part's 16 centroids.
-_CODEBOOK_ROUNDS = 10
 
 
 def write_ivf(draft: Draft, view: View, checkpoint: Callable[[], None]) -> np.ndarray:
@@ -29,7 +28,8 @@ def write_ivf(draft: Draft, view: View, checkpoint: Callable[[], None]) -> np.nd
     size, random = view.matrix.size, np.random.default_rng(0)
     # A query then spends about as long on the centroids as on the first lists.
     lists = min(round(7 * math.sqrt(size)), size // ivf.BLOCK, _MAX_LISTS)
-    centroids = _write_centroids(draft, _cluster(view, lists, random, checkpoint))
+    sample = _sample(view, lists * _SAMPLE_PER_LIST, random)
+    centroids = _write_centroids(draft, _cluster(sample, lists, checkpoint))
 
     def homes_of(points: np.ndarray) -> np.ndarray:
         return two_lists(points, centroids, points @ centroids.T)
@@ -48,7 +48,7 @@ def write_ivf(draft: Draft, view: View, checkpoint: Callable[[], None]) -> np.nd
     anchors = (reach[:, None] * centroids).astype(np.float32)
 
     some = random.permutation(homes.size)[:_CODEBOOK_SAMPLE]
-    quantizer.cp.min_points_per_centroid, quantizer.cp.niter = 1, _CODEBOOK_ROUNDS
+    quantizer.cp.min_points_per_centroid = 1
     quantizer.train(ivf.padded(fresh[some // 2] - anchors[homes.ravel()[some]], quantizer.d))
     codebook = faiss.vector_to_array(quantizer.centroids).reshape(parts, 16, part_width)
     draft.save("ivf_reach", reach.astype(np.float32))
@@ -79,19 +79,17 @@ def _sample(view: View, count: int, random: np.random.Generator) -> np.ndarray:
     return np.concatenate([view.points(rows[block]) for block in blocks(count, view.matrix.width)])
 
 
-def _cluster(
-    view: View, lists: int, random: np.random.Generator, checkpoint: Callable[[], None]
-) -> np.ndarray:
+def _cluster(sample: np.ndarray, lists: int, checkpoint: Callable[[], None]) -> np.ndarray:
     """Spherical k-means. FAISS has one, but its wheels multiply matrices far more slowly."""
-    centroids = _sample(view, lists, random)
+    centroids = sample[::_SAMPLE_PER_LIST].copy()
 
-    def nearest(points: np.ndarray) -> np.ndarray:
-        return (points @ centroids.T).argmax(axis=1)
+    def nearest(block: slice) -> np.ndarray:
+        return (sample[block] @ centroids.T).argmax(axis=1)
 
-    with progress("Clustering", sum(_ROUNDS) * lists) as bar:
-        for rows_a_list in _ROUNDS:
-            sample, found = _sample(view, rows_a_list * lists, random), []
-            for homes in map_in_order(nearest, (sample[b] for b in blocks(len(sample), lists))):
+    with progress("Clustering", _ROUNDS * len(sample)) as bar:
+        for _ in range(_ROUNDS):
+            found = []
+            for homes in map_in_order(nearest, blocks(len(sample), lists)):
                 checkpoint()
                 found.append(homes)
                 bar.update(len(homes))

@@ -4,10 +4,9 @@ import numpy as np
 
 from polyseme_server.indexes.heap import offer, sort
 from polyseme_server.jit import kernel
-from polyseme_server.primitives import Array, count_above
+from polyseme_server.primitives import RUN, Array, count_above
 
 _RUNNERS_UP = 12  # The second list is among this many of the nearest.
-_RUN = 32  # cosines passed over at once
 
 
 @kernel
@@ -22,8 +21,8 @@ def two_lists(points: Array, centroids: Array, cosines: Array) -> Array:
     for row in range(len(points)):
         scores.fill(-np.inf)
         near.fill(-1)
-        for start in range(0, len(centroids), _RUN):
-            run = cosines[row, start : start + _RUN]
+        for start in range(0, len(centroids), RUN):
+            run = cosines[row, start : start + RUN]
             for at in range(len(run) if count_above(run, scores[0]) else 0):
                 offer(scores, near, run[at], start + at)
         sort(scores, near)

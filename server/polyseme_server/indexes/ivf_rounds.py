@@ -14,7 +14,7 @@ from polyseme_server.indexes.heap import holds, offer, passes, sort
 from polyseme_server.indexes.kernels import AHEAD, Geometry, cosine, prefetch_row
 from polyseme_server.indexes.selection import Sieve
 from polyseme_server.jit import kernel
-from polyseme_server.primitives import Array, byte_products, count_above
+from polyseme_server.primitives import RUN, Array, byte_products, count_above
 
 FIRST_LISTS = 16  # Reading them costs about as much as a call to FAISS does.
 _GROWTH = 8  # A round reads at most this many times the lists so far: early scores are too low.
@@ -22,7 +22,6 @@ _GROWTH = 8  # A round reads at most this many times the lists so far: early sco
 # A search starts again with more if they run out within fewer, as that costs far more. With 2.5 for
 # both, near-duplicates lost 0.7% of their neighbors.
 _SCORE_WITHIN, _REPEAT_WITHIN = 3.2, 2.2
-_RUN = 32  # cosines passed over at once
 _SETTLED = 8  # candidates scored before their errors are trusted
 
 # How a query's search ended.
@@ -91,8 +90,8 @@ def _plan(
         for column in range(queries.shape[1]):
             points[at, column] = queries[number, column]
         own, cutoff, count = cosines[number], np.float32(cutoffs[number]), 0
-        for start in range(0, len(own), _RUN):
-            run = own[start : start + _RUN]
+        for start in range(0, len(own), RUN):
+            run = own[start : start + RUN]
             for each in range(start, start + len(run) if count_above(run, cutoff) else 0):
                 if own[each] >= cutoff and count < counts[number]:
                     lists[at, count], offsets[at, count] = each, own[each] * reach[each]

@@ -10,7 +10,7 @@ import numpy as np
 from polyseme_server.indexes.heap import offer, passes, sort
 from polyseme_server.indexes.selection import Sieve
 from polyseme_server.jit import kernel
-from polyseme_server.primitives import CACHE_LINE, Array, count_above, prefetch, widen
+from polyseme_server.primitives import CACHE_LINE, RUN, Array, count_above, prefetch, widen
 
 _BLOCK = 512  # Rows scanned at a time. The next block of each column is fetched meanwhile.
 AHEAD = 4  # Rows fetched before they are scored.
@@ -117,7 +117,7 @@ def scan_cosines(
     `weights` and `offset` are the query in terms of Z.
     """
     vectors, norms, dimensions = geometry[:3]
-    work = np.empty((2, _BLOCK), np.float32)
+    work, promising = np.empty((2, _BLOCK), np.float32), np.empty(_BLOCK, np.int64)
     dot_error = np.float32(0)
     for weight in weights:
         dot_error += abs(weight) * np.float32(0.5)
@@ -138,18 +138,18 @@ def scan_cosines(
             shift = np.float32(offset + abs(offset) * _SLACK)
             for at in range(size):
                 bounds[at] = ((bounds[at] + dot_error) * step[at] + shift) / norm[at]
-        floor = scores[0] - _SLACK
-        size = size if count_above(bounds, floor) else 0
-        for at in range(size):
-            if bounds[at] >= floor:
-                if norms[start + at] > 0 and passes(sieve, start + at):
+        floor, found = scores[0] - _SLACK, 0
+        for first in range(0, size if count_above(bounds, floor) else 0, RUN):
+            run = bounds[first : first + RUN]
+            for at in range(first, first + len(run) if count_above(run, floor) else 0):
+                if bounds[at] >= floor and passes(sieve, start + at):
+                    prefetch(norms, start + at)
                     prefetch_row(vectors, start + at)
-                else:
-                    bounds[at] = np.nan  # It reaches no floor.
-        for at in range(size):
-            if bounds[at] >= floor:
+                    promising[found] = at
+                    found += 1
+        for at in promising[:found]:
+            if bounds[at] >= scores[0] - _SLACK and norms[start + at] > 0:
                 offer(scores, rows, cosine(geometry, start + at, query), start + at)
-                floor = scores[0] - _SLACK
     return sort(scores, rows)
 
 
