@@ -1,6 +1,7 @@
 """Building an index: its lists, the stored neighbors of its words, and a measure of its recall."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ _PLAIN_RECALL, _CAUTIOUS_RECALL = 0.983, 0.988
 STORED_WORDS = 100_000
 _DEPTH = 12  # Ten are still left in 99.5% of them when later writes hide 3% of the rows.
 _MOST_BYTES = 20e6  # A search that would read more (2 ms) is not made: vectors without clusters.
+_CHEAP_SCAN = 2e6  # Bytes that take as long as a usual search. Few narrow rows are scanned.
 _BATCH = 500
 
 
@@ -59,15 +61,16 @@ def _find_neighbors(
     """Of the first words, given each one's list. Those of a list go together: they read alike."""
     stored, selection = RankingsWriter(len(homes), _DEPTH), Selection(_DEPTH, view.matrix.size)
     order = np.argsort(homes, kind="stable")
+    may_scan = view.matrix.size * view.width <= _CHEAP_SCAN
 
     def search(batch: np.ndarray) -> int:
         queries = view.project(view.matrix.vectors[batch])
         usable = queries.any(axis=1) & (view.matrix.norms[batch] > 0)
-        rows = batch[usable]
-        found = lists.search(queries[usable], selection, rows[:, None].copy(), caution, _MOST_BYTES)
-        for row, hits in zip(rows, found):
-            if hits:
-                stored.put(row, hits)
+        queries, rows = queries[usable], batch[usable, None]
+        found = lists.search(queries, selection, rows, caution, _MOST_BYTES)
+        for query, row, hits in zip(queries, rows, found):
+            if hits or may_scan:
+                stored.put(row[0], hits or view.search(query, replace(selection, excluded=row)))
         return len(batch)
 
     with progress("Storing neighbors", len(order)) as bar:
