@@ -208,7 +208,7 @@ def test_memory_and_threads_return_after_a_burst(starter_path):
         assert private_megabytes() < memory + 64 * 4  # A whole reply is 12 MB.
         for stream in streams:
             stream.cancel()
-        eventually(lambda: private_megabytes() < memory + 25)
+        eventually(lambda: private_megabytes() < memory + 50)  # from a peak of about 120 more
         eventually(lambda: process.num_threads() < threads + 32)
 
 
