@@ -177,7 +177,7 @@ class Faiss:
 
     def tune(self, effort: int) -> None:
         faiss.omp_set_num_threads(1)
-        faiss.extract_index_ivf(self._index).nprobe, self._index.k_factor = effort, 6
+        faiss.extract_index_ivf(self._index).nprobe, self._index.k_factor = effort, 10
 
     def search(self, vector: np.ndarray) -> list[int]:
         return self._index.search(vector[None], K)[1][0].tolist()

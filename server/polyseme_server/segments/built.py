@@ -12,12 +12,15 @@ from polyseme_server.indexes.extremes import Extremes
 from polyseme_server.indexes.index import Index, open_index
 from polyseme_server.indexes.scan import View
 from polyseme_server.indexes.selection import Hits, Selection
+from polyseme_server.parallel import core_count, map_in_order
 from polyseme_server.segments.arrays import ArraySegment
 from polyseme_server.segments.plan import Goal, Nearest, Plan, TopOfDimension
 from polyseme_server.store.folder import Folder
 from polyseme_server.store.key_table import MISSING
 from polyseme_server.store.matrix import Matrix
 from polyseme_server.store.subsets import StoredSubsets
+
+_QUERIES_A_THREAD = 24  # at least, to pay for starting it
 
 
 class BuiltSegment(ArraySegment):
@@ -59,7 +62,7 @@ class BuiltSegment(ArraySegment):
                 waiting[index].append((at, goal.vector, selection))
         for index, searches in waiting.items():
             places, vectors, chosen = zip(*searches)
-            found.update(zip(places, index.search_many(np.array(vectors), chosen)))
+            found.update(zip(places, _search_on_all_cores(index, np.array(vectors), chosen)))
         return [found[at] for at in range(len(plans))]
 
     def _scan(self, goal: Goal, selection: Selection) -> Hits:
@@ -83,6 +86,17 @@ class BuiltSegment(ArraySegment):
         if rank is None or (row := self._row(rank)) == MISSING:
             return None
         return row if self._is_held is None or self._is_held[row] else None
+
+
+def _search_on_all_cores(
+    index: Index, queries: np.ndarray, selections: Sequence[Selection]
+) -> list[Hits]:
+    count = len(queries)
+    if (threads := min(core_count(), count // _QUERIES_A_THREAD)) < 2:
+        return index.search_many(queries, selections)
+    parts = [slice(n * count // threads, (n + 1) * count // threads) for n in range(threads)]
+    found = map_in_order(lambda part: index.search_many(queries[part], selections[part]), parts)
+    return [hits for some in found for hits in some]
 
 
 def _open_subset(matrix: Matrix, folder: Folder) -> Index:
