@@ -47,7 +47,11 @@ class Run:
         def by_word(row: int) -> Any:
             return client.neighbors(self.keys[row], **options)
 
-        return {"a vector": (by_vector, self.asked), "a word": (by_word, self.asked)}
+        return {
+            "a vector": (by_vector, self.asked),
+            "a word": (by_word, self.asked),
+            "a frequent word": (by_word, self.asked[::2]),
+        }
 
     def compare(self, work: str, ours: Any, base: Any, aim: float, truth: Any = None) -> None:
         jobs = {
@@ -58,7 +62,7 @@ class Run:
             timing, other = timings[f"0 {kind}"], timings[f"1 {kind}"]
             ratio = timing.median / other.median
             self.report.at_most(f"{kind}, {work}", ratio, aim, f"{timing} against {other}")
-            if truth:
+            if truth and len(timing.answers) == len(truth):
                 self.report.recall(f"{kind}, {work}", recall(timing.answers, truth))
 
     def beside_earlier(self, checkout: Path, space: Path) -> None:

@@ -1,12 +1,10 @@
 """The heap that every compiled search fills.
 
-It is the arrays `scores` and `rows`, with the worst entry at the root and -inf in unused places.
+It is the arrays `scores` and `rows`, with the worst entry at the root and row -1 in unused places.
 Ties go to the lower row.
 """
 
 from typing import Any
-
-import numpy as np
 
 from polyseme_server.indexes.selection import Sieve
 from polyseme_server.jit import kernel
@@ -69,5 +67,5 @@ def sort(scores: Array, rows: Array) -> int:
         score, row = scores[0], rows[0]
         _sift(scores, rows, size, scores[size], rows[size])
         scores[size], rows[size] = score, row
-        found -= score == -np.inf
+        found -= row < 0
     return found

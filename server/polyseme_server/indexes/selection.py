@@ -32,6 +32,7 @@ class Selection:
     count: int  # only rows below this
     excluded: np.ndarray = field(default_factory=lambda: NO_ROWS)  # sorted int64
     passing: np.ndarray | None = None  # (rows,) bool: only rows where it is true
+    floor: float = -np.inf  # A scan gives only scores above this.
 
     def sieve(self) -> Sieve:
         return self.excluded, _NO_MASK if self.passing is None else read_only(self.passing)
@@ -47,5 +48,5 @@ class Selection:
         size = min(self.k, self.count)
         rows, scores = np.empty(size, np.int64), np.empty(size, np.float32)
         rows.fill(-1)
-        scores.fill(-np.inf)
+        scores.fill(self.floor)
         return Hits(rows, scores)

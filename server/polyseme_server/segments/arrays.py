@@ -88,7 +88,7 @@ class ArraySegment(KeyedRows):
                 if tree is not None:
                     passing = _both(self._fields.passing(tree), passing)
             count, excluded = self._count_below(plan.max_rank), self._known_rows(plan.excluded)
-            selection = Selection(plan.k, count, excluded, passing)
+            selection = Selection(plan.k, count, excluded, passing, plan.floor)
             if plan.allowed is not None:
                 allowed = np.zeros(self.matrix.size, np.bool_)
                 allowed[self._known_rows(plan.allowed)] = True

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from polyseme_server.segments.plan import Plan, Ranked, merge
+from polyseme_server.segments.plan import Plan, Ranked, merge, narrowed
 from polyseme_server.segments.segment import Segment
 from polyseme_server.store.entries import Entries
 from polyseme_server.store.key_table import MISSING
@@ -27,7 +27,11 @@ class MergedSegments:
 
     def find_exact(self, keys: Sequence[str]) -> np.ndarray:
         """The rank of each key that is spelled as the space spells it, or MISSING."""
-        return reduce(_lower, [segment.find_exact(keys) for segment in self.segments])
+        ranks = self.segments[0].find_exact(keys)
+        for segment in self.segments[1:]:
+            if MISSING in ranks.tolist():
+                ranks = _lower(ranks, segment.find_exact(keys))
+        return ranks
 
     def find(self, words: Sequence[str]) -> np.ndarray:
         """The rank of each word, or MISSING. The closest spelling wins, then the lowest rank."""
@@ -82,9 +86,12 @@ class MergedSegments:
             yield Entries(self.keys(ranks), ranks, self.vectors(ranks), self.fields(ranks), aliases)
 
     def search(self, plans: Sequence[Plan]) -> list[Ranked]:
+        first = self.segments[0].search(plans)
         if len(self.segments) == 1:
-            return self.segments[0].search(plans)
-        return list(map(merge, plans, zip(*[each.search(plans) for each in self.segments])))
+            return first
+        further = list(map(narrowed, plans, first))
+        answers = [segment.search(further) for segment in self.segments[1:]]
+        return list(map(merge, plans, zip(first, *answers)))
 
     def _find_loosely(self, words: list[str], forgiving: bool) -> list[int]:
         found = reduce(_lower, [each.find_spellings(words, forgiving) for each in self.segments])

@@ -8,6 +8,8 @@ import numpy as np
 
 from polyseme_server.filters import Filter
 
+_BELOW_A_TIE = 1e-6  # More than a float32 cosine's last digit: a tie may have the lower rank.
+
 
 @dataclass(slots=True)
 class Nearest:
@@ -51,6 +53,7 @@ class Plan:
     excluded: Sequence[int] = ()  # ranks, ascending
     allowed: np.ndarray | None = None  # ranks
     filter: Filter | None = None
+    floor: float = -np.inf  # Hits that score no more than this may be left out.
 
     @property
     def may_use_index(self) -> bool:
@@ -72,8 +75,18 @@ class Ranked(NamedTuple):
         return Ranked(self.words[:count], self.scores[:count], self.ranks[:count])
 
 
+def narrowed(plan: Plan, found: Ranked) -> Plan:
+    """For further segments, once one has answered. They then read few of their rows in full."""
+    if not isinstance(plan.goal, Nearest) or len(found.scores) < plan.k:
+        return plan
+    floor = found.scores[-1] - _BELOW_A_TIE
+    return Plan(plan.goal, plan.k, plan.max_rank, plan.excluded, plan.allowed, plan.filter, floor)
+
+
 def merge(plan: Plan, answers: Sequence[Ranked]) -> Ranked:
     """The best k of the segments' answers. Ties go to the lower rank."""
+    if len(filled := [answer for answer in answers if answer.ranks]) == 1:
+        return filled[0]
     sign = 1 if isinstance(plan.goal, TopOfDimension) and plan.goal.lowest else -1
     found = [(sign * score, rank, word) for each in answers for word, score, rank in zip(*each)]
     best = sorted(found)[: plan.k]
