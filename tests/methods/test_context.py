@@ -6,7 +6,7 @@ from hypothesis.extra.numpy import arrays
 
 from methods.planted_senses import planted, target_of
 from polyseme_server.methods.context import Context, Target
-from polyseme_server.methods.reweighting import reweight
+from polyseme_server.methods.reweighting import read_case, reweight
 from polyseme_server.methods.sparse_coding import identity_model, learn_model, unit
 
 
@@ -95,3 +95,14 @@ def test_any_small_source_gives_a_unit_vector_and_sound_weights(values, atom_cou
     assert np.linalg.norm(result.vector) == pytest.approx(1, abs=1e-5)
     assert (result.shift.after >= 0).all()
     assert len(result.shift.senses) == len(result.shift.before) == len(result.shift.after)
+
+
+@pytest.mark.parametrize("topic", range(4))
+def test_the_senses_weighed_are_the_nearest_by_exact_products(topic):
+    world = planted()
+    target = world.word({topic: 0.8, topic + 10: 0.5})
+    case = read_case(world.model, target, world.context([topic]))
+    nearness = world.model.damped_atoms.astype(np.float64) @ case.damped
+    nearness[target.senses] += 3 * target.weights
+    assert len(nearness) > 48
+    assert set(case.senses) == set(np.argsort(-nearness)[:32])

@@ -18,6 +18,7 @@ WEIGHTS_FILE = Path(__file__).with_suffix(".json")
 WEIGHTS: Weights = json.loads(WEIGHTS_FILE.read_text(encoding="utf-8"))
 
 _SENSES = 32  # The word's own, and the nearest others: a code may miss a rare sense.
+_SPARE_SENSES = 16  # are compared exactly, since rough products choose them.
 _CHANCE = 2.5  # Over the root of the width, a cosine that unrelated vectors seldom reach.
 _TRACE = 0.025  # A sense with this weight is as likely noise as not.
 _FAINT = 0.04  # The length of a topic at which a context has half its effect.
@@ -56,18 +57,21 @@ def reweight(model: SenseModel, target: Target, context: Context) -> Contextuali
 
 def read_case(model: SenseModel, target: Target, context: Context) -> Case:
     centred = np.concatenate([target.vector[None], context.vectors]) - model.mean
-    length = np.float32(np.linalg.norm(centred[0].astype(np.float64)) or 1)
-    words = unit(centred)
+    centred = centred.astype(np.float64)  # In float32, large values' squares would overflow.
+    lengths = np.sqrt(np.vecdot(centred, centred))
+    lengths[lengths == 0] = 1
+    words, length = (centred / lengths[:, None]).astype(np.float32), np.float32(lengths[0])
     damped = model.damp(words)
     code = np.zeros(len(model.atoms), np.float32)
     if model.is_identity[0]:
         code[target.senses] = target.weights / length
-        nearness = code
+        senses = _highest(code, _SENSES)
     else:
         code[target.senses] = target.weights
-        nearness = np.vecdot(model.damped_atoms, damped[0]) + 3 * code  # `@` would wake threads
-    senses = np.argpartition(-nearness, min(_SENSES, len(code)) - 1)[:_SENSES]
-    atoms, code = model.damped_atoms[senses], code[senses]
+        near = _highest(model.rough_products(damped[0]) + 3 * code, _SENSES + _SPARE_SENSES)
+        exact = model.damped_atoms.take(near, 0) @ damped[0] + 3 * code[near]
+        senses = near[_highest(exact, _SENSES)]
+    atoms, code = model.damped_atoms.take(senses, 0), code[senses]
     beyond_chance = np.maximum(atoms @ damped[0] - _CHANCE / len(model.mean) ** 0.5, 0)
     presence = np.square(code + beyond_chance / 3)
     place = context.ranks.astype(np.float32) + 1
@@ -84,6 +88,10 @@ def read_case(model: SenseModel, target: Target, context: Context) -> Case:
         rarity=place / (place + model.function_words),
         distance=context.distances.astype(np.float32),
     )
+
+
+def _highest(values: np.ndarray, count: int) -> np.ndarray:
+    return (-values).argpartition(min(count, len(values)) - 1)[:count]
 
 
 def move(model: SenseModel, case: Case, w: Weights, xp: ModuleType = np) -> tuple[Any, Any, Any]:

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from polyseme_server.jit import kernel
+from polyseme_server.primitives import LANES, byte_products, read_only
 from polyseme_server.progress import progress
 
 TRAINING_WORDS = 50_000
@@ -41,6 +42,20 @@ class SenseModel:
     def damp(self, rows: np.ndarray) -> np.ndarray:
         """Centred rows with their common directions weakened."""
         return rows - (rows @ self.common.T * self.damping) @ self.common
+
+    def rough_products(self, vector: np.ndarray) -> np.ndarray:
+        """About `damped_atoms @ vector`, from a quarter of the bytes."""
+        products = np.empty((1, len(self.atoms)), np.float32)
+        byte_products(*self._byte_atoms, vector[None].astype(np.float64), products)
+        return products[0]
+
+    @cached_property
+    def _byte_atoms(self) -> tuple[np.ndarray, np.ndarray]:
+        """(K, padded d) int8, and the (K,) steps that scale them back."""
+        atoms = self.damped_atoms
+        steps = (np.abs(atoms).max(axis=1) / 127 + 1e-30).astype(np.float32)
+        codes = np.rint(atoms / steps[:, None]).astype(np.int8)
+        return read_only(np.pad(codes, [(0, 0), (0, -atoms.shape[1] % LANES)])), read_only(steps)
 
     @cached_property
     def gram(self) -> np.ndarray:

@@ -1,7 +1,7 @@
 """A word in a context, by any method."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -55,6 +55,7 @@ class Reading:
     ordered: bool
     method: Method
     remarks: Remarks
+    _places: dict[int, set[int]] = field(default_factory=dict)  # by target
 
     def contextualize(self, rank: int) -> Contextualized | None:
         """None where the context tells nothing."""
@@ -75,8 +76,9 @@ class Reading:
         """
         if not (self.ordered and self.method.avoids_echoes and (own := self._occurrences(target))):
             return []
-        distances = _distances(list(range(len(self.tokens.words))), sorted(own))
-        near = np.flatnonzero((distances > 0) & (distances <= _ECHO_DISTANCE)).tolist()
+        reach, count = _ECHO_DISTANCE, len(self.tokens.words)
+        near = set().union(*(range(max(at - reach, 0), min(at + reach + 1, count)) for at in own))
+        near -= own
         ranks = [self.tokens.ranks[at] for at in near]
         if not self.space.holds_ids:
             forms = [form for at in near for form in other_number(self.tokens.words[at].lower())]
@@ -106,6 +108,11 @@ class Reading:
         return Context(vectors, ranks, distances)
 
     def _occurrences(self, target: int) -> set[int]:
+        if target not in self._places:
+            self._places[target] = self._find(target)
+        return self._places[target]
+
+    def _find(self, target: int) -> set[int]:
         """Where the target stands: in any case or tag, and as several tokens if it is a phrase."""
         if self.space.holds_ids:
             return {at for at, rank in enumerate(self.tokens.ranks) if rank == target}
