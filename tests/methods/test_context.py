@@ -5,9 +5,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from methods.planted_senses import planted, target_of
+from polyseme_server.methods import reweighting
 from polyseme_server.methods.context import Context, Target
-from polyseme_server.methods.reweighting import read_case, reweight
+from polyseme_server.methods.reweighting_compiled import reweight
 from polyseme_server.methods.sparse_coding import identity_model, learn_model, unit
+from polyseme_server.space.stored import open_space
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -97,12 +99,29 @@ def test_any_small_source_gives_a_unit_vector_and_sound_weights(values, atom_cou
     assert len(result.shift.senses) == len(result.shift.before) == len(result.shift.after)
 
 
-@pytest.mark.parametrize("topic", range(4))
-def test_the_senses_weighed_are_the_nearest_by_exact_products(topic):
-    world = planted()
-    target = world.word({topic: 0.8, topic + 10: 0.5})
-    case = read_case(world.model, target, world.context([topic]))
-    nearness = world.model.damped_atoms.astype(np.float64) @ case.damped
-    nearness[target.senses] += 3 * target.weights
-    assert len(nearness) > 48
-    assert set(case.senses) == set(np.argsort(-nearness)[:32])
+def assert_as_the_formula(model, target, context):
+    compiled, plain = reweight(model, target, context), reweighting.reweight(model, target, context)
+    assert (compiled is None) == (plain is None)
+    if plain:
+        assert compiled.vector == pytest.approx(plain.vector, abs=1e-5)
+        assert compiled.subject == pytest.approx(plain.subject, abs=1e-5)
+        codes = [
+            np.bincount(e.shift.senses, e.shift.after, len(model.atoms)) for e in (compiled, plain)
+        ]
+        assert codes[0] == pytest.approx(codes[1], abs=1e-4)
+    return plain is not None
+
+
+def test_the_compiled_twin_gives_what_the_formula_does(starter_path):
+    space, random = open_space(starter_path), np.random.default_rng(0)
+    rows = (random.random((200, 40)) * (random.random((200, 40)) < 0.2)).astype(np.float32)
+    rows[:, 0] += 0.1
+    sparse, applied = identity_model(rows), 0
+    for case in range(100):
+        ranks = random.integers(space.size, size=random.integers(1, 25))
+        distances = random.integers(1, 15, len(ranks))
+        context = Context(space.vectors(ranks), ranks, distances)
+        applied += assert_as_the_formula(space.model.senses, space.target(case * 97), context)
+        context = Context(rows[ranks % 200], ranks % 200, distances)
+        applied += assert_as_the_formula(sparse, target_of(sparse, rows[case]), context)
+    assert applied > 150

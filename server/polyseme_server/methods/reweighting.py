@@ -1,6 +1,7 @@
 """The default context method: a context turns down the senses that a word does not have there.
 
 docs/senses.md has the formula. scripts/fit_context.py fits its numbers, in reweighting.json.
+Queries run its twin in reweighting_compiled.py.
 """
 
 import json
@@ -17,11 +18,10 @@ Weights = dict[str, dict[str, float]]  # by step, then by term
 WEIGHTS_FILE = Path(__file__).with_suffix(".json")
 WEIGHTS: Weights = json.loads(WEIGHTS_FILE.read_text(encoding="utf-8"))
 
-_SENSES = 32  # The word's own, and the nearest others: a code may miss a rare sense.
-_SPARE_SENSES = 16  # are compared exactly, since rough products choose them.
-_CHANCE = 2.5  # Over the root of the width, a cosine that unrelated vectors seldom reach.
-_TRACE = 0.025  # A sense with this weight is as likely noise as not.
-_FAINT = 0.04  # The length of a topic at which a context has half its effect.
+SENSES = 32  # The word's own, and the nearest others: a code may miss a rare sense.
+CHANCE = 2.5  # Over the root of the width, a cosine that unrelated vectors seldom reach.
+TRACE = 0.025  # A sense with this weight is as likely noise as not.
+FAINT = 0.04  # The length of a topic at which a context has half its effect.
 
 
 class Case(NamedTuple):
@@ -57,22 +57,19 @@ def reweight(model: SenseModel, target: Target, context: Context) -> Contextuali
 
 def read_case(model: SenseModel, target: Target, context: Context) -> Case:
     centred = np.concatenate([target.vector[None], context.vectors]) - model.mean
-    centred = centred.astype(np.float64)  # In float32, large values' squares would overflow.
-    lengths = np.sqrt(np.vecdot(centred, centred))
-    lengths[lengths == 0] = 1
-    words, length = (centred / lengths[:, None]).astype(np.float32), np.float32(lengths[0])
+    length = np.float32(np.linalg.norm(centred[0].astype(np.float64)) or 1)
+    words = unit(centred)
     damped = model.damp(words)
     code = np.zeros(len(model.atoms), np.float32)
     if model.is_identity[0]:
         code[target.senses] = target.weights / length
-        senses = _highest(code, _SENSES)
+        nearness = code
     else:
         code[target.senses] = target.weights
-        near = _highest(model.rough_products(damped[0]) + 3 * code, _SENSES + _SPARE_SENSES)
-        exact = model.damped_atoms.take(near, 0) @ damped[0] + 3 * code[near]
-        senses = near[_highest(exact, _SENSES)]
-    atoms, code = model.damped_atoms.take(senses, 0), code[senses]
-    beyond_chance = np.maximum(atoms @ damped[0] - _CHANCE / len(model.mean) ** 0.5, 0)
+        nearness = np.vecdot(model.damped_atoms, damped[0]) + 3 * code  # `@` would wake threads
+    senses = np.argpartition(-nearness, min(SENSES, len(code)) - 1)[:SENSES]
+    atoms, code = model.damped_atoms[senses], code[senses]
+    beyond_chance = np.maximum(atoms @ damped[0] - CHANCE / len(model.mean) ** 0.5, 0)
     presence = np.square(code + beyond_chance / 3)
     place = context.ranks.astype(np.float32) + 1
     return Case(
@@ -82,16 +79,12 @@ def read_case(model: SenseModel, target: Target, context: Context) -> Case:
         senses=senses,
         atoms=atoms,
         code=code,
-        held=presence / (presence + _TRACE**2),
+        held=presence / (presence + TRACE**2),
         specificity=model.specificity[senses] / model.usual_specificity,
         context=damped[1:],
         rarity=place / (place + model.function_words),
         distance=context.distances.astype(np.float32),
     )
-
-
-def _highest(values: np.ndarray, count: int) -> np.ndarray:
-    return (-values).argpartition(min(count, len(values)) - 1)[:count]
 
 
 def move(model: SenseModel, case: Case, w: Weights, xp: ModuleType = np) -> tuple[Any, Any, Any]:
@@ -121,7 +114,7 @@ def move(model: SenseModel, case: Case, w: Weights, xp: ModuleType = np) -> tupl
     )
     topic = (xp.exp(say) / energy**0.5) @ case.context
     strength = length(topic)
-    heard = strength**2 / (strength**2 + _FAINT**2)
+    heard = strength**2 / (strength**2 + FAINT**2)
     topic = topic / (strength + w["say"]["doubt"])
 
     # Which of the word's senses it chooses.

@@ -7,12 +7,13 @@ A word's vector x, centred and unit-normalised, gets the code c >= 0 that minimi
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from polyseme_server.jit import kernel
-from polyseme_server.primitives import LANES, byte_products, read_only
+from polyseme_server.primitives import LANES, read_only
 from polyseme_server.progress import progress
 
 TRAINING_WORDS = 50_000
@@ -43,20 +44,6 @@ class SenseModel:
         """Centred rows with their common directions weakened."""
         return rows - (rows @ self.common.T * self.damping) @ self.common
 
-    def rough_products(self, vector: np.ndarray) -> np.ndarray:
-        """About `damped_atoms @ vector`, from a quarter of the bytes."""
-        products = np.empty((1, len(self.atoms)), np.float32)
-        byte_products(*self._byte_atoms, vector[None].astype(np.float64), products)
-        return products[0]
-
-    @cached_property
-    def _byte_atoms(self) -> tuple[np.ndarray, np.ndarray]:
-        """(K, padded d) int8, and the (K,) steps that scale them back."""
-        atoms = self.damped_atoms
-        steps = (np.abs(atoms).max(axis=1) / 127 + 1e-30).astype(np.float32)
-        codes = np.rint(atoms / steps[:, None]).astype(np.int8)
-        return read_only(np.pad(codes, [(0, 0), (0, -atoms.shape[1] % LANES)])), read_only(steps)
-
     @cached_property
     def gram(self) -> np.ndarray:
         """(K, K) cosines between atoms."""
@@ -75,6 +62,18 @@ class SenseModel:
     @cached_property
     def usual_specificity(self) -> float:
         return float(self.specificity.mean()) or 1
+
+    @cached_property
+    def for_kernels(self) -> tuple[Any, Any]:
+        """Its arrays and its numbers, as reweighting_compiled takes them."""
+        atoms = self.damped_atoms
+        steps = np.abs(atoms).max(axis=1) / 127 + 1e-30
+        codes = np.pad(np.rint(atoms / steps[:, None]), [(0, 0), (0, -atoms.shape[1] % LANES)])
+        floats = self.mean, self.common, self.damping, atoms, self.specificity
+        arrays = [np.ascontiguousarray(each, np.float32) for each in floats]
+        arrays += [codes.astype(np.int8, order="C"), steps.astype(np.float32)]
+        numbers = self.usual_specificity, self.mean_length, self.function_words[0]
+        return tuple(map(read_only, arrays)), (*map(float, numbers), bool(self.is_identity[0]))
 
     @cached_property
     def mean_length(self) -> float:
