@@ -9,6 +9,7 @@ nothing else. So whatever uses the cluster runs in the head's:
 import os
 import secrets
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -68,7 +69,9 @@ class Cluster:
         assert any("Ray runtime started" in line for line in self.nodes[node].stdout)
 
     def kill(self, node):
-        kill_family(self.nodes.pop(node))
+        kill_family(process := self.nodes.pop(node))
+        with suppress(ProcessLookupError):  # what is left of a node that ended by itself
+            os.killpg(process.pid, signal.SIGKILL)
 
     def set_link(self, node, state):
         """While it is "down", the node's connections stay open and nothing crosses them."""
@@ -130,6 +133,7 @@ def _namespaces():
 
 
 def _host(prefix, node):
+    """Not 127.0.0.1, for which Ray would put the machine's own address."""
     return f"10.77.0.{node + 1}" if prefix else f"127.0.0.{node + 2}"
 
 

@@ -6,6 +6,7 @@ import secrets
 import signal
 import socket
 from importlib.util import find_spec
+from ipaddress import ip_address
 
 from polyseme_server.errors import UserError, quoted
 from polyseme_server.segments.hosting import Hosting
@@ -60,6 +61,7 @@ def _own_address(head: str) -> str:
         raise UserError(f"--ray takes the HOST:PORT of a cluster's head, not {quoted(head)}")
     try:
         with socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS) as link:
-            return link.getsockname()[0]
+            head_ip = link.getpeername()[0]
+            return head_ip if ip_address(head_ip).is_loopback else link.getsockname()[0]
     except (OSError, OverflowError, UnicodeError) as error:
         raise UserError(f"no Ray cluster answers at {head}: {error}") from None

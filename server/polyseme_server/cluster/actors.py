@@ -15,7 +15,7 @@ import ray
 from ray.exceptions import GetTimeoutError, RayError, RayTaskError
 
 from polyseme_server.cluster.keeper import KEEPER
-from polyseme_server.cluster.replica import NEEDS_HIDDEN, OPENING, READY
+from polyseme_server.cluster.replica import NEEDS_HIDDEN, OPENING, READY, message
 from polyseme_server.errors import SpaceFailed, StoreError, quoted
 from polyseme_server.segments.shards import Question, ShardState
 from polyseme_server.store.folder import Folder
@@ -77,11 +77,15 @@ class RemoteShards:
 
     def ask(self, questions: Mapping[int, Question]) -> list[Any]:
         deadline = time.monotonic() + self._call_seconds
-        sent, last, message = [], None, b""
+        sent, last, question = [], None, b""
         for number, (method, argument, hidden) in questions.items():
             if argument is not last:  # All shards get the same plans.
-                last, message = argument, pickle.dumps((method, argument))
-            sent.append((number, message, hidden, self._send(number, message, hidden)))
+                last, question = argument, pickle.dumps((method, argument))
+            sent.append((number, question, hidden, self._send(number, question, hidden)))
+        with suppress(RayError):  # Most often all answer, and one wait costs less than several.
+            replies = ray.get([pending for *_, (_, pending) in sent], timeout=_WATCH_SECONDS)
+            if all(isinstance(reply, bytes) for reply in replies):
+                return list(map(pickle.loads, replies))
         return [pickle.loads(self._await(*each, deadline)) for each in sent]
 
     def states(self) -> list[ShardState]:
@@ -133,16 +137,16 @@ class RemoteShards:
         ready = [link for link in self._links[number] if link.state == READY]
         return [link for link in ready if not link.is_late] or ready
 
-    def _send(self, number: int, message: bytes, hidden: np.ndarray) -> tuple[_Link, Any]:
+    def _send(self, number: int, question: bytes, hidden: np.ndarray) -> tuple[_Link, Any]:
         if not (links := self._usable(number)):
             raise self._unavailable(number, "no replica is ready")
         link = links[next(self._turns[number]) % len(links)]
-        return link, link.actor.answer.remote(message, len(hidden), None)
+        return link, link.actor.answer.remote(message(question, len(hidden)))
 
     def _await(
         self,
         number: int,
-        message: bytes,
+        question: bytes,
         hidden: np.ndarray,
         sent: tuple[_Link, Any],
         deadline: float,
@@ -164,10 +168,10 @@ class RemoteShards:
                 if isinstance(reply, bytes):
                     return reply
                 if reply == NEEDS_HIDDEN:  # After a write or a restart; otherwise they stay here.
-                    pending = link.actor.answer.remote(message, len(hidden), hidden)
+                    pending = link.actor.answer.remote(message(question, hidden))
                     continue
                 link.note(reply)
-            link, pending = self._send(number, message, hidden)
+            link, pending = self._send(number, question, hidden)
 
     def _unavailable(self, number: int, reason: str) -> SpaceFailed:
         name = quoted(self._folder.path.name)

@@ -34,6 +34,7 @@ _ReplicaActor = ray.remote(
     max_restarts=-1,
     max_concurrency=_CALLS_AT_ONCE,
     concurrency_groups={"state": 1},
+    enable_task_events=False,  # Ray would report every call to its head.
 )(Replica)
 
 

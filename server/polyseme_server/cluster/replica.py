@@ -19,6 +19,11 @@ READY, OPENING = "ready", "it is opening"  # Any other state says what is wrong 
 NEEDS_HIDDEN = "send the hidden ranks"
 
 
+def message(question: bytes, hidden: int | np.ndarray) -> bytes:
+    """With the hidden ranks, or their count. Ray passes one run of bytes quicker than objects."""
+    return pickle.dumps((question, hidden))
+
+
 class Replica:
     """It starts from the shared folder and is told the rest, so a restart loses nothing."""
 
@@ -33,14 +38,17 @@ class Replica:
     def state(self) -> str:
         return self._state
 
-    def answer(self, question: bytes, hidden_count: int, hidden: np.ndarray | None) -> bytes | str:
-        """Pickled, which for small things is quicker than Ray's own way. A text says why not."""
+    def answer(self, sent: bytes) -> bytes | str:
+        """Pickled, or a text that says why there is no answer."""
         if self._state == READY:
             with self._inspecting:  # We would read the files that are in doubt.
                 pass
         if not self._shard or self._state != READY:
             return self._state
-        segment = self._shard.recall(hidden_count) if hidden is None else self._shard.hiding(hidden)
+        question, hidden = pickle.loads(sent)
+        segment = (
+            self._shard.recall(hidden) if isinstance(hidden, int) else self._shard.hiding(hidden)
+        )
         if segment is None:
             return NEEDS_HIDDEN
         keep_libraries_serial()
