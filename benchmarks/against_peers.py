@@ -61,7 +61,7 @@ def compare(
     report: Report,
     plot: Path,
 ) -> None:
-    """Each peer is timed at a recall of 0.98, and at Polyseme's own."""
+    """Each peer is timed at a recall of 0.98, and FAISS at Polyseme's own as well."""
     truth = true_neighbors(rows, queries, [-1] * len(queries))
     own_recall = recall(client.neighbors_batch(queries), truth)
     local.neighbors_batch(queries[:50])
@@ -77,7 +77,9 @@ def compare(
         }
         setups = {}
         for name, peer in peers.items():
-            efforts = least_efforts(peer, queries, truth, [RECALL, own_recall])
+            recalls = [RECALL, own_recall] if name == "faiss" else [RECALL]
+            efforts = least_efforts(peer, queries, truth, recalls)
+            print(name, "needs an effort of", efforts, flush=True)
             for effort in efforts:
                 single[label := f"{name}, effort {effort}"] = peer.search, queries
                 setups[label] = partial(peer.tune, effort)

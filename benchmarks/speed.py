@@ -21,11 +21,13 @@ from gensim.models import KeyedVectors
 
 import polyseme
 from benchmarks import against_peers, harness
-from benchmarks.calls import QUERIES, Calls
+from benchmarks.calls import Calls
 from benchmarks.harness import Report
 from benchmarks.peers import PEERS
 from polyseme_server.readers import ReadOptions, ReadReport, read_vectors
 from polyseme_server.space.stored import StoredSpace
+
+PEER_QUERIES = 500
 
 
 class Parts:
@@ -63,7 +65,7 @@ class Parts:
     def peers(self, report: Report) -> None:
         """Those that have been loaded."""
         rows, space = self.gensim.vectors, self.work / "plain"
-        own = rows[harness.query_rows(len(rows), QUERIES, seed=1)]
+        own = rows[harness.query_rows(len(rows), PEER_QUERIES, seed=1)]
         with ExitStack() as stack:
             enter = stack.enter_context
             loaded = [name for name in PEERS if (self.work / name).exists()]
@@ -72,7 +74,7 @@ class Parts:
                 enter(polyseme.open(space)),
                 {name: PEERS[name](self.work / name, stack) for name in loaded},
                 rows,
-                np.load(self.queries) if self.queries else own,
+                np.load(self.queries)[:PEER_QUERIES] if self.queries else own,
                 report,
                 self.work / "recall-latency.svg",
             )
