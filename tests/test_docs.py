@@ -11,7 +11,7 @@ import pytest
 from support import serving
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*ROOT.glob("*.md"), *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.fixture
@@ -33,7 +33,7 @@ def test_the_notebook_runs(monkeypatch, tmp_path):
     assert "latte" in shown[-1]["text/html"]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/client.md", "docs/gensim.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/client.md", "docs/gensim.md", "docs/writes.md"])
 @pytest.mark.usefixtures("elsewhere")
 def test_python_examples_run(page, starter_path, tmp_path):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
@@ -50,7 +50,7 @@ def test_links_lead_to_files(page):
 
 def test_the_readme_shows_true_answers(starter):
     readme = (ROOT / "README.md").read_text("utf-8")
-    shown = re.findall(r"(client\..*)\n# (\[.*), \.\.\.\]", readme)
+    shown = re.findall(r"(space\..*)\n# (\[.*), \.\.\.\]", readme)
     assert shown
     for call, start in shown:
-        assert str(eval(call, {"client": starter})).startswith(start)
+        assert str(eval(call, {"space": starter})).startswith(start)
