@@ -33,7 +33,9 @@ def test_the_notebook_runs(monkeypatch, tmp_path):
     assert "latte" in shown[-1]["text/html"]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/client.md", "docs/gensim.md", "docs/writes.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/client.md", "docs/gensim.md", "docs/writes.md"]
+)
 @pytest.mark.usefixtures("elsewhere")
 def test_python_examples_run(page, starter_path, tmp_path):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
