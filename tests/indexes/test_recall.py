@@ -134,6 +134,17 @@ def test_scattered_neighbors_need_caution_and_format_1_finds_it(tmp_path):
     assert min(recall_with(info), recall_with({}), info["recall"]) >= 0.98
 
 
+def test_a_sum_finds_its_parts_in_far_lists(tmp_path):
+    """Half of the rows belong only loosely to a topic, as rare words do."""
+    random, width = np.random.default_rng(9), 300
+    rows = random.standard_normal((100, width))[random.integers(100, size=SIZE)]
+    rows[SIZE // 2 :] *= 0.25
+    rows = (rows + 0.8 * random.standard_normal(rows.shape)) * np.arange(1, width + 1) ** -0.3
+    index, points = build(tmp_path / "space", rows), unit(rows)
+    sums = unit(points[random.integers(SIZE, size=(400, 4))].sum(axis=1))
+    assert searched_recall(index, points, sums, [Selection(10, SIZE)] * 400) >= 0.98
+
+
 def test_equal_rows_come_in_order(tmp_path):
     rows = np.tile(np.random.default_rng(8).standard_normal((20, 200)), (400, 1))
     hits = build(tmp_path / "space", rows).search(unit(rows[7]), Selection(10, len(rows)))

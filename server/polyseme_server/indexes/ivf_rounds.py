@@ -23,6 +23,10 @@ _GROWTH = 8  # A round reads at most this many times the lists so far: early sco
 # both, near-duplicates lost 0.7% of their neighbors.
 _SCORE_WITHIN, _REPEAT_WITHIN = 3.2, 2.2
 _SETTLED = 8  # candidates scored before their errors are trusted
+# A query that is far from every row may be a mixture, whose parts lie in lists far from it. It gets
+# up to this much more caution, as its best rough score falls below `_CLOSE`. Without that, sums of
+# four of the reference vectors lost 3.5% of their neighbors, mostly the four themselves.
+_MIXTURE_CAUTION, _CLOSE = 0.35, 0.85
 
 # How a query's search ended.
 ANSWERED, NEEDS_CANDIDATES, NEEDS_SCAN = 0, 1, 2
@@ -33,6 +37,7 @@ PROGRESS = np.dtype(
         ("mean", "f8"),  # of its cosines to the centroids
         ("deviation", "f8"),
         ("near", "f8"),  # its cosine to the last of the first lists
+        ("best", "f8"),  # the highest rough score, whether its row passed or not
         ("lists", "i8"),  # read so far
         ("entries", "i8"),  # in those lists
         ("looked_at", "i8"),  # candidates, whether they passed or not
@@ -217,7 +222,9 @@ def next_round(
         # If near rows pass less often than others, the few that the lists miss weigh more.
         # A third of a deviation further out, about e times fewer are missed.
         scarcity = max(1.0, share * (known.looked_at + 1) / (known.passed + 1))
-        worst, care = scores[number, 0], caution + np.log(scarcity) / 3
+        known.best = max(known.best, rough[at, 0])
+        mixture = min(max(_CLOSE - known.best, 0.0), _MIXTURE_CAUTION)
+        worst, care = scores[number, 0], caution + mixture + np.log(scarcity) / 3
         edge = _edge(known, worst, mean_reach, len(query), care) if worst > -np.inf else -2.0
         wanted = count_above(own, edge)
         if wanted > _GROWTH * known.lists:

@@ -70,6 +70,7 @@ class Sample:
             "the ten nearest excluded": _requests(queries[0], near, 10, size, ten_nearest),
             "the first quarter": _requests(queries[0], quarter, 10, size // 4, words),
             "sums of four words": _requests(queries[1], of_sums, 10, size, sums),
+            "sums of four vectors": _requests(queries[1], of_sums, 10, size, nothing),
             "analogies": _requests(queries[2], of_analogies, 10, size, analogies),
             "blends of two vectors": _requests(queries[3], of_blends, 10, size, nothing),
             "random vectors": _requests(queries[4], of_random, 10, size, nothing),
