@@ -31,6 +31,7 @@ class Follower:
         self.path = path
         self._prepare, self._hosting = prepare, hosting
         self._opening, self._checking = threading.Lock(), threading.Lock()
+        self._awaiting = threading.Lock()  # held by the one call that waits for a new version
         self._failure = ""  # why the folder, as it is now, did not open
         self._damage = ""  # what has become of the open version since
         self._stamp = manifest_stamp(path)
@@ -50,9 +51,15 @@ class Follower:
         return self._stored.build.shard_states()
 
     def stored(self, *, wait: bool = False) -> StoredSpace:
-        """One call opens a new version. Others use the old one meanwhile, unless they `wait`."""
+        """One call waits for a new version. Others use the old one, unless they `wait` too."""
         if manifest_stamp(self.path) != self._stamp:
-            self._reopen(wait=wait)
+            if wait or self._hosting.address:
+                self._reopen(wait=wait)
+            elif self._awaiting.acquire(blocking=False):
+                try:
+                    self._reopen(wait=True)  # An inspection may have begun to open it.
+                finally:
+                    self._awaiting.release()
         if monotonic() >= self._next_inspection:
             self.inspect()
         if self._damage:
