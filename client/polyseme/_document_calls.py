@@ -7,12 +7,13 @@ from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
-from polyseme import _arguments
+from polyseme import _arguments, _replies
 from polyseme._arguments import Keys
 from polyseme._call import Call
 from polyseme._filters import plain
 from polyseme.errors import invalid
-from polyseme.search_results import CollectionInfo, Upserted
+from polyseme.results import Upserted
+from polyseme.search_results import CollectionInfo
 from polyseme.v1 import search_pb2 as pb
 
 _WRITE_PATIENCE = 10  # An encoder takes a while to fetch, and to read many documents.
@@ -67,7 +68,7 @@ def upsert_documents(
     request = pb.UpsertDocumentsRequest(
         collection=collection, documents_json=[_json(*each) for each in enumerate(listed)]
     )
-    return Call("UpsertDocuments", [request], _upserted, timeout, _WRITE_PATIENCE)
+    return Call("UpsertDocuments", [request], _replies.upserted, timeout, _WRITE_PATIENCE)
 
 
 def delete_documents(
@@ -118,10 +119,6 @@ def _info(responses: Sequence[Any]) -> CollectionInfo:
         info.encoder_revision or None,
         {field.name: field.type for field in info.fields},
     )
-
-
-def _upserted(responses: Sequence[pb.UpsertDocumentsResponse]) -> Upserted:
-    return Upserted(responses[0].added, responses[0].replaced)
 
 
 def _documents(responses: Sequence[pb.GetDocumentsResponse]) -> list[dict[str, Any] | None]:

@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from polyseme import _arguments, results
+from polyseme import _arguments, _replies, results
 from polyseme._arguments import Keys
 from polyseme._call import Call
 from polyseme._filters import plain
@@ -34,7 +34,7 @@ def upsert(
         request.entries.add(
             key=key, packed_vector=_packed(key, row), fields_json=_json(key, values)
         )
-    return Call("Upsert", [request], _upserted, timeout)
+    return Call("Upsert", [request], _replies.upserted, timeout)
 
 
 def delete(keys: Keys, *, timeout: float | None = None) -> Call[int]:
@@ -77,10 +77,6 @@ def _json(key: str, fields: Mapping[str, Any] | None) -> str:
         return "" if fields is None else json.dumps(fields, allow_nan=False, default=convert)
     except (TypeError, ValueError, RecursionError) as error:
         raise invalid("fields", f"those of {key!r} cannot be stored: {error}") from None
-
-
-def _upserted(responses: Sequence[pb.UpsertResponse]) -> results.Upserted:
-    return results.Upserted(responses[0].added, responses[0].replaced)
 
 
 def _fields(responses: Sequence[pb.FieldsResponse]) -> list[dict[str, Any]]:

@@ -9,6 +9,7 @@ from typing import Any
 from polyseme import results
 from polyseme.results import ScoredWord
 from polyseme.v1 import polyseme_pb2 as pb
+from polyseme.v1.search_pb2 import UpsertDocumentsResponse
 
 
 def description(responses: Sequence[pb.DescribeResponse]) -> results.Description:
@@ -143,6 +144,10 @@ def relation_scores(
     resolved = dict(zip(words, words))
     resolved.update(_dict(reply.resolved))
     return results.RelationScores(reply.scores[:], resolved, reply.space_version)
+
+
+def upserted(responses: Sequence[pb.UpsertResponse | UpsertDocumentsResponse]) -> results.Upserted:
+    return results.Upserted(responses[0].added, responses[0].replaced)
 
 
 def subset(info: pb.SubsetInfo) -> results.Subset:

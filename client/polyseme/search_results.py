@@ -87,8 +87,3 @@ class CollectionInfo(NamedTuple):
     encoder: str | None
     encoder_revision: str | None
     fields: dict[str, str]  # what each mostly holds: text, number, boolean, object or null
-
-
-class Upserted(NamedTuple):
-    added: int
-    replaced: int
