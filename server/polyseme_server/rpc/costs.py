@@ -4,7 +4,7 @@ They cover the work in which limits multiply. The rates were measured on one cor
 vectors of 300 dimensions, and rounded. What they miss, the server's deadline stops.
 """
 
-from polyseme_server.filters import And, Filter, Not, Or
+from polyseme_server.filters import Filter, conditions
 from polyseme_server.space.queries import ContextInput, Query, Relation, SubsetInput, TopDimensions
 from polyseme_server.space.space import Space
 
@@ -53,11 +53,7 @@ def reading_seconds(space: Space, context: ContextInput, words: int) -> float:
 def filter_seconds(space: Space, tree: Filter | None) -> float:
     if tree is None:
         return 0
-    if isinstance(tree, And | Or):
-        return sum(filter_seconds(space, part) for part in tree.parts)
-    if isinstance(tree, Not):
-        return filter_seconds(space, tree.part)
-    return space.size * _CONDITION_OF_AN_ENTRY
+    return sum(1 for _ in conditions(tree)) * space.size * _CONDITION_OF_AN_ENTRY
 
 
 def subset_bytes(space: Space, subset: SubsetInput | None) -> int:
