@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from polyseme_server.errors import quoted
+from polyseme_server.readers.text_files import SURROGATE
 
 # No leading zero or plus, as zip codes and phone numbers have. Past 19 digits it is a code too.
 _WHOLE = r"(0|[1-9][0-9]{0,18})"
@@ -93,7 +94,7 @@ def plain(value: Any) -> Any:
         case None | bool() | int():
             return value
         case str():  # JSON can spell half an emoji, and UTF-8 cannot.
-            return value if value.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", value)
+            return value if value.isascii() else SURROGATE.sub("\ufffd", value)
         case Decimal() if value.is_finite() and value == int(value):
             return int(value)
         case float() | Decimal():

@@ -18,13 +18,12 @@ from polyseme_server.readers.messages import listing, naming
 from polyseme_server.readers.parquet import open_parts
 from polyseme_server.readers.streams import Source, open_source
 from polyseme_server.readers.tables import DELIMITERS, Row, find_delimiter, read_table
-from polyseme_server.readers.text_files import decode_lines, open_lines
+from polyseme_server.readers.text_files import SURROGATE, decode_lines, open_lines
 
 MAX_DOCUMENT_LENGTH = 32 << 20  # characters
 MAX_ID_BYTES = 2000
 TEXT_SUFFIXES = ("", ".txt", ".text", ".md", ".markdown", ".rst")
 
-_SURROGATE = re.compile("[\ud800-\udfff]")  # in the name of a file that is not UTF-8
 _JSON_ARRAY = re.compile(rb"[\xef\xbb\xbf\xfe\xff]*[\s\0]*\[[\s\0]*[{\]]")  # in UTF-16 too
 
 
@@ -236,7 +235,7 @@ def _plain(name: str) -> str:
 def _checked_id(id_: str) -> str:
     if not id_.strip():
         raise SourceError("the id is empty")
-    if _SURROGATE.search(id_):
+    if SURROGATE.search(id_):  # in the name of a file that is not UTF-8
         raise SourceError(f"the id {quoted(id_)} is not valid Unicode")
     if len(id_.encode()) > MAX_ID_BYTES:
         raise SourceError(f"the id {quoted(id_)} is over the limit of {MAX_ID_BYTES:,} bytes")

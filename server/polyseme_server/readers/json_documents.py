@@ -8,13 +8,12 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 from polyseme_server.errors import SourceError
-from polyseme_server.readers.text_files import decoded, wrong_encoding
+from polyseme_server.readers.text_files import SURROGATE, decoded, wrong_encoding
 
 Placed = tuple[int, dict[str, Any]]  # with its line, or its place in an array
 
 _DEEPEST = 100
 _READ_AHEAD = 1 << 20  # characters
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _OPENING = re.compile(r"[\s\ufeff]*\[\s*(\])?")
 _AFTER_ITEM = re.compile(r"\s*(?:(,?\s*\])|,\s*(?=\S))")
@@ -53,7 +52,7 @@ def json_array(stream: IO[bytes], encoding: str, longest: int) -> Iterator[Place
             text = file.read(count)
         except UnicodeError as error:
             raise wrong_encoding(lines, encoding) from error
-        if undecoded := _SURROGATE.search(text):
+        if undecoded := SURROGATE.search(text):
             raise wrong_encoding(lines + text.count("\n", 0, undecoded.start()), encoding)
         lines += text.count("\n")
         return text
@@ -92,7 +91,7 @@ def _checked(value: Any, text: str) -> dict[str, Any]:
     if text.count("{") + text.count("[") > _DEEPEST and _is_deep(value):
         raise SourceError(f"nested more than {_DEEPEST} deep")
     if _SURROGATE_ESCAPE.search(text):  # JSON can spell half an emoji, and UTF-8 cannot.
-        value = json.loads(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
+        value = json.loads(SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
     return value
 
 

@@ -13,7 +13,7 @@ from polyseme_server.readers import limits
 from polyseme_server.readers.messages import naming
 
 # Bytes that do not decode become lone surrogates, so that their line can be named.
-_UNDECODED = re.compile("[\ud800-\udfff]")
+SURROGATE = re.compile("[\ud800-\udfff]")
 _BYTE_ORDER_MARK = "\ufeff"
 
 
@@ -36,7 +36,7 @@ def decode_lines(
         while line := text.readline(longest + 1):
             if len(line) > longest:
                 raise limits.line_too_long(number, longest)
-            if not line.isascii() and _UNDECODED.search(line):
+            if not line.isascii() and SURROGATE.search(line):
                 raise wrong_encoding(number, encoding)
             if number == 1 and is_misread_utf16(line):
                 raise wrong_encoding(number, encoding)
