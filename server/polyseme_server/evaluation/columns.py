@@ -15,6 +15,13 @@ class Header(NamedTuple):
     columns: list[int]
     width: int  # no row may have more cells
 
+    def check_width(self, line: int, cells: list[str]) -> None:
+        if len(cells) > self.width:
+            raise SourceError(
+                f"line {line}: {len(cells)} cells, but the table has {self.width} columns; "
+                "put quotes around a cell that holds the separator"
+            )
+
 
 def heading(cell: str) -> str:
     """`Word 1`, `word_1` and `WORD1` are one heading."""
@@ -44,11 +51,7 @@ def cells_under(header: Header, rows: list[Row], names: Sequence[str]) -> Iterat
     for line, cells in rows[header.start :]:
         if cells == repeated_header:
             continue
-        if len(cells) > header.width:
-            raise SourceError(
-                f"line {line}: {len(cells)} cells, but the table has {header.width} columns; "
-                "put quotes around a cell that holds the separator"
-            )
+        header.check_width(line, cells)
         chosen = [cells[column].strip() if column < len(cells) else "" for column in header.columns]
         if "" in chosen:
             raise SourceError(f"line {line}: a {names[chosen.index('')]} is missing")

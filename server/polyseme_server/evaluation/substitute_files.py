@@ -38,11 +38,7 @@ def _table_records(lines: list[str]) -> Iterator[tuple[str, dict[str, str]]]:
     if not (header := find_header(rows, _HEADINGS)):
         raise SourceError("expected the headings word, sentence and substitutes")
     for line, cells in rows[header.start :]:
-        if len(cells) > header.width:
-            raise SourceError(
-                f"line {line}: {len(cells)} cells, but the table has {header.width} columns; "
-                "put quotes around a cell that holds the separator"
-            )
+        header.check_width(line, cells)
         yield f"line {line}", dict(zip(rows[header.start - 1].cells, cells))
 
 
