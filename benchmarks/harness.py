@@ -72,7 +72,6 @@ def build(source: Path, space: Path, *options: str) -> tuple[float, float]:
 @dataclass
 class Served:
     address: str
-    page: str
     pid: int
     ready_seconds: float
 
@@ -89,7 +88,7 @@ def serve(space: Path, *options: str, checkout: Path | None = None) -> Iterator[
             address = process.stdout.readline().split(" over gRPC at ")[1].split()[0]
             health_check(address)(None)
             ready = time.perf_counter() - started
-            yield Served(address, process.stdout.readline().split()[-1], process.pid, ready)
+            yield Served(address, process.pid, ready)
         finally:
             process.terminate()
 
