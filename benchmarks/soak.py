@@ -47,7 +47,7 @@ class Soak:
         self.items = folder / "items"  # the space that is written to
         self.writers: list[Writer] = []
         self.reloads = self.kills = self.compactions = self.killed_compactions = 0
-        self.memory: dict[int, list[float]] = {}  # by worker, once a second
+        self.memory: list[float] = []  # of the first worker, once a second
 
     def prepare(self) -> None:
         for number, truth in enumerate(self.builds.truths):
@@ -117,7 +117,7 @@ class Soak:
                 self.kills += 1
             for pid in workers[:1]:
                 with suppress(OSError):
-                    self.memory.setdefault(pid, []).append(private_megabytes(pid))
+                    self.memory.append(private_megabytes(pid))
             time.sleep(1)
 
     def entries(self, message: str) -> list[dict]:
@@ -179,8 +179,8 @@ def main() -> int:
         ended = len(soak.entries("replacing a worker, which ended"))
         crashes = max(0, ended - soak.kills) + len(soak.entries("a call failed")) + bool(status)
 
-    # The first quarter warms up. The worker that lived throughout has the most samples.
-    quarters = np.array_split(max(soak.memory.values(), key=len), 4)
+    # The first quarter warms up.
+    quarters = np.array_split(soak.memory, 4)
     early, late = np.median(quarters[1]), np.median(quarters[3])
     report, recall = Report(), soak.builds.recall()
     report.add("requests, good and bad", f"{outcomes.total():,} in {seconds} s")
