@@ -115,17 +115,16 @@ def main() -> None:
         for name in ("real", "generated"):
             footprint(report, name, work / name, 1.8)
             space = open_space(work / name)
-            rows = harness.query_rows(space.segments[0].matrix.size, QUERIES, seed=1)
+            stored = space.segments[0].matrix.vectors
+            rows = harness.query_rows(len(stored), QUERIES, seed=1)
             words[name] = space.keys(rows)
-            truth[name] = true_neighbors(
-                space.segments[0].matrix.vectors, space.segments[0].matrix.vectors[rows], rows
-            )
+            truth[name] = true_neighbors(stored, stored[rows], rows)
             served = stack.enter_context(harness.serve(work / name))
             ready = served.ready_seconds
             report.add(f"{name}: server ready", f"{ready:.1f} s", "≤ 3 s", ready <= 3)
             ask = Client(served.address).neighbors
             jobs[name, "neighbors"] = ask, words[name]
-            vectors = list(space.segments[0].matrix.vectors[rows])
+            vectors = list(stored[rows])
             jobs[name, "neighbors of a vector"] = (
                 lambda vector, ask=ask: ask(vector=vector),
                 vectors,
