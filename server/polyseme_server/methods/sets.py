@@ -2,10 +2,14 @@
 
 import numpy as np
 
+from polyseme_server.methods.sparse_coding import precise_unit
+
 
 def cosine_of_means(first: np.ndarray, second: np.ndarray) -> float:
     """For (words, width) vectors. 0 where a mean is zero."""
-    means = _units(np.array([first.mean(axis=0, dtype=float), second.mean(axis=0, dtype=float)]))
+    means = precise_unit(
+        np.array([first.mean(axis=0, dtype=float), second.mean(axis=0, dtype=float)])
+    )
     return float(means[0] @ means[1])
 
 
@@ -18,7 +22,7 @@ def word_movers_distance(
     """
     from scipy import optimize, sparse, spatial  # They would slow every start by a third.
 
-    costs = spatial.distance.cdist(_units(first), _units(second))  # (n, m)
+    costs = spatial.distance.cdist(precise_unit(first), precise_unit(second))  # (n, m)
     n, m = costs.shape
     leaving = sparse.kron(sparse.eye(n), np.ones((1, m)))  # sums each row of the (n, m) flows
     arriving = sparse.kron(np.ones((1, n)), sparse.eye(m))  # and each column
@@ -28,8 +32,3 @@ def word_movers_distance(
         costs.ravel(), A_eq=constraints, b_eq=shares, method="highs-ds", options={"presolve": False}
     )
     return float(best.fun)
-
-
-def _units(vectors: np.ndarray) -> np.ndarray:
-    vectors = vectors.astype(np.float64)
-    return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-300)

@@ -81,9 +81,14 @@ class SenseModel:
 
 
 def unit(rows: np.ndarray) -> np.ndarray:
-    """Rows scaled to length 1. Zero rows stay zero."""
+    """Rows scaled to length 1, as float32. Zero rows stay zero."""
+    return precise_unit(rows).astype(np.float32)
+
+
+def precise_unit(rows: np.ndarray) -> np.ndarray:
+    """As `unit`, but float64."""
     lengths = np.sqrt(np.einsum("...i,...i", rows, rows, dtype=np.float64))[..., None]
-    return (rows / np.where(lengths > 0, lengths, 1)).astype(np.float32)
+    return rows / np.where(lengths > 0, lengths, 1)
 
 
 def training_rows(count: int) -> slice:

@@ -4,6 +4,7 @@ import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from polyseme_server.methods.sparse_coding import precise_unit
 from polyseme_server.segments.merged import MergedSegments
 from polyseme_server.space.text import word_parts
 from polyseme_server.store.key_table import MISSING
@@ -23,19 +24,19 @@ _STEM, _STEM_WORDS, _RELATIVES = 4, 20_000, 5
 
 def guess_from_spelling(space: MergedSegments, word: str) -> np.ndarray | None:
     """A float32 unit vector, or None if nothing is alike enough."""
-    if len(word := fold(untagged(word))) > _LONGEST_WORD:
+    if len(word := _spelling(word)) > _LONGEST_WORD:
         return None
     ranks = _similar_words(space, word)
     likeness = [OSA.normalized_similarity(word, _spelling(key)) for key in space.keys(ranks)]
-    points = list(_units(space.vectors(ranks)))
+    points = list(precise_unit(space.vectors(ranks)))
     if parts := _parts(space, word):
         ranks.append(max(parts))
         likeness.append(max(1 - _COMPOUND_EDITS / len(word), _LEAST_LIKENESS))
-        points.append(_units(_units(space.vectors(parts)).sum(axis=0)))
+        points.append(precise_unit(precise_unit(space.vectors(parts)).sum(axis=0)))
     if max(likeness, default=0) < _LEAST_LIKENESS:
         return None
     weights = np.exp(_SHARPNESS * np.array(likeness)) / np.add(ranks, 100) ** _FREQUENCY_POWER
-    guess = _units(weights @ np.array(points))
+    guess = precise_unit(weights @ np.array(points))
     return guess.astype(np.float32) if guess.any() else None
 
 
@@ -67,8 +68,3 @@ def _parts(space: MergedSegments, word: str) -> list[int]:
 
 def _spelling(key: str) -> str:
     return fold(untagged(key))
-
-
-def _units(vectors: np.ndarray) -> np.ndarray:
-    vectors = vectors.astype(np.float64)
-    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-300)
