@@ -6,9 +6,8 @@ from pathlib import Path
 
 from polyseme_server.errors import AlreadyExists, StoreError
 from polyseme_server.search.upkeep import copy_collections
-from polyseme_server.store.database import sync
 from polyseme_server.store.folder import MANIFEST, Folder
-from polyseme_server.store.publish import wait_for_lock
+from polyseme_server.store.publish import move_into_place, wait_for_lock
 from polyseme_server.store.space_info import log_name
 from polyseme_server.store.subsets import subsets_directory
 from polyseme_server.store.write_log import WriteLog
@@ -25,10 +24,7 @@ def back_up(path: Path, target: Path) -> None:
     shutil.rmtree(partial, ignore_errors=True)
     try:
         _copy(path, partial)
-        for each in partial.rglob("*"):
-            sync(each)
-        partial.rename(target)
-        sync(target.parent)
+        move_into_place(partial, target)
     except OSError as error:
         raise StoreError(f"{target} cannot be written: {error.strerror or error}") from error
     finally:

@@ -10,9 +10,8 @@ from platformdirs import user_cache_path, user_data_path
 from polyseme_server.build.pipeline import BuildSettings, build_space
 from polyseme_server.errors import StoreError
 from polyseme_server.readers import Batch, ReadReport
-from polyseme_server.store.database import sync
 from polyseme_server.store.folder import DATA_PREFIX, MANIFEST, Folder
-from polyseme_server.store.publish import locked
+from polyseme_server.store.publish import locked, move_into_place
 
 DATA = Path(__file__).parent
 
@@ -54,10 +53,7 @@ def _move_from_cache(path: Path) -> None:
     copy = path.with_name(".starter.moving")  # The two may be on different disks.
     shutil.rmtree(copy, ignore_errors=True)
     shutil.copytree(cached, copy)
-    for each in copy.rglob("*"):
-        sync(each)
-    copy.rename(path)
-    sync(path.parent)
+    move_into_place(copy, path)
     shutil.rmtree(cached, ignore_errors=True)
 
 

@@ -151,6 +151,14 @@ def wait_for_lock(
         time.sleep(_LOCK_POLL_SECONDS)
 
 
+def move_into_place(copy: Path, target: Path) -> None:
+    """Rename a copied folder, once all of it is on the disk."""
+    for each in copy.rglob("*"):
+        sync(each)
+    copy.rename(target)
+    sync(target.parent)
+
+
 def _busy(folder: Path) -> Busy:
     name = folder.name.removeprefix(".").removesuffix(".partial") or "the folder"
     return Busy(f"{name} is being written by someone else; try again later")
