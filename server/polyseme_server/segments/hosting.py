@@ -67,7 +67,7 @@ class Shard:
 
 class _LocalShards:
     def __init__(self, folder: Folder, reads_once: bool) -> None:
-        self._shards = [Shard(folder.shard(n)) for n in range(len(folder.info["shards"]))]
+        self._shards = [Shard(folder.shard(n)) for n in range(folder.shard_count())]
         self._reads_once = reads_once
 
     def ask(self, questions: Mapping[int, Question]) -> list[Any]:

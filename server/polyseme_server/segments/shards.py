@@ -55,7 +55,7 @@ class ShardedSegment(KeyedRows):
         self.shards = shards
         self.subsets = StoredSubsets(folder, partial(_open_subset, Scale(folder)))
         self._width: int = folder.info["dimensions"]
-        self._hidden = [_NO_RANKS] * len(folder.info["shards"])
+        self._hidden = [_NO_RANKS] * folder.shard_count()
         self._fetched: dict[int, np.ndarray] = {}  # vectors, by rank
 
     def fetching(self, ranks: np.ndarray) -> Self:

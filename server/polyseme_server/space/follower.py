@@ -67,9 +67,9 @@ class Follower:
             raise SpaceFailed(f"space {name} is damaged: it failed its checksums")
         return self._stored
 
-    def space(self, *, wait: bool = False) -> Space:
+    def space(self) -> Space:
         try:
-            return self.stored(wait=wait).latest()
+            return self.stored().latest()
         except (Busy, StoreError):  # Its writes may have gone into a newer version.
             return self.stored(wait=True).latest()
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import DTypeLike
 
+from polyseme_server.primitives import read_only
 from polyseme_server.store.array_file import ArrayFile
 from polyseme_server.store.publish import Draft
 
@@ -25,9 +26,7 @@ class MemoryDraft(Draft):
         return self._arrays[name]
 
     def save(self, name: str, array: np.ndarray) -> None:
-        # Read-only, as mapped arrays are: numba compiles a kernel anew for writable ones.
-        self._arrays[name] = np.ascontiguousarray(array).view()
-        self._arrays[name].flags.writeable = False
+        self._arrays[name] = read_only(np.ascontiguousarray(array))
 
     def stream(self, name: str, dtype: DTypeLike, row_shape: tuple[int, ...] = ()) -> ArrayFile:
         return _ArrayBuffer(self, name, dtype, row_shape)
