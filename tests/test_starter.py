@@ -22,6 +22,15 @@ def test_ordinary_words_have_ordinary_neighbors_and_senses(starter, word):
     assert not SUGGESTIVE.intersection([*starter.neighbors(word, 20).words, *labels])
 
 
+def test_no_sense_is_made_of_spam(starter):
+    """Each of these words is harmless alone."""
+    senses = range(starter.describe().senses)
+    tops = starter.top_words_batch(senses=senses, k=5, max_rank=30_000)
+    assert len(tops) > 1900
+    spam = {"bbs", "underage", "preteen", "uncircumcised", "mistress", "manhood", "escorts"}
+    assert [top.words for top in tops if spam.intersection(top.words)] == []
+
+
 @pytest.fixture
 def small(tmp_path, monkeypatch):
     """A user's own folders, and a starter that builds quickly."""
