@@ -1,7 +1,9 @@
-"""Python's many forms of keys and vectors. Those of NumPy and pandas are told by their methods."""
+"""Python's forms of keys, vectors and values. Those of NumPy and pandas are told by methods."""
 
+import datetime
 import itertools
 from collections.abc import Iterable, Mapping
+from decimal import Decimal
 from typing import Any, SupportsIndex
 from uuid import UUID
 
@@ -25,15 +27,15 @@ def is_one(value: Any) -> bool:
 def key(value: Any, field: str) -> str:
     if type(value) is str:
         return value
-    plain = value.item() if getattr(value, "ndim", None) == 0 else value
-    if isinstance(plain, float) and plain.is_integer():  # as pandas holds ids beside fractions
-        is_exact = abs(plain) < (2**24 if getattr(value, "itemsize", 8) < 8 else _LARGEST_EXACT)
-        plain = int(plain) if is_exact else plain
-    if isinstance(plain, str):
-        return plain
-    if isinstance(plain, bool) or not isinstance(plain, int | UUID):
+    item = value.item() if getattr(value, "ndim", None) == 0 else value
+    if isinstance(item, float) and item.is_integer():  # as pandas holds ids beside fractions
+        is_exact = abs(item) < (2**24 if getattr(value, "itemsize", 8) < 8 else _LARGEST_EXACT)
+        item = int(item) if is_exact else item
+    if isinstance(item, str):
+        return item
+    if isinstance(item, bool) or not isinstance(item, int | UUID):
         raise invalid(field, f"a key is text or a whole number, not {value!r:.60}")
-    return str(plain if isinstance(plain, UUID) else int(plain))
+    return str(item if isinstance(item, UUID) else int(item))
 
 
 def keys(values: Keys, field: str) -> list[str]:
@@ -56,6 +58,24 @@ def records(values: Any) -> Iterable[Any]:
         return values
     pairs = zip(values.to_dict("records"), values.notna().to_numpy().tolist())
     return [dict(itertools.compress(row.items(), filled)) for row, filled in pairs]
+
+
+def plain(value: Any) -> Any:
+    """A field's value as JSON has it, wherever it is stored or compared."""
+    if isinstance(value, datetime.date | datetime.time):
+        return value.isoformat()
+    if isinstance(value, UUID):
+        return str(value)
+    if isinstance(value, Decimal):  # as databases give long ids, which a float would round
+        return int(value) if value.as_tuple().exponent == 0 else float(value)
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def for_json(value: Any) -> Any:
+    """The `default` of `json.dumps`."""
+    if (converted := dict(value) if isinstance(value, Mapping) else plain(value)) is value:
+        raise TypeError(f"it holds a {type(value).__name__}")
+    return converted
 
 
 def numbers(vector: Any, field: str) -> list[float]:

@@ -1,16 +1,12 @@
 """The clients' methods about collections and their documents. Each takes `timeout`, in seconds."""
 
-import datetime
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from decimal import Decimal
 from typing import Any
-from uuid import UUID
 
 from polyseme import _arguments, _replies
 from polyseme._arguments import Keys
 from polyseme._call import Call
-from polyseme._filters import plain
 from polyseme.errors import invalid
 from polyseme.results import Upserted
 from polyseme.search_results import CollectionInfo
@@ -92,20 +88,10 @@ def _json(number: int, document: Mapping[str, Any]) -> str:
     if not isinstance(document, Mapping):
         raise invalid(field, f'expected a dict such as {{"id": "1", ...}}, not {document!r:.60}')
     try:
-        text = json.dumps(dict(document), ensure_ascii=False, default=_plain)
+        text = json.dumps(dict(document), ensure_ascii=False, default=_arguments.for_json)
     except (TypeError, ValueError, RecursionError) as error:
         raise invalid(field, f"cannot be written as JSON: {error}") from None
     return text.encode(errors="backslashreplace").decode()  # half an emoji, as JSON spells it
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, UUID):
-        return str(value)
-    if isinstance(value, Decimal):
-        return float(value)
-    if isinstance(value, datetime.date | datetime.time) or hasattr(value, "tolist"):
-        return plain(value)
-    raise TypeError(f"it holds a {type(value).__name__}")
 
 
 def _info(responses: Sequence[Any]) -> CollectionInfo:

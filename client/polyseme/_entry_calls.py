@@ -6,9 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from polyseme import _arguments, _replies, results
-from polyseme._arguments import Keys
+from polyseme._arguments import Keys, for_json, plain
 from polyseme._call import Call
-from polyseme._filters import plain
 from polyseme.errors import invalid
 from polyseme.v1 import polyseme_pb2 as pb
 
@@ -68,13 +67,8 @@ def _packed(key: str, vector: Any) -> bytes:
 
 
 def _json(key: str, fields: Mapping[str, Any] | None) -> str:
-    def convert(value: Any) -> Any:
-        if (converted := dict(value) if isinstance(value, Mapping) else plain(value)) is value:
-            raise TypeError(f"JSON has no {type(value).__name__}")
-        return converted
-
     try:
-        return "" if fields is None else json.dumps(fields, allow_nan=False, default=convert)
+        return "" if fields is None else json.dumps(fields, allow_nan=False, default=for_json)
     except (TypeError, ValueError, RecursionError) as error:
         raise invalid("fields", f"those of {key!r} cannot be stored: {error}") from None
 

@@ -1,9 +1,9 @@
 """A filter as a dict → its message."""
 
-import datetime
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from polyseme._arguments import plain
 from polyseme.errors import invalid
 from polyseme.v1 import polyseme_pb2 as pb
 
@@ -24,13 +24,6 @@ def message(filters: Filters, depth: int = 0) -> pb.Filter:
     if depth > _DEEPEST:
         raise invalid("filters", f"they are nested more than {_DEEPEST} deep")
     return _all([_item(str(name), value, depth) for name, value in filters.items()])
-
-
-def plain(value: Any) -> Any:
-    """NumPy's and pandas' values, and dates, as JSON has them."""
-    if isinstance(value, datetime.date | datetime.time):
-        return value.isoformat()
-    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def _item(name: str, value: Any, depth: int) -> pb.Filter:

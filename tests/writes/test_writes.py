@@ -3,6 +3,8 @@
 import asyncio
 import datetime
 import shutil
+from decimal import Decimal
+from uuid import UUID
 
 import numpy as np
 import pytest
@@ -40,6 +42,13 @@ def test_a_bad_entry_is_refused_by_name_with_its_batch(client, key, vector, fiel
     assert isinstance(error, InvalidArgumentError)
     assert reason in str(error)
     assert (client.describe().size, client.describe().fields) == (300, {})
+
+
+def test_a_database_row_is_stored_and_found_by_its_own_values(client):
+    row = {"owner": UUID(int=7), "price": Decimal("1.50"), "serial": Decimal(2**60 + 1)}
+    client.upsert("new", [ONES], [row])
+    assert client.fields("new") == [{"owner": str(UUID(int=7)), "price": 1.5, "serial": 2**60 + 1}]
+    assert client.neighbors("w1", filters=row).words == ["new"]
 
 
 def test_fields_come_back_as_they_were_given(client):
