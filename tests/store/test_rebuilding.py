@@ -87,10 +87,11 @@ def test_fields_come_from_a_table_and_from_a_file(tmp_path, command):
         assert client.neighbors("s1", filters={"price": {"$gt": 20}}).words == ["s3"]
         found = client.neighbors("s1", filters={"serial": 1234567890123456788}, with_fields=True)
         assert found.fields == [{"price": 10, "serial": 1234567890123456788}]
-    shown = command(
-        *("neighbors", "s1", "--space", tmp_path / "s", "--with-fields", "--filter", "price=100")
-    )
-    assert ("s2" in shown, '"price": 100' in shown) == (False, True)
+    for test in ("price=100", "price>20", "price>=100", "price!=10", '{"price": 100}'):
+        shown = command(
+            *("neighbors", "s1", "--space", tmp_path / "s", "--with-fields", "--filter", test)
+        )
+        assert ("s2" in shown, '"price": 100' in shown) == (False, True)
     extra.write_text("id,serial\nother,1\n")
     with pytest.raises(SourceError, match="no key of"):
         build_from(table, tmp_path / "s", {}, replace=True)

@@ -2,11 +2,15 @@
 
 import argparse
 import json
+import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 _INT32_MAX = 2**31 - 1
+_OPERATORS = {"!=": "$ne", "<=": "$lte", ">=": "$gte", "=": "$eq", "<": "$lt", ">": "$gt"}
+_TEST = re.compile(f"(.+?)({'|'.join(_OPERATORS)})(.*)", re.DOTALL)
 
 
 def whole_number(low: int, high: int = _INT32_MAX) -> Callable[[str], int]:
@@ -24,16 +28,23 @@ def or_default(word: str, parse: Callable[[str], Any]) -> Callable[[str], Any]:
     return lambda given: None if given == word else parse(given)
 
 
-def filters(given: str) -> dict[str, Any]:
-    """A JSON object, or FIELD=VALUE where a value that is not JSON is text."""
-    name, equals, value = text(given).partition("=")
+def filter_test(given: str, is_typed: bool) -> dict[str, Any]:
+    """A JSON object, or FIELD, a sign and VALUE. A value that is not JSON is text.
+
+    Unless `is_typed`, so is every value after = and !=, for what compares text with numbers itself.
+    """
     try:
-        return json.loads(given) if given.lstrip().startswith("{") else {name: json.loads(value)}
+        if text(given).lstrip().startswith("{"):
+            return dict(json.loads(given))
+        if not (test := _TEST.fullmatch(given)):
+            raise ValueError("expected FIELD=VALUE, a comparison such as 'price<20', or JSON")
     except (ValueError, RecursionError) as error:
-        if equals and not given.lstrip().startswith("{"):
-            return {name: value}
-        expected = """expected FIELD=VALUE or JSON such as '{"price": {"$lt": 20}}'"""
-        raise argparse.ArgumentTypeError(f"{expected}: {error}") from None
+        raise argparse.ArgumentTypeError(f"{given!r:.60}: {error}") from None
+    name, sign, value = test.groups()
+    if is_typed or sign[0] in "<>":
+        with suppress(ValueError, RecursionError):
+            value = json.loads(value, parse_constant=str)
+    return {name: {_OPERATORS[sign]: value}}
 
 
 def text(given: str) -> str:

@@ -3,11 +3,12 @@
 import argparse
 import json
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from polyseme import METHODS, Client
 from polyseme.results import Neighbors, Ranking
-from polyseme_server.cli.arguments import expand_words, filters, numbers, text, whole_number
+from polyseme_server.cli.arguments import expand_words, filter_test, numbers, text, whole_number
 from polyseme_server.cli.connect import add_connection_options, connect
 from polyseme_server.cli.output import bar, print_json, print_note, print_table
 from polyseme_server.errors import UserError
@@ -87,9 +88,14 @@ def _add_ranking_options(add: Callable[..., Any]) -> None:
     add("--max-rank", type=whole_number(1), metavar="N", help="only among the first N words")
 
 
+def add_filter_option(add: Callable[..., Any], is_typed: bool) -> None:
+    meaning = "FIELD=VALUE, or with != < <= > >=, or a filter in JSON; give it again for another"
+    test = partial(filter_test, is_typed=is_typed)
+    add("--filter", type=test, action="append", default=[], metavar="TEST", help=meaning)
+
+
 def _add_field_options(add: Callable[..., Any]) -> None:
-    meaning = """FIELD=VALUE, or JSON such as '{"price": {"$lt": 20}}'; may be given again"""
-    add("--filter", type=filters, action="append", default=[], help=meaning)
+    add_filter_option(add, is_typed=True)
     add("--with-fields", action="store_true", help="show each entry's fields")
 
 

@@ -1,19 +1,12 @@
 """`polyseme search` and `polyseme expand`."""
 
 import argparse
-import json
-import re
-from typing import Any
 
 from polyseme import Client
 from polyseme.search_results import Hit
 from polyseme_server.cli.arguments import text, whole_number
 from polyseme_server.cli.output import print_json, print_note, print_table
-from polyseme_server.cli.query import add_query_command
-
-_OPERATORS = {"!=": "$ne", "<=": "$lte", ">=": "$gte", "=": "$eq", "<": "$lt", ">": "$gt"}
-_TEST = re.compile(f"(.+?)({'|'.join(_OPERATORS)})(.*)", re.DOTALL)
-_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,18})(\.[0-9]+)?")
+from polyseme_server.cli.query import add_filter_option, add_query_command
 
 
 def register(commands: argparse._SubParsersAction) -> None:
@@ -21,14 +14,7 @@ def register(commands: argparse._SubParsersAction) -> None:
     add("query", nargs="*", type=text, metavar="WORD", help="none: list the documents")
     add("--collection", type=text, metavar="NAME", help="default: the space's only one")
     add("--context", type=text, metavar="TEXT", help="words that select the query's sense")
-    add(
-        "--filter",
-        type=_filter,
-        action="append",
-        default=[],
-        metavar="TEST",
-        help="FIELD=VALUE, or with != < <= > >=, or a filter in JSON; give it again for another",
-    )
+    add_filter_option(add, is_typed=False)
     add("-k", type=whole_number(1), help="how many documents (default: 10)")
     add("--offset", type=whole_number(0), default=0, metavar="N", help="skip this many")
     add("--prefix", action="store_true", help="complete the last word")
@@ -41,19 +27,6 @@ def register(commands: argparse._SubParsersAction) -> None:
     add("--context", type=text, metavar="TEXT", help="more words that select their senses")
     add("-k", type=whole_number(1), help="how many for each word (default: 5)")
     add("--max-rank", type=whole_number(1), metavar="N", help="only among the first N words")
-
-
-def _filter(given: str) -> dict[str, Any]:
-    try:
-        if text(given).lstrip().startswith("{"):
-            return dict(json.loads(given))
-        if not (test := _TEST.fullmatch(given)):
-            raise ValueError("expected FIELD=VALUE, a comparison such as 'price<20', or JSON")
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(f"{given!r}: {error}") from None
-    name, sign, value = test.groups()
-    is_number = sign[0] in "<>" and _NUMBER.fullmatch(value.strip())
-    return {name: {_OPERATORS[sign]: json.loads(value) if is_number else value}}
 
 
 def _search(client: Client, args: argparse.Namespace) -> None:
