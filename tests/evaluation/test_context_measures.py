@@ -19,6 +19,7 @@ CASE = Substitution("dogs", "Dogs bark, loudly", ["hound", "pup"], [], "dogs")
     [
         'Sentence,Word,Substitutes\r\n"Dogs bark, loudly",dogs,"hound, pup"\r\n',
         "\ufeff# A title\nword\tsentence\tfit\tunfit\ndogs\tDogs bark, loudly\thound;pup\t\n",
+        "word;sentence;fit\ndogs;Dogs bark, loudly;hound|pup\nword;sentence;fit\n",
         '{"word": "dogs", "sentence": "Dogs bark, loudly", "substitutes": ["hound", "pup"]}',
         '[{"target": "dogs", "context": "Dogs bark, loudly", "fit": "hound|pup"}]',
     ],

@@ -122,6 +122,7 @@ def test_files_of_fields(save, content):
         ("id,a,a\nx,1,2\n", "named 'a'"),
         ('{"id": 1, "a": 2}\n{"a": 3}\n', "row 2 has no key"),
         ('{"id": 1, "a": 2}\n{"a": \n', "line 2: not valid JSON"),
+        ('\n\n[\n\n{"id": 1},\n{"a": ]\n', "line 6: not valid JSON"),
         ("", "expected a header"),
     ],
 )

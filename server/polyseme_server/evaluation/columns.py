@@ -15,13 +15,6 @@ class Header(NamedTuple):
     columns: list[int]
     width: int  # no row may have more cells
 
-    def check_width(self, line: int, cells: list[str]) -> None:
-        if len(cells) > self.width:
-            raise SourceError(
-                f"line {line}: {len(cells)} cells, but the table has {self.width} columns; "
-                "put quotes around a cell that holds the separator"
-            )
-
 
 def heading(cell: str) -> str:
     """`Word 1`, `word_1` and `WORD1` are one heading."""
@@ -43,15 +36,24 @@ def find_header(rows: list[Row], wanted: Sequence[Sequence[str]]) -> Header | No
     return None
 
 
-def cells_under(header: Header, rows: list[Row], names: Sequence[str]) -> Iterator[Row]:
-    """The header's columns of each row of data, none of them empty."""
+def rows_under(header: Header, rows: list[Row]) -> Iterator[Row]:
+    """The rows of data. Files that were joined repeat their header."""
     if header.start == len(rows):
         raise SourceError("the table has a header but no rows")
     repeated_header = rows[header.start - 1].cells if header.start else None
     for line, cells in rows[header.start :]:
-        if cells == repeated_header:
-            continue
-        header.check_width(line, cells)
+        if len(cells) > header.width:
+            raise SourceError(
+                f"line {line}: {len(cells)} cells, but the table has {header.width} columns; "
+                "put quotes around a cell that holds the separator"
+            )
+        if cells != repeated_header:
+            yield Row(line, cells)
+
+
+def cells_under(header: Header, rows: list[Row], names: Sequence[str]) -> Iterator[Row]:
+    """The header's columns of each row of data, none of them empty."""
+    for line, cells in rows_under(header, rows):
         chosen = [cells[column].strip() if column < len(cells) else "" for column in header.columns]
         if "" in chosen:
             raise SourceError(f"line {line}: a {names[chosen.index('')]} is missing")

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from polyseme_server.errors import SourceError
-from polyseme_server.evaluation.columns import find_columns, find_header
+from polyseme_server.evaluation.columns import find_columns, find_header, rows_under
 from polyseme_server.evaluation.sense_files import json_values, open_cases, texts, word_list
 from polyseme_server.readers.tables import read_table
 
@@ -37,8 +37,7 @@ def _table_records(lines: list[str]) -> Iterator[tuple[str, dict[str, str]]]:
     rows = list(read_table(iter(lines), bare_quotes=True).rows)
     if not (header := find_header(rows, _HEADINGS)):
         raise SourceError("expected the headings word, sentence and substitutes")
-    for line, cells in rows[header.start :]:
-        header.check_width(line, cells)
+    for line, cells in rows_under(header, rows):
         yield f"line {line}", dict(zip(rows[header.start - 1].cells, cells))
 
 

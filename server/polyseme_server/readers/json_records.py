@@ -33,7 +33,10 @@ def _records(lines: Iterator[str]) -> Iterator[Any]:
         for number, line in itertools.chain(head, filled):
             yield _parse(line.strip().removeprefix("\ufeff"), number)
         return
-    whole = _parse("".join(itertools.chain((line for _, line in head), lines)), 1)
+    start = ""
+    for number, line in head:  # With the blank lines, so that an error names the right one.
+        start += "\n" * (number - 1 - start.count("\n")) + line
+    whole = _parse("".join(itertools.chain([start], lines)), 1)
     if not isinstance(whole, dict):
         yield from whole if isinstance(whole, list) else [whole]
     elif all(isinstance(content, dict) for content in whole.values()):
