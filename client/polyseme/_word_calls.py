@@ -218,7 +218,7 @@ def top_words_batch(
         )
         for start in range(0, max(len(dimensions), len(senses), 1), step)
     ]
-    return Call("TopWords", requests, partial(_replies.rankings, with_fields), timeout)
+    return Call("TopWords", requests, partial(_replies.rankings, with_fields), timeout, patience=10)
 
 
 def interchangeable(words: Keys, *, timeout: float | None = None) -> Call[results.RelationScores]:

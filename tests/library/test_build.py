@@ -66,6 +66,11 @@ def test_the_readers_warnings_are_pythons(tmp_path):
     assert caught[0].filename == __file__
 
 
+def test_too_many_shards_are_refused(tmp_path):
+    with pytest.raises(polyseme.InvalidArgumentError, match="shards=257 is over the limit of 256"):
+        polyseme.build((["a", "b"], np.eye(2)), tmp_path / "cut", shards=257)
+
+
 def test_a_space_in_shards_answers_the_same(tmp_path):
     source = clustered(50, 4)
     whole = polyseme.build(source, tmp_path / "whole", senses=0)

@@ -11,6 +11,7 @@ from polyseme_server.readers import ReadOptions, ReadReport, read_vectors
 from polyseme_server.segments.hosting import HERE, Hosting
 from polyseme_server.store.folder import is_kind, read_manifest
 
+_MOST_SHARDS = 256  # A build has three files open for each.
 _OF_THE_SPACE = ("senses", "precision", "seed", "keys", "shards")
 _OF_THE_ENTRIES = ("limit", "fields")  # A space that is its own source has these already.
 _NEVER_REMEMBERED = ("limit", "trust_pickle")  # among the options for reading
@@ -30,7 +31,11 @@ def build_from(
     discard_writes: bool = False,
     hosting: Hosting = HERE,
 ) -> Built:
-    """`options` holds only what the user gave: fields of BuildSettings and of ReadOptions."""
+    """`options` holds only what the user gave: `half`, or fields of BuildSettings, ReadOptions."""
+    if "half" in options:
+        options = {**options, "precision": "float16" if options["half"] else "float32"}
+    if options.get("shards", 1) > _MOST_SHARDS:
+        raise UserError(f"--shards {options['shards']} is over the limit of {_MOST_SHARDS}")
     is_path = isinstance(source, str | Path)
     name = Path(source).name if is_path else type(source).__name__
     is_space = is_path and is_kind(Path(source), "space")

@@ -10,7 +10,6 @@ from polyseme_server.cli.output import print_note, print_table
 from polyseme_server.cli.settings import one_of
 from polyseme_server.cli.source_options import add_source_options
 
-_MOST_SHARDS = 256  # A build has three files open for each.
 _KEYS = {
     "words": "words, looked up forgivingly (--keys ids makes them exact)",
     "ids": "ids, looked up exactly (--keys words forgives case and spaces)",
@@ -33,7 +32,7 @@ def register(commands: argparse._SubParsersAction) -> None:
     add("--half", action=argparse.BooleanOptionalAction, help="store the vectors as float16")
     add("--keys", type=kind, metavar="KIND", help="words, found forgivingly; ids, exactly; or auto")
     add("--fields", type=or_default("none", str), metavar="FILE", help="fields by key, or none")
-    add("--shards", type=whole_number(1, _MOST_SHARDS), metavar="N", help="parts to split it into")
+    add("--shards", type=whole_number(1), metavar="N", help="parts to split it into")
     add("--ray", metavar="HOST:PORT", help="write the shards on the Ray cluster with this head")
     add("--replace", action="store_true", help="overwrite the space that is there")
     add("--discard-writes", action="store_true", help="even if it was written to through the API")
@@ -49,13 +48,11 @@ def run(args: argparse.Namespace) -> None:
     from polyseme_server.space.warm_up import warm_up
     from polyseme_server.store.folder import Folder
 
-    started, options = time.monotonic(), dict(vars(args))
-    if "half" in options:
-        options["precision"] = "float16" if args.half else "float32"
+    started = time.monotonic()
     info, remembered = build_from(
         args.source,
         args.space.absolute() if args.ray else args.space,
-        options,
+        vars(args),
         replace=args.replace,
         discard_writes=args.discard_writes,
         hosting=cluster.join(args.ray) if args.ray else HERE,

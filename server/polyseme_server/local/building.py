@@ -36,8 +36,6 @@ def build(source: Any, path: str | os.PathLike[str], given: Mapping[str, Any]) -
     if unknown := [name for name in given if name not in names]:
         raise TypeError(f"build() got an unexpected keyword argument {unknown[0]!r}")
     options = {name: _checked(name, value) for name, value in given.items() if value is not None}
-    if "half" in options:
-        options["precision"] = "float16" if options["half"] else "float32"
     if isinstance(source, str | os.PathLike):
         source = os.path.expanduser(source)  # noqa: PTH111  A Path would spoil hf://.
     try:
