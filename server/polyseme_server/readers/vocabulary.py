@@ -9,6 +9,7 @@ import numpy as np
 from polyseme_server.errors import SourceError, quoted
 from polyseme_server.readers import limits
 from polyseme_server.readers.records import Batch, ReadOptions, ReadReport
+from polyseme_server.readers.seen import SeenKeys
 
 _UNDECODED = re.compile("[\ud800-\udfff]+")
 _WARNINGS = {
@@ -52,7 +53,7 @@ class _Vocabulary:
     def __init__(self, options: ReadOptions, report: ReadReport) -> None:
         self._options = options
         self._report = report
-        self._seen: dict[str, int] = {}  # Each word, with a hash of its vector.
+        self._seen = SeenKeys()  # Each word, with a hash of its vector.
         self._rows_read = 0
         self._examples: dict[str, str] = {}
 
@@ -77,17 +78,20 @@ class _Vocabulary:
         """The positions to keep, and their words."""
         room = (self._options.limit or sys.maxsize) - self._report.words
         if len(spellings) <= room and self._need_no_change(spellings):
-            self._seen.update(zip(spellings, hashes))
+            self._seen.add(dict(zip(spellings, hashes)))
             return range(len(spellings)), spellings
-        kept, words = [], []
-        for index, spelling in enumerate(spellings):
-            word = self._new_word(spelling, hashes[index], self._rows_read + index + 1)
-            if word is not None:
+        cleaned = list(map(self._cleaned, spellings))
+        seen, kept = self._seen.among(cleaned), []
+        for index, (spelling, word) in enumerate(zip(spellings, cleaned)):
+            row = self._rows_read + index + 1
+            if self._is_usable(spelling, word, row) and self._is_new(
+                word, hashes[index], row, seen
+            ):
                 kept.append(index)
-                words.append(word)
-                if len(words) == room:
+                if len(kept) == room:
                     break
-        return kept, words
+        self._seen.add({cleaned[index]: hashes[index] for index in kept})
+        return kept, [cleaned[index] for index in kept]
 
     def _need_no_change(self, words: list[str]) -> bool:
         """True of most batches, and far quicker than looking at each word."""
@@ -97,31 +101,38 @@ class _Vocabulary:
             and 4 * max(map(len, words), default=0) <= limits.MAX_WORD_BYTES
             and not _UNDECODED.search("".join(words))
             and len(set(words)) == len(words)
-            and self._seen.keys().isdisjoint(words)
+            and not self._seen.among(words)
         )
 
-    def _new_word(self, word: str, vector_hash: int, row: int) -> str | None:
-        if not word.startswith(self._options.prefix):
+    def _cleaned(self, spelling: str) -> str:
+        return _UNDECODED.sub("\ufffd", spelling.removeprefix(self._options.prefix))
+
+    def _is_usable(self, spelling: str, word: str, row: int) -> bool:
+        if not spelling.startswith(self._options.prefix):
             self._report.without_prefix += 1
-            return None
-        word = word.removeprefix(self._options.prefix)
-        if not word.isascii() and _UNDECODED.search(word):
-            word = _UNDECODED.sub("\ufffd", word)
+            return False
+        if not spelling.endswith(word):
             self._count("replaced_utf8", word)
         if 4 * len(word) > limits.MAX_WORD_BYTES and len(word.encode()) > limits.MAX_WORD_BYTES:
             raise SourceError(
                 f"row {row}: {quoted(word)} is longer than the limit of "
                 f"{limits.MAX_WORD_BYTES:,} bytes"
             )
-        if not word or word in self._seen:
-            self._count("repeated_words" if word else "empty_words", word)
-            if word and self._seen[word] != vector_hash and not self._report.conflicting_key:
-                self._report.conflicting_key = (
-                    f"the key {quoted(word)} comes again in row {row} with another vector"
-                )
-            return None
-        self._seen[word] = vector_hash
-        return word
+        if not word:
+            self._count("empty_words", word)
+        return bool(word)
+
+    def _is_new(self, word: str, vector_hash: int, row: int, seen: dict[str, int]) -> bool:
+        """If it is, it joins `seen`."""
+        if word not in seen:
+            seen[word] = vector_hash
+            return True
+        self._count("repeated_words", word)
+        if seen[word] != vector_hash and not self._report.conflicting_key:
+            self._report.conflicting_key = (
+                f"the key {quoted(word)} comes again in row {row} with another vector"
+            )
+        return False
 
     def _aliases(self, raw: Batch) -> list[tuple[str, str]]:
         prefix = self._options.prefix
@@ -130,7 +141,8 @@ class _Vocabulary:
             for alias, word in raw.aliases
             if alias.startswith(prefix) and word.startswith(prefix)
         ]
-        aliases = [(alias, word) for alias, word in aliases if alias and word in self._seen]
+        seen = self._seen.among([word for _, word in aliases])
+        aliases = [(alias, word) for alias, word in aliases if alias and word in seen]
         self._report.aliases += len(aliases)
         return aliases
 
