@@ -145,6 +145,16 @@ def test_a_sum_finds_its_parts_in_far_lists(tmp_path):
     assert searched_recall(index, points, sums, [Selection(10, SIZE)] * 400) >= 0.98
 
 
+def test_vectors_that_the_codes_cannot_rank_are_scanned(tmp_path):
+    random = np.random.default_rng(11)
+    rows = random.standard_normal((9000, 200)) * (random.random((9000, 200)) < 0.04)
+    rows = rows[rows.any(axis=1)]
+    index, points = build(tmp_path / "space", rows), unit(rows)
+    sums = unit(points[random.integers(len(rows), size=(400, 4))].sum(axis=1))
+    assert searched_recall(index, points, sums, [Selection(10, len(rows))] * 400) >= 0.99
+    assert not list(tmp_path.glob("space/*/ivf_*"))
+
+
 def test_equal_rows_come_in_order(tmp_path):
     rows = np.tile(np.random.default_rng(8).standard_normal((20, 200)), (400, 1))
     hits = build(tmp_path / "space", rows).search(unit(rows[7]), Selection(10, len(rows)))

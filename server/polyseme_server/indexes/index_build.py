@@ -48,6 +48,10 @@ def write_index(
         recall = sample.searched_recall(Index(view, lists, None, caution))
         if recall >= (_CAUTIOUS_RECALL if caution else _PLAIN_RECALL):
             break
+    if recall < _PLAIN_RECALL:  # Even with every list read: 4 bits are too few for sparse vectors.
+        for file in draft.directory.glob("ivf_*"):
+            file.unlink()
+        return {"kind": FLAT, "recall": 1.0}
     stored = _find_neighbors(view, lists, caution, homes[:stored_words, 0], checkpoint)
     stored.save(draft, "neighbors")
     index = Index(view, lists, StoredRankings(draft, "neighbors"), caution)
