@@ -17,11 +17,15 @@ import faiss
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+CORES_VARIABLE = "PYTHON_CPU_COUNT"  # as Python itself reads it from 3.13 on
+
 _MAX_THREADS = 16  # Each holds a few blocks in memory.
 _is_guest = ContextVar("is_guest", default=False)
 
 
 def core_count() -> int:
+    if (given := os.environ.get(CORES_VARIABLE, "")).isdecimal():
+        return int(given)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

@@ -11,6 +11,7 @@ from polyseme import Client, UnavailableError
 from polyseme_server.build.compaction import compact
 from polyseme_server.cli import main
 from polyseme_server.cluster import join
+from polyseme_server.parallel import core_count
 from polyseme_server.space.stored import open_space
 from production.harness import (
     eventually,
@@ -84,6 +85,7 @@ def test_replicated_shards_answer_as_the_whole_space_does_and_outlive_a_node(clu
         assert answers(client) == (expected := answers(whole))
         assert not any(name.endswith("/vectors.npy") for name in mapped(server.process.pid))
         assert ready(client) == [2, 2]
+        assert join(cluster.address).run([lambda _: core_count()], lambda: None) == [1]
 
         with load(*[lambda: client.neighbors("w0", 30).words] * 3) as results:
             wait_for_more(results, 20)

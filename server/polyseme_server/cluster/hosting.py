@@ -6,6 +6,7 @@ import ray
 from ray.exceptions import RayError, RayTaskError
 
 from polyseme_server.cluster.actors import RemoteShards
+from polyseme_server.cluster.node import keep_to_own_cores
 from polyseme_server.errors import StoreError, UserError
 from polyseme_server.progress import progress
 from polyseme_server.segments.hosting import Checkpoint, Hosting, Result
@@ -54,4 +55,5 @@ class Cluster(Hosting):
 
 @ray.remote(max_calls=1)  # Its process ends with it, and leaves the memory to the actors.
 def _run(job: Callable[[Checkpoint], Result]) -> Result:
+    keep_to_own_cores()
     return job(lambda: None)

@@ -7,6 +7,7 @@ import time
 import numpy as np
 import ray
 
+from polyseme_server.cluster.node import keep_to_own_cores
 from polyseme_server.errors import StoreError
 from polyseme_server.parallel import keep_libraries_serial
 from polyseme_server.segments.built import BuiltSegment
@@ -28,6 +29,7 @@ class Replica:
     """It starts from the shared folder and is told the rest, so a restart loses nothing."""
 
     def __init__(self, folder: Folder) -> None:
+        keep_to_own_cores()
         self._folder = folder
         self._shard: Shard | None = None
         self._state = OPENING
