@@ -42,7 +42,7 @@ def plan_bytes(space: Space) -> int:
 
 
 def scan_seconds(space: Space, rows: int | None, width: int) -> float:
-    return min(rows or space.size, space.size) * width * _SCANNED_VALUE
+    return min(rows or space.size, space.size) * width * _SCANNED_VALUE / space.build.side_by_side
 
 
 def reading_seconds(space: Space, context: ContextInput, words: int) -> float:
@@ -53,7 +53,8 @@ def reading_seconds(space: Space, context: ContextInput, words: int) -> float:
 def filter_seconds(space: Space, tree: Filter | None) -> float:
     if tree is None:
         return 0
-    return sum(1 for _ in conditions(tree)) * space.size * _CONDITION_OF_AN_ENTRY
+    entries = space.size / space.build.side_by_side
+    return sum(1 for _ in conditions(tree)) * entries * _CONDITION_OF_AN_ENTRY
 
 
 def subset_bytes(space: Space, subset: SubsetInput | None) -> int:

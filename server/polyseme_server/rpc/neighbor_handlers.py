@@ -20,6 +20,7 @@ from polyseme_server.space.unknown import Skipped
 _BATCH_QUERIES = 250
 _BATCH_RESULTS = 20_000
 _BATCH_SCAN_SECONDS = 1.0
+_CLUSTER_SCAN_SECONDS = 4.0  # A step takes no core here, and each waits for the slowest shard.
 _KEPT_PLAN_BYTES = 48 << 20  # A batch whose plans take more is planned twice instead.
 
 
@@ -46,7 +47,8 @@ def plan_one(call: Call, space: Space, message: pb.Query) -> Planned:
 
 
 def most_together(space: Space) -> int:
-    by_scans = int(_BATCH_SCAN_SECONDS / (costs.scan_seconds(space, None, space.width) or 1))
+    seconds = _BATCH_SCAN_SECONDS if space.build.side_by_side == 1 else _CLUSTER_SCAN_SECONDS
+    by_scans = int(seconds / (costs.scan_seconds(space, None, space.width) or 1))
     return max(1, min(_BATCH_QUERIES, by_scans))
 
 

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -37,6 +38,11 @@ class Build:
     built: BuiltSegment | ShardedSegment  # without the writes since
     hosting: Hosting
     derived: dict[Callable[..., Any], Any] = field(default_factory=dict)
+
+    @cached_property
+    def side_by_side(self) -> int:
+        """The parts of the entries that are searched at the same time."""
+        return (self.hosting.address and self.folder.shard_count()) or 1
 
     def shard_states(self) -> list[ShardState]:
         return self.built.shards.states() if isinstance(self.built, ShardedSegment) else []
