@@ -75,5 +75,6 @@ def _batches(selections: Sequence[Selection]) -> Iterable[list[int]]:
     """The numbers of selections that differ only in which rows they exclude."""
     alike = defaultdict(list)
     for number, each in enumerate(selections):
-        alike[each.k, each.count, len(each.excluded), id(each.passing)].append(number)
+        rows = each.count, len(each.excluded), id(each.passing)
+        alike[each.k, each.is_for_entry, rows].append(number)
     return alike.values()

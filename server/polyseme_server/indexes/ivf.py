@@ -123,6 +123,8 @@ class Ivf:
         numbers, points, lists, offsets = ivf_rounds.first_round(
             self._centroids, self._steps, self._reach, self._width, queries, cosines, progress
         )
+        if selection.is_for_entry:  # So it is no mixture, though a shard may have nothing close.
+            progress["best"] = 1
         while len(numbers):
             numbers, points, lists, offsets = ivf_rounds.next_round(
                 view.geometry,

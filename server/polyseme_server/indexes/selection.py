@@ -33,6 +33,7 @@ class Selection:
     excluded: np.ndarray = field(default_factory=lambda: NO_ROWS)  # sorted int64
     passing: np.ndarray | None = None  # (rows,) bool: only rows where it is true
     floor: float = -np.inf  # A scan gives only scores above this.
+    is_for_entry: bool = False  # The query is a built entry's vector, here or in another shard.
 
     def sieve(self) -> Sieve:
         return self.excluded, _NO_MASK if self.passing is None else read_only(self.passing)

@@ -88,7 +88,9 @@ class ArraySegment(KeyedRows):
                 if tree is not None:
                     passing = _both(self._fields.passing(tree), passing)
             count, excluded = self._count_below(plan.max_rank), self._known_rows(plan.excluded)
-            selection = Selection(plan.k, count, excluded, passing, plan.floor)
+            own_rank = plan.goal.own_rank if isinstance(plan.goal, Nearest) else None
+            is_for_entry = self._count_below(own_rank) < self._row_count  # not one added since
+            selection = Selection(plan.k, count, excluded, passing, plan.floor, is_for_entry)
             if plan.allowed is not None:
                 allowed = np.zeros(self.matrix.size, np.bool_)
                 allowed[self._known_rows(plan.allowed)] = True
