@@ -52,6 +52,14 @@ def test_the_seed_decides_the_atoms():
     assert not np.array_equal(first, other)
 
 
+def test_a_code_does_not_depend_on_the_rows_beside_it():
+    rows = np.random.default_rng(0).standard_normal((700, 100), np.float32)
+    model = learn_model(rows, 300)
+    together = encode(model, rows).toarray()
+    for some in (slice(1, None, 4), slice(3, 4), slice(5, None)):
+        np.testing.assert_array_equal(encode(model, rows[some]).toarray(), together[some])
+
+
 def test_atoms_stored_in_half_precision_give_the_same_codes():
     world = planted()
     model = learn_model(world.rows, 2 * TOPICS, atoms=world.model.atoms.astype(np.float16))

@@ -50,6 +50,14 @@ class SenseModel:
         return np.asarray(self.atoms @ self.atoms.T)
 
     @cached_property
+    def precise_atoms(self) -> np.ndarray:
+        """As float64, to encode with. In float32, BLAS rounds a row by its place in the block.
+
+        The descent magnifies that, and a word's code would change with its shard or a compaction.
+        """
+        return self.atoms.astype(np.float64)
+
+    @cached_property
     def damped_atoms(self) -> np.ndarray:
         """(K, d) unit rows."""
         return unit(self.damp(self.atoms)) if len(self.common) else self.atoms
@@ -140,7 +148,7 @@ def encode(model: SenseModel, rows: np.ndarray) -> csr_array:
     """(n, K) float32 codes of (n, d) source rows. A zero row's code is empty."""
     if model.is_identity[0]:
         return csr_array(np.maximum(rows, 0), dtype=np.float32)
-    return _sparse_codes(_centred(rows, model.mean), model.atoms, model.gram)
+    return _sparse_codes(_centred(rows, model.mean), model.precise_atoms, model.gram)
 
 
 def reconstruction_cosines(model: SenseModel, rows: np.ndarray, codes: csr_array) -> np.ndarray:
@@ -218,7 +226,7 @@ def _sparse_codes(words: np.ndarray, atoms: np.ndarray, gram: np.ndarray) -> csr
     weights = np.zeros((len(words), _MAX_SENSES), np.float32)
     for start in range(0, len(words), 512):  # Few enough for their cosines to stay in cache.
         block = slice(start, start + 512)
-        cosines = words[block] @ atoms.T
+        cosines = (words[block] @ atoms.T).astype(np.float32, copy=False)
         _descend(cosines, cosines.view(np.int32), gram, senses[block], weights[block])
     starts = np.arange(len(words) + 1, dtype=np.int32) * _MAX_SENSES
     codes = csr_array((weights.ravel(), senses.ravel(), starts), shape=(len(words), len(atoms)))
