@@ -78,9 +78,9 @@ class RemoteShards:
     def ask(self, questions: Mapping[int, Question]) -> list[Any]:
         deadline = time.monotonic() + self._call_seconds
         sent, last, question = [], None, b""
-        for number, (method, argument, hidden) in questions.items():
-            if argument is not last:  # All shards get the same plans.
-                last, question = argument, pickle.dumps((method, argument))
+        for number, (method, arguments, hidden) in questions.items():
+            if arguments is not last:  # All shards get the same plans.
+                last, question = arguments, pickle.dumps((method, arguments))
             sent.append((number, question, hidden, self._send(number, question, hidden)))
         with suppress(RayError):  # Most often all answer, and one wait costs less than several.
             replies = ray.get([pending for *_, (_, pending) in sent], timeout=_WATCH_SECONDS)

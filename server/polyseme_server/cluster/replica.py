@@ -54,8 +54,8 @@ class Replica:
         if segment is None:
             return NEEDS_HIDDEN
         keep_libraries_serial()
-        method, argument = pickle.loads(question)
-        return pickle.dumps(getattr(segment, method)(argument))
+        method, arguments = pickle.loads(question)
+        return pickle.dumps(getattr(segment, method)(*arguments))
 
     def _keep_inspecting(self) -> None:
         keep_libraries_serial()

@@ -46,6 +46,11 @@ class ArraySegment(KeyedRows):
     def vectors(self, ranks: np.ndarray) -> np.ndarray:
         return self.matrix.vectors.take(self._own_rows(ranks), 0).astype(np.float32, copy=False)
 
+    def cosines(self, ranks: np.ndarray, unit: np.ndarray) -> np.ndarray:
+        rows = self.vectors(ranks)
+        with np.errstate(all="ignore"):
+            return np.vecdot(rows, unit) / np.sqrt(np.vecdot(rows, rows))
+
     def fields(self, ranks: np.ndarray) -> list[str]:
         return self._fields.as_json(self._own_rows(ranks).tolist())
 

@@ -72,9 +72,9 @@ class _LocalShards:
 
     def ask(self, questions: Mapping[int, Question]) -> list[Any]:
         answers = []
-        for number, (method, argument, hidden) in questions.items():
+        for number, (method, arguments, hidden) in questions.items():
             segment = self._shards[number].hiding(hidden)
-            answers.append(getattr(segment, method)(argument))
+            answers.append(getattr(segment, method)(*arguments))
             if self._reads_once:
                 release_pages(segment.matrix.vectors)
         return answers

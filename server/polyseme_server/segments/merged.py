@@ -78,6 +78,13 @@ class MergedSegments:
             vectors[places] = segment.vectors(ranks[places])
         return vectors
 
+    def cosines(self, ranks: np.ndarray, unit: np.ndarray) -> np.ndarray:
+        """(n,) float32. Each segment works out its own, so that no vectors leave a shard."""
+        cosines = np.empty(len(ranks), np.float32)
+        for segment, places in self._holders(ranks):
+            cosines[places] = segment.cosines(ranks[places], unit.astype(np.float32))
+        return cosines
+
     def entries(self) -> Iterator[Entries]:
         """All of them in rank order, a block at a time. The last block brings the aliases."""
         every = self.ranks()

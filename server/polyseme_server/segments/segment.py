@@ -35,12 +35,15 @@ class Segment(Protocol):
         """Of the entries held, ascending."""
 
     def holds(self, ranks: np.ndarray) -> np.ndarray:
-        """(n,) bool. The next four methods take only ranks that it holds."""
+        """(n,) bool. The next five methods take only ranks that it holds."""
 
     def keys(self, ranks: np.ndarray) -> list[str]: ...
 
     def vectors(self, ranks: np.ndarray) -> np.ndarray:
         """(n, width) float32, as they were given."""
+
+    def cosines(self, ranks: np.ndarray, unit: np.ndarray) -> np.ndarray:
+        """(n,) float32, of their vectors to a float32 unit vector. NaN for a zero vector."""
 
     def fields(self, ranks: np.ndarray) -> list[str]:
         """JSON objects."""

@@ -19,7 +19,7 @@ _FETCHED_VALUES = 4_000_000
 
 class Question(NamedTuple):
     method: str  # of a segment
-    argument: Any
+    arguments: tuple[Any, ...]
     hidden: np.ndarray = _NO_RANKS  # the shard's ranks that writes have replaced or deleted
 
 
@@ -82,6 +82,12 @@ class ShardedSegment(KeyedRows):
             vectors[places] = found
         return vectors
 
+    def cosines(self, ranks: np.ndarray, unit: np.ndarray) -> np.ndarray:
+        cosines = np.empty(len(ranks), np.float32)
+        for places, found in self._read("cosines", ranks, unit):
+            cosines[places] = found
+        return cosines
+
     def fields(self, ranks: np.ndarray) -> list[str]:
         return self._listed("fields", ranks)
 
@@ -89,7 +95,8 @@ class ShardedSegment(KeyedRows):
         return self._listed("codes", ranks)
 
     def search(self, plans: Sequence[Plan]) -> list[Ranked]:
-        questions = {n: Question("search", plans, hidden) for n, hidden in enumerate(self._hidden)}
+        asked = (plans,)
+        questions = {n: Question("search", asked, hidden) for n, hidden in enumerate(self._hidden)}
         return list(map(merge, plans, zip(*self.shards.ask(questions))))
 
     def inspect(self) -> None:
@@ -104,9 +111,9 @@ class ShardedSegment(KeyedRows):
         numbers = self._own_rows(ranks) % len(self._hidden)
         return {number: np.flatnonzero(numbers == number) for number in set(numbers.tolist())}
 
-    def _read(self, method: str, ranks: np.ndarray) -> list[tuple[np.ndarray, Any]]:
+    def _read(self, method: str, ranks: np.ndarray, *more: Any) -> list[tuple[np.ndarray, Any]]:
         holders = self._holders(ranks)
-        questions = {number: Question(method, ranks[places]) for number, places in holders.items()}
+        questions = {n: Question(method, (ranks[places], *more)) for n, places in holders.items()}
         return list(zip(holders.values(), self.shards.ask(questions)))
 
     def _listed(self, method: str, ranks: np.ndarray) -> list[Any]:

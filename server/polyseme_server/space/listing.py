@@ -39,9 +39,7 @@ def distances(
     cosines = np.empty(len(ranks), np.float32)
     for block in blocks(len(ranks), space.width):
         checkpoint()
-        rows = space.vectors(ranks[block])
-        with np.errstate(all="ignore"):
-            cosines[block] = np.vecdot(rows, unit.astype("f")) / np.sqrt(np.vecdot(rows, rows))
+        cosines[block] = space.cosines(ranks[block], unit)
     return 1 - cosines
 
 
