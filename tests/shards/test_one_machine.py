@@ -11,6 +11,7 @@ from polyseme_server.build.compaction import compact
 from polyseme_server.build.from_source import build_from
 from polyseme_server.cli import main
 from polyseme_server.errors import StoreError
+from polyseme_server.segments.hosting import Hosting
 from polyseme_server.space.stored import open_space
 from production.harness import Code, eventually, flip_byte, refusal
 from shards.alike import PART, answers, build, write
@@ -100,6 +101,25 @@ def test_the_indexes_of_shards_find_the_true_neighbors(tmp_path):
     truth = np.argsort(-cosines, axis=1)[:, :10]
     shares = [np.isin([item.rank for item in each], true) for each, true in zip(found, truth)]
     assert np.mean(shares) >= 0.98
+
+
+def test_a_call_asks_the_shards_once_for_an_entry(built):
+    asked = []
+
+    class Noting(Hosting):
+        def open(self, folder):
+            ask = (shards := super().open(folder)).ask
+            shards.ask = lambda questions: asked.extend(questions.values()) or ask(questions)
+            return shards
+
+    whole, space = open_space(built[0]), open_space(built[1], Noting())
+    call = space.for_one_call()
+    for ranks in ([7, 3, 7], [3, 8], [8, 7]):
+        call.vectors(ranks).fill(0)  # Callers may write in what they are given.
+        np.testing.assert_array_equal(call.vectors(ranks), whole.vectors(ranks))
+    assert sorted(np.concatenate([question.arguments[0] for question in asked])) == [3, 7, 8]
+    space.vectors([7])
+    assert len(asked) == 4  # Nothing is kept beyond the call.
 
 
 def test_damage_to_a_shard_is_noticed(paths, capsys):

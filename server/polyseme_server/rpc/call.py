@@ -37,7 +37,7 @@ class Call:
     def space(self) -> Space:
         """As it is at one moment, for the whole call."""
         if self._space is None:
-            self._space = self.registry.space(self.space_name)
+            self._space = self.registry.space(self.space_name).for_one_call()
             self.opened = self._space.build
         return self._space
 

@@ -31,14 +31,14 @@ class Planned(NamedTuple):
 
 
 def neighbors_of_one(call: Call, request: pb.NeighborsRequest) -> pb.NeighborsResponse:
-    query, plan, remarks = plan_one(call, call.space, request.query)
+    query, plan, remarks = plan_one(call, request.query)
     response = pb.NeighborsResponse()
     fill(response.result, call, query, call.space.search([plan])[0], remarks)
     return response
 
 
-def plan_one(call: Call, space: Space, message: pb.Query) -> Planned:
-    remarks = Remarks(guess_unknown=message.guess_unknown)
+def plan_one(call: Call, message: pb.Query) -> Planned:
+    space, remarks = call.space, Remarks(guess_unknown=message.guess_unknown)
     with within("query"):
         query = requests.read_query(message, call.limits)
         seconds = costs.query_seconds(space, query) + costs.filter_seconds(space, query.filter)
@@ -103,7 +103,8 @@ def _read_batch(call: Call, request: pb.NeighborsBatchRequest) -> list[Query]:
 def _planned(
     call: Call, request: pb.NeighborsBatchRequest, queries: list[Query]
 ) -> Iterator[tuple[Query, Plan | None, Remarks]]:
-    space = call.space.expecting(word for q in queries for word, _ in (*q.positive, *q.negative))
+    space = call.space
+    space.expect(word for q in queries for word, _ in (*q.positive, *q.negative))
     for number, (query, message) in enumerate(zip(queries, request.queries)):
         call.checkpoint()
         plan = None

@@ -37,11 +37,11 @@ def _first_step(call: Call, queries: Sequence[pb.Query]) -> list[Planned | pb.Qu
     step: list[Planned | pb.QueryAnswer] = []
     due = monotonic() + _STEP_SECONDS
     queries = queries[: neighbor_handlers.most_together(call.space)]
-    space = call.space.expecting(w.word for q in queries for w in (*q.positive, *q.negative))
+    call.space.expect(w.word for q in queries for w in (*q.positive, *q.negative))
     for message in queries:
         call.checkpoint()
         try:
-            step.append(neighbor_handlers.plan_one(call, space, message))
+            step.append(neighbor_handlers.plan_one(call, message))
             due -= call.seconds
         except Exception as error:
             step.append(_refusal(call, error))

@@ -60,8 +60,9 @@ def similarity(call: Call, request: pb.SimilarityRequest) -> pb.SimilarityRespon
     if set_handlers.has_sets(request):
         scores = set_handlers.compare_sets(call, request, remarks)
     else:
+        call.space.expect(itertools.chain(firsts, seconds))
         scores = neighbors.similarity(
-            call.space.expecting(itertools.chain(firsts, seconds)),
+            call.space,
             list(zip(firsts, seconds)),
             context,
             requests.read_method(request.method),

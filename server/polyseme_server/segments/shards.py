@@ -14,7 +14,8 @@ from polyseme_server.store.matrix import Projection, Scale
 from polyseme_server.store.subsets import StoredSubsets
 
 _NO_RANKS = np.empty(0, np.int64)
-_FETCHED_VALUES = 4_000_000
+_KEPT_VALUES = 4_000_000  # by one call
+_LEAST_KEPT_VALUES = 100  # A small array takes as much room as so many.
 
 
 class Question(NamedTuple):
@@ -55,15 +56,20 @@ class ShardedSegment(KeyedRows):
         self.shards = shards
         self.subsets = StoredSubsets(folder, partial(_open_subset, Scale(folder)))
         self._width: int = folder.info["dimensions"]
+        self._most_kept = _KEPT_VALUES // max(self._width, _LEAST_KEPT_VALUES)
         self._hidden = [_NO_RANKS] * folder.shard_count()
-        self._fetched: dict[int, np.ndarray] = {}  # vectors, by rank
+        self._kept: dict[str, dict[int, Any]] = {}  # by method, what it gave for each rank
 
-    def fetching(self, ranks: np.ndarray) -> Self:
-        """The same, with the vectors of those that it holds at hand, after one round trip."""
-        ranks = np.unique(ranks[ranks >= 0])[: _FETCHED_VALUES // self._width]
-        other, held = copy.copy(self), ranks[self.holds(ranks)]
-        other._fetched = dict(zip(held.tolist(), self.vectors(held)))
+    def for_one_call(self) -> Self:
+        """The same, but it asks only once for an entry's vector or code."""
+        other = copy.copy(self)
+        other._kept = {"vectors": {}, "codes": {}}
         return other
+
+    def fetch(self, ranks: np.ndarray) -> None:
+        """In one round trip, the vectors of those that it holds."""
+        ranks = ranks[ranks >= 0][: self._most_kept]
+        self.vectors(ranks[self.holds(ranks)])
 
     def hiding(self, ranks: np.ndarray, deleted: np.ndarray) -> Self:
         other = super().hiding(ranks, deleted)
@@ -75,8 +81,8 @@ class ShardedSegment(KeyedRows):
         return other
 
     def vectors(self, ranks: np.ndarray) -> np.ndarray:
-        if self._fetched and len(ranks) and all(rank in self._fetched for rank in ranks.tolist()):
-            return np.array([self._fetched[rank] for rank in ranks.tolist()])
+        if self._kept and 0 < len(ranks) <= self._most_kept:
+            return np.array(self._listed("vectors", ranks))
         vectors = np.empty((len(ranks), self._width), np.float32)
         for places, found in self._read("vectors", ranks):
             vectors[places] = found
@@ -117,10 +123,14 @@ class ShardedSegment(KeyedRows):
         return list(zip(holders.values(), self.shards.ask(questions)))
 
     def _listed(self, method: str, ranks: np.ndarray) -> list[Any]:
-        items: dict[int, Any] = {}
-        for places, found in self._read(method, ranks):
-            items.update(zip(places.tolist(), found))
-        return [items[at] for at in range(len(ranks))]
+        kept, asked = self._kept.get(method, {}), ranks.tolist()
+        items = {rank: kept[rank] for rank in asked if rank in kept}
+        if len(others := np.array([rank for rank in dict.fromkeys(asked) if rank not in items])):
+            for places, found in self._read(method, others):
+                items.update(zip(others[places].tolist(), found))
+            if len(kept) + len(others) <= self._most_kept:
+                kept.update(items)
+        return [items[rank] for rank in asked]
 
 
 def _open_subset(scale: Scale, folder: Folder) -> Subset:

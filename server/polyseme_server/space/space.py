@@ -69,14 +69,18 @@ class Space(MergedSegments):
         self.path: Path = build.folder.home
         self.labels: dict[int, list[str]] = {}  # by sense, filled as they are shown
 
-    def expecting(self, words: Iterable[str]) -> "Space":
-        """For a call that reads many words' vectors in turn: shards are asked for all at once."""
-        built, *live = self.segments
-        if not isinstance(built, ShardedSegment):
+    def for_one_call(self) -> "Space":
+        """It keeps what it reads from shards."""
+        if not isinstance(built := self.segments[0], ShardedSegment):
             return self
         other = copy.copy(self)
-        other.segments = [built.fetching(self.find(list(words))), *live]
+        other.segments = [built.for_one_call(), *self.segments[1:]]
         return other
+
+    def expect(self, words: Iterable[str]) -> None:
+        """In a call that reads many words' vectors in turn: shards are asked for all at once."""
+        if isinstance(built := self.segments[0], ShardedSegment):
+            built.fetch(self.find(list(words)))
 
     def resolve(self, words: Sequence[str], field: str, remarks: Remarks) -> np.ndarray:
         """The rank of each word, all of which must be known."""
