@@ -10,7 +10,8 @@ import argparse
 import json
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -40,10 +41,19 @@ class Idle:
         return os.getpid()
 
 
-def build(work: Path, name: str, *options: str) -> None:
-    source = work / "generated.bin"
-    facts = harness.build(source, work / name, "--keys", "words", "--replace", *options)
-    (work / f"{name}.json").write_text(json.dumps(facts))
+def build(work: Path, name: str, cluster: Cluster | None = None) -> None:
+    """Saves its seconds, the command's private megabytes, and the most that one task had."""
+    options = ["--shards", str(SHARDS), "--ray", cluster.address] if cluster else []
+    options += ["--keys", "words", "--replace"]
+    with ThreadPoolExecutor() as pool:
+        building = pool.submit(harness.build, work / "generated.bin", work / name, *options)
+        peak = 0.0
+        while not wait([building], 1).done:
+            for node in cluster.nodes if cluster else ():
+                with suppress(psutil.Error):
+                    tasks = cluster.processes(node, "ray::_run")
+                    peak = max([peak, *(megabytes(task.pid) for task in tasks)])
+    (work / f"{name}.json").write_text(json.dumps([*building.result(), peak]))
 
 
 def megabytes(pid: int) -> float:
@@ -73,6 +83,7 @@ def measure(report: Report, work: Path, cluster: Cluster) -> None:
         for name, served in (("whole", whole), ("sharded", sharded)):
             client = Client(served.address, timeout=120)
             jobs[name, "vector"] = lambda vector, c=client: c.neighbors(vector=vector), vectors
+            jobs[name, "idle"] = lambda v, c=client: c.neighbors(vector=v, max_rank=8), vectors
             jobs[name, "word"] = client.neighbors, words
             jobs[name, "exact"] = lambda word, c=client: c.neighbors(word, exact=True), words[:20]
             for kind, batch in (("vectors", vectors), ("words", words)):
@@ -92,7 +103,7 @@ def measure(report: Report, work: Path, cluster: Cluster) -> None:
     most = one.median + 1.5 * floor.median
     aim = f"≤ {most * 1000:.3g} ms ({one} + 1.5 × {floor})"
     report.add(f"a vector query, of {len(matrix):,} words", str(four), aim, four.median <= most)
-    for kind in ("word", "exact"):
+    for kind in ("idle", "word", "exact"):  # An idle one has eight entries to look at.
         report.add(f"{kind} query", f"{timed['sharded', kind]} against {timed['whole', kind]}")
     for key in [key for key in timed if key[0] == "whole" and len(key) == 3]:
         one, four = timed[key], timed["sharded", *key[1:]]
@@ -126,14 +137,16 @@ def main() -> None:
         build(work, "whole")
     if "sharded" in args.steps:
         with running_cluster() as cluster:
-            build(work, "sharded", "--shards", str(SHARDS), "--ray", cluster.address)
+            build(work, "sharded", cluster)
     if "serve" in args.steps:
         with running_cluster() as cluster:
             measure(report, work, cluster)
             ray.shutdown()
-        (one, _), (four, peak) = (json.loads((work / f"{n}.json").read_text()) for n in STEPS[1:3])
+        whole, sharded = (json.loads((work / f"{name}.json").read_text()) for name in STEPS[1:3])
+        one, (four, command, task) = whole[0], sharded
         report.at_most("the build", four / one, 1.3, f"{four:.0f} s against {one:.0f} s")
-        report.add("the build's first process: private memory", f"{peak:,.0f} MB")
+        report.add("the build command's private memory", f"{command:,.0f} MB")
+        report.add("a build task's memory", f"{task:,.0f} MB")
         report.save(work / "shards.md")
 
 

@@ -79,10 +79,13 @@ class Cluster:
 
     def actors(self, node):
         """The processes that hold a replica."""
+        return self.processes(node, "ray::Replica")
+
+    def processes(self, node, title):
         found = []
         for process in psutil.Process(self.nodes[node].pid).children(recursive=True):
             with suppress(psutil.Error):
-                found += [process] * ("ray::Replica" in " ".join(process.cmdline()))
+                found += [process] * (title in " ".join(process.cmdline()))
         return found
 
 
