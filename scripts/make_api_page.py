@@ -58,7 +58,7 @@ def _services(file: pb.FileDescriptorProto, comments: Comments) -> Iterator[str]
             reads = method.options.idempotency_level == pb.MethodOptions.NO_SIDE_EFFECTS
             yield _row(
                 f"`{method.name}`",
-                _link(method.input_type),
+                "stream of " * method.client_streaming + _link(method.input_type),
                 "stream of " * method.server_streaming + _link(method.output_type),
                 "reads" if reads else "writes",
                 comments[_SERVICES, at, _MEMBERS, number],

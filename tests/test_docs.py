@@ -16,9 +16,9 @@ PAGES = [*ROOT.glob("*.md"), *sorted((ROOT / "docs").glob("*.md"))]
 
 @pytest.fixture
 def elsewhere(starter_path, starter_data, tmp_path, monkeypatch):
-    """In an empty folder, where `polyseme.open()` finds the tests' starter."""
+    """In an empty folder, where `polyseme.open()` finds a copy of the tests' starter."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("XDG_DATA_HOME", str(starter_data))
+    monkeypatch.setenv("XDG_DATA_HOME", str(shutil.copytree(starter_data, tmp_path / "data")))
 
 
 @pytest.mark.usefixtures("elsewhere")
@@ -34,7 +34,7 @@ def test_the_notebook_runs(monkeypatch, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/client.md", "docs/gensim.md", "docs/writes.md"]
+    "page", ["README.md", "docs/client.md", "docs/gensim.md", "docs/search.md", "docs/writes.md"]
 )
 @pytest.mark.usefixtures("elsewhere")
 def test_python_examples_run(page, starter_path, tmp_path):

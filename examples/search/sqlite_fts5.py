@@ -3,8 +3,8 @@
 python examples/search/sqlite_fts5.py "doctor" [ADDRESS]
 """
 
+import argparse
 import sqlite3
-import sys
 from collections import Counter
 from collections.abc import Iterable
 
@@ -49,7 +49,9 @@ def search(database: sqlite3.Connection, client: Client, query: str, k: int = 10
 
 
 if __name__ == "__main__":
-    if len(sys.argv) not in (2, 3):
-        sys.exit(__doc__)
-    with Client(*sys.argv[2:]) as client:
-        print(*search(create(NOTES), client, sys.argv[1]), sep="\n")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("query")
+    parser.add_argument("address", nargs="?", default="localhost:50051")
+    args = parser.parse_args()
+    with Client(args.address) as client:
+        print(*search(create(NOTES), client, args.query), sep="\n")

@@ -16,7 +16,7 @@ models = pytest.importorskip("gensim.models")
 
 PAGE = Path(__file__).parents[2] / "docs/gensim.md"
 TABLE = re.findall(r"^\| `(.*\bkv\b.*?)` \| `(.*?)` \|", PAGE.read_text("utf-8"), re.MULTILINE)
-SIZE = 5000  # too few for an index, so every answer is exact
+SIZE = 5000  # of the starter's words: enough to have those that the page names
 
 
 @pytest.fixture(scope="module")

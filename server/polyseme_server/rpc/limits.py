@@ -21,7 +21,7 @@ class Limits:
     """The fields are those of the `Limits` message."""
 
     k: int = _limit(10_000, "words in one ranking")
-    batch_size: int = _limit(10_000, "queries, pairs, examples, rankings or vectors in one call")
+    batch_size: int = _limit(10_000, "queries, pairs, texts, entries or documents in one call")
     results: int = _limit(1_000_000, "the sum of k over the rankings of one call")
     word_length: int = _limit(4096, "characters in a word")
     context_length: int = _limit(20_000, "characters in a context or a query text")
