@@ -71,6 +71,14 @@ class Busy(UserError):
     """Another writer holds the folder; trying again later can succeed."""
 
 
+def superseded(space: str) -> Busy:
+    """A call starts again on the newer version, so its caller sees this if that does not open."""
+    return Busy(
+        f"{space} has been replaced by a version that is not open; try again, and if this lasts, "
+        "the server's log says why"
+    )
+
+
 class within:
     """Errors raised in this `with` block name their field from the parent on."""
 

@@ -1,6 +1,7 @@
 """Shards on Ray. test_cluster.py runs the first test; cluster.py says how to run them all."""
 
 import os
+import signal
 import subprocess
 from contextlib import contextmanager
 
@@ -20,6 +21,7 @@ from production.harness import (
     load,
     metric,
     metrics_url,
+    refusal,
     wait_for_more,
 )
 from shards.alike import PART, answers, build, write
@@ -145,6 +147,35 @@ def test_workers_share_actors_and_switch_versions_as_one(cluster, tmp_path):
             eventually(lambda: len(actors(cluster)) == 3, PATIENCE)  # The others are retired.
             wait_for_more(results, 20)
         assert len(set(results)) == len(dict(results)) == 2
+        eventually(lambda: len(list(path.glob("data-*"))) == 1)
+
+
+def test_the_earlier_version_is_served_whole_while_a_newer_one_cannot_start(cluster, tmp_path):
+    path = build(tmp_path / "stuck", 2)
+    with served(cluster, path) as (server, client):
+        client.create_subset("part", PART)
+        expected = client.neighbors("w0", subset="part")
+        os.kill(server.process.pid, signal.SIGSTOP)  # so that it never sees the new one whole
+        try:
+            build(path, 2, replace=True)
+            (file,) = (
+                data / "shard-1/vectors.npy"
+                for data in path.glob("data-*")
+                if expected.space_version not in data.name
+            )
+            flip_byte(file, 500)
+        finally:
+            os.kill(server.process.pid, signal.SIGCONT)
+        assert "log says why" in str(refusal(client.delete, ["w1"]))
+        for actor in actors(cluster):
+            actor.kill()
+        eventually(lambda: 0 in ready(client))
+        eventually(lambda: ready(client) == [1, 1], PATIENCE)
+        assert client.neighbors("w0", subset="part") == expected
+
+        flip_byte(file, 500)
+        eventually(lambda: client.describe().space_version != expected.space_version, PATIENCE)
+        assert client.delete(["w1"]) == 1
 
 
 def test_no_call_fails_when_a_node_is_cut_off(cluster, tmp_path):

@@ -13,6 +13,8 @@ from polyseme_server.cli import main
 from polyseme_server.errors import StoreError
 from polyseme_server.segments.hosting import Hosting
 from polyseme_server.space.stored import open_space
+from polyseme_server.store.folder import Folder
+from polyseme_server.store.publish import holding_version
 from production.harness import Code, eventually, flip_byte, refusal
 from shards.alike import PART, answers, build, write
 from support import clustered, make_space, serving
@@ -120,6 +122,18 @@ def test_a_call_asks_the_shards_once_for_an_entry(built):
     assert sorted(np.concatenate([question.arguments[0] for question in asked])) == [3, 7, 8]
     space.vectors([7])
     assert len(asked) == 4  # Nothing is kept beyond the call.
+
+
+@pytest.mark.parametrize("is_replaced", [False, True])
+def test_a_held_version_is_cleared_when_it_is_let_go_and_only_if_replaced(paths, is_replaced):
+    earlier = Folder(path := paths[1], "space")
+    with holding_version(earlier.directory):
+        with holding_version(earlier.directory):
+            if is_replaced:
+                build(path, 2, replace=True)
+        earlier.verify()
+    assert earlier.is_cleared() == is_replaced
+    assert list(path.glob("data-*")) == [Folder(path, "space").directory]
 
 
 def test_damage_to_a_shard_is_noticed(paths, capsys):

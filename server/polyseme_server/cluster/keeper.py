@@ -7,7 +7,7 @@ outlive a worker, and none outlives the server.
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,6 +21,7 @@ from ray.util.scheduling_strategies import (
 from polyseme_server.cluster.replica import Replica
 from polyseme_server.errors import UserError
 from polyseme_server.store.folder import Folder
+from polyseme_server.store.publish import holding_version
 
 KEEPER = "keeper"
 
@@ -42,8 +43,11 @@ _ReplicaActor = ray.remote(
 class _Lease:
     folder: Folder
     renewed: float = 0
-    groups: list[Any] = field(default_factory=list)
+    held: ExitStack = field(default_factory=ExitStack)
     actors: list[list[Any]] = field(default_factory=list)  # by shard
+
+    def is_over(self) -> bool:
+        return time.monotonic() > self.renewed + _LEASE_SECONDS and not self.folder.is_current()
 
 
 class _Keeper:
@@ -71,11 +75,13 @@ class _Keeper:
     def _start(self, folder: Folder) -> _Lease:
         # While a node is away, a new version starts with fewer replicas, and not never.
         lease, replicas = _Lease(folder), min(self._replicas, _node_count() or 1)
+        lease.held.enter_context(holding_version(folder.directory))
         for shard in map(folder.shard, range(folder.shard_count())):
             # Half of its files, so that the next version can be placed beside it. The trace of a
             # CPU keeps it off a head that was started with none.
             room = {"memory": _IDLE_ACTOR_BYTES + shard.bytes // 2, "CPU": 0.001}
-            lease.groups.append(group := placement_group([room] * replicas, "STRICT_SPREAD"))
+            group = placement_group([room] * replicas, "STRICT_SPREAD")
+            lease.held.callback(remove_placement_group, group)  # and with it, its actors
             places = (PlacementGroupSchedulingStrategy(group, at) for at in range(replicas))
             lease.actors.append(
                 [_ReplicaActor.options(scheduling_strategy=place).remote(shard) for place in places]
@@ -86,12 +92,10 @@ class _Keeper:
         while True:
             time.sleep(1)
             with self._lock:
-                for directory, lease in list(self._leases.items()):
-                    is_unused = time.monotonic() > lease.renewed + _LEASE_SECONDS
-                    if is_unused and not lease.folder.is_current():
-                        del self._leases[directory]
-                        for group in lease.groups:
-                            remove_placement_group(group)  # and with it, its actors
+                over = [directory for directory, lease in self._leases.items() if lease.is_over()]
+                retired = list(map(self._leases.pop, over))
+            for lease in retired:  # Clearing its files takes long, and must not hold up renewals.
+                lease.held.close()
 
 
 @contextmanager

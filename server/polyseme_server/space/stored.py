@@ -5,7 +5,7 @@ import os
 import threading
 from pathlib import Path
 
-from polyseme_server.errors import Busy
+from polyseme_server.errors import superseded
 from polyseme_server.filters import Kind
 from polyseme_server.segments.built import BuiltSegment
 from polyseme_server.segments.hosting import HERE, Hosting
@@ -54,15 +54,12 @@ class StoredSpace:
                     self._latest = self._caught_up(self._latest)
         return self._latest
 
-    def superseded(self) -> Busy:
-        return Busy(f"{self.build.name} has just been replaced; try again")
-
     def _caught_up(self, space: Space) -> Space:
         segments = space.segments
         schema: dict[str, set[Kind]] = {field: set(kinds) for field, kinds in space.schema.items()}
         with self.log.reading() as log:
             if log.progress.trimmed > space.last_write:  # Only a newer version has what we lack.
-                raise self.superseded()
+                raise superseded(self.build.name)
             writes = log.after(space.last_write)
             while some := list(itertools.islice(writes, MOST_ROWS)):
                 segments = apply_writes(self.build.model, segments, some)

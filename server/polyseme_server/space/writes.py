@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from polyseme_server.errors import InvalidRequest, quoted
+from polyseme_server.errors import InvalidRequest, quoted, superseded
 from polyseme_server.filters import Kind, flatten, kind_of
 from polyseme_server.space.stored import StoredSpace
 from polyseme_server.store.fields import MAX_FIELDS, BadFields, fields_text
@@ -55,7 +55,7 @@ def _writing(stored: StoredSpace) -> Iterator[Transaction]:
     with stored.log.writers_excluded():
         # A newer version may have another log, or keys that are no longer in this one.
         if not stored.folder.is_current():
-            raise stored.superseded()
+            raise superseded(stored.build.name)
         folded = stored.info.folded_writes
         with stored.log.writing(Progress(folded, folded, stored.info.next_rank)) as log:
             yield log

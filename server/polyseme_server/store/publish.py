@@ -35,6 +35,7 @@ from polyseme_server.store.folder import (
 )
 
 _LOCK_POLL_SECONDS = 0.02
+_REPLACED = ".replaced"  # in a version that was held when it was to be cleared
 _DATA_NAME = re.compile(DATA_PREFIX + "[0-9a-f]{16}")
 _MARKER_NAME = re.compile(rf"\.{_DATA_NAME.pattern}\.partial")
 
@@ -140,6 +141,17 @@ def locked(folder: Path, *, shared: bool = False, wait: bool = False) -> Iterato
         os.close(descriptor)
 
 
+@contextmanager
+def holding_version(directory: Path) -> Iterator[None]:
+    """Its files outlast a replacement: on shared storage, other machines would lose them."""
+    with ExitStack() as held:
+        with suppress(Busy, OSError):  # It is being cleared, and its readers will say so.
+            held.enter_context(locked(directory, shared=True))
+        yield
+    if (directory / _REPLACED).exists():
+        _clear_version(directory)
+
+
 def wait_for_lock(
     locks: ExitStack, folder: Path, checkpoint: Callable[[], None], *, shared: bool = False
 ) -> None:
@@ -205,11 +217,22 @@ def _clear_debris(home: Path, kind: str, *, staged: bool = False) -> None:
             return  # No telling which one matters, until a new version is committed.
     for entry in list(home.iterdir()):
         if _DATA_NAME.fullmatch(entry.name) and entry.name != published:
-            with suppress(OSError):  # What readers know is renamed first: they see all or none.
-                shutil.rmtree(entry if _is_draft(entry) else entry.rename(Draft(home).directory))
+            _clear_version(entry)
     for entry in list(home.iterdir()):
         if _MARKER_NAME.fullmatch(entry.name):
             entry.unlink()
+
+
+def _clear_version(directory: Path) -> None:
+    """Or leave that to the last who holds it."""
+    with suppress(OSError):
+        try:
+            with locked(directory):
+                if not _is_draft(directory):  # Renamed first, so that readers see all or none.
+                    directory = directory.rename(Draft(directory.parent).directory)
+                shutil.rmtree(directory)
+        except Busy:
+            (directory / _REPLACED).touch()
 
 
 def _write_manifest(draft: Draft, kind: str, path: Path) -> None:

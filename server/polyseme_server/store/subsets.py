@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from polyseme_server.errors import Busy, NotFound, StoreError
+from polyseme_server.errors import NotFound, StoreError, superseded
 from polyseme_server.store.folder import Folder, manifest_stamp, read_manifest
 from polyseme_server.store.names import check_name
 from polyseme_server.store.publish import Draft, clear_abandoned, publish, unpublish, wait_for_lock
@@ -102,14 +102,13 @@ class StoredSubsets(Generic[Item]):
     def _check_not_replaced(self) -> None:
         """Otherwise a replaced space would seem to have none."""
         if self._space.is_cleared() and manifest_stamp(self._space.path):
-            raise self._replaced()
-
-    def _replaced(self) -> Busy:
-        return Busy(f"{self._space.path.name} has just been replaced; try again")
+            raise superseded(self._space.path.name)
 
     def _open(self, name: str, field: str) -> Item:
         check_name(name, field)
         if not (self._directory / name).exists():
+            if not self._space.is_current() and self._space.shard_count():  # It may be newer.
+                raise superseded(self._space.path.name)
             raise NotFound.among(field, "subset", name, self.names())
         with self._opening.setdefault(name, threading.Lock()):
             opened = self._opened.get(name)
@@ -128,7 +127,7 @@ class StoredSubsets(Generic[Item]):
                 # Keeps out a build or a compaction of the space, which would miss this write.
                 wait_for_lock(locks, self._space.path, checkpoint, shared=True)
                 if not self._space.is_current():
-                    raise self._replaced()
+                    raise superseded(self._space.path.name)
                 self._directory.mkdir(exist_ok=True)
                 wait_for_lock(locks, self._directory, checkpoint)
             except OSError as error:
