@@ -59,7 +59,7 @@ class Cluster:
             f"--node-ip-address={self.hosts[node]}",
             "--disable-usage-stats",
             f"--num-cpus={self._cpus}",
-            f"--memory={6 << 30}",
+            f"--memory={8 << 30}",
             f"--object-store-memory={100 << 20}",
         ]
         environment = os.environ | {"PYTHONUNBUFFERED": "1"}

@@ -16,7 +16,7 @@ from pathlib import Path
 from polyseme_server.errors import Busy, StoreError
 from polyseme_server.segments.hosting import HERE
 from polyseme_server.space.stored import StoredSpace
-from polyseme_server.store.publish import locked
+from polyseme_server.store.locks import locked
 
 _log = logging.getLogger(__name__)
 

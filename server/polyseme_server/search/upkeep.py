@@ -14,7 +14,7 @@ from polyseme_server.search.storage.place import (
     space_folder,
 )
 from polyseme_server.store.folder import Folder
-from polyseme_server.store.publish import locked
+from polyseme_server.store.locks import locked
 
 
 def move_format_1_collections(space: Path) -> None:

@@ -11,7 +11,8 @@ from polyseme_server.build.pipeline import BuildSettings, build_space
 from polyseme_server.errors import StoreError
 from polyseme_server.readers import Batch, ReadReport
 from polyseme_server.store.folder import DATA_PREFIX, MANIFEST, Folder
-from polyseme_server.store.publish import locked, move_into_place
+from polyseme_server.store.locks import locked
+from polyseme_server.store.publish import move_into_place
 
 DATA = Path(__file__).parent
 

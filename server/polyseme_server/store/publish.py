@@ -5,13 +5,11 @@ commits them. A folder that does not exist yet is prepared under a hidden name a
 Until the commit, the manifest has a hidden name that marks its data directory as a draft.
 """
 
-import fcntl
 import os
 import re
 import secrets
 import shutil
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -33,8 +31,8 @@ from polyseme_server.store.folder import (
     manifest_bytes,
     read_manifest,
 )
+from polyseme_server.store.locks import busy, locked
 
-_LOCK_POLL_SECONDS = 0.02
 _REPLACED = ".replaced"  # in a version that was held when it was to be cleared
 _DATA_NAME = re.compile(DATA_PREFIX + "[0-9a-f]{16}")
 _MARKER_NAME = re.compile(rf"\.{_DATA_NAME.pattern}\.partial")
@@ -76,7 +74,7 @@ def publish(target: Path, kind: str, *, replace: bool = False) -> Iterator[Draft
         with locked(home):
             if home != target and os.path.lexists(target):  # Another writer has just finished.
                 shutil.rmtree(home)
-                raise _busy(target)
+                raise busy(target)
             _check_target(target, kind, replace)
             draft = Draft(home)
             marker = _staging(draft.directory)
@@ -121,27 +119,6 @@ def clear_abandoned(parent: Path, kind: str) -> None:
 
 
 @contextmanager
-def locked(folder: Path, *, shared: bool = False, wait: bool = False) -> Iterator[None]:
-    """Hold the folder's write lock. The system releases it if the process dies.
-
-    It is on the directory itself, so a space holds no file that its checksums do not cover.
-    """
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
-        try:
-            fcntl.flock(descriptor, mode if wait else mode | fcntl.LOCK_NB)
-            is_ours = os.path.samestat(os.fstat(descriptor), folder.stat())
-        except (BlockingIOError, FileNotFoundError):
-            is_ours = False
-        if not is_ours:  # It is held, or its last holder renamed it.
-            raise _busy(folder)
-        yield
-    finally:
-        os.close(descriptor)
-
-
-@contextmanager
 def holding_version(directory: Path) -> Iterator[None]:
     """Its files outlast a replacement: on shared storage, other machines would lose them."""
     with ExitStack() as held:
@@ -152,28 +129,12 @@ def holding_version(directory: Path) -> Iterator[None]:
         _clear_version(directory)
 
 
-def wait_for_lock(
-    locks: ExitStack, folder: Path, checkpoint: Callable[[], None], *, shared: bool = False
-) -> None:
-    """`checkpoint` gives up by raising."""
-    while True:
-        checkpoint()
-        with suppress(Busy):
-            return locks.enter_context(locked(folder, shared=shared))
-        time.sleep(_LOCK_POLL_SECONDS)
-
-
 def move_into_place(copy: Path, target: Path) -> None:
     """Rename a copied folder, once all of it is on the disk."""
     for each in copy.rglob("*"):
         sync(each)
     copy.rename(target)
     sync(target.parent)
-
-
-def _busy(folder: Path) -> Busy:
-    name = folder.name.removeprefix(".").removesuffix(".partial") or "the folder"
-    return Busy(f"{name} is being written by someone else; try again later")
 
 
 def _staging(target: Path) -> Path:

@@ -8,8 +8,9 @@ from typing import Any, Generic, TypeVar
 
 from polyseme_server.errors import NotFound, StoreError, superseded
 from polyseme_server.store.folder import Folder, manifest_stamp, read_manifest
+from polyseme_server.store.locks import wait_for_lock
 from polyseme_server.store.names import check_name
-from polyseme_server.store.publish import Draft, clear_abandoned, publish, unpublish, wait_for_lock
+from polyseme_server.store.publish import Draft, clear_abandoned, publish, unpublish
 
 Item = TypeVar("Item")
 

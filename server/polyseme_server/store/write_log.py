@@ -16,7 +16,7 @@ from typing import NamedTuple
 from polyseme_server.errors import StoreError
 from polyseme_server.filters import Kind
 from polyseme_server.store.database import Database, sync
-from polyseme_server.store.publish import locked
+from polyseme_server.store.locks import locked
 
 DIRECTORY = "writes"
 

@@ -23,7 +23,8 @@ from polyseme_server.search.storage.log import PRECISION, Record
 from polyseme_server.search.storage.place import KIND, Checkpoint, Place, next_version
 from polyseme_server.search.storage.writing import write_changes, write_collection
 from polyseme_server.store.folder import read_manifest
-from polyseme_server.store.publish import Draft, locked, publish, unpublish
+from polyseme_server.store.locks import locked
+from polyseme_server.store.publish import Draft, publish, unpublish
 
 _ENCODED_AT_ONCE = 32
 
