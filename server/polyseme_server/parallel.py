@@ -25,7 +25,7 @@ _is_guest = ContextVar("is_guest", default=False)
 
 def core_count() -> int:
     if (given := os.environ.get(CORES_VARIABLE, "")).isdecimal():
-        return int(given)
+        return max(1, int(given))
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

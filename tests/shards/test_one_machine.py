@@ -14,6 +14,7 @@ from polyseme_server.errors import StoreError
 from polyseme_server.segments.hosting import Hosting
 from polyseme_server.space.stored import open_space
 from polyseme_server.store.folder import Folder
+from polyseme_server.store.locks import locked
 from polyseme_server.store.publish import holding_version
 from production.harness import Code, eventually, flip_byte, refusal
 from shards.alike import PART, answers, build, write
@@ -122,6 +123,8 @@ def test_a_call_asks_the_shards_once_for_an_entry(built):
     assert sorted(np.concatenate([question.arguments[0] for question in asked])) == [3, 7, 8]
     space.vectors([7])
     assert len(asked) == 4  # Nothing is kept beyond the call.
+    call.expect(["w3"] * 50_000 + ["w9"])
+    assert asked[-1].arguments[0].tolist() == [9]
 
 
 @pytest.mark.parametrize("is_replaced", [False, True])
@@ -134,6 +137,23 @@ def test_a_held_version_is_cleared_when_it_is_let_go_and_only_if_replaced(paths,
         earlier.verify()
     assert earlier.is_cleared() == is_replaced
     assert list(path.glob("data-*")) == [Folder(path, "space").directory]
+
+
+def test_a_held_version_that_is_restored_from_a_backup_stays(paths, tmp_path):
+    back_up(path := paths[1], tmp_path / "backup")
+    with holding_version((earlier := Folder(path, "space")).directory):
+        build(path, 2, replace=True)
+        shutil.copytree(tmp_path / "backup", path, dirs_exist_ok=True)
+    earlier.verify()
+
+
+def test_the_next_holder_clears_what_a_stopped_one_left(paths):
+    earlier = Folder(path := paths[1], "space")
+    with locked(earlier.directory, shared=True):
+        build(path, 2, replace=True)
+    assert not earlier.is_cleared()
+    with holding_version(Folder(path, "space").directory):
+        assert earlier.is_cleared()
 
 
 def test_damage_to_a_shard_is_noticed(paths, capsys):

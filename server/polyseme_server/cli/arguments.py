@@ -44,7 +44,7 @@ def filter_test(given: str, is_typed: bool) -> dict[str, Any]:
     if is_typed or sign[0] in "<>":
         with suppress(ValueError, RecursionError):
             value = json.loads(value, parse_constant=str)
-    return {name: {_OPERATORS[sign]: value}}
+    return {name: value if sign == "=" else {_OPERATORS[sign]: value}}
 
 
 def text(given: str) -> str:

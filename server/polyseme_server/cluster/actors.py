@@ -67,6 +67,8 @@ class RemoteShards:
         """Returns once the shards are ready, so a version is taken up on all of them or on none."""
         self._folder, self._call_seconds = folder, call_seconds
         self._turns = [itertools.count() for _ in range(folder.shard_count())]
+        cores = int(ray.cluster_resources().get("CPU", 0))
+        self.side_by_side = max(1, min(folder.shard_count(), cores))
         self._keeper = ray.get_actor(KEEPER)
         self._links: list[list[_Link]] = []  # by shard
         self._renewal: Any = None

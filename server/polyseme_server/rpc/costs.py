@@ -53,8 +53,7 @@ def reading_seconds(space: Space, context: ContextInput, words: int) -> float:
 def filter_seconds(space: Space, tree: Filter | None) -> float:
     if tree is None:
         return 0
-    entries = space.size / space.build.side_by_side
-    return sum(1 for _ in conditions(tree)) * entries * _CONDITION_OF_AN_ENTRY
+    return sum(1 for _ in conditions(tree)) * space.size * _CONDITION_OF_AN_ENTRY
 
 
 def subset_bytes(space: Space, subset: SubsetInput | None) -> int:

@@ -66,6 +66,8 @@ class Shard:
 
 
 class _LocalShards:
+    side_by_side = 1
+
     def __init__(self, folder: Folder, reads_once: bool) -> None:
         self._shards = [Shard(folder.shard(n)) for n in range(folder.shard_count())]
         self._reads_once = reads_once

@@ -33,6 +33,8 @@ class ShardState(NamedTuple):
 class ShardSet(Protocol):
     """The shards of one version, wherever they are."""
 
+    side_by_side: int  # how many can scan at the same time
+
     def ask(self, questions: Mapping[int, Question]) -> list[Any]:
         """By shard. Gives every answer, in that order, or raises."""
 
@@ -68,7 +70,7 @@ class ShardedSegment(KeyedRows):
 
     def fetch(self, ranks: np.ndarray) -> None:
         """In one round trip, the vectors of those that it holds."""
-        ranks = ranks[ranks >= 0][: self._most_kept]
+        ranks = np.unique(ranks[ranks >= 0])[: self._most_kept]
         self.vectors(ranks[self.holds(ranks)])
 
     def hiding(self, ranks: np.ndarray, deleted: np.ndarray) -> Self:

@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -39,10 +38,10 @@ class Build:
     hosting: Hosting
     derived: dict[Callable[..., Any], Any] = field(default_factory=dict)
 
-    @cached_property
+    @property
     def side_by_side(self) -> int:
         """The parts of the entries that are searched at the same time."""
-        return (self.hosting.address and self.folder.shard_count()) or 1
+        return self.built.shards.side_by_side if isinstance(self.built, ShardedSegment) else 1
 
     def shard_states(self) -> list[ShardState]:
         return self.built.shards.states() if isinstance(self.built, ShardedSegment) else []

@@ -121,12 +121,12 @@ def clear_abandoned(parent: Path, kind: str) -> None:
 @contextmanager
 def holding_version(directory: Path) -> Iterator[None]:
     """Its files outlast a replacement: on shared storage, other machines would lose them."""
+    _clear_replaced(directory.parent)  # what a holder that was stopped has left
     with ExitStack() as held:
         with suppress(Busy, OSError):  # It is being cleared, and its readers will say so.
             held.enter_context(locked(directory, shared=True))
         yield
-    if (directory / _REPLACED).exists():
-        _clear_version(directory)
+    _clear_replaced(directory.parent)
 
 
 def move_into_place(copy: Path, target: Path) -> None:
@@ -182,6 +182,14 @@ def _clear_debris(home: Path, kind: str, *, staged: bool = False) -> None:
     for entry in list(home.iterdir()):
         if _MARKER_NAME.fullmatch(entry.name):
             entry.unlink()
+
+
+def _clear_replaced(space: Path) -> None:
+    """Never the published version, which a backup may have brought back."""
+    with suppress(StoreError, OSError):
+        for mark in list(space.glob(f"{DATA_PREFIX}*/{_REPLACED}")):
+            if mark.parent.name != DATA_PREFIX + read_manifest(space, "space")["version"]:
+                _clear_version(mark.parent)
 
 
 def _clear_version(directory: Path) -> None:
