@@ -148,6 +148,19 @@ def test_a_build_and_a_subset_keep_each_other_out(parent):
             writers.build(parent)
 
 
+def test_a_writer_whose_new_folder_another_takes_away_is_told_to_try_again(tmp_path, monkeypatch):
+    make = os.mkdir
+
+    def lose_the_race(path, *mode):
+        if str(path).endswith(".space.partial"):
+            raise FileExistsError(path)
+        make(path, *mode)
+
+    monkeypatch.setattr(os, "mkdir", lose_the_race)
+    with pytest.raises(Busy), publish(tmp_path / "space", "space"):
+        pass
+
+
 def test_racing_writers_leave_one_whole_version(tmp_path):
     def write(target, value):
         with suppress(Busy), publish(target, "space", replace=True) as draft:

@@ -70,8 +70,7 @@ def publish(target: Path, kind: str, *, replace: bool = False) -> Iterator[Draft
     try:
         _check_target(target, kind, replace)
         home = target if target.exists() else _staging(target)
-        home.mkdir(parents=True, exist_ok=True)
-        with locked(home):
+        with _made_and_locked(home):
             if home != target and os.path.lexists(target):  # Another writer has just finished.
                 shutil.rmtree(home)
                 raise busy(target)
@@ -135,6 +134,17 @@ def move_into_place(copy: Path, target: Path) -> None:
         sync(each)
     copy.rename(target)
     sync(target.parent)
+
+
+def _made_and_locked(home: Path) -> ExitStack:
+    home.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        home.mkdir()
+    try:
+        (lock := ExitStack()).enter_context(locked(home))
+    except FileNotFoundError:  # Another writer had it, and has just renamed or removed it.
+        raise busy(home) from None
+    return lock
 
 
 def _staging(target: Path) -> Path:
