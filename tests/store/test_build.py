@@ -1,6 +1,7 @@
 """Building spaces."""
 
 import json
+import mmap
 
 import numpy as np
 import pytest
@@ -28,7 +29,7 @@ def test_a_build_is_seeded_mapped_and_free_of_pickles(tmp_path):
     assert first["format_version"] == FORMAT_VERSION
     assert first["info"]["settings"]["seed"] == 0
     space = open_space(paths[0])
-    assert isinstance(space.segments[0].matrix.vectors.base, np.memmap)
+    assert isinstance(space.segments[0].matrix.vectors.base, mmap.mmap)
     for name in first["files"]:
         assert not np.load(space.folder.directory / name, allow_pickle=False).dtype.hasobject
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from polyseme_server.segments.built import BuiltSegment
 from polyseme_server.segments.shards import Question, ShardSet, ShardState
-from polyseme_server.store.folder import Folder, release_pages
+from polyseme_server.store.array_file import release_pages
+from polyseme_server.store.folder import Folder
 
 Result = TypeVar("Result")
 Checkpoint = Callable[[], None]  # Long work calls it often, and it raises to call the work off.

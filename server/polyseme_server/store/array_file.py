@@ -1,11 +1,38 @@
-"""Writing .npy files that are too large to hold in memory."""
+"""A space's .npy files, which may be too large to hold in memory."""
 
 import math
+import mmap
+import re
+from pathlib import Path
 from types import TracebackType
 from typing import IO, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
+
+_HEADER = re.compile(
+    rb"(?s)\x93NUMPY\x01\x00..{'descr': '(?P<type>[<>|][biuf]\d)', 'fortran_order': False, "
+    rb"'shape': \((?P<shape>[\d, ]*)\),? ?} *\n"
+)
+
+
+def map_array(path: Path) -> np.ndarray:
+    """A read-only view of a file that we wrote.
+
+    Not by np.load: it uses `ast`, which threads cannot share before Python 3.11.8 (gh-106905).
+    """
+    with path.open("rb") as file:
+        mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    if not (header := _HEADER.match(mapped)):
+        raise ValueError("its header is damaged")
+    shape = [int(length) for length in header["shape"].replace(b",", b" ").split()]
+    return np.ndarray(shape, header["type"].decode(), mapped, header.end())
+
+
+def release_pages(array: np.ndarray) -> None:
+    """Of an array from `map_array`. They are read again when they are needed."""
+    assert isinstance(array.base, mmap.mmap)
+    array.base.madvise(mmap.MADV_DONTNEED)
 
 
 class ArrayFile:

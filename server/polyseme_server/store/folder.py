@@ -11,7 +11,6 @@ a path of its own, so a reader cannot mix two versions.
 import copy
 import hashlib
 import json
-import mmap
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -20,6 +19,7 @@ from typing import Any
 import numpy as np
 
 from polyseme_server.errors import StoreError
+from polyseme_server.store.array_file import map_array
 from polyseme_server.store.checksums import file_checksum, identity, known_checksum
 
 FORMAT_VERSION = 2
@@ -33,17 +33,6 @@ def manifest_bytes(manifest: dict[str, Any]) -> bytes:
     body = {key: value for key, value in manifest.items() if key != "sha256"}
     checksum = hashlib.sha256(json.dumps(body).encode()).hexdigest()
     return json.dumps(body | {"sha256": checksum}, indent=1).encode() + b"\n"
-
-
-def map_array(path: Path) -> np.ndarray:
-    """A read-only view of a .npy file, as a plain array: those index faster than np.memmap."""
-    return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
-
-
-def release_pages(mapped: np.ndarray) -> None:
-    """Of an array from `map_array`. They are read again when they are needed."""
-    assert isinstance(mapped.base, np.memmap) and isinstance(mapped.base.base, mmap.mmap)
-    mapped.base.base.madvise(mmap.MADV_DONTNEED)
 
 
 def manifest_stamp(folder: Path | str) -> tuple[int, int, int] | None:
@@ -68,7 +57,7 @@ class Data:
         path = self.directory / f"{name}.npy"
         try:
             return map_array(path)
-        except Exception as error:  # A damaged header fails in many ways.
+        except (OSError, ValueError, TypeError) as error:
             raise StoreError(f"{path} cannot be read: {error}") from error
 
     def shard(self, number: int) -> "Data":
