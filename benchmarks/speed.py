@@ -25,7 +25,7 @@ from benchmarks.calls import Calls
 from benchmarks.harness import Report
 from benchmarks.peers import PEERS
 from polyseme_server.readers import ReadOptions, ReadReport, read_vectors
-from polyseme_server.space.stored import StoredSpace
+from polyseme_server.store.folder import Folder
 
 PEER_QUERIES = 500
 
@@ -85,7 +85,7 @@ class Parts:
             calls = Calls(self.gensim, client, report)
             calls.plain()
             calls.contexts()
-            calls.dimensions(StoredSpace(space).built.matrix.columns)
+            calls.dimensions(Folder(space, "space").array("columns"))
             calls.callers()
 
     def recall(self, report: Report) -> None:

@@ -37,7 +37,7 @@ def paths(built, tmp_path):
 
 
 def sizes(path):
-    return [state.size for state in open_space(path).build.shard_states()]
+    return [state.size for state in open_space(path).build.built.shard_states()]
 
 
 def test_shards_answer_as_the_whole_space_does_throughout_its_life(paths, tmp_path):
@@ -110,8 +110,8 @@ def test_a_call_asks_the_shards_once_for_an_entry(built):
     asked = []
 
     class Noting(Hosting):
-        def open(self, folder):
-            ask = (shards := super().open(folder)).ask
+        def shards(self, folder):
+            ask = (shards := super().shards(folder)).ask
             shards.ask = lambda questions: asked.extend(questions.values()) or ask(questions)
             return shards
 

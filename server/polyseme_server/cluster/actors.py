@@ -17,7 +17,8 @@ from ray.exceptions import GetTimeoutError, RayError, RayTaskError
 from polyseme_server.cluster.keeper import KEEPER
 from polyseme_server.cluster.replica import NEEDS_HIDDEN, OPENING, READY, message
 from polyseme_server.errors import SpaceFailed, StoreError, quoted
-from polyseme_server.segments.shards import Question, ShardState
+from polyseme_server.segments.segment import ShardState
+from polyseme_server.segments.shards import Question
 from polyseme_server.store.folder import Folder
 
 _log = logging.getLogger(__name__)
@@ -63,6 +64,8 @@ class _Link:
 
 
 class RemoteShards:
+    step_seconds = 4.0  # A step takes no core here, and each waits for the slowest shard.
+
     def __init__(self, folder: Folder, call_seconds: float) -> None:
         """Returns once the shards are ready, so a version is taken up on all of them or on none."""
         self._folder, self._call_seconds = folder, call_seconds

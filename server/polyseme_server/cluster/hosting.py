@@ -21,7 +21,7 @@ class Cluster(Hosting):
         self.address = address
         self._call_seconds = call_seconds
 
-    def open(self, folder: Folder) -> ShardSet:
+    def shards(self, folder: Folder) -> ShardSet:
         return RemoteShards(folder, self._call_seconds)
 
     def run(

@@ -42,7 +42,8 @@ def plan_bytes(space: Space) -> int:
 
 
 def scan_seconds(space: Space, rows: int | None, width: int) -> float:
-    return min(rows or space.size, space.size) * width * _SCANNED_VALUE / space.build.side_by_side
+    values = min(rows or space.size, space.size) * width
+    return values * _SCANNED_VALUE / space.build.built.side_by_side
 
 
 def reading_seconds(space: Space, context: ContextInput, words: int) -> float:

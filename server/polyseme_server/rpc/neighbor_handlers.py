@@ -19,8 +19,6 @@ from polyseme_server.space.unknown import Skipped
 # where k is large, or where they would take long if the index left them all to the scan.
 _BATCH_QUERIES = 250
 _BATCH_RESULTS = 20_000
-_BATCH_SCAN_SECONDS = 1.0
-_CLUSTER_SCAN_SECONDS = 4.0  # A step takes no core here, and each waits for the slowest shard.
 _KEPT_PLAN_BYTES = 48 << 20  # A batch whose plans take more is planned twice instead.
 
 
@@ -46,10 +44,9 @@ def plan_one(call: Call, message: pb.Query) -> Planned:
         return Planned(query, neighbors.plan(space, query, remarks, call.checkpoint), remarks)
 
 
-def most_together(space: Space) -> int:
-    seconds = _BATCH_SCAN_SECONDS if space.build.side_by_side == 1 else _CLUSTER_SCAN_SECONDS
-    by_scans = int(seconds / (costs.scan_seconds(space, None, space.width) or 1))
-    return max(1, min(_BATCH_QUERIES, by_scans))
+def most_together(space: Space, k: int = 1) -> int:
+    scans = space.build.built.step_seconds / (costs.scan_seconds(space, None, space.width) or 1)
+    return max(1, min(_BATCH_QUERIES, _BATCH_RESULTS // k, int(scans)))
 
 
 def neighbors_batch(
@@ -65,8 +62,7 @@ def neighbors_batch(
         for _ in _planned(call, request, queries):
             pass
 
-    by_results = _BATCH_RESULTS // max((query.k for query in queries), default=1)
-    step = max(1, min(most_together(space), by_results))
+    step = most_together(space, max((query.k for query in queries), default=1))
     response, size = pb.NeighborsBatchResponse(), 0
     while chunk := list(itertools.islice(planned, step)):
         found = iter(neighbors.run(space, [plan for _, plan, _ in chunk if plan], call.checkpoint))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from polyseme_server.build.compactor import Compactor
 from polyseme_server.errors import InvalidRequest, NotFound, UserError, quoted
 from polyseme_server.segments.hosting import HERE, Hosting
-from polyseme_server.segments.shards import ShardState
+from polyseme_server.segments.segment import ShardState
 from polyseme_server.space.follower import INSPECTION_SECONDS, Follower
 from polyseme_server.space.space import Space
 from polyseme_server.space.stored import StoredSpace, space_name

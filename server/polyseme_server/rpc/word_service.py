@@ -44,7 +44,8 @@ def describe(call: Call, request: pb.DescribeRequest) -> pb.DescribeResponse:
         for name in ("count", "reconstruction_cosine", "per_word", "unused"):
             setattr(response.senses, name, facts[name])
         response.senses.version = space.model.senses_version
-    response.shards.extend(pb.ShardInfo(**state._asdict()) for state in space.build.shard_states())
+    for state in space.build.built.shard_states():
+        response.shards.add(**state._asdict())
     response.subsets.extend(space.subsets.names())
     response.collections.extend(collection_names(space.folder))
     return response

@@ -1,7 +1,7 @@
 """A segment whose entries are the rows of arrays, in rank order. It searches by brute force."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Self
 
 import numpy as np
 
@@ -59,6 +59,12 @@ class ArraySegment(KeyedRows):
 
     def search(self, plans: Sequence[Plan]) -> list[Ranked]:
         return list(map(self._ranked, self._search(plans, self._selections(plans))))
+
+    def for_one_call(self) -> Self:
+        return self
+
+    def expect(self, ranks: Callable[[], np.ndarray]) -> None:
+        pass
 
     def _search(self, plans: Sequence[Plan], selections: Iterator[Selection]) -> list[Hits]:
         return [self._scan(plan.goal, selection) for plan, selection in zip(plans, selections)]

@@ -15,6 +15,7 @@ from polyseme_server.indexes.selection import Hits, Selection
 from polyseme_server.parallel import core_count, map_in_order
 from polyseme_server.segments.arrays import ArraySegment
 from polyseme_server.segments.plan import Goal, Nearest, Plan, TopOfDimension
+from polyseme_server.segments.segment import ShardState
 from polyseme_server.store.folder import Folder
 from polyseme_server.store.key_table import MISSING
 from polyseme_server.store.matrix import Matrix
@@ -24,6 +25,8 @@ _QUERIES_A_THREAD = 24  # at least, to pay for starting it
 
 
 class BuiltSegment(ArraySegment):
+    side_by_side, step_seconds = 1, 1.0
+
     def __init__(self, folder: Folder) -> None:
         super().__init__(folder, folder.info.get("fields", {}))
         self.index = open_index(folder, self._view, folder.info["index"])
@@ -31,6 +34,9 @@ class BuiltSegment(ArraySegment):
         self._extremes = Extremes(folder, self.matrix)
         if folder.info["senses"]:  # Mapped now, since a newer version may clear the files.
             self._codes().lists  # noqa: B018
+
+    def shard_states(self) -> list[ShardState]:
+        return []
 
     def inspect(self) -> None:
         self.subsets.close_damaged()

@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from polyseme_server.segments.built import BuiltSegment
-from polyseme_server.segments.shards import Question, ShardSet, ShardState
+from polyseme_server.segments.segment import Built, ShardState
+from polyseme_server.segments.shards import Question, ShardedSegment, ShardSet
 from polyseme_server.store.array_file import release_pages
 from polyseme_server.store.folder import Folder
 
@@ -25,7 +26,12 @@ class Hosting:
         """`reads_once` is for going through all entries: the vectors read do not stay in memory."""
         self._reads_once = reads_once
 
-    def open(self, folder: Folder) -> ShardSet:
+    def open(self, folder: Folder) -> Built:
+        if not folder.shard_count():
+            return BuiltSegment(folder)
+        return ShardedSegment(folder, self.shards(folder))
+
+    def shards(self, folder: Folder) -> ShardSet:
         return _LocalShards(folder, self._reads_once)
 
     def run(
@@ -67,7 +73,7 @@ class Shard:
 
 
 class _LocalShards:
-    side_by_side = 1
+    side_by_side, step_seconds = BuiltSegment.side_by_side, BuiltSegment.step_seconds
 
     def __init__(self, folder: Folder, reads_once: bool) -> None:
         self._shards = [Shard(folder.shard(n)) for n in range(folder.shard_count())]

@@ -1,8 +1,9 @@
 """Several segments, read as one."""
 
-from collections.abc import Callable, Iterator, Sequence
+import copy
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -24,6 +25,18 @@ class MergedSegments:
         self.width = width
         self.holds_ids = holds_ids
         self.size = sum(segment.size for segment in segments)
+
+    def for_one_call(self) -> Self:
+        """Only the first segment may be dear to read: later ones are in memory."""
+        if (first := self.segments[0].for_one_call()) is self.segments[0]:
+            return self
+        other = copy.copy(self)
+        other.segments = [first, *self.segments[1:]]
+        return other
+
+    def expect(self, words: Iterable[str]) -> None:
+        """Before a call reads many words' vectors in turn. It may leave `words` unread."""
+        self.segments[0].expect(lambda: self.find(list(dict.fromkeys(words))))
 
     def find_exact(self, keys: Sequence[str]) -> np.ndarray:
         """The rank of each key that is spelled as the space spells it, or MISSING."""

@@ -1,11 +1,12 @@
 """What a segment does. Entries go by their ranks, which stay theirs wherever they are held."""
 
-from collections.abc import Sequence
-from typing import Protocol, Self
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
 from polyseme_server.segments.plan import Plan, Ranked
+from polyseme_server.store.subsets import StoredSubsets
 
 
 class Segment(Protocol):
@@ -53,3 +54,32 @@ class Segment(Protocol):
 
     def search(self, plans: Sequence[Plan]) -> list[Ranked]:
         """Its best k for each plan."""
+
+    def for_one_call(self) -> Self:
+        """Itself or, if reading is dear, a copy that keeps what it reads."""
+
+    def expect(self, ranks: Callable[[], np.ndarray]) -> None:
+        """A hint that these entries' vectors will be read in turn. Some may be MISSING."""
+
+
+class ShardState(NamedTuple):
+    size: int  # entries built into it
+    replicas: int
+    ready: int  # of those
+
+
+class Built(Segment, Protocol):
+    """The segment that a build wrote, whole or in shards, wherever it is held."""
+
+    subsets: StoredSubsets[Any]  # Each has a `view` of its dimensions.
+    side_by_side: int  # parts of its entries that are searched at the same time
+    step_seconds: float  # what one `search` may take, during which a call cannot be stopped
+
+    def shard_states(self) -> list[ShardState]:
+        """Empty if it is whole."""
+
+    def inspect(self) -> None:
+        """Raises if files that this process reads have been damaged since they were opened."""
+
+    def touch_pages(self) -> None:
+        """So that the first searches do not wait for the disk."""

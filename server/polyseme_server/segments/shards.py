@@ -1,7 +1,7 @@
 """A space's shards as one segment. It has all the keys, and asks the shards for everything else."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -9,7 +9,9 @@ import numpy as np
 
 from polyseme_server.segments.keyed import KeyedRows
 from polyseme_server.segments.plan import Plan, Ranked, merge
+from polyseme_server.segments.segment import ShardState
 from polyseme_server.store.folder import Folder
+from polyseme_server.store.key_table import MISSING
 from polyseme_server.store.matrix import Projection, Scale
 from polyseme_server.store.subsets import StoredSubsets
 
@@ -24,24 +26,18 @@ class Question(NamedTuple):
     hidden: np.ndarray = _NO_RANKS  # the shard's ranks that writes have replaced or deleted
 
 
-class ShardState(NamedTuple):
-    size: int  # entries built into it
-    replicas: int
-    ready: int  # of those
-
-
 class ShardSet(Protocol):
-    """The shards of one version, wherever they are."""
+    """The shards of one version, wherever they are. Besides `ask`, it is as `Built` has it."""
 
-    side_by_side: int  # how many can scan at the same time
+    side_by_side: int
+    step_seconds: float
 
     def ask(self, questions: Mapping[int, Question]) -> list[Any]:
         """By shard. Gives every answer, in that order, or raises."""
 
     def states(self) -> list[ShardState]: ...
 
-    def inspect(self) -> None:
-        """Raises if files that this process reads have been damaged since they were opened."""
+    def inspect(self) -> None: ...
 
     def touch_pages(self) -> None: ...
 
@@ -55,7 +51,8 @@ class Subset(NamedTuple):
 class ShardedSegment(KeyedRows):
     def __init__(self, folder: Folder, shards: ShardSet) -> None:
         super().__init__(folder)
-        self.shards = shards
+        self._shards = shards
+        self.side_by_side, self.step_seconds = shards.side_by_side, shards.step_seconds
         self.subsets = StoredSubsets(folder, partial(_open_subset, Scale(folder)))
         self._width: int = folder.info["dimensions"]
         self._most_kept = _KEPT_VALUES // max(self._width, _LEAST_KEPT_VALUES)
@@ -68,10 +65,10 @@ class ShardedSegment(KeyedRows):
         other._kept = {"vectors": {}, "codes": {}}
         return other
 
-    def fetch(self, ranks: np.ndarray) -> None:
-        """In one round trip, the vectors of those that it holds."""
-        ranks = np.unique(ranks[ranks >= 0])[: self._most_kept]
-        self.vectors(ranks[self.holds(ranks)])
+    def expect(self, ranks: Callable[[], np.ndarray]) -> None:
+        """One round trip fetches them."""
+        known = np.setdiff1d(ranks(), [MISSING])[: self._most_kept]
+        self.vectors(known[self.holds(known)])
 
     def hiding(self, ranks: np.ndarray, deleted: np.ndarray) -> Self:
         other = super().hiding(ranks, deleted)
@@ -105,14 +102,17 @@ class ShardedSegment(KeyedRows):
     def search(self, plans: Sequence[Plan]) -> list[Ranked]:
         asked = (plans,)
         questions = {n: Question("search", asked, hidden) for n, hidden in enumerate(self._hidden)}
-        return list(map(merge, plans, zip(*self.shards.ask(questions))))
+        return list(map(merge, plans, zip(*self._shards.ask(questions))))
+
+    def shard_states(self) -> list[ShardState]:
+        return self._shards.states()
 
     def inspect(self) -> None:
         self.subsets.close_damaged()
-        self.shards.inspect()
+        self._shards.inspect()
 
     def touch_pages(self) -> None:
-        self.shards.touch_pages()
+        self._shards.touch_pages()
 
     def _holders(self, ranks: np.ndarray) -> dict[int, np.ndarray]:
         """Each shard that has some of the entries, with their places among `ranks`."""
@@ -122,7 +122,7 @@ class ShardedSegment(KeyedRows):
     def _read(self, method: str, ranks: np.ndarray, *more: Any) -> list[tuple[np.ndarray, Any]]:
         holders = self._holders(ranks)
         questions = {n: Question(method, (ranks[places], *more)) for n, places in holders.items()}
-        return list(zip(holders.values(), self.shards.ask(questions)))
+        return list(zip(holders.values(), self._shards.ask(questions)))
 
     def _listed(self, method: str, ranks: np.ndarray) -> list[Any]:
         kept, asked = self._kept.get(method, {}), ranks.tolist()

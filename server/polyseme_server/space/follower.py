@@ -8,7 +8,7 @@ from time import monotonic
 
 from polyseme_server.errors import Busy, SpaceFailed, StoreError, quoted
 from polyseme_server.segments.hosting import HERE, Hosting
-from polyseme_server.segments.shards import ShardState
+from polyseme_server.segments.segment import ShardState
 from polyseme_server.space.space import Space
 from polyseme_server.space.stored import StoredSpace
 from polyseme_server.store.folder import manifest_stamp
@@ -48,7 +48,7 @@ class Follower:
         return not self._damage and all(shard.ready for shard in self.shard_states())
 
     def shard_states(self) -> list[ShardState]:
-        return self._stored.build.shard_states()
+        return self._stored.built.shard_states()
 
     def stored(self, *, wait: bool = False) -> StoredSpace:
         """One call waits for a new version. Others use the old one, unless they `wait` too."""

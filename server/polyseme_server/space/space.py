@@ -1,7 +1,6 @@
 """A space at one moment, and reading a caller's words against it."""
 
-import copy
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,12 +11,10 @@ from polyseme_server.errors import InvalidRequest, NotFound, Unsupported, quoted
 from polyseme_server.filters import Schema
 from polyseme_server.methods.context import Target
 from polyseme_server.methods.sparse_coding import SenseModel
-from polyseme_server.segments.built import BuiltSegment
 from polyseme_server.segments.hosting import Hosting
 from polyseme_server.segments.merged import MergedSegments
 from polyseme_server.segments.model import Model
-from polyseme_server.segments.segment import Segment
-from polyseme_server.segments.shards import ShardedSegment, ShardState
+from polyseme_server.segments.segment import Built, Segment
 from polyseme_server.space.queries import Remarks
 from polyseme_server.store.folder import Folder
 from polyseme_server.store.key_table import MISSING
@@ -34,17 +31,9 @@ class Build:
     folder: Folder
     info: SpaceInfo
     model: Model
-    built: BuiltSegment | ShardedSegment  # without the writes since
+    built: Built  # without the writes since
     hosting: Hosting
     derived: dict[Callable[..., Any], Any] = field(default_factory=dict)
-
-    @property
-    def side_by_side(self) -> int:
-        """The parts of the entries that are searched at the same time."""
-        return self.built.shards.side_by_side if isinstance(self.built, ShardedSegment) else 1
-
-    def shard_states(self) -> list[ShardState]:
-        return self.built.shards.states() if isinstance(self.built, ShardedSegment) else []
 
 
 class Space(MergedSegments):
@@ -67,19 +56,6 @@ class Space(MergedSegments):
         self.folder, self.version = build.folder, build.info.build
         self.path: Path = build.folder.home
         self.labels: dict[int, list[str]] = {}  # by sense, filled as they are shown
-
-    def for_one_call(self) -> "Space":
-        """It keeps what it reads from shards."""
-        if not isinstance(built := self.segments[0], ShardedSegment):
-            return self
-        other = copy.copy(self)
-        other.segments = [built.for_one_call(), *self.segments[1:]]
-        return other
-
-    def expect(self, words: Iterable[str]) -> None:
-        """In a call that reads many words' vectors in turn: shards are asked for all at once."""
-        if isinstance(built := self.segments[0], ShardedSegment):
-            built.fetch(self.find(list(words)))
 
     def resolve(self, words: Sequence[str], field: str, remarks: Remarks) -> np.ndarray:
         """The rank of each word, all of which must be known."""

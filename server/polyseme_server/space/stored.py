@@ -7,11 +7,9 @@ from pathlib import Path
 
 from polyseme_server.errors import superseded
 from polyseme_server.filters import Kind
-from polyseme_server.segments.built import BuiltSegment
 from polyseme_server.segments.hosting import HERE, Hosting
 from polyseme_server.segments.live import MOST_ROWS, apply_writes
 from polyseme_server.segments.model import Model
-from polyseme_server.segments.shards import ShardedSegment
 from polyseme_server.space.space import Build, Space
 from polyseme_server.store.folder import Folder
 from polyseme_server.store.space_info import read_space_info
@@ -33,11 +31,7 @@ class StoredSpace:
         self.folder = folder = Folder(path, "space")
         folder.check()  # before FAISS or a kernel reads a byte
         self.info = info = read_space_info(folder)
-        self.built = (
-            ShardedSegment(folder, hosting.open(folder))
-            if folder.shard_count()
-            else BuiltSegment(folder)
-        )
+        self.built = hosting.open(folder)
         self.log = WriteLog(folder.home, info.log)
         self.log.check_not_lost()
         model = Model(folder, info)
