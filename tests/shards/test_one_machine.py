@@ -11,7 +11,7 @@ from polyseme_server.build.compaction import compact
 from polyseme_server.build.from_source import build_from
 from polyseme_server.cli import main
 from polyseme_server.errors import StoreError
-from polyseme_server.segments.hosting import Hosting
+from polyseme_server.segments.hosting import _LocalShards
 from polyseme_server.space.stored import open_space
 from polyseme_server.store.folder import Folder
 from polyseme_server.store.locks import locked
@@ -106,16 +106,34 @@ def test_the_indexes_of_shards_find_the_true_neighbors(tmp_path):
     assert np.mean(shares) >= 0.98
 
 
-def test_a_call_asks_the_shards_once_for_an_entry(built):
-    asked = []
+@pytest.fixture
+def asked(monkeypatch):
+    """Each question that a shard is put."""
+    noted, ask = [], _LocalShards.ask
+    monkeypatch.setattr(
+        _LocalShards,
+        "ask",
+        lambda self, questions: noted.extend(questions.values()) or ask(self, questions),
+    )
+    return noted
 
-    class Noting(Hosting):
-        def shards(self, folder):
-            ask = (shards := super().shards(folder)).ask
-            shards.ask = lambda questions: asked.extend(questions.values()) or ask(questions)
-            return shards
 
-    whole, space = open_space(built[0]), open_space(built[1], Noting())
+def test_the_items_of_a_batch_share_their_round_trips(built, asked):
+    words = [f"w{n}" for n in range(10, 30)]
+    calls = [
+        lambda client: client.top_words_batch(range(6), 5),
+        lambda client: client.embed([f"{word} w30, and w31" for word in words]),
+        lambda client: client.similarity([(word, "w30") for word in words]),
+    ]
+    with serving(built[0]) as whole, serving(built[1]) as sharded:
+        for call in calls:
+            asked.clear()
+            assert call(sharded) == call(whole)
+            assert len(asked) == 3  # one for each shard
+
+
+def test_a_call_asks_the_shards_once_for_an_entry(built, asked):
+    whole, space = map(open_space, built)
     call = space.for_one_call()
     for ranks in ([7, 3, 7], [3, 8], [8, 7]):
         call.vectors(ranks).fill(0)  # Callers may write in what they are given.

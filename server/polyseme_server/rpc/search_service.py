@@ -1,7 +1,7 @@
 """The handlers of SearchService."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -21,6 +21,7 @@ from polyseme_server.search.ranking.snippets import Explainer
 from polyseme_server.search.ranking.words import Reason
 from polyseme_server.search.storage.collection import Collection
 from polyseme_server.search.words import MAX_WORDS
+from polyseme_server.space.text import tokenize
 from polyseme_server.unicode import normalize
 
 MAX_K = 1000
@@ -61,10 +62,11 @@ def expand_query(call: Call, request: pb.ExpandRequest) -> pb.ExpandResponse:
 
 
 def embed_texts(call: Call, request: pb.EmbedRequest) -> Iterator[pb.EmbedResponse]:
-    limits, embedding = call.limits, _embedder(call, request)
+    limits = call.limits
     limits.check("batch_size", len(request.texts), "texts")
     for number, text in enumerate(request.texts):
         limits.check("context_length", len(text), f"texts[{number}]")
+    embedding = _embedder(call, request)
     response, size = pb.EmbedResponse(), 0
     for text in request.texts:
         if size > limits.streamed_bytes:
@@ -82,11 +84,18 @@ def embed_texts(call: Call, request: pb.EmbedRequest) -> Iterator[pb.EmbedRespon
 
 def _embedder(call: Call, request: pb.EmbedRequest) -> Callable[[str], Embedding]:
     if not (collection := request.collection):
+        call.space.expect(_words_of(call, request.texts))
         return partial(embed, call.space)
     if not (encoder := open_collection(call, collection).encoder):
         raise Unsupported(f"collection {collection} has no encoder")
     call.spend("texts", seconds=sum(map(encoder.seconds, request.texts)))
     return lambda text: Embedding(encoder.encode(text) if text.strip() else None, [])
+
+
+def _words_of(call: Call, texts: Iterable[str]) -> Iterator[str]:
+    for text in texts:
+        call.checkpoint()
+        yield from tokenize(text, call.space).words
 
 
 def search(call: Call, request: pb.SearchRequest) -> pb.SearchResponse:

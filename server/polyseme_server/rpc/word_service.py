@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+from collections.abc import Iterator
 from typing import Any
 
 from polyseme.v1 import polyseme_pb2 as pb
@@ -20,7 +21,7 @@ from polyseme_server.rpc.call import Call, Service
 from polyseme_server.rpc.filters import read_filter
 from polyseme_server.rpc.neighbors_stream import neighbors_stream
 from polyseme_server.search.storage.place import collection_names
-from polyseme_server.segments.plan import Plan
+from polyseme_server.segments.plan import Plan, Ranked
 from polyseme_server.space import dimensions, neighbors, senses
 from polyseme_server.space.queries import Query, Relation, Remarks, SubsetInput
 
@@ -146,16 +147,22 @@ def top_words(call: Call, request: pb.TopWordsRequest) -> pb.TopWordsResponse:
         words = len(numbers) * min(k, space.size, max_rank or k)
         limits.check_reply(words * _LEAST_WORD_BYTES)
     call.spend(field, seconds=len(numbers) * costs.filter_seconds(space, tree))
+    plans = [Plan(goal, k, max_rank, filter=tree) for goal in goals]
     response, size = pb.TopWordsResponse(), 0
-    for number, goal in zip(numbers, goals):
+    for number, ranked in zip(numbers, _in_steps(call, plans, k)):
         if response.rankings:
             limits.check_reply(size := size + response.rankings[-1].ByteSize())
             call.checkpoint()
-        (ranked,) = space.search([Plan(goal, k, max_rank, filter=tree)])
         neighbor_handlers.add_words(
             response.rankings.add(id=number).words, call, ranked, request.with_fields
         )
     return response
+
+
+def _in_steps(call: Call, plans: list[Plan], k: int) -> Iterator[Ranked]:
+    step = neighbor_handlers.most_together(call.space, k)
+    for start in range(0, len(plans), step):
+        yield from call.space.search(plans[start : start + step])
 
 
 def score_relation(call: Call, request: pb.ScoreRelationRequest) -> pb.ScoreRelationResponse:
