@@ -108,8 +108,8 @@ class StoredSubsets(Generic[Item]):
     def _open(self, name: str, field: str) -> Item:
         check_name(name, field)
         if not (self._directory / name).exists():
-            if not self._space.is_current() and self._space.shard_count():  # It may be newer.
-                raise superseded(self._space.path.name)
+            if manifest_stamp(self._space.path) not in (self._space.stamp, None):
+                raise superseded(self._space.path.name)  # The newer version may have it.
             raise NotFound.among(field, "subset", name, self.names())
         with self._opening.setdefault(name, threading.Lock()):
             opened = self._opened.get(name)
