@@ -67,7 +67,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, UUID):
         return str(value)
     if isinstance(value, Decimal):  # as databases give long ids, which a float would round
-        return int(value) if value.as_tuple().exponent == 0 else float(value)
+        return int(value) if value.is_finite() and value == int(value) else float(value)
     return value.tolist() if hasattr(value, "tolist") else value
 
 

@@ -44,8 +44,9 @@ def test_a_bad_entry_is_refused_by_name_with_its_batch(client, key, vector, fiel
     assert (client.describe().size, client.describe().fields) == (300, {})
 
 
-def test_a_database_row_is_stored_and_found_by_its_own_values(client):
-    row = {"owner": UUID(int=7), "price": Decimal("1.50"), "serial": Decimal(2**60 + 1)}
+@pytest.mark.parametrize("serial", [f"{2**60 + 1}", f"{2**60 + 1}.00"])
+def test_a_database_row_is_stored_and_found_by_its_own_values(client, serial):
+    row = {"owner": UUID(int=7), "price": Decimal("1.50"), "serial": Decimal(serial)}
     client.upsert("new", [ONES], [row])
     assert client.fields("new") == [{"owner": str(UUID(int=7)), "price": 1.5, "serial": 2**60 + 1}]
     assert client.neighbors("w1", filters=row).words == ["new"]
