@@ -22,6 +22,11 @@ class Expansions(list[Expansion]):
 
     space_version: str
 
+    def to_pandas(self) -> Any:
+        """A row for each related word."""
+        rows = [(each.word, *related) for each in self for related in each.related]
+        return frame(rows, ["word", "related", "weight"])
+
     def _repr_html_(self) -> str:
         return _display.expansions(self)
 
@@ -35,6 +40,9 @@ class Embeddings(list[Embedding]):
     """One for each text."""
 
     space_version: str
+
+    def to_pandas(self) -> Any:
+        return frame(self, Embedding._fields)
 
 
 class Match(NamedTuple):

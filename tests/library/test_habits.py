@@ -133,6 +133,8 @@ def test_results_become_dataframes(space):
     assert scores.to_pandas().nlargest(2, "score")["dimension"].tolist() == scores.top(2)
     senses = space.contextualize(100)
     assert senses.to_pandas()["id"].tolist() == [sense.id for sense in senses.senses]
+    embedded = space.embed(["100 101", "unheard"])
+    assert list(embedded.to_pandas().itertuples(index=False)) == embedded
 
 
 def test_a_client_is_true_and_an_async_one_says_what_to_await():

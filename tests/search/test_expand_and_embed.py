@@ -58,6 +58,12 @@ def test_expansions_follow_the_query(starter):
     assert 1 > weights[0] >= weights[1] >= weights[2] > 0
 
 
+def test_expansions_become_a_dataframe(starter):
+    found = starter.expand("cheap flights", k=2)
+    rows = [[each.word, word, weight] for each in found for word, weight in each.related]
+    assert found.to_pandas()[["word", "related", "weight"]].to_numpy().tolist() == rows != []
+
+
 def test_expand_limits(starter):
     words = [f"w{number}" for number in range(257)]
     assert len(starter.expand(" ".join(words[1:]), k=100)) == 256
