@@ -17,6 +17,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_make_parametrize_id(val, argname):
+    """An archive holds the time at which it was made, and workers must agree on tests' names."""
+    return argname if isinstance(val, bytes) and not val.isascii() else None
+
+
 @pytest.fixture(scope="session")
 def starter_data(tmp_path_factory):
     return tmp_path_factory.mktemp("data")

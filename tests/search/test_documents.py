@@ -32,7 +32,7 @@ def read(tmp_path, content, **options):
     [
         JSONL,
         "\ufeff\n" + JSONL.replace("}\n", "}\r\n\r\n"),
-        gzip.compress(JSONL.encode(), mtime=0),
+        gzip.compress(JSONL.encode()),
         json.dumps(RECORDS),
         "\ufeff" + json.dumps(RECORDS, indent=2).replace("\n", "\r\n"),
         CSV,

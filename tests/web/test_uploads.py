@@ -87,7 +87,7 @@ def test_a_dropped_file_shows_its_progress_and_goes_on_after_a_failure(page, sit
             [{"x": "1", "y": "a; b"}, {"x": "2", "y": "c; d"}],
         ),
         ("a.csv", b"sep=;\nx;y\n1;a, b, c\n", [{"x": "1", "y": "a, b, c"}]),
-        ("a.gz", gzip.compress(b'[{"x": 1}]', mtime=0), [{"x": 1}]),
+        ("a.gz", gzip.compress(b'[{"x": 1}]'), [{"x": 1}]),
         (
             "a.md",
             b"one\ntwo\n\n\nthree\n",
