@@ -14,6 +14,7 @@ from polyseme import PolysemeError
 from polyseme_server.errors import AlreadyExists, Busy, StoreError
 from polyseme_server.space.stored import open_space
 from polyseme_server.store.folder import Folder
+from polyseme_server.store.locks import locked
 from polyseme_server.store.publish import publish
 from production import writers
 from production.harness import Code, mounted, refusal
@@ -134,6 +135,21 @@ def test_a_folder_of_other_files_is_never_replaced(tmp_path):
     with pytest.raises(AlreadyExists, match="not a Polyseme space"):
         writers.build(tmp_path)
     assert list((tmp_path / "space").iterdir()) == [notes]
+
+
+@pytest.mark.parametrize("make", [lambda path: path.touch(), lambda path: path.symlink_to("gone")])
+def test_a_file_or_a_broken_link_is_never_replaced(tmp_path, make):
+    make(target := tmp_path / "space")
+    with pytest.raises(AlreadyExists, match="not a Polyseme space"):
+        writers.build(tmp_path)
+    assert list(tmp_path.iterdir()) == [target]
+    assert not target.is_dir()
+
+
+def test_a_folder_is_not_judged_while_another_writer_changes_it(tmp_path):
+    (half_done := tmp_path / "space" / f"data-{'0' * 16}").mkdir(parents=True)
+    with locked(half_done.parent), pytest.raises(Busy):
+        writers.build(tmp_path)
 
 
 def test_a_build_and_a_subset_keep_each_other_out(parent):

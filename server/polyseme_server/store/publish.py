@@ -68,13 +68,13 @@ class Draft(Data):
 def publish(target: Path, kind: str, *, replace: bool = False) -> Iterator[Draft]:
     """Yield a draft, and commit it if the block ends without error."""
     try:
-        _check_target(target, kind, replace)
-        home = target if target.exists() else _staging(target)
-        with _made_and_locked(home):
-            if home != target and os.path.lexists(target):  # Another writer has just finished.
+        home = target if target.is_dir() else _staging(target)
+        with _made_and_locked(home):  # Until now, another writer could change what we look at.
+            if home == target:
+                _check_folder(target, kind, replace)
+            elif os.path.lexists(target):
                 shutil.rmtree(home)
-                raise busy(target)
-            _check_target(target, kind, replace)
+                raise busy(target) if target.is_dir() else _not_ours(target, kind)
             draft = Draft(home)
             marker = _staging(draft.directory)
             try:
@@ -151,17 +151,21 @@ def _staging(target: Path) -> Path:
     return target.with_name(f".{target.name}.partial")
 
 
-def _check_target(target: Path, kind: str, replace: bool) -> None:
+def _check_folder(target: Path, kind: str, replace: bool) -> None:
     if is_kind(target, kind):
         if not replace:
             raise AlreadyExists(f"{kind} {target.name} already exists; --replace overwrites it")
-    elif os.path.lexists(target) and not (target.is_dir() and _holds_only_debris(target)):
+    elif not _holds_only_debris(target):
         if not (target / MANIFEST).exists() and any(target.glob(f"{DATA_PREFIX}*/*.npy")):
             raise AlreadyExists(
                 f"{target} holds a {kind}'s data but no {MANIFEST}; restore that file, "
                 "remove the folder, or choose another path"
             )
-        raise AlreadyExists(f"{target} exists and is not a Polyseme {kind}; choose another path")
+        raise _not_ours(target, kind)
+
+
+def _not_ours(target: Path, kind: str) -> AlreadyExists:
+    return AlreadyExists(f"{target} exists and is not a Polyseme {kind}; choose another path")
 
 
 def _holds_only_debris(folder: Path) -> bool:
