@@ -19,6 +19,7 @@ from polyseme_server.build import subsets
 from polyseme_server.rpc import neighbor_handlers, scheduler, word_service
 from polyseme_server.rpc.limits import Limits
 from polyseme_server.space import neighbors
+from polyseme_server.space.follower import INSPECTION_SECONDS
 from production.harness import Code, eventually, health, open_channel, refusal
 from support import serve_command, serving
 
@@ -255,6 +256,15 @@ def test_a_cancelled_subset_is_not_stored(own_path, monkeypatch):
             assert _answers(channel)
         eventually(lambda: not sample("polyseme_calls_in_flight", "CreateSubset"))
     assert list(own_path.glob("*/subsets/*")) == []
+
+
+def test_a_health_watcher_is_told_only_of_changes(small_path):
+    with serving(small_path) as client, open_channel(client.address) as channel:
+        request, statuses = health_pb2.HealthCheckRequest(), []
+        watch = health_pb2_grpc.HealthStub(channel).Watch(request, timeout=2 * INSPECTION_SECONDS)
+        with pytest.raises(grpc.RpcError):  # The deadline ends it.
+            statuses.extend(reply.status for reply in watch)
+    assert statuses == [health_pb2.HealthCheckResponse.SERVING]
 
 
 @pytest.mark.parametrize("workers", [1, 2])

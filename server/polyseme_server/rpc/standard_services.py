@@ -25,6 +25,7 @@ class Health:
         self._services = services
         self._servicer = health.HealthServicer()
         self._reporting = threading.Lock()
+        self._reported: dict[str, bool] = {}  # Watchers are sent all that is set, changed or not.
         self.report()
 
     def report(self) -> None:
@@ -32,8 +33,9 @@ class Health:
         with self._reporting:
             spaces = self._registry.serving()
             overall = dict.fromkeys(["", *self._services], all(spaces.values()))
-            for name, serving in (spaces | overall).items():
+            for name, serving in (spaces | overall).items() - self._reported.items():
                 self._servicer.set(name, response.SERVING if serving else response.NOT_SERVING)
+            self._reported = spaces | overall
 
     def report_stopping(self) -> None:
         self._servicer.enter_graceful_shutdown()
