@@ -59,9 +59,9 @@ class Served:
 
 @contextmanager
 def serve_command(*arguments, env=None, stderr=None):
-    """`polyseme serve` in a process of its own, on a free port."""
+    """`polyseme serve` in a process of its own, on free ports."""
     command = [*POLYSEME, "serve", "--port", "0", *map(str, arguments)]
-    environment = os.environ | (env or {})
+    environment = os.environ | {"POLYSEME_HTTP_PORT": "0"} | (env or {})
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=stderr, text=True, env=environment
     ) as process:

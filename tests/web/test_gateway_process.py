@@ -35,7 +35,8 @@ def test_a_busy_default_port_gives_way(small_path):
     with ExitStack() as stack:
         with suppress(OSError):  # Then it is busy already.
             stack.enter_context(socket.create_server(("127.0.0.1", DEFAULT_PORT)))
-        site = stack.enter_context(serve_site(small_path))
+        site = stack.enter_context(serve_site(small_path, env={"POLYSEME_HTTP_PORT": ""}))
+        assert site.port != DEFAULT_PORT
         assert site.fetch(WORDS + "Describe", {}).json()["size"] == 300
 
 
