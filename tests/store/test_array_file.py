@@ -41,7 +41,7 @@ def test_a_damaged_array_is_refused_by_name(tmp_path, damage):
 
 
 def test_a_space_opens_while_other_code_parses_python(small_path):
-    """A collection is where another thread gets its turn in the middle of `ast.parse`."""
+    """Garbage collection is how another thread gets its turn in the middle of `ast.parse`."""
     open_space(small_path)
     thresholds = gc.get_threshold()
     gc.callbacks.append(lambda phase, info: ast.parse("1"))
