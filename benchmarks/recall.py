@@ -15,14 +15,14 @@ import numpy as np
 
 from polyseme_server.build.from_source import build_from
 from polyseme_server.build.pipeline import BuildSettings, build_space
-from polyseme_server.indexes.recall import Sample
-from polyseme_server.indexes.selection import Hits
 from polyseme_server.readers import Batch, ReadReport
-from polyseme_server.segments.built import BuiltSegment
-from polyseme_server.segments.plan import Nearest, Plan
-from polyseme_server.space.space import Space
-from polyseme_server.space.stored import open_space
-from polyseme_server.store.folder import Folder
+from polyseme_server.storage.folder import Folder
+from polyseme_server.vectors.indexes.recall import Sample
+from polyseme_server.vectors.indexes.selection import Hits
+from polyseme_server.vectors.segments.built import BuiltSegment
+from polyseme_server.vectors.segments.plan import Nearest, Plan
+from polyseme_server.vectors.space.space import Space
+from polyseme_server.vectors.space.stored import open_space
 
 SIZE = 36_000
 

@@ -21,7 +21,7 @@ from benchmarks import harness
 from benchmarks.harness import Report, recall, time_by_turns, true_neighbors
 from polyseme import Client
 from polyseme_server.readers import ReadOptions, ReadReport, read_vectors
-from polyseme_server.space.stored import open_space
+from polyseme_server.vectors.space.stored import open_space
 
 TIMES = 10
 QUERIES = 1000

@@ -25,19 +25,19 @@ from unittest.mock import patch
 import bm25s
 import numpy as np
 
+from polyseme_server.documents import expand
+from polyseme_server.documents.catalog import Catalog
+from polyseme_server.documents.lexicon import Lexicon
+from polyseme_server.documents.opposites import LISTED
+from polyseme_server.documents.ranking.search import Search, Weights, rank
+from polyseme_server.documents.storage import lifecycle
+from polyseme_server.documents.storage.collection import Settings
+from polyseme_server.documents.storage.place import Place
+from polyseme_server.documents.text import languages
+from polyseme_server.documents.words import stem
 from polyseme_server.readers.documents import Document, DocumentOptions, read_documents
-from polyseme_server.search import expand
-from polyseme_server.search.catalog import Catalog
-from polyseme_server.search.lexicon import Lexicon
-from polyseme_server.search.opposites import LISTED
-from polyseme_server.search.ranking.search import Search, Weights, rank
-from polyseme_server.search.storage import lifecycle
-from polyseme_server.search.storage.collection import Settings
-from polyseme_server.search.storage.place import Place
-from polyseme_server.search.text import languages
-from polyseme_server.search.words import stem
-from polyseme_server.space.space import Space
-from polyseme_server.space.stored import open_space
+from polyseme_server.vectors.space.space import Space
+from polyseme_server.vectors.space.stored import open_space
 
 K = 10
 NAME = "quality-benchmark"

@@ -24,10 +24,10 @@ import tantivy
 from benchmarks import harness
 from benchmarks.harness import Report
 from polyseme import Client
-from polyseme_server.search.storage.place import Place
-from polyseme_server.search.words import can_relate
-from polyseme_server.space.space import Space
-from polyseme_server.space.stored import open_space
+from polyseme_server.documents.storage.place import Place
+from polyseme_server.documents.words import can_relate
+from polyseme_server.vectors.space.space import Space
+from polyseme_server.vectors.space.stored import open_space
 
 NAME = "speed-benchmark"
 SIZE = 100_000

@@ -23,8 +23,8 @@ from benchmarks import harness, scale
 from benchmarks.harness import Report, recall, time_by_turns, true_neighbors
 from polyseme import Client
 from polyseme_server.cluster import join
-from polyseme_server.store.folder import Folder
-from polyseme_server.store.vocabulary import Vocabulary
+from polyseme_server.storage.folder import Folder
+from polyseme_server.storage.vocabulary import Vocabulary
 
 SHARDS = 4
 QUERIES = 1000

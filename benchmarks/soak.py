@@ -29,7 +29,7 @@ from benchmarks.soak_requests import PART, REQUESTS, Builds, Wrong, documents
 from benchmarks.soak_writes import Writer
 from polyseme import Client, PolysemeError
 from polyseme_server.starter import read_starter
-from polyseme_server.store.folder import Folder
+from polyseme_server.storage.folder import Folder
 
 WORDS, WORKERS, CALLERS, WRITERS = 8000, 2, 4, 2
 KILL_PAUSE = 30  # seconds between two workers' deaths

@@ -25,7 +25,7 @@ from benchmarks.calls import Calls
 from benchmarks.harness import Report
 from benchmarks.peers import PEERS
 from polyseme_server.readers import ReadOptions, ReadReport, read_vectors
-from polyseme_server.store.folder import Folder
+from polyseme_server.storage.folder import Folder
 
 PEER_QUERIES = 500
 

@@ -22,7 +22,7 @@ from benchmarks import harness, peers
 from benchmarks.harness import Report, recall, time_by_turns, true_neighbors
 from polyseme import Client
 from polyseme_server.build.from_source import build_from
-from polyseme_server.space.stored import open_space
+from polyseme_server.vectors.space.stored import open_space
 
 QUERIES, WRITES, LOADED, BATCH = 1000, 10_000, 100_000, 1000
 SHARES = (0.001, 0.1, 0.9)

@@ -27,10 +27,10 @@ from polyseme_server.evaluation.substitution import lemmatizer
 from polyseme_server.methods.context import Context, Target
 from polyseme_server.methods.reweighting import WEIGHTS, WEIGHTS_FILE, Case, move, read_case
 from polyseme_server.methods.sparse_coding import encode, unit
-from polyseme_server.space.contexts import read_context
-from polyseme_server.space.queries import DEFAULT_METHOD, Remarks
-from polyseme_server.space.stored import open_space
-from polyseme_server.store.key_table import MISSING
+from polyseme_server.storage.key_table import MISSING
+from polyseme_server.vectors.space.contexts import read_context
+from polyseme_server.vectors.space.queries import DEFAULT_METHOD, Remarks
+from polyseme_server.vectors.space.stored import open_space
 
 ROUNDS, STEPS, RATE = 3, 200, 0.015
 POOL = 192  # Candidates of an example: its fitting words, and those that it has lately been given.

@@ -19,8 +19,8 @@ import numpy as np
 from polyseme_server.build.pipeline import BuildSettings, build_space
 from polyseme_server.build.subsets import create_subset
 from polyseme_server.readers import Batch, ReadReport
-from polyseme_server.space.stored import open_space
-from polyseme_server.store.folder import FORMAT_VERSION
+from polyseme_server.storage.folder import FORMAT_VERSION
+from polyseme_server.vectors.space.stored import open_space
 
 ARCHIVE = Path(__file__).parents[1] / f"tests/production/format-{FORMAT_VERSION}.tar.xz"
 SIZE, WIDTH, SENSES = 4200, 8, 16  # Just enough words for an IVF index.

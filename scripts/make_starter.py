@@ -11,8 +11,8 @@ import json
 
 import numpy as np
 
+from polyseme_server.language.obscenity import is_obscene
 from polyseme_server.methods.sparse_coding import default_atom_count, encode, learn_model, unit
-from polyseme_server.obscenity import is_obscene
 from polyseme_server.readers import ReadOptions, ReadReport, read_vectors
 from polyseme_server.starter import DATA, read_starter
 

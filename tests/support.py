@@ -12,7 +12,7 @@ import numpy as np
 from polyseme import Client
 from polyseme_server.build.pipeline import BuildSettings, build_space
 from polyseme_server.readers import Batch, ReadReport
-from polyseme_server.rpc.server import Server, ServerSettings
+from polyseme_server.serving.server import Server, ServerSettings
 
 POLYSEME = [sys.executable, "-m", "polyseme_server"]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from polyseme_server.obscenity import is_obscene
+from polyseme_server.language.obscenity import is_obscene
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import pytest
 
 from polyseme_server import starter as starter_module
 from polyseme_server.build.pipeline import BuildSettings, build_space
-from polyseme_server.obscenity import is_obscene
+from polyseme_server.language.obscenity import is_obscene
 from polyseme_server.readers import Batch, ReadReport
 from polyseme_server.starter import DATA, read_starter, starter_space
 from support import serving

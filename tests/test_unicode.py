@@ -3,7 +3,7 @@ import unicodedata
 
 import pytest
 
-from polyseme_server.unicode import normalize
+from polyseme_server.language.unicode import normalize
 
 
 @pytest.mark.parametrize("form", ["NFC", "NFKC"])

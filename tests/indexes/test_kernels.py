@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oracle import unit
-from polyseme_server.primitives import LANES, byte_products
+from polyseme_server.compute.primitives import LANES, byte_products
 
 
 def products(codes, vectors):

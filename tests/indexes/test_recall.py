@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from oracle import unit
-from polyseme_server.indexes import ivf
-from polyseme_server.indexes.extremes import scan_dimension
-from polyseme_server.indexes.index import open_index
-from polyseme_server.indexes.selection import Selection
-from polyseme_server.space.stored import open_space
-from polyseme_server.store.folder import Folder
+from polyseme_server.storage.folder import Folder
+from polyseme_server.vectors.indexes import ivf
+from polyseme_server.vectors.indexes.extremes import scan_dimension
+from polyseme_server.vectors.indexes.index import open_index
+from polyseme_server.vectors.indexes.selection import Selection
+from polyseme_server.vectors.space.stored import open_space
 from support import clustered, make_space
 
 SIZE, QUERIES = 18_000, 200

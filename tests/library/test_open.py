@@ -57,7 +57,7 @@ with polyseme.build((range(9000), rows), sys.argv[1], senses=4) as space:
     after = state()
     assert after == before, [name for name in before if before[name] != after[name]]
     assert len(seen) == 1, seen
-    assert "polyseme_server.rpc.memory" not in sys.modules  # which tunes the allocator
+    assert "polyseme_server.serving.memory" not in sys.modules  # which tunes the allocator
 """
 
 

@@ -9,7 +9,7 @@ from polyseme_server.methods import reweighting
 from polyseme_server.methods.context import Context, Target
 from polyseme_server.methods.reweighting_compiled import reweight
 from polyseme_server.methods.sparse_coding import identity_model, learn_model, unit
-from polyseme_server.space.stored import open_space
+from polyseme_server.vectors.space.stored import open_space
 
 
 @pytest.mark.parametrize("seed", range(4))

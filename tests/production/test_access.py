@@ -17,8 +17,8 @@ from polyseme import AsyncClient, Client
 from polyseme_server.cli import main
 from polyseme_server.cli.connect import add_connection_options, connect
 from polyseme_server.errors import UserError
-from polyseme_server.rpc.access import Access, Keys, Tls, read_keys
-from polyseme_server.rpc.addresses import resolve_host
+from polyseme_server.serving.access import Access, Keys, Tls, read_keys
+from polyseme_server.serving.addresses import resolve_host
 from production.harness import Code, health, metrics_url, open_channel, refusal
 from support import run_command, serve_command, serving
 

@@ -8,9 +8,10 @@ import pytest
 
 from polyseme.v1 import polyseme_pb2 as pb
 from polyseme.v1.polyseme_pb2_grpc import PolysemeServiceStub
-from polyseme_server.rpc import neighbor_handlers, scheduler, word_service
-from polyseme_server.rpc.limits import Limits
-from polyseme_server.space.space import Space
+from polyseme_server.api import neighbor_handlers, word_service
+from polyseme_server.api.limits import Limits
+from polyseme_server.serving import scheduler
+from polyseme_server.vectors.space.space import Space
 from production.harness import Code, eventually, open_channel, refusal
 from support import clustered, make_space, serving
 

@@ -10,9 +10,9 @@ import subprocess
 import pytest
 import yaml
 
+from polyseme_server.api.limits import Limits, flag
+from polyseme_server.api.services import SERVICES
 from polyseme_server.cli import serve
-from polyseme_server.rpc.limits import Limits, flag
-from polyseme_server.rpc.services import SERVICES
 from production.harness import ROOT, program
 
 SCRIPT = runpy.run_path(str(ROOT / "scripts/make_api_page.py"))

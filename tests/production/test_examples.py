@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from polyseme import Client
-from polyseme_server.rpc.access import Access, Keys
+from polyseme_server.serving.access import Access, Keys
 from production.harness import ROOT, missing, program
 from support import serving
 

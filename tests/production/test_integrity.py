@@ -13,12 +13,12 @@ import numpy as np
 import pytest
 
 from oracle import assert_ranking, standardized, unit
+from polyseme_server.api import registry
 from polyseme_server.cli import main
 from polyseme_server.errors import StoreError
-from polyseme_server.rpc import registry
-from polyseme_server.space.stored import open_space
-from polyseme_server.store import checksums
-from polyseme_server.store.folder import Folder, manifest_bytes
+from polyseme_server.storage import checksums
+from polyseme_server.storage.folder import Folder, manifest_bytes
+from polyseme_server.vectors.space.stored import open_space
 from production.harness import Code, eventually, flip_byte, health, load, refusal, wait_for_more
 from support import clustered, make_space, run_command, serving
 

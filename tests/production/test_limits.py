@@ -11,8 +11,8 @@ from grpc_status import rpc_status
 
 from polyseme.v1 import polyseme_pb2 as pb
 from polyseme.v1.polyseme_pb2_grpc import PolysemeServiceStub
-from polyseme_server.rpc.limits import Limits
-from polyseme_server.rpc.logs import _JsonFormatter
+from polyseme_server.api.limits import Limits
+from polyseme_server.serving.logs import _JsonFormatter
 from production.harness import Code, open_channel, refusal
 from support import clustered, make_space, serving
 
@@ -184,7 +184,7 @@ def test_a_fault_of_ours_shows_the_caller_nothing_and_logs_no_words(small, monke
     def fail(space, query, *others):
         raise KeyError(query.positive[0][0])
 
-    monkeypatch.setattr("polyseme_server.space.neighbors.plan", fail)
+    monkeypatch.setattr("polyseme_server.vectors.space.neighbors.plan", fail)
     monkeypatch.setattr(caplog.handler, "formatter", _JsonFormatter(show_error_text=False))
     error = refusal(small.neighbors, "private\x1b")
     assert error.code is Code.INTERNAL

@@ -15,11 +15,12 @@ from prometheus_client import REGISTRY
 from polyseme import Client
 from polyseme.v1 import polyseme_pb2 as pb
 from polyseme.v1.polyseme_pb2_grpc import PolysemeServiceStub
+from polyseme_server.api import neighbor_handlers, word_service
+from polyseme_server.api.limits import Limits
 from polyseme_server.build import subsets
-from polyseme_server.rpc import neighbor_handlers, scheduler, word_service
-from polyseme_server.rpc.limits import Limits
-from polyseme_server.space import neighbors
-from polyseme_server.space.follower import INSPECTION_SECONDS
+from polyseme_server.serving import scheduler
+from polyseme_server.vectors.space import neighbors
+from polyseme_server.vectors.space.follower import INSPECTION_SECONDS
 from production.harness import Code, eventually, health, open_channel, refusal
 from support import serve_command, serving
 

@@ -6,9 +6,9 @@ import time
 import pytest
 
 from polyseme_server.errors import AlreadyExists
-from polyseme_server.store.folder import Folder
-from polyseme_server.store.locks import locked
-from polyseme_server.store.publish import publish
+from polyseme_server.storage.folder import Folder
+from polyseme_server.storage.locks import locked
+from polyseme_server.storage.publish import publish
 from production.harness import Code, eventually, flip_byte, health, refusal
 from support import clustered, make_space, serving
 

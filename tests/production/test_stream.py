@@ -25,10 +25,10 @@ from polyseme import (
 from polyseme._read_ahead import MOST_AHEAD
 from polyseme.v1 import polyseme_pb2 as pb
 from polyseme.v1 import polyseme_pb2_grpc
-from polyseme_server.rpc.access import Access, Keys
-from polyseme_server.rpc.limits import Limits
-from polyseme_server.rpc.server import Server, ServerSettings
-from polyseme_server.space.space import Space
+from polyseme_server.api.limits import Limits
+from polyseme_server.serving.access import Access, Keys
+from polyseme_server.serving.server import Server, ServerSettings
+from polyseme_server.vectors.space.space import Space
 from production.harness import Code, eventually, health, open_channel, refusal
 from support import clustered, make_space, serve_command, serving
 

@@ -12,7 +12,9 @@ from polyseme import _connection
 from polyseme_server.cli import main
 from production.harness import flip_byte
 
-KERNEL = "from polyseme_server.jit import kernel\n@kernel\ndef double(x):\n    return 2 * x\n"
+KERNEL = (
+    "from polyseme_server.compute.jit import kernel\n@kernel\ndef double(x):\n    return 2 * x\n"
+)
 DAMAGE = {
     "emptied": lambda file: file.write_bytes(b""),
     "cut short": lambda file: file.write_bytes(file.read_bytes()[:100]),

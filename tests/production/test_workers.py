@@ -10,7 +10,7 @@ import pytest
 from polyseme import Client
 from polyseme.v1 import polyseme_pb2 as pb
 from polyseme.v1.polyseme_pb2_grpc import PolysemeServiceStub
-from polyseme_server.rpc import server
+from polyseme_server.serving import server
 from production.harness import (
     Code,
     eventually,

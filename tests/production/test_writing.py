@@ -12,10 +12,10 @@ import pytest
 
 from polyseme import PolysemeError
 from polyseme_server.errors import AlreadyExists, Busy, StoreError
-from polyseme_server.space.stored import open_space
-from polyseme_server.store.folder import Folder
-from polyseme_server.store.locks import locked
-from polyseme_server.store.publish import publish
+from polyseme_server.storage.folder import Folder
+from polyseme_server.storage.locks import locked
+from polyseme_server.storage.publish import publish
+from polyseme_server.vectors.space.stored import open_space
 from production import writers
 from production.harness import Code, mounted, refusal
 from support import clustered, make_space, serving

@@ -16,7 +16,7 @@ from pathlib import Path
 from polyseme_server.build.compaction import compact
 from polyseme_server.build.subsets import create_subset
 from polyseme_server.errors import StoreError
-from polyseme_server.space.stored import open_space
+from polyseme_server.vectors.space.stored import open_space
 from support import clustered, make_space
 
 OLD = clustered(30, 6, seed=1)

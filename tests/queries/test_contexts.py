@@ -5,8 +5,8 @@ import pytest
 
 from polyseme import METHODS
 from polyseme_server.methods.sparse_coding import unit
-from polyseme_server.space import contexts
 from polyseme_server.starter import read_starter
+from polyseme_server.vectors.space import contexts
 
 BATTERY = "charge the battery for your phones"
 SAID = {"charge", "the", "battery", "batteries", "for", "your", "yours", "phones", "phone"}

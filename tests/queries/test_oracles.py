@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from oracle import assert_ranking, standardized, unit
 from polyseme import Client, Interchangeable
-from polyseme_server.space.stored import open_space
-from polyseme_server.store.codes import Codes
+from polyseme_server.storage.codes import Codes
+from polyseme_server.vectors.space.stored import open_space
 from support import clustered, make_space
 
 

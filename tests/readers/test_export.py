@@ -3,13 +3,13 @@ import argparse
 import numpy as np
 import pytest
 
+from polyseme_server.build.export import write_word2vec
 from polyseme_server.build.pipeline import BuildSettings, build_space
 from polyseme_server.cli import export
 from polyseme_server.errors import UserError
 from polyseme_server.readers import Batch, ReadReport
-from polyseme_server.store.codes import Codes
-from polyseme_server.store.folder import Folder
-from polyseme_server.writers import write_word2vec
+from polyseme_server.storage.codes import Codes
+from polyseme_server.storage.folder import Folder
 
 WORDS = ["ice cream", "ice_cream", "a\nb", "川", *(f"w{i}" for i in range(36))]
 WRITTEN = ["ice_cream_2", "ice_cream", "a_b", *WORDS[3:]]

@@ -15,9 +15,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from polyseme_server.build.export import write_word2vec
 from polyseme_server.errors import SourceError
 from polyseme_server.readers import read_word_list
-from polyseme_server.writers import write_word2vec
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)
 words = st.one_of(

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from polyseme_server.errors import SourceError
-from polyseme_server.store.folder import Folder
-from polyseme_server.store.publish import publish
-from polyseme_server.store.subwords import open_subwords, write_subwords
+from polyseme_server.storage.folder import Folder
+from polyseme_server.storage.publish import publish
+from polyseme_server.storage.subwords import open_subwords, write_subwords
 
 SENTENCES = [["the", "river", "runs"], ["the", "naïve", "sea"]] * 5
 UNKNOWN = ["rivers", "Naïveté", "東京都", "реки", "🙂🙂🙂", "ice cream", "<ab>", "x" * 300]

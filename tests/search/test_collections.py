@@ -12,8 +12,8 @@ import grpc
 import pytest
 
 from polyseme import InvalidArgumentError, NotFoundError, PolysemeError
-from polyseme_server.search.storage import writing
-from polyseme_server.search.text.analyzer import Analyzer
+from polyseme_server.documents.storage import writing
+from polyseme_server.documents.text.analyzer import Analyzer
 from production.harness import flip_byte, mounted, refusal
 from support import POLYSEME, make_space, serving
 

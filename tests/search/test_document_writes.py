@@ -11,9 +11,9 @@ import pytest
 
 from polyseme import Client, InvalidArgumentError, NotFoundError, PolysemeError
 from polyseme_server.build.backup import back_up
-from polyseme_server.search import catalog
-from polyseme_server.search.storage import writing
-from polyseme_server.search.upkeep import verify_collections
+from polyseme_server.documents import catalog
+from polyseme_server.documents.storage import writing
+from polyseme_server.documents.upkeep import verify_collections
 from production.harness import Code, eventually, load, mounted, refusal, wait_for_more
 from support import serve_command, serving
 

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from polyseme_server.cli.settings import add_access_settings, read_access
-from polyseme_server.rpc.access import Access
-from polyseme_server.search import encoder
-from polyseme_server.search.storage import writing
+from polyseme_server.documents import encoder
+from polyseme_server.documents.storage import writing
+from polyseme_server.serving.access import Access
 from production.harness import Code, refusal
 from support import serving
 

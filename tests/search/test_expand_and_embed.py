@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from polyseme import InvalidArgumentError
-from polyseme_server import obscenity
-from polyseme_server.search import expand
-from polyseme_server.search.opposites import are_opposite
-from polyseme_server.space.stored import open_space
-from polyseme_server.space.text import tokenize
+from polyseme_server.documents import expand
+from polyseme_server.documents.opposites import are_opposite
+from polyseme_server.language import obscenity
+from polyseme_server.vectors.space.stored import open_space
+from polyseme_server.vectors.space.text import tokenize
 from support import make_space, serving
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "search" / "sqlite_fts5.py"

@@ -3,7 +3,7 @@
 import pytest
 
 from polyseme import InvalidArgumentError
-from polyseme_server.search.text import languages
+from polyseme_server.documents.text import languages
 
 GERMAN = [
     "Die Kinder spielen am Nachmittag mit ihren Freunden in den Gärten.",

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from polyseme import AsyncClient, InvalidArgumentError, NotFoundError
-from polyseme_server.search.storage import writing
+from polyseme_server.documents.storage import writing
 
 NOTES = {
     "clinic": "The physician examined her and wrote a prescription.",

@@ -12,8 +12,8 @@ from polyseme import Client, UnavailableError
 from polyseme_server.build.compaction import compact
 from polyseme_server.cli import main
 from polyseme_server.cluster import join
-from polyseme_server.parallel import core_count
-from polyseme_server.space.stored import open_space
+from polyseme_server.compute.parallel import core_count
+from polyseme_server.vectors.space.stored import open_space
 from production.harness import (
     eventually,
     flip_byte,

@@ -11,11 +11,11 @@ from polyseme_server.build.compaction import compact
 from polyseme_server.build.from_source import build_from
 from polyseme_server.cli import main
 from polyseme_server.errors import StoreError
-from polyseme_server.segments.hosting import _LocalShards
-from polyseme_server.space.stored import open_space
-from polyseme_server.store.folder import Folder
-from polyseme_server.store.locks import locked
-from polyseme_server.store.publish import holding_version
+from polyseme_server.storage.folder import Folder
+from polyseme_server.storage.locks import locked
+from polyseme_server.storage.publish import holding_version
+from polyseme_server.vectors.segments.hosting import _LocalShards
+from polyseme_server.vectors.space.stored import open_space
 from production.harness import Code, eventually, flip_byte, refusal
 from shards.alike import PART, answers, build, write
 from support import clustered, make_space, serving

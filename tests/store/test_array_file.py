@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from polyseme_server.errors import StoreError
-from polyseme_server.space.stored import open_space
-from polyseme_server.store.folder import Data
+from polyseme_server.storage.folder import Data
+from polyseme_server.vectors.space.stored import open_space
 
 
 @pytest.mark.parametrize("shape", [(), (0,), (5,), (0, 3), (4, 3), (2, 16, 3)])

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from polyseme_server.errors import AlreadyExists, SourceError
-from polyseme_server.space.stored import open_space
-from polyseme_server.store.folder import FORMAT_VERSION
+from polyseme_server.storage.folder import FORMAT_VERSION
+from polyseme_server.vectors.space.stored import open_space
 from support import clustered, make_space, serving
 
 THREE = ["a", "b", "c"], [[1, 0, 0], [0.9, 0.1, 0], [-1, 0, 1]]

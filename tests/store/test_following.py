@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import numpy as np
 
-from polyseme_server.space.follower import Follower
+from polyseme_server.vectors.space.follower import Follower
 from support import make_space
 
 

@@ -12,8 +12,8 @@ from polyseme import Interchangeable, NotFoundError
 from polyseme_server.build.from_source import build_from
 from polyseme_server.cli import main
 from polyseme_server.errors import SourceError, StoreError
-from polyseme_server.space.stored import open_space
 from polyseme_server.starter import read_starter
+from polyseme_server.vectors.space.stored import open_space
 from production.harness import Code, refusal
 from support import clustered, make_space, serving, write_text_vectors
 

@@ -8,7 +8,7 @@ from http.client import HTTPConnection
 
 import pytest
 
-from polyseme_server.rpc.services import SERVICES
+from polyseme_server.api.services import SERVICES
 from production.harness import ROOT, eventually, metric, metrics_url, program
 from web.harness import WORDS, serve_site
 

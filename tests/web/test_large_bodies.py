@@ -8,7 +8,7 @@ import pytest
 from aiohttp.test_utils import TestClient, TestServer
 from google.protobuf import json_format
 
-from polyseme_server.rpc.access import Access
+from polyseme_server.serving.access import Access
 from polyseme_server.web.app import make_app
 from polyseme_server.web.settings import GatewaySettings
 from web.harness import WORDS

@@ -20,8 +20,8 @@ from polyseme_server.build.backup import back_up
 from polyseme_server.build.compaction import compact
 from polyseme_server.build.from_source import build_from
 from polyseme_server.errors import StoreError
-from polyseme_server.rpc.access import Access, Keys
-from polyseme_server.space.stored import open_space
+from polyseme_server.serving.access import Access, Keys
+from polyseme_server.vectors.space.stored import open_space
 from production import writers
 from production.harness import Code, eventually, load, mounted, refusal, wait_for_more
 from support import clustered, make_space, run_command, serve_command, serving

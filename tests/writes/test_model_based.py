@@ -8,8 +8,8 @@ import pytest
 
 from polyseme import NotFoundError
 from polyseme_server.build.compaction import compact
-from polyseme_server.segments import live
-from polyseme_server.space.stored import open_space
+from polyseme_server.vectors.segments import live
+from polyseme_server.vectors.space.stored import open_space
 from support import clustered, make_space, serving
 from writes.reference import Reference
 

@@ -4,14 +4,14 @@ import shutil
 from contextlib import ExitStack
 from pathlib import Path
 
+from polyseme_server.documents.upkeep import copy_collections
 from polyseme_server.errors import AlreadyExists, StoreError
-from polyseme_server.search.upkeep import copy_collections
-from polyseme_server.store.folder import MANIFEST, Folder
-from polyseme_server.store.locks import wait_for_lock
-from polyseme_server.store.publish import move_into_place
-from polyseme_server.store.space_info import log_name
-from polyseme_server.store.subsets import subsets_directory
-from polyseme_server.store.write_log import WriteLog
+from polyseme_server.storage.folder import MANIFEST, Folder
+from polyseme_server.storage.locks import wait_for_lock
+from polyseme_server.storage.publish import move_into_place
+from polyseme_server.storage.space_info import log_name
+from polyseme_server.storage.subsets import subsets_directory
+from polyseme_server.storage.write_log import WriteLog
 
 
 def back_up(path: Path, target: Path) -> None:

@@ -11,23 +11,23 @@ from polyseme_server.build.subsets import SubsetDefinition, write_subset
 from polyseme_server.errors import StoreError, quoted
 from polyseme_server.methods import relations
 from polyseme_server.methods.sparse_coding import unit
-from polyseme_server.segments.hosting import Hosting
-from polyseme_server.segments.keyed import KeyedRows
-from polyseme_server.segments.merged import MergedSegments, Ranks
-from polyseme_server.segments.segment import Segment
-from polyseme_server.space.dimensions import relation_scores
-from polyseme_server.space.queries import TopDimensions
-from polyseme_server.store.checksums import file_checksum
-from polyseme_server.store.folder import DATA_PREFIX, MANIFEST, Data, read_manifest
-from polyseme_server.store.key_table import MISSING
-from polyseme_server.store.keys import KeyKind
-from polyseme_server.store.matrix import Scale
-from polyseme_server.store.publish import Draft, publish
-from polyseme_server.store.shards import all_vectors
-from polyseme_server.store.space_info import log_name
-from polyseme_server.store.subsets import subset_paths, subsets_directory
-from polyseme_server.store.vocabulary import Vocabulary
-from polyseme_server.store.write_log import WriteLog
+from polyseme_server.storage.checksums import file_checksum
+from polyseme_server.storage.folder import DATA_PREFIX, MANIFEST, Data, read_manifest
+from polyseme_server.storage.key_table import MISSING
+from polyseme_server.storage.keys import KeyKind
+from polyseme_server.storage.matrix import Scale
+from polyseme_server.storage.publish import Draft, publish
+from polyseme_server.storage.shards import all_vectors
+from polyseme_server.storage.space_info import log_name
+from polyseme_server.storage.subsets import subset_paths, subsets_directory
+from polyseme_server.storage.vocabulary import Vocabulary
+from polyseme_server.storage.write_log import WriteLog
+from polyseme_server.vectors.segments.hosting import Hosting
+from polyseme_server.vectors.segments.keyed import KeyedRows
+from polyseme_server.vectors.segments.merged import MergedSegments, Ranks
+from polyseme_server.vectors.segments.segment import Segment
+from polyseme_server.vectors.space.dimensions import relation_scores
+from polyseme_server.vectors.space.queries import TopDimensions
 
 _COMPARED_KEYS = 500
 # Two trainings give a word unrelated coordinates, and rounding to 8 bits leaves over 0.999.
@@ -50,7 +50,7 @@ class CarryOver:
     """What is stored in the space at `target`, if any. Its own data files may be damaged."""
 
     def __init__(self, target: Path) -> None:
-        from polyseme_server.search.upkeep import move_format_1_collections  # slow to import
+        from polyseme_server.documents.upkeep import move_format_1_collections  # slow to import
 
         self._target = target
         self.subsets: dict[str, SubsetDefinition] = {}

@@ -8,10 +8,10 @@ from polyseme_server.build.carry_over import CarryOver
 from polyseme_server.build.pipeline import continued_log, trim_log
 from polyseme_server.build.segments import store_entries, write_indexes
 from polyseme_server.errors import Busy
-from polyseme_server.segments.hosting import HERE, READING_ONCE, Hosting
-from polyseme_server.space.stored import StoredSpace
-from polyseme_server.store.folder import Folder
-from polyseme_server.store.publish import Draft, publish
+from polyseme_server.storage.folder import Folder
+from polyseme_server.storage.publish import Draft, publish
+from polyseme_server.vectors.segments.hosting import HERE, READING_ONCE, Hosting
+from polyseme_server.vectors.space.stored import StoredSpace
 
 _WAIT_SECONDS = 0.1
 

@@ -14,9 +14,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from polyseme_server.errors import Busy, StoreError
-from polyseme_server.segments.hosting import HERE
-from polyseme_server.space.stored import StoredSpace
-from polyseme_server.store.locks import locked
+from polyseme_server.storage.locks import locked
+from polyseme_server.vectors.segments.hosting import HERE
+from polyseme_server.vectors.space.stored import StoredSpace
 
 _log = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from polyseme_server.build.pipeline import BuildSettings, build_space, relearn_space
 from polyseme_server.errors import StoreError, UserError
 from polyseme_server.readers import ReadOptions, ReadReport, read_vectors
-from polyseme_server.segments.hosting import HERE, Hosting
-from polyseme_server.store.folder import is_kind, read_manifest
+from polyseme_server.storage.folder import is_kind, read_manifest
+from polyseme_server.vectors.segments.hosting import HERE, Hosting
 
 _MOST_SHARDS = 256  # A build has three files open for each.
 _OF_THE_SPACE = ("senses", "precision", "seed", "keys", "shards")

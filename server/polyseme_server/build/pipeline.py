@@ -13,19 +13,19 @@ from polyseme_server.build.carry_over import CarryOver
 from polyseme_server.build.segments import store_entries, stored_schema, write_indexes
 from polyseme_server.build.senses import learn_senses
 from polyseme_server.build.source_entries import SourceEntries, keeping_subwords, ranked_in_order
+from polyseme_server.compute.parallel import keep_libraries_serial
 from polyseme_server.errors import SourceError
-from polyseme_server.parallel import keep_libraries_serial
 from polyseme_server.readers import Batch, ReadReport
-from polyseme_server.segments.hosting import HERE, READING_ONCE, Hosting
-from polyseme_server.space.space import Space
-from polyseme_server.space.stored import open_space
-from polyseme_server.store.keys import KeyKind, guess_key_kind, is_sorted_by_spelling
-from polyseme_server.store.matrix import learn_scale, usual_length
-from polyseme_server.store.publish import Draft, publish
-from polyseme_server.store.shards import all_vectors
-from polyseme_server.store.space_info import SpaceInfo
-from polyseme_server.store.vocabulary import Vocabulary
-from polyseme_server.store.write_log import WriteLog
+from polyseme_server.storage.keys import KeyKind, guess_key_kind, is_sorted_by_spelling
+from polyseme_server.storage.matrix import learn_scale, usual_length
+from polyseme_server.storage.publish import Draft, publish
+from polyseme_server.storage.shards import all_vectors
+from polyseme_server.storage.space_info import SpaceInfo
+from polyseme_server.storage.vocabulary import Vocabulary
+from polyseme_server.storage.write_log import WriteLog
+from polyseme_server.vectors.segments.hosting import HERE, READING_ONCE, Hosting
+from polyseme_server.vectors.space.space import Space
+from polyseme_server.vectors.space.stored import open_space
 
 
 @dataclass(frozen=True)

@@ -9,23 +9,23 @@ from numpy.typing import DTypeLike
 
 from polyseme_server.build.senses import summed_facts, write_sense_codes
 from polyseme_server.build.shard_jobs import write_shards
+from polyseme_server.compute.parallel import keep_libraries_serial
 from polyseme_server.errors import SourceError
-from polyseme_server.filters import Schema
-from polyseme_server.indexes.extremes import write_extremes
-from polyseme_server.indexes.index_build import STORED_WORDS, write_index
-from polyseme_server.indexes.scan import View
+from polyseme_server.fields.filters import Schema
 from polyseme_server.methods.sparse_coding import SenseModel
-from polyseme_server.parallel import keep_libraries_serial
-from polyseme_server.segments.hosting import Checkpoint, Hosting
-from polyseme_server.segments.model import read_senses
-from polyseme_server.store.entries import Entries, write_entries
-from polyseme_server.store.fields import MAX_FIELDS, write_fields
-from polyseme_server.store.folder import Data
-from polyseme_server.store.matrix import Matrix, Scale, blocks, copy_scale, write_columns
-from polyseme_server.store.publish import Draft
-from polyseme_server.store.shards import deal_entries
-from polyseme_server.store.texts import Texts
-from polyseme_server.store.vocabulary import Vocabulary, write_vocabulary
+from polyseme_server.storage.entries import Entries, write_entries
+from polyseme_server.storage.fields import MAX_FIELDS, write_fields
+from polyseme_server.storage.folder import Data
+from polyseme_server.storage.matrix import Matrix, Scale, blocks, copy_scale, write_columns
+from polyseme_server.storage.publish import Draft
+from polyseme_server.storage.shards import deal_entries
+from polyseme_server.storage.texts import Texts
+from polyseme_server.storage.vocabulary import Vocabulary, write_vocabulary
+from polyseme_server.vectors.indexes.extremes import write_extremes
+from polyseme_server.vectors.indexes.index_build import STORED_WORDS, write_index
+from polyseme_server.vectors.indexes.scan import View
+from polyseme_server.vectors.segments.hosting import Checkpoint, Hosting
+from polyseme_server.vectors.segments.model import read_senses
 
 
 def store_entries(

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from polyseme_server.compute.parallel import map_in_order
 from polyseme_server.errors import UserError
 from polyseme_server.methods import sparse_coding
 from polyseme_server.methods.sparse_coding import SenseModel
-from polyseme_server.parallel import map_in_order
 from polyseme_server.progress import progress
-from polyseme_server.segments.model import code_precision, save_senses
-from polyseme_server.store.codes import Lists, write_codes
-from polyseme_server.store.matrix import Matrix, blocks
-from polyseme_server.store.publish import Draft
-from polyseme_server.store.shards import Vectors
+from polyseme_server.storage.codes import Lists, write_codes
+from polyseme_server.storage.matrix import Matrix, blocks
+from polyseme_server.storage.publish import Draft
+from polyseme_server.storage.shards import Vectors
+from polyseme_server.vectors.segments.model import code_precision, save_senses
 
 
 def learn_senses(

@@ -9,12 +9,12 @@ import numpy as np
 
 from polyseme_server.errors import SourceError, quoted
 from polyseme_server.readers import Batch, ReadReport, read_fields
-from polyseme_server.store.entries import Entries
-from polyseme_server.store.fields import BadFields, fields_text
-from polyseme_server.store.keys import KeyKind
-from polyseme_server.store.matrix import largest_value
-from polyseme_server.store.publish import Draft
-from polyseme_server.store.subwords import write_subwords
+from polyseme_server.storage.entries import Entries
+from polyseme_server.storage.fields import BadFields, fields_text
+from polyseme_server.storage.keys import KeyKind
+from polyseme_server.storage.matrix import largest_value
+from polyseme_server.storage.publish import Draft
+from polyseme_server.storage.subwords import write_subwords
 
 
 class SourceEntries:

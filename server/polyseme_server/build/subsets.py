@@ -9,15 +9,15 @@ import numpy as np
 
 from polyseme_server.build.shard_jobs import write_shards
 from polyseme_server.errors import AlreadyExists, quoted
-from polyseme_server.indexes.index_build import write_index
-from polyseme_server.indexes.scan import View
-from polyseme_server.segments.hosting import Checkpoint, Hosting
-from polyseme_server.space.dimensions import open_subset
-from polyseme_server.space.queries import Relation, Remarks, SubsetInput, TopDimensions
-from polyseme_server.space.space import Space
-from polyseme_server.store.folder import Data
-from polyseme_server.store.matrix import Matrix
-from polyseme_server.store.publish import Draft
+from polyseme_server.storage.folder import Data
+from polyseme_server.storage.matrix import Matrix
+from polyseme_server.storage.publish import Draft
+from polyseme_server.vectors.indexes.index_build import write_index
+from polyseme_server.vectors.indexes.scan import View
+from polyseme_server.vectors.segments.hosting import Checkpoint, Hosting
+from polyseme_server.vectors.space.dimensions import open_subset
+from polyseme_server.vectors.space.queries import Relation, Remarks, SubsetInput, TopDimensions
+from polyseme_server.vectors.space.space import Space
 
 
 class SubsetDefinition(NamedTuple):

@@ -43,10 +43,10 @@ def register(commands: argparse._SubParsersAction) -> None:
 def run(args: argparse.Namespace) -> None:
     from polyseme_server import cluster
     from polyseme_server.build.from_source import build_from
-    from polyseme_server.segments.hosting import HERE
-    from polyseme_server.space.stored import open_space
-    from polyseme_server.space.warm_up import warm_up
-    from polyseme_server.store.folder import Folder
+    from polyseme_server.storage.folder import Folder
+    from polyseme_server.vectors.segments.hosting import HERE
+    from polyseme_server.vectors.space.stored import open_space
+    from polyseme_server.vectors.space.warm_up import warm_up
 
     started = time.monotonic()
     info, remembered = build_from(

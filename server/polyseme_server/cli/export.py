@@ -22,10 +22,10 @@ def register(commands: argparse._SubParsersAction) -> None:
 def run(args: argparse.Namespace) -> None:
     import numpy as np
 
-    from polyseme_server.segments.hosting import READING_ONCE
-    from polyseme_server.space.stored import open_space
-    from polyseme_server.store.matrix import blocks
-    from polyseme_server.writers import write_word2vec
+    from polyseme_server.build.export import write_word2vec
+    from polyseme_server.storage.matrix import blocks
+    from polyseme_server.vectors.segments.hosting import READING_ONCE
+    from polyseme_server.vectors.space.stored import open_space
 
     space = open_space(args.space, READING_ONCE)
     if args.output.resolve().is_relative_to(args.space.resolve()):

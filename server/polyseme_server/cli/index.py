@@ -11,7 +11,7 @@ from polyseme_server.cli.output import print_note, print_table, printable
 from polyseme_server.errors import UserError
 
 if TYPE_CHECKING:
-    from polyseme_server.search.storage.place import Place
+    from polyseme_server.documents.storage.place import Place
 
 _SPACE_HELP = "default: the starter space"
 _DOCUMENTS_HELP = "JSON, JSON Lines, CSV, Parquet, a folder of texts, or a collection's own folder"
@@ -53,12 +53,12 @@ def _text_field(given: str) -> tuple[str, float]:
 
 
 def _index(args: argparse.Namespace) -> None:
+    from polyseme_server.documents.storage import lifecycle
+    from polyseme_server.documents.storage.collection import Settings
+    from polyseme_server.documents.storage.values import Fields
+    from polyseme_server.documents.text import languages
     from polyseme_server.readers.documents import DocumentOptions, read_documents
-    from polyseme_server.search.storage import lifecycle
-    from polyseme_server.search.storage.collection import Settings
-    from polyseme_server.search.storage.values import Fields
-    from polyseme_server.search.text import languages
-    from polyseme_server.store.folder import Folder
+    from polyseme_server.storage.folder import Folder
 
     started, place = time.monotonic(), _place(args)
     Folder(place.space.home, "space").check()  # Nothing could search it in a damaged space.
@@ -103,7 +103,7 @@ def _delete(args: argparse.Namespace) -> None:
 
 
 def _place(args: argparse.Namespace) -> "Place":
-    from polyseme_server.search.storage.place import Place, space_folder
+    from polyseme_server.documents.storage.place import Place, space_folder
     from polyseme_server.starter import starter_space
 
     return Place.of(space_folder(args.space or starter_space()), args.name, "name")

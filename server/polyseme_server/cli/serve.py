@@ -11,6 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from polyseme_server.api.limits import Limits, flag
 from polyseme_server.cli.arguments import whole_number
 from polyseme_server.cli.output import printable
 from polyseme_server.cli.serve_http import (
@@ -21,15 +22,14 @@ from polyseme_server.cli.serve_http import (
 )
 from polyseme_server.cli.settings import add_access_settings, add_setting, one_of, read_access
 from polyseme_server.errors import UserError
-from polyseme_server.rpc.access import is_loopback
-from polyseme_server.rpc.addresses import join_address, reserve_port, resolve_host
-from polyseme_server.rpc.limits import Limits, flag
-from polyseme_server.rpc.logs import LEVELS, set_up_logging
-from polyseme_server.rpc.memory import use_one_heap
+from polyseme_server.serving.access import is_loopback
+from polyseme_server.serving.addresses import join_address, reserve_port, resolve_host
+from polyseme_server.serving.logs import LEVELS, set_up_logging
+from polyseme_server.serving.memory import use_one_heap
 from polyseme_server.web.gateway import listen
 
 if TYPE_CHECKING:
-    from polyseme_server.rpc.server import ServerSettings
+    from polyseme_server.serving.server import ServerSettings
 
 _log = logging.getLogger(__name__)
 
@@ -87,9 +87,9 @@ def run(args: argparse.Namespace) -> None:
     if access.keys and not access.tls and not is_loopback(ip):
         _log.warning("keys cross the network unencrypted, unless a proxy in front adds TLS")
 
-    from polyseme_server.rpc.metrics import serve_metrics
-    from polyseme_server.rpc.server import Server, ServerSettings
-    from polyseme_server.rpc.workers import workers
+    from polyseme_server.serving.metrics import serve_metrics
+    from polyseme_server.serving.server import Server, ServerSettings
+    from polyseme_server.serving.workers import workers
     from polyseme_server.starter import starter_space
 
     limits = {
@@ -139,7 +139,7 @@ def _on_cluster(
     settings: "ServerSettings", args: argparse.Namespace, running: ExitStack
 ) -> "ServerSettings":
     from polyseme_server import cluster
-    from polyseme_server.store.folder import Folder
+    from polyseme_server.storage.folder import Folder
 
     paths = [path.absolute() for path in settings.spaces]  # as every node must find them
     if not any(Folder(path, "space").shard_count() for path in paths):

@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING
 
 from polyseme_server.cli.arguments import whole_number
 from polyseme_server.cli.settings import add_setting, add_switch
-from polyseme_server.rpc.addresses import join_address
+from polyseme_server.serving.addresses import join_address
 from polyseme_server.web.gateway import DEFAULT_PORT, answering
 from polyseme_server.web.settings import GatewaySettings
 
 if TYPE_CHECKING:
-    from polyseme_server.rpc.server import ServerSettings
+    from polyseme_server.serving.server import ServerSettings
 
 
 def add_http_settings(parser: argparse.ArgumentParser) -> None:
@@ -46,7 +46,7 @@ def private_socket() -> Iterator[Path]:
 def serve_http(
     listener: socket.socket, args: argparse.Namespace, settings: ServerSettings, grpc_port: int
 ) -> AbstractContextManager[None]:
-    from polyseme_server.rpc.services import SERVICES
+    from polyseme_server.api.services import SERVICES
 
     private = settings.private_socket
     gateway = GatewaySettings(

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from polyseme_server.errors import UserError
-from polyseme_server.rpc.access import Access, Keys, Tls, parse_keys, read_keys
+from polyseme_server.serving.access import Access, Keys, Tls, parse_keys, read_keys
 
 _SWITCH_VALUES = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 

@@ -13,12 +13,12 @@ def register(commands: argparse._SubParsersAction) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from polyseme_server.documents.upkeep import verify_collections
     from polyseme_server.progress import progress
-    from polyseme_server.search.upkeep import verify_collections
-    from polyseme_server.store.folder import Folder
-    from polyseme_server.store.space_info import log_name
-    from polyseme_server.store.subsets import subset_paths
-    from polyseme_server.store.write_log import WriteLog
+    from polyseme_server.storage.folder import Folder
+    from polyseme_server.storage.space_info import log_name
+    from polyseme_server.storage.subsets import subset_paths
+    from polyseme_server.storage.write_log import WriteLog
 
     folders = [space := Folder(args.space, "space")]
     folders += [Folder(path, "subset") for path in subset_paths(space.directory)]

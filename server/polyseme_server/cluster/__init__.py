@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from ipaddress import ip_address
 
 from polyseme_server.errors import UserError, quoted
-from polyseme_server.segments.hosting import Hosting
+from polyseme_server.vectors.segments.hosting import Hosting
 
 # Ray reads these as it is imported.
 _ENVIRONMENT = {

@@ -17,9 +17,9 @@ from ray.exceptions import GetTimeoutError, RayError, RayTaskError
 from polyseme_server.cluster.keeper import KEEPER
 from polyseme_server.cluster.replica import NEEDS_HIDDEN, OPENING, READY, message
 from polyseme_server.errors import SpaceFailed, StoreError, quoted
-from polyseme_server.segments.segment import ShardState
-from polyseme_server.segments.shards import Question
-from polyseme_server.store.folder import Folder
+from polyseme_server.storage.folder import Folder
+from polyseme_server.vectors.segments.segment import ShardState
+from polyseme_server.vectors.segments.shards import Question
 
 _log = logging.getLogger(__name__)
 

@@ -20,8 +20,8 @@ from ray.util.scheduling_strategies import (
 
 from polyseme_server.cluster.replica import Replica
 from polyseme_server.errors import UserError
-from polyseme_server.store.folder import Folder
-from polyseme_server.store.publish import holding_version
+from polyseme_server.storage.folder import Folder
+from polyseme_server.storage.publish import holding_version
 
 KEEPER = "keeper"
 

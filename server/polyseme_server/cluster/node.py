@@ -4,7 +4,7 @@ import os
 
 import ray
 
-from polyseme_server.parallel import CORES_VARIABLE
+from polyseme_server.compute.parallel import CORES_VARIABLE
 
 
 def keep_to_own_cores() -> None:

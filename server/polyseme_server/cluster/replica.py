@@ -8,13 +8,13 @@ import numpy as np
 import ray
 
 from polyseme_server.cluster.node import keep_to_own_cores
+from polyseme_server.compute.parallel import keep_libraries_serial
 from polyseme_server.errors import StoreError
-from polyseme_server.parallel import keep_libraries_serial
-from polyseme_server.segments.built import BuiltSegment
-from polyseme_server.segments.hosting import Shard
-from polyseme_server.segments.plan import Goal, Nearest, Plan, TopOfDimension, TopOfSense
-from polyseme_server.space.follower import INSPECTION_SECONDS
-from polyseme_server.store.folder import Folder
+from polyseme_server.storage.folder import Folder
+from polyseme_server.vectors.segments.built import BuiltSegment
+from polyseme_server.vectors.segments.hosting import Shard
+from polyseme_server.vectors.segments.plan import Goal, Nearest, Plan, TopOfDimension, TopOfSense
+from polyseme_server.vectors.space.follower import INSPECTION_SECONDS
 
 READY, OPENING = "ready", "it is opening"  # Any other state says what is wrong with its files.
 NEEDS_HIDDEN = "send the hidden ranks"

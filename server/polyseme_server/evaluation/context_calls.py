@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from polyseme import Client, InvalidArgumentError, NotFoundError
 from polyseme_server.errors import UserError, quoted
-from polyseme_server.space.contexts import METHODS
+from polyseme_server.vectors.space.contexts import METHODS
 
 NONE = "none"  # In a method's place: the word without its context, which is the baseline.
 FREQUENT = 50_000  # Neighbors are taken from so many words.

@@ -16,7 +16,7 @@ from polyseme_server.evaluation.context_calls import (
 from polyseme_server.evaluation.sense_files import Anchors, Cases
 from polyseme_server.methods.sparse_coding import unit
 from polyseme_server.progress import progress
-from polyseme_server.store.spellings import fold
+from polyseme_server.storage.spellings import fold
 
 _SIZE = 100
 _SCORED = 10

@@ -11,7 +11,7 @@ from polyseme_server.errors import SourceError, quoted
 from polyseme_server.evaluation.columns import Header, cells_under, find_columns, find_header
 from polyseme_server.readers import open_lines
 from polyseme_server.readers.tables import read_table
-from polyseme_server.store.spellings import fold
+from polyseme_server.storage.spellings import fold
 
 # word → sense → sentences
 Cases = dict[str, dict[str, list[str]]]

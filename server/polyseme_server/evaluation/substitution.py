@@ -11,7 +11,7 @@ from polyseme_server.errors import UserError, quoted
 from polyseme_server.evaluation.context_calls import NONE, neighbors, usable_methods, why_unusable
 from polyseme_server.evaluation.substitute_files import Substitution
 from polyseme_server.progress import progress
-from polyseme_server.space.text import WORD
+from polyseme_server.vectors.space.text import WORD
 
 _NEIGHBORS = 30  # Enough for ten lemmas.
 

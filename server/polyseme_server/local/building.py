@@ -12,8 +12,8 @@ from typing import Any
 import grpc
 
 from polyseme.errors import invalid, of_code
+from polyseme_server.compute.parallel import as_guest
 from polyseme_server.errors import AlreadyExists, Busy, StoreError, UserError
-from polyseme_server.parallel import as_guest
 
 _SWITCHES = ("replace", "discard_writes", "half", "trust_pickle")
 _LEAST = {"senses": 0, "seed": 0, "limit": 1, "shards": 1}

@@ -3,7 +3,7 @@
 import os
 import threading
 
-import polyseme_server.store.database  # noqa: F401  Its own hook must be the older one.
+import polyseme_server.storage.database  # noqa: F401  Its own hook must be the older one.
 
 
 class ForkGate:

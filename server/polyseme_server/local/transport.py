@@ -12,14 +12,14 @@ from typing import Any
 import grpc
 
 from polyseme import errors as client_errors
+from polyseme_server.api import status, word_service
+from polyseme_server.api.call import Service
+from polyseme_server.api.endpoint import Endpoint, endpoints
+from polyseme_server.api.limits import Limits
+from polyseme_server.api.registry import Registry
+from polyseme_server.compute.parallel import as_guest
 from polyseme_server.errors import InvalidRequest, NotFound, StoreError, UserError, quoted
 from polyseme_server.local.forks import fork_gate
-from polyseme_server.parallel import as_guest
-from polyseme_server.rpc import status, word_service
-from polyseme_server.rpc.call import Service
-from polyseme_server.rpc.endpoint import Endpoint, endpoints
-from polyseme_server.rpc.limits import Limits
-from polyseme_server.rpc.registry import Registry
 
 
 class Transport:
@@ -79,7 +79,7 @@ class _Opened:
 
     def endpoint(self, method: str) -> Endpoint:
         if method not in self._endpoints:  # Only a program that searches texts waits for this.
-            from polyseme_server.rpc.services import SERVICES
+            from polyseme_server.api.services import SERVICES
 
             self._endpoints = self._by_name(SERVICES)
         return self._endpoints[method]

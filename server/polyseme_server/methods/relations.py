@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyseme_server.jit import kernel
+from polyseme_server.compute.jit import kernel
 
 
 class Summary(NamedTuple):

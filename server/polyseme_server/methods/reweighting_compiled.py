@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from polyseme_server.jit import kernel
+from polyseme_server.compute.jit import kernel
+from polyseme_server.compute.primitives import Array, byte_products
 from polyseme_server.methods.context import Context, Contextualized, Shift, Target
 from polyseme_server.methods.reweighting import CHANCE, FAINT, SENSES, TRACE, WEIGHTS
 from polyseme_server.methods.sparse_coding import SenseModel
-from polyseme_server.primitives import Array, byte_products
 
 _ROUGH_SENSES = 48  # Chosen by int8 products, and then compared exactly.
 _NAMED = {f"{step}_{name}": w for step, terms in WEIGHTS.items() for name, w in terms.items()}

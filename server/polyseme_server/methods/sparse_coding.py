@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from polyseme_server.jit import kernel
-from polyseme_server.primitives import LANES, read_only
+from polyseme_server.compute.jit import kernel
+from polyseme_server.compute.primitives import LANES, read_only
 from polyseme_server.progress import progress
 
 TRAINING_WORDS = 50_000

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from polyseme_server.jit import kernel
+from polyseme_server.compute.jit import kernel
 
 _TAB, _NEWLINE, _RETURN, _SPACE = b"\t\n\r "
 _PLUS, _MINUS, _POINT, _ZERO, _NINE, _LOWER_E, _UPPER_E = b"+-.09eE"

@@ -10,9 +10,9 @@ from platformdirs import user_cache_path, user_data_path
 from polyseme_server.build.pipeline import BuildSettings, build_space
 from polyseme_server.errors import StoreError
 from polyseme_server.readers import Batch, ReadReport
-from polyseme_server.store.folder import DATA_PREFIX, MANIFEST, Folder
-from polyseme_server.store.locks import locked
-from polyseme_server.store.publish import move_into_place
+from polyseme_server.storage.folder import DATA_PREFIX, MANIFEST, Folder
+from polyseme_server.storage.locks import locked
+from polyseme_server.storage.publish import move_into_place
 
 DATA = Path(__file__).parent
 

@@ -11,7 +11,7 @@ from google.protobuf import descriptor_pool
 
 import polyseme  # noqa: F401  Its stubs put our services in the descriptor pool.
 from polyseme_server.errors import quoted
-from polyseme_server.rpc.supervisor import Lifeline
+from polyseme_server.serving.supervisor import Lifeline
 from polyseme_server.web.bodies import BodyReader
 from polyseme_server.web.failures import failure
 from polyseme_server.web.guard import add_security_headers, refuse_foreigners

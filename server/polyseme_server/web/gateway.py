@@ -11,9 +11,9 @@ import socket
 from contextlib import AbstractContextManager
 from functools import partial
 
-from polyseme_server.rpc.addresses import cannot_listen, family_of
-from polyseme_server.rpc.logs import set_up_logging
-from polyseme_server.rpc.supervisor import Lifeline, supervised
+from polyseme_server.serving.addresses import cannot_listen, family_of
+from polyseme_server.serving.logs import set_up_logging
+from polyseme_server.serving.supervisor import Lifeline, supervised
 from polyseme_server.web.settings import GatewaySettings
 
 DEFAULT_PORT = 8051

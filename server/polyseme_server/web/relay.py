@@ -9,8 +9,8 @@ from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message_factory import GetMessageClass
 from grpc import StatusCode
 
-from polyseme_server.rpc.access import Keys
-from polyseme_server.rpc.status import Unauthenticated
+from polyseme_server.api.status import Unauthenticated
+from polyseme_server.serving.access import Keys
 from polyseme_server.web import bodies, failures
 from polyseme_server.web.failures import failure
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from polyseme_server.rpc.access import Access
+from polyseme_server.serving.access import Access
 
 
 @dataclass(frozen=True)

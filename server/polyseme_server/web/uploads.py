@@ -11,9 +11,9 @@ from pathlib import Path
 from aiohttp import web
 from grpc import StatusCode
 
+from polyseme_server.api.status import Forbidden, Unauthenticated
 from polyseme_server.errors import SourceError
-from polyseme_server.rpc.access import Access
-from polyseme_server.rpc.status import Forbidden, Unauthenticated
+from polyseme_server.serving.access import Access
 from polyseme_server.web import bodies
 from polyseme_server.web.failures import failure
 

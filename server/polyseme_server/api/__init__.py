@@ -1,0 +1,1 @@
+"""What each call means: a message in, a message out."""

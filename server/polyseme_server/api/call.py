@@ -1,0 +1,95 @@
+"""What a handler knows of the call that it answers."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from time import monotonic
+from typing import Any
+
+from google.protobuf.descriptor import ServiceDescriptor
+
+from polyseme_server.api.limits import MEGABYTE, Limits
+from polyseme_server.api.registry import Registry
+from polyseme_server.api.status import TimedOut
+from polyseme_server.errors import InvalidRequest
+from polyseme_server.vectors.space.space import Build, Space
+from polyseme_server.vectors.space.stored import StoredSpace
+
+# The transport's say in a call, given the bytes that it has claimed. It may let other calls go
+# first, and raises once nobody waits for this one.
+Pace = Callable[[int], None]
+
+
+@dataclass(slots=True)
+class Call:
+    registry: Registry
+    limits: Limits
+    space_name: str
+    pace: Pace
+    deadline: float  # on the monotonic clock; waits for a turn or for the caller push it back
+    opened: Build | None = None
+    seconds: float = 0
+    memory: int = 0
+    _space: Space | None = None
+    _stored: StoredSpace | None = None
+
+    @property
+    def space(self) -> Space:
+        """As it is at one moment, for the whole call."""
+        if self._space is None:
+            self._space = self.registry.space(self.space_name).for_one_call()
+            self.opened = self._space.build
+        return self._space
+
+    @property
+    def stored(self) -> StoredSpace:
+        """For writing, which need not read the writes before it."""
+        if self._stored is None:
+            self._stored = self.registry.stored(self.space_name, wait=True)
+            self.opened = self._stored.build
+        return self._stored
+
+    def spend(self, field: str, *, seconds: float = 0, memory: int = 0) -> None:
+        """Before work that grows with the request: its estimated CPU time, and the bytes it holds.
+
+        Both add up over the call, which is refused, naming `field`, once either is over its limit.
+        """
+        self.seconds += seconds
+        self.memory += memory
+        if self.seconds > self.limits.call_seconds:
+            raise self._over_budget(field, "call_seconds", self.seconds)
+        if self.memory > MEGABYTE:
+            if self.memory > self.limits.call_megabytes * MEGABYTE:
+                raise self._over_budget(field, "call_megabytes", self.memory / MEGABYTE)
+            self.checkpoint()  # Calls that need much take turns at having it.
+
+    def checkpoint(self) -> None:
+        """Long work calls this every few milliseconds: here it waits its turn, or is stopped."""
+        if (now := monotonic()) > self.deadline:
+            excess = self.limits.excess("call_seconds", self.limits.call_seconds + 1)
+            raise TimedOut(f"the server stopped this call; ask for less at a time: {excess}")
+        self.pace(self.memory)
+        self.deadline += monotonic() - now
+
+    def was_replaced(self) -> bool:
+        """Whether the space has another version by now than the one that this call opened."""
+        if self.opened is None:
+            return False
+        self.checkpoint()
+        return self.opened is not self.registry.stored(self.space_name, wait=True).build
+
+    def _over_budget(self, field: str, limit: str, needed: float) -> InvalidRequest:
+        excess = self.limits.excess(limit, math.ceil(needed))
+        return InvalidRequest(field, f"ask for less at a time: an estimated {excess}")
+
+
+# Gives a response or, for a streaming method, yields them. `space_version` is filled in for it.
+# A method that takes a stream of requests has `queries` in each, and `answers` in its responses.
+# Its handler answers the first queries of one request, and is called anew for any others.
+Handler = Callable[[Call, Any], Any]
+
+
+@dataclass(frozen=True)
+class Service:
+    descriptor: ServiceDescriptor
+    handlers: Mapping[str, Handler]  # by method name

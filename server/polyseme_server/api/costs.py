@@ -1,0 +1,78 @@
+"""Estimates of what a request will take, to refuse it before the work.
+
+They cover the work in which limits multiply. The rates were measured on one core with 343,000
+vectors of 300 dimensions, and rounded. What they miss, the server's deadline stops.
+"""
+
+from polyseme_server.fields.filters import Filter, conditions
+from polyseme_server.vectors.space.queries import (
+    ContextInput,
+    Query,
+    Relation,
+    SubsetInput,
+    TopDimensions,
+)
+from polyseme_server.vectors.space.space import Space
+
+_SCANNED_VALUE = 0.08e-9  # seconds
+_COSMUL_SCANS = 10  # It reads whole floats, and then takes about a scan's time for each word.
+_RESULT = 3e-6
+_CONDITION_OF_AN_ENTRY = 0.3e-9
+_CONTEXT_CHARACTER = 1e-6 / 300  # for each dimension, and each word that is read in the context
+_QUERY_VALUE_BYTES = 24  # A query word's vector is copied, and widened to float64.
+_PLAN_BYTES = 1500  # besides its vector
+
+
+def query_seconds(space: Space, query: Query) -> float:
+    """Without its filter, which a batch's queries may share."""
+    seconds = query.k * _RESULT
+    if query.context is not None:
+        seconds += reading_seconds(space, query.context, len(query.positive) + len(query.negative))
+    if query.cosmul:
+        words = len(query.positive) + len(query.negative)
+        return seconds + scan_seconds(space, query.max_rank, space.width) * (_COSMUL_SCANS + words)
+    if query.exact or not isinstance(query.subset, str | None):
+        rows = query.max_rank if query.allow is None else len(query.allow)
+        seconds += scan_seconds(space, rows, _width(space, query.subset))
+    return seconds
+
+
+def query_bytes(space: Space, query: Query) -> int:
+    """While it is planned."""
+    words = len(query.positive) + len(query.negative)
+    return words * space.width * _QUERY_VALUE_BYTES + subset_bytes(space, query.subset)
+
+
+def plan_bytes(space: Space) -> int:
+    return _PLAN_BYTES + 8 * space.width
+
+
+def scan_seconds(space: Space, rows: int | None, width: int) -> float:
+    values = min(rows or space.size, space.size) * width
+    return values * _SCANNED_VALUE / space.build.built.side_by_side
+
+
+def reading_seconds(space: Space, context: ContextInput, words: int) -> float:
+    characters = len(context) if isinstance(context, str) else sum(len(w) + 1 for w in context)
+    return words * characters * space.width * _CONTEXT_CHARACTER
+
+
+def filter_seconds(space: Space, tree: Filter | None) -> float:
+    if tree is None:
+        return 0
+    return sum(1 for _ in conditions(tree)) * space.size * _CONDITION_OF_AN_ENTRY
+
+
+def subset_bytes(space: Space, subset: SubsetInput | None) -> int:
+    return relation_bytes(space, subset.relation) if isinstance(subset, TopDimensions) else 0
+
+
+def relation_bytes(space: Space, relation: Relation) -> int:
+    """Its sets are summarised one at a time, from float32 copies."""
+    return max(map(len, relation.sets.values())) * space.width * 4
+
+
+def _width(space: Space, subset: SubsetInput | None) -> int:
+    if isinstance(subset, str | None):
+        return space.width
+    return min(subset.amount if isinstance(subset, TopDimensions) else len(subset), space.width)

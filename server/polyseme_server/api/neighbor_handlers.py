@@ -1,0 +1,136 @@
+"""The handlers of Neighbors and NeighborsBatch, and the steps that a stream shares with them."""
+
+import itertools
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from polyseme.v1 import polyseme_pb2 as pb
+from polyseme_server.api import costs, entry_handlers, requests
+from polyseme_server.api.call import Call
+from polyseme_server.errors import within
+from polyseme_server.vectors.segments.plan import Plan, Ranked
+from polyseme_server.vectors.space import neighbors
+from polyseme_server.vectors.space.queries import Query, Remarks
+from polyseme_server.vectors.space.space import Space
+from polyseme_server.vectors.space.unknown import Skipped
+
+# The queries of a batch that are searched together, without a checkpoint: so many at most, fewer
+# where k is large, or where they would take long if the index left them all to the scan.
+_BATCH_QUERIES = 250
+_BATCH_RESULTS = 20_000
+_KEPT_PLAN_BYTES = 48 << 20  # A batch whose plans take more is planned twice instead.
+
+
+class Planned(NamedTuple):
+    query: Query
+    plan: Plan
+    remarks: Remarks
+
+
+def neighbors_of_one(call: Call, request: pb.NeighborsRequest) -> pb.NeighborsResponse:
+    query, plan, remarks = plan_one(call, request.query)
+    response = pb.NeighborsResponse()
+    fill(response.result, call, query, call.space.search([plan])[0], remarks)
+    return response
+
+
+def plan_one(call: Call, message: pb.Query) -> Planned:
+    space, remarks = call.space, Remarks(guess_unknown=message.guess_unknown)
+    with within("query"):
+        query = requests.read_query(message, call.limits)
+        seconds = costs.query_seconds(space, query) + costs.filter_seconds(space, query.filter)
+        call.spend("", seconds=seconds, memory=costs.query_bytes(space, query))
+        return Planned(query, neighbors.plan(space, query, remarks, call.checkpoint), remarks)
+
+
+def most_together(space: Space, k: int = 1) -> int:
+    scans = space.build.built.step_seconds / (costs.scan_seconds(space, None, space.width) or 1)
+    return max(1, min(_BATCH_QUERIES, _BATCH_RESULTS // k, int(scans)))
+
+
+def neighbors_batch(
+    call: Call, request: pb.NeighborsBatchRequest
+) -> Iterator[pb.NeighborsBatchResponse]:
+    """Every query is checked before the first is answered."""
+    space, queries = call.space, _read_batch(call, request)
+    planned = _planned(call, request, queries)
+    if (plan_bytes := len(queries) * costs.plan_bytes(space)) <= _KEPT_PLAN_BYTES:
+        call.spend("queries", memory=plan_bytes)
+        planned = iter(list(planned))
+    else:
+        for _ in _planned(call, request, queries):
+            pass
+
+    step = most_together(space, max((query.k for query in queries), default=1))
+    response, size = pb.NeighborsBatchResponse(), 0
+    while chunk := list(itertools.islice(planned, step)):
+        found = iter(neighbors.run(space, [plan for _, plan, _ in chunk if plan], call.checkpoint))
+        for query, plan, remarks in chunk:
+            if size > call.limits.streamed_bytes or len(response.results) == step:
+                yield response
+                call.checkpoint()
+                response, size = pb.NeighborsBatchResponse(), 0
+            result = response.results.add(missing=plan is None)
+            if plan:
+                fill(result, call, query, next(found), remarks)
+            size += result.ByteSize()
+    yield response
+
+
+def _read_batch(call: Call, request: pb.NeighborsBatchRequest) -> list[Query]:
+    """Its queries, if together they are within the limits and the budget."""
+    space, limits = call.space, call.limits
+    limits.check("batch_size", len(request.queries), "queries")
+    queries, seconds, memory, last_filter = [], 0.0, 0, None
+    for number, message in enumerate(request.queries):
+        call.checkpoint()
+        with within(f"queries[{number}]"):
+            queries.append(query := requests.read_query(message, limits))
+        seconds += costs.query_seconds(space, query)
+        memory = max(memory, costs.query_bytes(space, query))
+        if query.filter != last_filter:
+            seconds += costs.filter_seconds(space, last_filter := query.filter)
+    limits.check("results", sum(query.k for query in queries), "queries")
+    call.spend("queries", seconds=seconds, memory=memory)
+    return queries
+
+
+def _planned(
+    call: Call, request: pb.NeighborsBatchRequest, queries: list[Query]
+) -> Iterator[tuple[Query, Plan | None, Remarks]]:
+    space = call.space
+    space.expect(word for q in queries for word, _ in (*q.positive, *q.negative))
+    for number, (query, message) in enumerate(zip(queries, request.queries)):
+        call.checkpoint()
+        plan = None
+        remarks = Remarks(guess_unknown=message.guess_unknown, skip_missing=request.skip_missing)
+        with suppress(Skipped), within(f"queries[{number}]"):
+            plan = neighbors.plan(space, query, remarks, call.checkpoint)
+        yield query, plan, remarks
+
+
+def add_words(words: Any, call: Call, ranked: Ranked, with_fields: bool) -> None:
+    for word, score, rank in zip(*ranked):
+        words.add(word=word, score=score, rank=rank)
+    if with_fields:
+        size = 0
+        for added, fields in zip(words, entry_handlers.fields_of(call, ranked.ranks)):
+            call.limits.check_reply(size := size + len(fields))
+            added.fields_json = fields
+
+
+def fill(
+    result: pb.Neighborhood, call: Call, query: Query, ranked: Ranked, remarks: Remarks
+) -> None:
+    if query.min_score is not None:
+        ranked = ranked.at_least(query.min_score)
+    add_words(result.neighbors, call, ranked, query.with_fields)
+    resolved = result.resolved
+    for asked, word in remarks.resolved.items():
+        resolved[asked] = word
+    if remarks.skipped:
+        result.skipped_words.extend(remarks.skipped)
+    if remarks.guessed:
+        result.guessed_words.extend(remarks.guessed)
+    result.context_applied = remarks.context_applied

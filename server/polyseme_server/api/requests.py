@@ -1,0 +1,158 @@
+"""The parts of requests as a space takes them, checked against the limits."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from polyseme import METHODS
+from polyseme.v1 import polyseme_pb2 as pb
+from polyseme_server.api.filters import read_filter
+from polyseme_server.api.limits import Limits
+from polyseme_server.errors import InvalidRequest, within
+from polyseme_server.vectors.space.queries import (
+    DEFAULT_K,
+    ContextInput,
+    Query,
+    Relation,
+    SubsetInput,
+    TopDimensions,
+)
+
+_METHODS = {number: name for name, number in METHODS.items()}
+
+
+def read_query(message: pb.Query, limits: Limits) -> Query:
+    query = Query()
+    # Most queries set one or two fields, and this visits only those.
+    for field, value in message.ListFields():
+        match field.name:
+            case "positive":
+                query.positive = _weighted_words(value, "positive", limits)
+            case "negative":
+                query.negative = _weighted_words(value, "negative", limits)
+            case "vector":
+                query.vector = np.array(value, np.float32)
+            case "context":
+                query.context = read_context(value, "context", limits)
+            case "method":
+                query.method = read_method(value)
+            case "sense":
+                query.sense = value
+            case "subset":
+                query.subset = read_subset(value, limits)
+            case "k":
+                query.k = read_k(message, limits)
+            case "max_rank":
+                query.max_rank = read_max_rank(message)
+            case "allow":
+                query.allow = limits.words(value.words, "list_size", "allow")
+            case "exclude":
+                query.exclude = limits.words(value, "list_size", "exclude")
+            case "min_score":
+                if not -1 <= value <= 1:
+                    raise InvalidRequest("min_score", f"must be from -1 to 1, not {value:g}")
+                query.min_score = value
+            case "exact":
+                query.exact = value
+            case "cosmul":
+                query.cosmul = value
+            case "filters":
+                query.filter = read_filter(value)
+            case "with_fields":
+                query.with_fields = value
+            case "senses_version":
+                query.senses_version = value
+    query.k = min(query.k, limits.k)
+    return query
+
+
+def read_k(message: Any, limits: Limits) -> int:
+    if not message.HasField("k"):
+        return min(DEFAULT_K, limits.k)
+    limits.check("k", message.k, "k")
+    return _positive(message.k, "k")
+
+
+def read_max_rank(message: Any) -> int | None:
+    return _positive(message.max_rank, "max_rank") if message.HasField("max_rank") else None
+
+
+def read_method(number: int) -> str:
+    if number not in _METHODS:
+        raise InvalidRequest("method", f"there is no method {number}")
+    return _METHODS[number]
+
+
+def read_context(message: pb.Context, field: str, limits: Limits) -> ContextInput:
+    match message.WhichOneof("form"):
+        case "text":
+            limits.check("context_length", len(message.text), field)
+            return message.text
+        case "word_list":
+            words = message.word_list.words[:]
+            limits.check("context_length", sum(len(word) or 1 for word in words), field)
+            return words
+    raise InvalidRequest(field, "give text or word_list")
+
+
+def read_optional_context(request: Any, limits: Limits) -> ContextInput | None:
+    return read_context(request.context, "context", limits) if request.HasField("context") else None
+
+
+def read_subset(message: pb.Subset, limits: Limits) -> SubsetInput:
+    match message.WhichOneof("source"):
+        case "listed":
+            return message.listed.dimensions[:]
+        case "top":
+            with within("subset.top.relation"):
+                return TopDimensions(read_relation(message.top.relation, limits), message.top.count)
+        case "name":
+            return message.name
+    raise InvalidRequest("subset", "give listed, top or name")
+
+
+def read_relation(message: pb.Relation, limits: Limits) -> Relation:
+    match message.WhichOneof("kind"):
+        case "interchangeable":
+            words = limits.words(
+                message.interchangeable.words[:], "set_size", "interchangeable.words"
+            )
+            return Relation("interchangeable", {"words": words})
+        case "opposite":
+            sides: dict[str, Sequence[str]] = {
+                side: limits.words(
+                    getattr(message.opposite, side)[:], "set_size", f"opposite.{side}"
+                )
+                for side in ("positive", "negative")
+            }
+            return Relation("opposite", sides, message.opposite.two_sided)
+        case "relative":
+            return read_relative(message.relative, limits)
+    raise InvalidRequest("", "give interchangeable, opposite or relative")
+
+
+def read_relative(message: pb.Relative, limits: Limits) -> Relation:
+    concept = limits.word(message.concept, "relative.concept")
+    members = limits.words(message.members[:], "set_size", "relative.members")
+    return Relation("relative", {"concept": [concept], "members": members})
+
+
+def _weighted_words(
+    messages: Sequence[pb.WeightedWord], field: str, limits: Limits
+) -> list[tuple[str, float]]:
+    limits.check("set_size", len(messages), field)
+    words = []
+    for message in messages:
+        weight = message.weight if message.HasField("weight") else 1.0
+        if not 0 < weight < math.inf:
+            raise InvalidRequest(field, f"a weight must be finite and above 0, not {weight:g}")
+        words.append((limits.word(message.word, field), weight))
+    return words
+
+
+def _positive(value: int, field: str) -> int:
+    if value < 1:
+        raise InvalidRequest(field, f"must be at least 1, not {value}")
+    return value

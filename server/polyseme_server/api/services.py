@@ -1,0 +1,5 @@
+"""Every service that the server offers."""
+
+from polyseme_server.api import search_service, word_service
+
+SERVICES = [word_service.SERVICE, search_service.SERVICE]

@@ -1,0 +1,263 @@
+"""The handlers of PolysemeService: protobuf in, a question to the space, protobuf out."""
+
+import dataclasses
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+from polyseme.v1 import polyseme_pb2 as pb
+from polyseme_server.api import (
+    costs,
+    entry_handlers,
+    neighbor_handlers,
+    requests,
+    set_handlers,
+    vocabulary_handlers,
+)
+from polyseme_server.api.call import Call, Service
+from polyseme_server.api.filters import read_filter
+from polyseme_server.api.neighbors_stream import neighbors_stream
+from polyseme_server.build import subsets
+from polyseme_server.documents.storage.place import collection_names
+from polyseme_server.errors import within
+from polyseme_server.fields import filters
+from polyseme_server.vectors.segments.plan import Plan, Ranked
+from polyseme_server.vectors.space import dimensions, neighbors, senses
+from polyseme_server.vectors.space.queries import Query, Relation, Remarks, SubsetInput
+
+_LEAST_WORD_BYTES = 12  # of a ScoredWord in a reply
+
+
+def describe(call: Call, request: pb.DescribeRequest) -> pb.DescribeResponse:
+    limits = pb.Limits(**dataclasses.asdict(call.limits))
+    response = pb.DescribeResponse(spaces=call.registry.names, limits=limits)
+    if not request.space and len(call.registry.names) > 1:
+        return response
+    space = call.space
+    response.name = space.name
+    response.size, response.dimensions = space.size, space.width
+    response.precision, response.keys = space.model.precision.name, space.build.info.keys
+    response.uncompacted_writes = space.last_write - space.build.info.folded_writes
+    for name, kinds in sorted(space.schema.items()):
+        response.fields.add(name=name, types=sorted(kinds))
+    response.index.CopyFrom(_index_info(space.folder.info["index"]))
+    if facts := space.folder.info["senses"]:
+        for name in ("count", "reconstruction_cosine", "per_word", "unused"):
+            setattr(response.senses, name, facts[name])
+        response.senses.version = space.model.senses_version
+    for state in space.build.built.shard_states():
+        response.shards.add(**state._asdict())
+    response.subsets.extend(space.subsets.names())
+    response.collections.extend(collection_names(space.folder))
+    return response
+
+
+def similarity(call: Call, request: pb.SimilarityRequest) -> pb.SimilarityResponse:
+    limits = call.limits
+    remarks = Remarks(guess_unknown=request.guess_unknown, skip_missing=request.skip_missing)
+    firsts = limits.words((pair.first for pair in request.pairs), "batch_size", "pairs")
+    seconds = limits.words((pair.second for pair in request.pairs), "batch_size", "pairs")
+    if (context := requests.read_optional_context(request, limits)) is not None:
+        call.spend("pairs", seconds=costs.reading_seconds(call.space, context, len(firsts)))
+    if set_handlers.has_sets(request):
+        scores = set_handlers.compare_sets(call, request, remarks)
+    else:
+        call.space.expect(itertools.chain(firsts, seconds))
+        scores = neighbors.similarity(
+            call.space,
+            list(zip(firsts, seconds)),
+            context,
+            requests.read_method(request.method),
+            _read_subset(call, request.subset) if request.HasField("subset") else None,
+            remarks,
+            call.checkpoint,
+        )
+    return pb.SimilarityResponse(
+        scores=scores,
+        resolved=remarks.resolved,
+        guessed_words=list(remarks.guessed),
+        **_context_remarks(remarks),
+    )
+
+
+def contextualize(call: Call, request: pb.ContextualizeRequest) -> pb.ContextualizeResponse:
+    space, remarks = call.space, Remarks()
+    result = senses.contextualize(
+        space,
+        call.limits.word(request.word, "word"),
+        requests.read_optional_context(request, call.limits),
+        requests.read_method(request.method),
+        request.all_senses,
+        remarks,
+    )
+    response = pb.ContextualizeResponse(
+        word=result.word,
+        vector=result.vector.tolist(),
+        senses_version=space.model.senses_version,
+        **_context_remarks(remarks),
+    )
+    for meaning in result.meanings:
+        response.senses.add(
+            id=meaning.senses[0],
+            words=senses.label(space, meaning.senses[0]),
+            before=meaning.before,
+            after=meaning.after,
+            members=meaning.senses,
+        )
+    return response
+
+
+def discriminate(call: Call, request: pb.DiscriminateRequest) -> pb.DiscriminateResponse:
+    limits, remarks = call.limits, Remarks()
+    limits.check("batch_size", sum(len(label.examples) or 1 for label in request.labels), "labels")
+    labels = []
+    for number, label in enumerate(request.labels):
+        with within(f"labels[{number}]"):
+            examples = [requests.read_context(each, "examples", limits) for each in label.examples]
+            labels.append((limits.word(label.name, "name"), examples))
+    scored = senses.discriminate(
+        call.space,
+        limits.word(request.word, "word"),
+        requests.read_context(request.context, "context", limits),
+        labels,
+        requests.read_method(request.method),
+        remarks,
+        call.checkpoint,
+    )
+    return pb.DiscriminateResponse(
+        word=remarks.resolved[request.word],
+        labels=[pb.ScoredLabel(name=name, score=score) for name, score in scored],
+        **_context_remarks(remarks),
+    )
+
+
+def top_words(call: Call, request: pb.TopWordsRequest) -> pb.TopWordsResponse:
+    space, limits = call.space, call.limits
+    k, max_rank = requests.read_k(request, limits), requests.read_max_rank(request)
+    by_dimension, by_sense = request.dimensions[:], request.senses[:]
+    numbers, field = (by_sense, "senses") if by_sense else (by_dimension, "dimensions")
+    limits.check("batch_size", len(numbers), field)
+    limits.check("results", len(numbers) * k, field)
+    if tree := read_filter(request.filters) if request.HasField("filters") else None:
+        filters.check(tree, space.schema)
+    goals = dimensions.top_word_goals(
+        space, by_dimension, by_sense, request.senses_version, request.lowest
+    )
+    if by_dimension and tree is None:  # Then each ranking is known to be full.
+        words = len(numbers) * min(k, space.size, max_rank or k)
+        limits.check_reply(words * _LEAST_WORD_BYTES)
+    call.spend(field, seconds=len(numbers) * costs.filter_seconds(space, tree))
+    plans = [Plan(goal, k, max_rank, filter=tree) for goal in goals]
+    response, size = pb.TopWordsResponse(), 0
+    for number, ranked in zip(numbers, _in_steps(call, plans, k)):
+        if response.rankings:
+            limits.check_reply(size := size + response.rankings[-1].ByteSize())
+            call.checkpoint()
+        neighbor_handlers.add_words(
+            response.rankings.add(id=number).words, call, ranked, request.with_fields
+        )
+    return response
+
+
+def _in_steps(call: Call, plans: list[Plan], k: int) -> Iterator[Ranked]:
+    step = neighbor_handlers.most_together(call.space, k)
+    for start in range(0, len(plans), step):
+        yield from call.space.search(plans[start : start + step])
+
+
+def score_relation(call: Call, request: pb.ScoreRelationRequest) -> pb.ScoreRelationResponse:
+    # Sets are long, and echoing every word would take as much time as scoring them.
+    space, remarks = call.space, Remarks(only_respelled=True)
+    with within("relation"):
+        relation = _afforded(call, requests.read_relation(request.relation, call.limits), "")
+        scores = dimensions.score_relation(space, relation, remarks)
+    return pb.ScoreRelationResponse(scores=scores.tolist(), resolved=remarks.resolved)
+
+
+def apply_relation(call: Call, request: pb.ApplyRelationRequest) -> pb.ApplyRelationResponse:
+    remarks = Remarks()
+    ranked = dimensions.apply_relation(
+        call.space,
+        _afforded(call, requests.read_relative(request.relative, call.limits), "relative"),
+        call.limits.word(request.word, "word"),
+        request.top_dimensions if request.HasField("top_dimensions") else None,
+        requests.read_k(request, call.limits),
+        requests.read_max_rank(request),
+        remarks,
+    )
+    response = pb.ApplyRelationResponse()
+    neighbor_handlers.fill(response.result, call, Query(), ranked, remarks)
+    return response
+
+
+def create_subset(call: Call, request: pb.CreateSubsetRequest) -> pb.CreateSubsetResponse:
+    info = subsets.create_subset(
+        call.space,
+        request.name,
+        _read_subset(call, request.subset),
+        request.replace,
+        lambda count: call.limits.check("subsets", count, "name"),
+        call.checkpoint,
+    )
+    return pb.CreateSubsetResponse(subset=_subset_info(request.name, info))
+
+
+def list_subsets(call: Call, request: pb.ListSubsetsRequest) -> pb.ListSubsetsResponse:
+    infos = call.space.subsets.infos()
+    return pb.ListSubsetsResponse(subsets=[_subset_info(*named) for named in infos.items()])
+
+
+def delete_subset(call: Call, request: pb.DeleteSubsetRequest) -> pb.DeleteSubsetResponse:
+    call.space.subsets.delete(request.name, checkpoint=call.checkpoint)
+    return pb.DeleteSubsetResponse()
+
+
+def _afforded(call: Call, relation: Relation, field: str) -> Relation:
+    call.spend(field, memory=costs.relation_bytes(call.space, relation))
+    return relation
+
+
+def _read_subset(call: Call, message: pb.Subset) -> SubsetInput:
+    subset = requests.read_subset(message, call.limits)
+    call.spend("subset", memory=costs.subset_bytes(call.space, subset))
+    return subset
+
+
+def _context_remarks(remarks: Remarks) -> dict[str, Any]:
+    return {"skipped_words": list(remarks.skipped), "context_applied": remarks.context_applied}
+
+
+def _index_info(info: dict[str, Any]) -> pb.IndexInfo:
+    return pb.IndexInfo(kind=info["kind"], recall=info["recall"])
+
+
+def _subset_info(name: str, info: dict[str, Any] | None) -> pb.SubsetInfo:
+    if info is None:  # It is damaged, and its name lets a caller delete it.
+        return pb.SubsetInfo(name=name)
+    return pb.SubsetInfo(name=name, dimensions=info["dimensions"], index=_index_info(info["index"]))
+
+
+SERVICE = Service(
+    pb.DESCRIPTOR.services_by_name["PolysemeService"],
+    {
+        "Describe": describe,
+        "Vectors": vocabulary_handlers.vectors,
+        "Words": vocabulary_handlers.words,
+        "Neighbors": neighbor_handlers.neighbors_of_one,
+        "NeighborsBatch": neighbor_handlers.neighbors_batch,
+        "NeighborsStream": neighbors_stream,
+        "Similarity": similarity,
+        "Contextualize": contextualize,
+        "Discriminate": discriminate,
+        "TopWords": top_words,
+        "ScoreRelation": score_relation,
+        "ApplyRelation": apply_relation,
+        "CreateSubset": create_subset,
+        "ListSubsets": list_subsets,
+        "DeleteSubset": delete_subset,
+        "Upsert": entry_handlers.upsert,
+        "Delete": entry_handlers.delete,
+        "Compact": entry_handlers.compact,
+        "Fields": entry_handlers.fields,
+    },
+)

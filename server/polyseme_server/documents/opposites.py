@@ -1,0 +1,71 @@
+"""Telling opposites apart. Word vectors cannot: they put "cheap" right beside "expensive"."""
+
+from collections import defaultdict
+from functools import lru_cache
+from pathlib import Path
+
+from polyseme_server.documents.words import stem
+
+_NEGATIONS = ["a", "ab", "anti", "counter", "de", "dis", "il", "im", "in", "ir", "mis", "non", "un"]
+_LESS = "-less"
+_CONTRASTS = {
+    frozenset(pair)
+    for pair in [
+        *(("", negation) for negation in [*_NEGATIONS, _LESS]),
+        *((prefix, "de") for prefix in ("ac", "en", "in")),
+        *((prefix, "ex") for prefix in ("im", "in")),
+        *((prefix, "out") for prefix in ("in", "on")),
+        ("con", "di"),
+        ("en", "dis"),
+        ("endo", "exo"),
+        ("homo", "hetero"),
+        ("hyper", "hypo"),
+        ("inter", "intra"),
+        ("max", "min"),
+        ("micro", "macro"),
+        ("on", "off"),
+        ("over", "under"),
+        ("pre", "post"),
+        ("sub", "super"),
+        ("up", "down"),
+    ]
+}
+_PREFIXES = tuple({affix for pair in _CONTRASTS for affix in pair} - {"", _LESS})
+
+
+def _read_list() -> dict[str, list[str]]:
+    listed: dict[str, list[str]] = defaultdict(list)
+    for line in Path(__file__).with_suffix(".txt").read_text(encoding="utf-8").splitlines():
+        if not line.startswith("#"):
+            left, right = (side.split() for side in line.split("/"))
+            for words, others in ((left, right), (right, left)):
+                for word in words:
+                    listed[stem(word)] += others
+    return dict(listed)
+
+
+LISTED = _read_list()  # a stem → its opposites
+_LISTED_PAIRS = {(term, stem(other)) for term, others in LISTED.items() for other in others}
+
+
+def are_opposite(first: str, second: str) -> bool:
+    """By the list, or because they are one root under contrasting affixes."""
+    (term, roots), (other_term, other_roots) = _analysis(first), _analysis(second)
+    if not roots.keys().isdisjoint(other_roots):
+        affixes = ((roots[root], other_roots[root]) for root in roots.keys() & other_roots)
+        if not _CONTRASTS.isdisjoint(map(frozenset, affixes)):
+            return True
+    return (term, other_term) in _LISTED_PAIRS
+
+
+@lru_cache(maxsize=50_000)
+def _analysis(word: str) -> tuple[str, dict[str, str]]:
+    """The word's stem, and each root that it could have, with the affix that is left over."""
+    word, term = word.lower(), stem(word)
+    roots = {term: ""}
+    for prefix in filter(word.startswith, _PREFIXES) if word.startswith(_PREFIXES) else ():
+        roots[stem(word[len(prefix) :].lstrip("-"))] = prefix
+    root, less, _ = word.rpartition("less")
+    if root and less:
+        roots[stem(root)] = _LESS
+    return term, roots

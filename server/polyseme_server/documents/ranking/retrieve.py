@@ -1,0 +1,85 @@
+"""A query's words → the engine's query. Its scores are BM25, as a share of the most there is."""
+
+import itertools
+from collections.abc import Callable
+
+from tantivy import Query
+
+from polyseme_server.documents.ranking.question import Question
+from polyseme_server.documents.ranking.words import Form, Reason, Word, Words
+from polyseme_server.documents.storage import engine
+from polyseme_server.documents.storage.collection import Collection
+
+_MOST_TF = 2.2  # tantivy's k1 + 1
+_OTHER_FIELDS = 0.3  # A word counts in its best field, and for this share in the others.
+_SCORED_FORMS = 16  # of a word. Rarer completions all score alike.
+_PAIR_WEIGHT = 0.25
+
+
+def matching(collection: Collection, question: Question) -> Query:
+    """The documents that have a word of the query, in some form."""
+    query = _bm25(collection, question.words)
+    if question.is_look_up and question.words.main:
+        return engine.lifted(query, _expectations(collection, question.words.main))
+    return query
+
+
+def _bm25(collection: Collection, words: Words) -> Query:
+    total = sum(word.weight * word.idf for word in words.main)
+    main = engine.any_of([_word_query(collection, word, 1 / total) for word in words.main])
+    hints = [word for word in words.hints if word.frequency]
+    return engine.lifted(main, [_word_query(collection, word, 1 / total) for word in hints])
+
+
+def _expectations(collection: Collection, main: list[Word]) -> list[Query]:
+    """Of a few words, people expect all, then as they typed them, then side by side."""
+    if not all(word.frequency or len(word.forms) > 1 or word.parts for word in main):
+        return []
+    extras, scale = [], _PAIR_WEIGHT / sum(word.idf for word in main)
+    if any(form.reason is not Reason.SAME for word in main for form in word.forms.values()):
+        extras.append(_having_all(collection, main, lambda form: form.reason is Reason.SAME))
+    if len(main) == 1:
+        return extras
+    for first, second in itertools.pairwise(main):
+        extras += _side_by_side(collection, first, second, scale)
+    every = _having_all(collection, main, lambda form: form.reason is not Reason.RELATED)
+    return [engine.lifted(every, extras)]
+
+
+def _word_query(collection: Collection, word: Word, scale: float) -> Query:
+    index, by_field = collection.engine, []
+    forms = list(word.forms.items())
+    for field, field_weight in enumerate(collection.weights):
+        most, queries = scale * word.weight * field_weight / _MOST_TF, []
+        for term, form in forms[:_SCORED_FORMS]:
+            if frequency := index.frequency(field, term):
+                # One idf in all fields, and no more for a rare stand-in than for the word.
+                idf = min(word.idf, index.idf(collection.frequency(term)))
+                boost = most * form.weight * idf / index.idf(frequency)
+                queries.append(index.term(field, term, boost))
+        if rest := [term for term, _ in forms[_SCORED_FORMS:]]:
+            queries.append(engine.scoring(index.terms(field, rest), 0.2 * most * word.idf))
+        if word.parts:
+            own = sum(index.idf(index.frequency(field, part)) for part in word.parts)
+            queries.append(index.phrase(field, word.parts, word.slop, 0.9 * most * word.idf / own))
+        by_field += [engine.best_of(queries)] if queries else []
+    return engine.best_of(by_field, _OTHER_FIELDS)
+
+
+def _having_all(collection: Collection, words: list[Word], counts: Callable[[Form], bool]) -> Query:
+    index, fields, each = collection.engine, range(len(collection.weights)), []
+    for word in words:
+        terms = [term for term, form in word.forms.items() if counts(form)]
+        queries = [index.terms(field, terms) for field in fields]
+        queries += [index.phrase(field, word.parts, word.slop, 1) for field in fields if word.parts]
+        each.append(engine.any_of(queries))
+    return engine.scoring(engine.all_of(*each), 1)
+
+
+def _side_by_side(collection: Collection, first: Word, second: Word, scale: float) -> list[Query]:
+    terms = first.term, second.term
+    slop = min(second.place - first.place, 3)
+    return [
+        collection.engine.phrase(field, terms, slop, scale * weight / _MOST_TF)
+        for field, weight in enumerate(collection.weights)
+    ]

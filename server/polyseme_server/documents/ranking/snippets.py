@@ -1,0 +1,151 @@
+"""Why a document was found: its best passage, and the words that answer the query's."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import regex
+
+from polyseme_server.documents.ranking.words import Form, Word
+from polyseme_server.documents.text import segments
+from polyseme_server.documents.text.analyzer import Analyzer
+from polyseme_server.documents.text.segments import LONGEST_WORD, Span
+
+SNIPPET_LENGTH = 240  # characters
+
+_MOST_PLACES = 2000  # in one text. Past them, only words that were not seen yet are looked for.
+_SENTENCE_START = regex.compile(r"(?r)[.!?]\s+|[。！？\n]\s*")
+_SPACE = regex.compile(r"\s+")
+_LAST_SPACE = regex.compile(r"(?r)\s+")
+
+
+Place = tuple[int, int, int, Form]  # a span, the number of the word that it answers, and how
+
+
+class Explanation(NamedTuple):
+    field: int
+    snippet: str
+    start: int  # in the field's text
+    marks: list[int]
+    matches: list[tuple[str, str, Form]]  # a query word, and the document's that answers it best
+
+
+class Explainer:
+    def __init__(self, analyzer: Analyzer, words: list[Word]) -> None:
+        self._analyzer = analyzer
+        self._words = words
+        self._texts = [word.text[:LONGEST_WORD] for word in words]
+        self._terms = _terms(words)
+        self._answers: dict[str, list[tuple[int, Form]]] = {}  # by term
+        for number, word in enumerate(words):
+            for term, form in word.forms.items():
+                self._answers.setdefault(term, []).append((number, form))
+        self._parted = [(number, word.parts) for number, word in enumerate(words) if word.parts]
+
+    def explain(self, texts: list[str]) -> Explanation:
+        best: dict[int, tuple[Form, str]] = {}  # by word
+        passages = []
+        for field, text in enumerate(texts):
+            places = self._places(text)
+            for start, end, word, form in places:
+                if word not in best or form.weight > best[word][0].weight:
+                    best[word] = form, text[start:end][:LONGEST_WORD]
+            value, first, last = self._densest(places)
+            passages.append((value, min(len(text), SNIPPET_LENGTH), field, first, last, places))
+        _, _, field, first, last, places = max(passages)
+        start, end = _around(texts[field], first, last)
+        matches = [(self._texts[n], spelling, form) for n, (form, spelling) in sorted(best.items())]
+        snippet = texts[field][start:end]
+        return Explanation(field, snippet, start, _marks(places, start, end), matches)
+
+    def _places(self, text: str) -> list[Place]:
+        """In the order of their starts."""
+        places: list[Place] = []
+        for offset, window in segments.windows(text) if self._words else ():
+            if len(places) > _MOST_PLACES:
+                seen = {word for _, _, word, _ in places}
+                unseen = _terms(w for number, w in enumerate(self._words) if number not in seen)
+                if not unseen:
+                    break
+                if unseen.isdisjoint(self._analyzer.terms.of(window)):
+                    continue
+            tokens = self._analyzer.find(window, self._terms)
+            for start, end, term in tokens:
+                for word, form in self._answers.get(term, ()):
+                    places.append((offset + start, offset + end, word, form))
+            for word, parts in self._parted:
+                for start, end in _in_a_row(tokens, parts):
+                    places.append((offset + start, offset + end, word, Form()))
+        return sorted(places)
+
+    def _densest(self, places: list[Place]) -> tuple[float, int, int]:
+        """The worth and the span of the passage whose different words are worth most."""
+        best = 0.0, 0, 0
+        inside: dict[int, tuple[int, float]] = {}  # by word: its last start and worth, oldest first
+        value = 0.0
+        for start, end, word, form in places:
+            while inside and end - inside[oldest := next(iter(inside))][0] > SNIPPET_LENGTH:
+                value -= inside.pop(oldest)[1]
+            worth, had = form.weight * self._words[word].idf, inside.get(word, (0, 0.0))[1]
+            if worth >= had:
+                inside.pop(word, None)
+                inside[word] = start, worth
+                if (value := value + worth - had) > best[0] + 1e-9:
+                    best = value, next(iter(inside.values()))[0], end
+        return best
+
+
+def _marks(places: list[Place], start: int, end: int) -> list[int]:
+    """Starts and ends in turn, in the snippet. Those that overlap are joined."""
+    marks: list[int] = []
+    for left, right, _, _ in places:
+        if start <= left < end:
+            left, right = left - start, min(right, end) - start
+            if marks and left < marks[-1]:
+                marks[-1] = max(marks[-1], right)
+            else:
+                marks += left, right
+    return marks
+
+
+def _terms(words: Iterable[Word]) -> set[str]:
+    return {term for word in words for term in (*word.forms, *word.parts)}
+
+
+def _in_a_row(tokens: list[tuple[int, int, str]], parts: tuple[str, ...]) -> Iterator[Span]:
+    """Where the parts follow each other, or overlap, with no more than a joint between two."""
+    begun: dict[int, Span] = {}  # by how many parts it has
+    for start, end, term in tokens:
+        if term in parts:
+            for had, (first, last) in [*begun.items(), (0, (start, start))]:
+                if had < len(parts) and parts[had] == term and start - last <= 3:
+                    begun[had + 1] = first, end
+            if whole := begun.pop(len(parts), None):
+                yield whole
+
+
+def _around(text: str, first: int, last: int) -> tuple[int, int]:
+    """A snippet with this span, from a sentence's start if there is room, and cut at spaces."""
+    last = min(last, first + SNIPPET_LENGTH)
+    size = len(text.rstrip()) if len(text) - first < 2 * SNIPPET_LENGTH else len(text)
+    start = max(0, last - SNIPPET_LENGTH)
+    if start:
+        middle = max(start, min((first + last - SNIPPET_LENGTH) // 2, size - SNIPPET_LENGTH))
+        edge = (
+            _SENTENCE_START.search(text, start - 1, first)
+            or _SPACE.search(text, max(middle - 1, 0), first)
+            or _LAST_SPACE.search(text, start - 1, first)
+        )
+        start = edge.end() if edge else _word_edges(text, middle, first + 1)[0]
+    elif space := _SPACE.match(text, 0, first or len(text)):
+        start = space.end()
+    if (end := start + SNIPPET_LENGTH) >= size:
+        return start, max(start, size)
+    edge = _LAST_SPACE.search(text, max(last, start + 1), end + 1)
+    return start, edge.start() if edge else _word_edges(text, last, end + 1)[-1]
+
+
+def _word_edges(text: str, low: int, high: int) -> list[int]:
+    """From low to below high, in a text without spaces. Inside a word, if there is none."""
+    margin = max(0, low - 20)
+    edges = (margin + end for _, end in segments.dictionary_words(text[margin : high + 20]))
+    return [edge for edge in edges if low <= edge < high] or [high - 1]

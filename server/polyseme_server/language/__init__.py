@@ -1,0 +1,1 @@
+"""Facts about writing and words, apart from any space."""

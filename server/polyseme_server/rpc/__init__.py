@@ -1,1 +1,0 @@
-"""The gRPC face of a space."""

@@ -1,5 +1,0 @@
-"""Every service that the server offers."""
-
-from polyseme_server.rpc import search_service, word_service
-
-SERVICES = [word_service.SERVICE, search_service.SERVICE]

@@ -1,0 +1,1 @@
+"""How calls are served: ports, keys, turns, workers and metrics."""

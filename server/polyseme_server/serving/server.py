@@ -1,0 +1,168 @@
+"""One process's gRPC server."""
+
+import os
+import sys
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import grpc
+
+from polyseme_server import cluster
+from polyseme_server.api.endpoint import endpoints
+from polyseme_server.api.limits import Limits
+from polyseme_server.api.registry import Registry
+from polyseme_server.api.services import SERVICES
+from polyseme_server.compute.parallel import core_count, keep_libraries_serial
+from polyseme_server.errors import UserError
+from polyseme_server.serving.access import Access, Tls
+from polyseme_server.serving.dispatch import Dispatcher
+from polyseme_server.serving.memory import CallThreads, trim_heap
+from polyseme_server.serving.metrics import ShardMetrics
+from polyseme_server.serving.scheduler import MOST_AWAITING, MOST_QUEUED, Scheduler
+from polyseme_server.serving.standard_services import Handlers, Health, reflection_handlers
+from polyseme_server.vectors.segments.hosting import HERE
+from polyseme_server.vectors.space.warm_up import prepare_to_serve
+
+_SERVICE_NAMES = [service.descriptor.full_name for service in SERVICES]
+_CONNECTION_AGE_MS = 120_000
+_FLUSH_SECONDS = 1.0  # for the last replies to leave, before idle streams are cut
+_GIL_SECONDS = 0.001  # A quick call waits this long for each long one, whenever it retakes the GIL.
+_SWEEP_SECONDS = 0.05
+_TIDY_SECONDS = 2.0
+_MOST_LONG_CALLS = 4  # running at once: more would mostly wait for the GIL.
+# More than the scheduler keeps open, so that a new call always finds one.
+_MOST_THREADS = 2 * (MOST_AWAITING + MOST_QUEUED)
+
+
+@dataclass(frozen=True)
+class ServerSettings:
+    spaces: Sequence[Path]
+    limits: Limits = field(default_factory=Limits)
+    access: Access = field(default_factory=Access)
+    metrics: bool = False
+    private_socket: Path | None = None  # Also listen here, unencrypted. Keys still apply.
+    drain_seconds: float = 0  # On stopping, new calls are still answered for this long,
+    grace_seconds: float = 25  # and those in flight then have this long to finish.
+    ray: tuple[str, str] | None = None  # the cluster's address, and our actors' namespace
+
+
+class Server:
+    """A thread answers each call. FAISS and our kernels release the GIL, so slow calls overlap."""
+
+    def __init__(self, settings: ServerSettings, address: str, *, share_port: bool = False) -> None:
+        keep_libraries_serial()
+        sys.setswitchinterval(_GIL_SECONDS)
+        self._settings = settings
+        limits, tls = settings.limits, settings.access.tls
+        credentials = _credentials(tls) if tls else None
+        hosting = cluster.join(*settings.ray, limits.call_seconds) if settings.ray else HERE
+        self._registry = Registry(
+            settings.spaces, prepare_to_serve, read_only=settings.access.read_only, hosting=hosting
+        )
+        self._registry.collections.encoders = settings.access.encoders
+        self._scheduler = Scheduler(limits, min(max(core_count(), 2), _MOST_LONG_CALLS))
+        self._dispatcher = Dispatcher(self._scheduler, settings.access, metrics=settings.metrics)
+        self._threads = CallThreads(_MOST_THREADS + limits.concurrent_calls, keep_libraries_serial)
+        self._health = Health(self._registry, _SERVICE_NAMES)
+        self._shard_metrics = ShardMetrics() if settings.metrics else None
+        self._registry.on_change = self._report
+        self._report()
+        self._server = grpc.server(
+            self._threads,
+            options=[
+                ("grpc.so_reuseport", int(share_port)),
+                # Above our own limit, so that a request over it gets our message, not gRPC's.
+                ("grpc.max_receive_message_length", min(4 * limits.message_bytes, 2**31 - 1)),
+                ("grpc.keepalive_time_ms", 60_000),  # A caller that vanished gives up its streams.
+                # Callers reconnect now and then, or a replaced worker would never get its share.
+                *([("grpc.max_connection_age_ms", _CONNECTION_AGE_MS)] if share_port else []),
+            ],
+        )
+        for service, methods in self._handlers().items():
+            generic = grpc.method_handlers_generic_handler(service, methods)
+            self._server.add_generic_rpc_handlers([generic])
+            self._server.add_registered_method_handlers(service, methods)
+
+        try:
+            self.port: int = (
+                self._server.add_secure_port(address, credentials)
+                if credentials
+                else self._server.add_insecure_port(address)
+            )
+        except RuntimeError:
+            raise UserError(f"cannot listen on {address}; is the port in use?") from None
+        if shared := settings.private_socket:  # Of several workers, the newest takes the name.
+            own = shared.with_name(str(os.getpid()))
+            self._server.add_insecure_port(f"unix:{own}")
+            own.replace(shared)
+        self._server.start()
+        self._stopped = threading.Event()
+        for chore in (self._keep_sweeping, self._keep_tidy, self._registry.keep_mending):
+            threading.Thread(target=chore, args=[self._stopped], daemon=True).start()
+
+    def stop(self, grace: float | None = None) -> None:
+        """Report NOT_SERVING, and finish the calls in flight within `grace` seconds."""
+        self._health.report_stopping()
+        grace = self._settings.grace_seconds if grace is None else grace
+        try:
+            if grace:
+                self._finish_calls(grace)
+        finally:  # also when the wait is interrupted
+            self._server.stop(0).wait()
+            _wait_while(self._scheduler.open_calls, time.monotonic() + _FLUSH_SECONDS)
+            self._stopped.set()
+            self._registry.close()
+            self._scheduler.sweep()  # It ends the calls that are still queued.
+
+    def _report(self) -> None:
+        self._health.report()
+        if self._shard_metrics:
+            self._shard_metrics.report(self._registry.shard_states())
+
+    def _finish_calls(self, grace: float) -> None:
+        _wait_while(lambda: True, time.monotonic() + self._settings.drain_seconds)
+        deadline = time.monotonic() + grace
+        # The port stays open for now, so that health checks can see why to stay away.
+        earlier = self._scheduler.unanswered()
+        _wait_while(lambda: earlier & self._scheduler.unanswered(), deadline)
+        self._dispatcher.end_streams()
+        closed = self._server.stop(grace + _FLUSH_SECONDS)
+        _wait_while(self._scheduler.unanswered, deadline)
+        closed.wait(_FLUSH_SECONDS)  # gRPC alone would also wait for every idle stream.
+
+    def _handlers(self) -> Handlers:
+        settings, dispatcher = self._settings, self._dispatcher
+        ours: Handlers = defaultdict(dict)
+        for endpoint in endpoints(SERVICES, self._registry, settings.limits):
+            method = endpoint.method
+            ours[method.containing_service.full_name][method.name] = dispatcher.handler(endpoint)
+        reflection = reflection_handlers(dispatcher, _SERVICE_NAMES)
+        return ours | self._health.handlers(dispatcher) | reflection
+
+    def _keep_sweeping(self, stopped: threading.Event) -> None:
+        while not stopped.wait(_SWEEP_SECONDS):
+            self._scheduler.sweep()
+
+    def _keep_tidy(self, stopped: threading.Event) -> None:
+        while not stopped.wait(_TIDY_SECONDS):
+            self._threads.shrink(self._scheduler.open_calls())
+            trim_heap()
+
+
+def _wait_while(condition: Callable[[], object], deadline: float) -> None:
+    """In short sleeps: Python runs a signal's handler only once the main thread wakes."""
+    while condition() and time.monotonic() < deadline:
+        time.sleep(0.01)
+
+
+def _credentials(tls: Tls) -> grpc.ServerCredentials:
+    tls.ssl_context()  # Says what is wrong with the files, if anything is.
+    return grpc.ssl_server_credentials(
+        [(tls.key.read_bytes(), tls.certificate.read_bytes())],
+        root_certificates=tls.client_ca.read_bytes() if tls.client_ca else None,
+        require_client_auth=tls.client_ca is not None,
+    )

@@ -1,0 +1,48 @@
+"""A draft that stays in memory, so that recent writes are laid out by the code that builds."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from polyseme_server.compute.primitives import read_only
+from polyseme_server.storage.array_file import ArrayFile
+from polyseme_server.storage.publish import Draft
+
+
+class MemoryDraft(Draft):
+    def __init__(self) -> None:
+        super().__init__(Path())
+        self._arrays: dict[str, np.ndarray] = {}
+
+    def has(self, name: str) -> bool:
+        return name in self._arrays
+
+    def shard_count(self) -> int:
+        return 0
+
+    def array(self, name: str) -> np.ndarray:
+        return self._arrays[name]
+
+    def save(self, name: str, array: np.ndarray) -> None:
+        self._arrays[name] = read_only(np.ascontiguousarray(array))
+
+    def stream(self, name: str, dtype: DTypeLike, row_shape: tuple[int, ...] = ()) -> ArrayFile:
+        return _ArrayBuffer(self, name, dtype, row_shape)
+
+
+class _ArrayBuffer(ArrayFile):
+    def __init__(
+        self, draft: MemoryDraft, name: str, dtype: DTypeLike, row_shape: tuple[int, ...]
+    ) -> None:
+        self._draft, self._name = draft, name
+        super().__init__(buffer := io.BytesIO(), dtype, row_shape)
+        self._buffer = buffer
+
+    def _write_header(self, length: int) -> None:
+        pass
+
+    def _finish(self) -> None:
+        values = np.frombuffer(self._buffer.getvalue(), self._dtype)
+        self._draft.save(self._name, values.reshape(-1, *self._row_shape))

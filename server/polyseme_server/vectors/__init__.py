@@ -1,0 +1,1 @@
+"""Vector search: indexes, the segments that hold them, and the space that plans queries."""

@@ -1,0 +1,139 @@
+"""A space's shards as one segment. It has all the keys, and asks the shards for everything else."""
+
+import copy
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple, Protocol, Self
+
+import numpy as np
+
+from polyseme_server.storage.folder import Folder
+from polyseme_server.storage.key_table import MISSING
+from polyseme_server.storage.matrix import Projection, Scale
+from polyseme_server.storage.subsets import StoredSubsets
+from polyseme_server.vectors.segments.keyed import KeyedRows
+from polyseme_server.vectors.segments.plan import Plan, Ranked, merge
+from polyseme_server.vectors.segments.segment import ShardState
+
+_NO_RANKS = np.empty(0, np.int64)
+_KEPT_VALUES = 4_000_000  # by one call
+_LEAST_KEPT_VALUES = 100  # A small array takes as much room as so many.
+
+
+class Question(NamedTuple):
+    method: str  # of a segment
+    arguments: tuple[Any, ...]
+    hidden: np.ndarray = _NO_RANKS  # the shard's ranks that writes have replaced or deleted
+
+
+class ShardSet(Protocol):
+    """The shards of one version, wherever they are. Besides `ask`, it is as `Built` has it."""
+
+    side_by_side: int
+    step_seconds: float
+
+    def ask(self, questions: Mapping[int, Question]) -> list[Any]:
+        """By shard. Gives every answer, in that order, or raises."""
+
+    def states(self) -> list[ShardState]: ...
+
+    def inspect(self) -> None: ...
+
+    def touch_pages(self) -> None: ...
+
+
+class Subset(NamedTuple):
+    """Each shard has its own index for it."""
+
+    view: Projection
+
+
+class ShardedSegment(KeyedRows):
+    def __init__(self, folder: Folder, shards: ShardSet) -> None:
+        super().__init__(folder)
+        self._shards = shards
+        self.side_by_side, self.step_seconds = shards.side_by_side, shards.step_seconds
+        self.subsets = StoredSubsets(folder, partial(_open_subset, Scale(folder)))
+        self._width: int = folder.info["dimensions"]
+        self._most_kept = _KEPT_VALUES // max(self._width, _LEAST_KEPT_VALUES)
+        self._hidden = [_NO_RANKS] * folder.shard_count()
+        self._kept: dict[str, dict[int, Any]] = {}  # by method, what it gave for each rank
+
+    def for_one_call(self) -> Self:
+        """The same, but it asks only once for an entry's vector or code."""
+        other = copy.copy(self)
+        other._kept = {"vectors": {}, "codes": {}}
+        return other
+
+    def expect(self, ranks: Callable[[], np.ndarray]) -> None:
+        """One round trip fetches them."""
+        known = np.setdiff1d(ranks(), [MISSING])[: self._most_kept]
+        self.vectors(known[self.holds(known)])
+
+    def hiding(self, ranks: np.ndarray, deleted: np.ndarray) -> Self:
+        other = super().hiding(ranks, deleted)
+        if other is not self:
+            ranks = ranks[self.holds(ranks)]
+            other._hidden = self._hidden.copy()
+            for number, places in self._holders(ranks).items():
+                other._hidden[number] = np.concatenate([self._hidden[number], ranks[places]])
+        return other
+
+    def vectors(self, ranks: np.ndarray) -> np.ndarray:
+        if self._kept and 0 < len(ranks) <= self._most_kept:
+            return np.array(self._listed("vectors", ranks))
+        vectors = np.empty((len(ranks), self._width), np.float32)
+        for places, found in self._read("vectors", ranks):
+            vectors[places] = found
+        return vectors
+
+    def cosines(self, ranks: np.ndarray, unit: np.ndarray) -> np.ndarray:
+        cosines = np.empty(len(ranks), np.float32)
+        for places, found in self._read("cosines", ranks, unit):
+            cosines[places] = found
+        return cosines
+
+    def fields(self, ranks: np.ndarray) -> list[str]:
+        return self._listed("fields", ranks)
+
+    def codes(self, ranks: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        return self._listed("codes", ranks)
+
+    def search(self, plans: Sequence[Plan]) -> list[Ranked]:
+        asked = (plans,)
+        questions = {n: Question("search", asked, hidden) for n, hidden in enumerate(self._hidden)}
+        return list(map(merge, plans, zip(*self._shards.ask(questions))))
+
+    def shard_states(self) -> list[ShardState]:
+        return self._shards.states()
+
+    def inspect(self) -> None:
+        self.subsets.close_damaged()
+        self._shards.inspect()
+
+    def touch_pages(self) -> None:
+        self._shards.touch_pages()
+
+    def _holders(self, ranks: np.ndarray) -> dict[int, np.ndarray]:
+        """Each shard that has some of the entries, with their places among `ranks`."""
+        numbers = self._own_rows(ranks) % len(self._hidden)
+        return {number: np.flatnonzero(numbers == number) for number in set(numbers.tolist())}
+
+    def _read(self, method: str, ranks: np.ndarray, *more: Any) -> list[tuple[np.ndarray, Any]]:
+        holders = self._holders(ranks)
+        questions = {n: Question(method, (ranks[places], *more)) for n, places in holders.items()}
+        return list(zip(holders.values(), self._shards.ask(questions)))
+
+    def _listed(self, method: str, ranks: np.ndarray) -> list[Any]:
+        kept, asked = self._kept.get(method, {}), ranks.tolist()
+        items = {rank: kept[rank] for rank in asked if rank in kept}
+        if len(others := np.array([rank for rank in dict.fromkeys(asked) if rank not in items])):
+            for places, found in self._read(method, others):
+                items.update(zip(others[places].tolist(), found))
+            if len(kept) + len(others) <= self._most_kept:
+                kept.update(items)
+        return [items[rank] for rank in asked]
+
+
+def _open_subset(scale: Scale, folder: Folder) -> Subset:
+    return Subset(Projection(scale, np.array(folder.info["dimensions"], np.int64)))

@@ -1,0 +1,71 @@
+"""Running text → words of the space."""
+
+from typing import NamedTuple
+
+import regex
+
+from polyseme_server.storage.key_table import MISSING
+from polyseme_server.vectors.segments.merged import MergedSegments
+
+# Letters and digits, joined by inner punctuation (don't, e-mail, u.s, at&t), as well as c++, c#
+# and duck|NOUN.
+WORD = regex.compile(r"(\w+(?:['’.&\-‐‑\xad]\w+)*(?:(?:\+\+|#|\|[A-Z_]+)(?!\w))?)")
+_PART = regex.compile(r"[^\W_]+")
+CLITIC = regex.compile(r"(?i)['’](?:s|re|ve|ll|d|m)$")
+_NEGATED = regex.compile(r"(?i)(.+)n['’]t")
+_IRREGULAR = {"ca": "can", "wo": "will", "ai": "is", "sha": "shall"}  # as they stand before n't
+
+
+class Tokens(NamedTuple):
+    """Aligned lists, in the text's order. Punctuation is left out."""
+
+    words: list[str]
+    ranks: list[int]  # MISSING where the space lacks the word
+
+
+def tokenize(text: str, space: MergedSegments) -> Tokens:
+    """A compound that the space lacks is read as its parts; "apple's" is always read as "apple"."""
+    if space.holds_ids:  # They stand between spaces or commas, and are never read as their parts.
+        words = text.split()
+        bare = [w if r != MISSING else w.strip(",;.") for w, r in zip(words, space.find(words))]
+        return Tokens(bare, space.find(bare).tolist())
+    words = WORD.findall(text)
+    if "'" in text or "’" in text:
+        words = [_uncontracted(word) for word in words]
+    ranks = space.find(words).tolist()
+    if MISSING not in ranks:
+        return Tokens(words, ranks)
+    tokens = Tokens([], [])
+    for word, rank in zip(words, ranks):
+        parts = _PART.findall(word) if rank == MISSING else [word]
+        tokens.words.extend(parts)
+        tokens.ranks.extend([rank] if parts == [word] else space.find(parts).tolist())
+    return tokens
+
+
+def _uncontracted(word: str) -> str:
+    word = CLITIC.sub("", word) or word
+    if not (negated := _NEGATED.fullmatch(word)):
+        return word
+    verb = _IRREGULAR.get(negated[1].lower(), negated[1])
+    return verb.upper() if word.isupper() else verb
+
+
+def word_parts(word: str) -> list[str]:
+    """The pieces that a phrase such as ice_cream has in running text, without case."""
+    return _PART.findall(word.casefold())
+
+
+def other_number(word: str) -> list[str]:
+    """What its singular or plural may be, by the regular English endings. Not for short words."""
+    if len(word) < 4:
+        return []
+    if word.endswith("ies"):
+        return [word[:-1], word[:-3] + "y"]
+    if word.endswith(("ss", "x", "ch", "sh")):
+        return [word + "es"]
+    if word.endswith(("sses", "xes", "ches", "shes")):
+        return [word[:-2]]
+    if word.endswith("s"):
+        return [word[:-1]]
+    return [word + "s", word[:-1] + "ies"] if word.endswith("y") else [word + "s"]
