@@ -12,7 +12,7 @@ test: .venv/.test
 
 # The optional libraries, without which some tests skip.
 extras: .venv/.test
-	$(PIP) --editable '.[encoder,fasttext,hub,model2vec,papers,parquet,ray,spacy]'
+	$(PIP) --editable '.[fasttext,model2vec,papers,parquet,ray,spacy]'
 
 lint: .venv/.lint
 	$(BIN)/ruff check .

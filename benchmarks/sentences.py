@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from polyseme_server.documents.encoder import Encoder, fetch_encoder
+from polyseme_server.models.encoder import Encoder, fetch_encoder
 
 SIZE, QUERIES = 100_000, 1000
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from polyseme_server.cli.settings import add_access_settings, read_access
-from polyseme_server.documents import encoder
 from polyseme_server.documents.storage import writing
+from polyseme_server.models import encoder
 from polyseme_server.serving.access import Access
 from production.harness import Code, refusal
 from support import serving
@@ -46,13 +46,12 @@ def test_a_caller_chooses_only_among_allowed_encoders(space):
 
 
 def test_a_folder_without_a_model_is_named(space, command, tmp_path):
-    pytest.importorskip("onnxruntime")
     (tmp_path / "notes.csv").write_text("id,text\na,wing\n")
     arguments = ["index", tmp_path / "notes.csv", space, "--name", "notes", "--encoder", tmp_path]
     assert "it has no onnx/model_quantized.onnx" in command(*arguments)[1]
     for name in ("model.onnx", "tokenizer.json"):
         (tmp_path / name).write_text("{}")
-    assert "not a sentence model in ONNX form" in command(*arguments)[1]
+    assert "not a model in ONNX form" in command(*arguments)[1]
 
 
 @needs_hub
@@ -73,7 +72,7 @@ def test_finds_by_meaning_and_says_so(client):
 def test_serves_from_its_own_copy_of_the_model(space, client, tmp_path, monkeypatch):
     assert len(client.describe_collection().encoder_revision) == 40
     monkeypatch.setattr(encoder, "_open", {})
-    monkeypatch.delattr(encoder, "_on_hub")
+    monkeypatch.delattr(encoder, "Source")
     with serving(shutil.copytree(space, tmp_path / "copy")) as other:
         assert other.search("login trouble").ids == ["locked"]
 

@@ -34,7 +34,10 @@ def register(commands: argparse._SubParsersAction) -> None:
         help="is searched; give it again for another (default: text)",
     )
     add("--language", type=text, metavar="CODE", help="such as de (default: recognise it)")
-    add("--encoder", type=text, metavar="MODEL", help="an ONNX sentence model: hub name or folder")
+    add("--encoder", type=text, metavar="MODEL", help="a sentence model: hub name or folder")
+    add("--pooling", type=text, metavar="MODE", help="the encoder's: mean, cls, lasttoken or max")
+    add("--query-prompt", metavar="TEXT", help="what the encoder reads before a query")
+    add("--document-prompt", metavar="TEXT", help="and before a document (defaults: its own)")
     add("--encoding", default="utf-8", help="of the files (default: utf-8)")
     parser.set_defaults(run=_index)
 
@@ -54,9 +57,10 @@ def _text_field(given: str) -> tuple[str, float]:
 
 def _index(args: argparse.Namespace) -> None:
     from polyseme_server.documents.storage import lifecycle
-    from polyseme_server.documents.storage.collection import Settings
+    from polyseme_server.documents.storage.collection import ENCODER, Documents, Settings
     from polyseme_server.documents.storage.values import Fields
     from polyseme_server.documents.text import languages
+    from polyseme_server.models.encoder import stored_recipe
     from polyseme_server.readers.documents import DocumentOptions, read_documents
     from polyseme_server.storage.folder import Folder
 
@@ -67,8 +71,12 @@ def _index(args: argparse.Namespace) -> None:
         given["text_fields"] = dict(args.text_field)
     if args.language:
         given["language"] = languages.checked(args.language)
+    chosen = {name: getattr(args, name) for name in ("pooling", "query_prompt", "document_prompt")}
+    chosen = {name: value for name, value in chosen.items() if value is not None}
     if args.encoder:
-        given["encoder"] = args.encoder
+        given |= {"encoder": args.encoder, "encoder_revision": "", "encoder_options": chosen}
+    elif chosen:
+        raise UserError("--pooling, --query-prompt and --document-prompt go with --encoder")
     warnings: list[str] = []
     if args.documents.resolve() == place.path.resolve():
         if not args.replace:
@@ -94,6 +102,10 @@ def _index(args: argparse.Namespace) -> None:
     ]
     if settings.encoder:
         rows.append(("encoder", f"{settings.encoder} at {settings.encoder_revision}"))
+        recipe = stored_recipe(Documents(place.path).directory / ENCODER)
+        rows.append(("pooling", ", ".join(recipe.pooling) or "the graph's own"))
+        if recipe.query_prompt or recipe.document_prompt:
+            rows.append(("prompts", f"{recipe.query_prompt!r}, {recipe.document_prompt!r}"))
     print_table(["", ""], rows, f"Indexed {args.name} in {time.monotonic() - started:.0f} s")
 
 

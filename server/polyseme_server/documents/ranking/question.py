@@ -50,7 +50,7 @@ def ask(
     # To an encoder all codes look alike, and half a word means something else.
     whole = [w for w in words.main if not w.is_code and not (is_unfinished and w is words.last)]
     if collection.encoder and whole:
-        question.vector = collection.encoder.encode(query)
+        question.vector = collection.encoder.encode_query(query)
         question.familiarity = collection.encoder.familiarity(query)
     return question
 

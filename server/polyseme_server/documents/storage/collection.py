@@ -16,14 +16,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from polyseme_server.documents.encoder import Encoder, open_encoder
 from polyseme_server.documents.storage.engine import Engine
 from polyseme_server.documents.storage.log import Log, Record
 from polyseme_server.documents.storage.place import KIND
 from polyseme_server.documents.storage.values import Fields, text_key
 from polyseme_server.documents.text.analyzer import analysis_version, analyzer
-from polyseme_server.errors import InvalidRequest, StoreError, quoted
+from polyseme_server.errors import InvalidRequest, SourceError, StoreError, quoted
 from polyseme_server.language.unicode import normalize
+from polyseme_server.models.encoder import Encoder, open_encoder
 from polyseme_server.readers.documents import field_text
 from polyseme_server.storage.checksums import file_checksum
 from polyseme_server.storage.folder import Folder
@@ -46,7 +46,8 @@ class Settings:
     text_fields: dict[str, float] = field(default_factory=lambda: {"text": 1.0})  # with weights
     language: str | None = None  # None: recognise it
     encoder: str | None = None  # as it was named
-    encoder_revision: str = ""
+    encoder_revision: str = ""  # empty until the model has been fetched
+    encoder_options: dict[str, str] = field(default_factory=dict)  # as `fetch_encoder` takes them
 
     def __post_init__(self) -> None:
         if not 0 < len(self.text_fields) <= MAX_TEXT_FIELDS:
@@ -93,10 +94,17 @@ class Documents:
     def is_outdated(self) -> bool:
         return bool(self.info["analysis"] != analysis_version())
 
-    def check_files(self, checked: Checked) -> None:
-        """All but the log, whose records are checked as they are read. `checked` is updated."""
-        whole = set()
-        for name, checksum in self.info["checksums"].items():
+    def check_files(self, checked: Checked, *folders: str) -> None:
+        """Those in the folders, or all. The log's records are checked as they are read instead.
+
+        `checked` is updated.
+        """
+        checksums = self.info["checksums"]
+        current = set(checksums.values())
+        checked -= {identity for identity in set(checked) if identity[0] not in current}
+        for name, checksum in checksums.items():
+            if folders and name.partition("/")[0] not in folders:
+                continue
             path = self.directory / name
             try:
                 status = path.stat()
@@ -106,8 +114,6 @@ class Documents:
             except OSError as error:
                 raise StoreError(f"{path} cannot be read: {error.strerror}") from error
             checked.add(identity)  # at once, so that writes cannot keep a large one from opening
-            whole.add(identity)
-        checked &= whole
 
 
 class Collection(Documents):
@@ -115,22 +121,35 @@ class Collection(Documents):
 
     def __init__(self, path: Path, checked: Checked, earlier: "Collection | None" = None) -> None:
         super().__init__(path)
-        self.check_files(checked)
+        self.check_files(checked, INDEX, VECTORS)
         self.analyzer = analyzer(self.info["language"])
         self.fields = Fields(self.info["fields"])
         weights = self.settings.text_fields.values()
         self.weights = [weight / max(weights) for weight in weights]
         self.engine = Engine(self.directory / INDEX)
-        self.encoder: Encoder | None = None
+        self._encoder: Encoder | None = None
+        self._encoder_failure = ""
         self.vectors: Vectors | None = None
         if self.settings.encoder:
             from polyseme_server.documents.storage import vectors  # needs FAISS and numba
 
-            self.encoder = open_encoder(self.directory / ENCODER, self.settings.encoder_revision)
+            revision = self.settings.encoder_revision
+            try:
+                self.check_files(checked, ENCODER)
+                self._encoder = open_encoder(self.directory / ENCODER, revision)
+            except (SourceError, StoreError) as error:
+                self._encoder_failure = f"the collection's encoder cannot be loaded: {error}"
             same_log = earlier and earlier.info["lineage"] == self.info["lineage"]
             known = earlier.vectors if earlier and same_log else None
             built = self.info["vectors"]
             self.vectors = vectors.Vectors(self.directory / VECTORS, built, self.log, known)
+
+    @property
+    def encoder(self) -> Encoder | None:
+        """One that cannot be loaded stops only the calls that need it."""
+        if self._encoder_failure:
+            raise StoreError(self._encoder_failure)
+        return self._encoder
 
     def positions(self, ids: Sequence[str]) -> dict[str, int]:
         """Of those that exist. Ids are exact, where the index has them in one normal form."""

@@ -8,7 +8,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from polyseme_server.documents.encoder import Encoder, fetch_encoder, open_encoder
 from polyseme_server.documents.storage.collection import (
     ENCODER,
     KEPT,
@@ -21,6 +20,8 @@ from polyseme_server.documents.storage.log import PRECISION, Record
 from polyseme_server.documents.storage.place import KIND, Checkpoint, Place, next_version
 from polyseme_server.documents.storage.writing import write_changes, write_collection
 from polyseme_server.errors import AlreadyExists, Busy, StoreError, UserError, quoted
+from polyseme_server.models.encoder import Encoder, fetch_encoder, open_encoder
+from polyseme_server.models.source import is_folder
 from polyseme_server.readers.documents import Document
 from polyseme_server.storage.folder import read_manifest
 from polyseme_server.storage.locks import locked
@@ -51,7 +52,7 @@ def create(
             )
         if place.path.exists() and not discard_writes:
             _check_no_writes(place)
-        _write_new(draft, settings, documents)
+        _write_new(draft, place, settings, documents)
     if place.format_1_path.exists():
         unpublish(place.format_1_path)
     return draft.info
@@ -65,7 +66,7 @@ def reconfigure(place: Place, change: Callable[[Settings], Settings]) -> dict[st
             raise place.missing()
         old = Documents(place.path)
         documents = (Document(record.id, record.fields) for record in old.log.documents())
-        _write_new(draft, change(old.settings), documents)
+        _write_new(draft, place, change(old.settings), documents)
         draft.info["api_writes"] = old.info["api_writes"]
     return draft.info
 
@@ -123,13 +124,30 @@ def encoded(
     return itertools.chain.from_iterable(map_in_order(encode, batches))
 
 
-def _write_new(draft: Draft, settings: Settings, documents: Iterable[Document]) -> None:
+def _write_new(
+    draft: Draft, place: Place, settings: Settings, documents: Iterable[Document]
+) -> None:
     encoder, directory = None, draft.directory / KEPT / ENCODER
     if settings.encoder:
-        revision = fetch_encoder(settings.encoder, directory)
+        revision = _keep_encoder(place, settings, directory)
         settings = dataclasses.replace(settings, encoder_revision=revision)
         encoder = open_encoder(directory, revision)
     write_collection(draft, settings, encoded(documents, settings, encoder))
+
+
+def _keep_encoder(place: Place, settings: Settings, directory: Path) -> str:
+    """Gives its revision. A collection that is indexed again under the same model keeps its own."""
+    name, options, commit = settings.encoder or "", settings.encoder_options, ""
+    is_folder_named_anew = is_folder(name) and not settings.encoder_revision
+    with suppress(StoreError):  # There is no earlier copy, or it is damaged.
+        old = Documents(place.path)
+        if old.settings.encoder == name and not is_folder_named_anew:
+            commit = old.settings.encoder_revision
+            if old.settings.encoder_options == options:
+                old.check_files(set(), ENCODER)
+                shutil.copytree(old.directory / ENCODER, directory)
+                return commit
+    return fetch_encoder(name, directory, options, "" if commit.startswith("sha256:") else commit)
 
 
 def _write_again(draft: Draft, old: Documents) -> None:

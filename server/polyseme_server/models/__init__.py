@@ -1,0 +1,1 @@
+"""Fetching, pinning and running neural models, on onnxruntime. No code of a model is run."""

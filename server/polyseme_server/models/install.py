@@ -1,0 +1,67 @@
+"""Putting a model into a folder of ours, where it needs nothing else to run.
+
+model.onnx       the graph
+tokenizer.json
+...              any weights that the graph names
+"""
+
+import shutil
+from pathlib import Path, PurePosixPath
+
+from polyseme_server.errors import SourceError, quoted
+from polyseme_server.models.source import Source
+from polyseme_server.readers.messages import library_errors
+
+GRAPH, TOKENIZER = "model.onnx", "tokenizer.json"
+
+SAFETENSORS = "model.safetensors"
+# The preferred first: 8 bits are three times as quick.
+ONNX_FILES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+
+_PIECES_IF_UNSTATED = 512
+
+
+def install(source: Source, weights: str, directory: Path, *, masked: bool = False) -> None:
+    """Copy the ONNX file that `weights` names, or build a graph from the safetensors file.
+
+    A built graph gives each piece's last hidden state or, if `masked`, the logits at one position.
+    """
+    shutil.copyfile(source.needed(TOKENIZER, f"onnx/{TOKENIZER}"), directory / TOKENIZER)
+    if weights == SAFETENSORS:
+        from polyseme_server.models.bert import write_graph
+
+        with library_errors(f"{weights} does not fit config.json"):
+            config = source.json("config.json")
+            write_graph(config, source.needed(weights), directory / GRAPH, masked=masked)
+        return
+    shutil.copyfile(source.needed(weights), directory / GRAPH)
+    for name in _external_files(directory / GRAPH):
+        (directory / name).parent.mkdir(parents=True, exist_ok=True)
+        beside_graph = PurePosixPath(weights).parent / name
+        shutil.copyfile(source.needed(str(beside_graph)), directory / name)
+
+
+def longest_sequence(source: Source) -> int:
+    """How many pieces the model has positions for."""
+    from polyseme_server.models.bert import first_position
+
+    config = source.json("config.json")
+    return config.get("max_position_embeddings", _PIECES_IF_UNSTATED) - first_position(config)
+
+
+def _external_files(graph: Path) -> set[PurePosixPath]:
+    import onnx
+
+    with library_errors("not a model in ONNX form"):
+        model = onnx.load(graph, load_external_data=False)
+    constants = [attribute.t for node in model.graph.node for attribute in node.attribute]
+    names = {
+        PurePosixPath(entry.value)
+        for tensor in [*model.graph.initializer, *constants]
+        for entry in tensor.external_data
+        if entry.key == "location"
+    }
+    for name in names:
+        if name.is_absolute() or ".." in name.parts:
+            raise SourceError(f"its graph names weights outside its folder: {quoted(str(name))}")
+    return names
