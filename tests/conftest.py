@@ -1,4 +1,6 @@
 import json
+import tarfile
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -63,3 +65,15 @@ def connect(request):
 @pytest.fixture(scope="session")
 def word_sets():
     return json.loads((DATA / "word_sets.json").read_text(encoding="utf-8"))
+
+
+@pytest.fixture(scope="session")
+def tiny_models(tmp_path_factory):
+    """A folder of tiny random models, such as `bert` (masked) and `bert-mean` (an encoder).
+
+    scripts/record_models.py made them.
+    """
+    folder = tmp_path_factory.mktemp("models")
+    with tarfile.open(Path(__file__).parent / "models/recorded.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
+import pytest
 
 from polyseme import Client
 from polyseme_server.build.pipeline import BuildSettings, build_space
@@ -15,6 +16,8 @@ from polyseme_server.readers import Batch, ReadReport
 from polyseme_server.serving.server import Server, ServerSettings
 
 POLYSEME = [sys.executable, "-m", "polyseme_server"]
+
+needs_hub = pytest.mark.skipif(not os.environ.get("POLYSEME_TEST_HUB"), reason="downloads a model")
 
 
 def make_space(path, words, rows, *, aliases=(), replace=False, **settings):

@@ -1,8 +1,8 @@
-"""With the real model, which is downloaded."""
+"""Collections with an encoder: a tiny random one, or a real one that is downloaded."""
 
 import argparse
-import os
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -12,7 +12,7 @@ from polyseme_server.documents.storage import writing
 from polyseme_server.models import encoder
 from polyseme_server.serving.access import Access
 from production.harness import Code, refusal
-from support import serving
+from support import needs_hub, serving
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 NOTES = {
@@ -22,7 +22,6 @@ NOTES = {
     "other pump": "Seal for the XJ-8000",
     "blank": "",
 }
-needs_hub = pytest.mark.skipif(not os.environ.get("POLYSEME_TEST_HUB"), reason="downloads a model")
 
 
 @pytest.fixture
@@ -69,12 +68,14 @@ def test_finds_by_meaning_and_says_so(client):
 
 
 @needs_hub
-def test_serves_from_its_own_copy_of_the_model(space, client, tmp_path, monkeypatch):
+def test_serves_from_its_own_copy_of_the_model(space, client, command, tmp_path, monkeypatch):
     assert len(client.describe_collection().encoder_revision) == 40
     monkeypatch.setattr(encoder, "_open", {})
     monkeypatch.delattr(encoder, "Source")
     with serving(shutil.copytree(space, tmp_path / "copy")) as other:
         assert other.search("login trouble").ids == ["locked"]
+    again = ["index", space / "collections/help", space, "--name", "help", "--replace"]
+    assert command(*again)[0] == command(*again, "--encoder", MODEL)[0] == 0
 
 
 @needs_hub
@@ -86,3 +87,57 @@ def test_an_index_and_recent_vectors_answer_together(space, client, command, mon
     client.upsert_documents([{"id": "new", "text": "The site rejects my credentials", "n": 1}])
     assert set(client.search("login trouble", filters={"n": 1}).ids) == {"locked", "new"}
     assert command("verify", space)[0] == 0
+
+
+@pytest.fixture
+def notes(space, command, tiny_models, tmp_path):
+    """Indexes one note under a copy of a tiny model, and gives the model's folder."""
+    model = shutil.copytree(tiny_models / "bert-prompts", tmp_path / "model")
+    (tmp_path / "notes.csv").write_text("id,text\na,the river bank\n")
+    status, said = command(
+        "index", tmp_path / "notes.csv", space, "--name", "n", "--encoder", model
+    )
+    assert (status, "'ask: ', 'show: '" in said) == (0, True)
+    return model
+
+
+def test_queries_and_documents_get_their_own_prompts(space, notes):
+    with serving(space) as client:
+        (hit,) = client.search("river")
+    model = encoder.Encoder(next(space.rglob("encoder")))
+    expected = model.encode_query("river") @ model.encode("the river bank")
+    assert hit.encoder_similarity == pytest.approx(expected, abs=1e-3)
+    assert abs(model.encode("river") @ model.encode("the river bank") - expected) > 2e-3
+
+
+def test_indexing_again_keeps_the_model_until_it_is_named_anew(space, notes, command):
+    def revision_after(*options):
+        own = space / "collections/n"
+        assert command("index", own, space, "--name", "n", "--replace", *options)[0] == 0
+        with serving(space) as client:
+            return client.describe_collection().encoder_revision
+
+    first = revision_after()
+    (notes / "1_Pooling/config.json").write_text('{"pooling_mode": "cls"}')
+    assert revision_after("--language", "de") == first
+    second = revision_after("--encoder", notes)
+    assert second != first
+    assert revision_after("--encoder", notes, "--pooling", "mean") == first
+    shutil.rmtree(notes)
+    assert revision_after() == first
+
+
+@pytest.mark.parametrize("fault", ["damaged", "unloadable"])
+def test_a_model_that_cannot_load_leaves_the_documents_readable(space, notes, monkeypatch, fault):
+    monkeypatch.setattr(encoder, "_open", {})
+    if fault == "damaged":
+        next(space.rglob("model.onnx")).write_bytes(b"rot")
+    else:
+        monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with serving(space) as client:
+        assert client.get_documents(["a"]) == [{"id": "a", "text": "the river bank"}]
+        assert client.describe_collection().documents == 1
+        assert "encoder cannot be loaded" in str(refusal(client.search, "river"))
+        assert "encoder cannot be loaded" in str(
+            refusal(client.upsert_documents, [{"id": "b", "text": "x"}])
+        )

@@ -30,7 +30,7 @@ def install(source: Source, weights: str, directory: Path, *, masked: bool = Fal
     if weights == SAFETENSORS:
         from polyseme_server.models.bert import write_graph
 
-        with library_errors(f"{weights} does not fit config.json"):
+        with library_errors(f"{weights} is damaged, or does not fit config.json"):
             config = source.json("config.json")
             write_graph(config, source.needed(weights), directory / GRAPH, masked=masked)
         return

@@ -7,14 +7,19 @@ from typing import Any
 
 import tokenizers
 
+from polyseme_server.readers.messages import library_errors
+
 
 class Tokenizer:
     """Cuts text into a model's pieces. Threads may share it."""
 
     def __init__(self, path: Path) -> None:
-        spec = json.loads(path.read_bytes()) | {"padding": None, "truncation": None}
-        loaded: Any = tokenizers.Tokenizer.from_str(json.dumps(spec))
-        self._tokenizer = loaded if tokenizers.__version__.startswith("0.") else loaded.compile()
+        with library_errors(f"tokenizers {tokenizers.__version__} cannot read {path.name}"):
+            spec = json.loads(path.read_bytes()) | {"padding": None, "truncation": None}
+            loaded: Any = tokenizers.Tokenizer.from_str(json.dumps(spec))
+            self._tokenizer = (
+                loaded if tokenizers.__version__.startswith("0.") else loaded.compile()
+            )
         self.size: int = self._tokenizer.get_vocab_size()
 
         # A sequence is `opening + ids(text) + closing`.

@@ -9,6 +9,7 @@
 Every write publishes a new version, whose files are hard links to the last one's plus what is new.
 """
 
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,7 +22,7 @@ from polyseme_server.documents.storage.log import Log, Record
 from polyseme_server.documents.storage.place import KIND
 from polyseme_server.documents.storage.values import Fields, text_key
 from polyseme_server.documents.text.analyzer import analysis_version, analyzer
-from polyseme_server.errors import InvalidRequest, SourceError, StoreError, quoted
+from polyseme_server.errors import InvalidRequest, SourceError, StoreError, Unsupported, quoted
 from polyseme_server.language.unicode import normalize
 from polyseme_server.models.encoder import Encoder, open_encoder
 from polyseme_server.readers.documents import field_text
@@ -36,6 +37,8 @@ LOG, INDEX, ENCODER, VECTORS = "documents.log", "index", "encoder", "vectors"
 MAX_TEXT_FIELDS = 16
 
 _OPENING_CHARACTERS = 3000
+
+_log = logging.getLogger(__name__)
 
 # A file's checksum, inode and time of modification, when it was last found whole.
 Checked = set[tuple[str, int, int]]
@@ -128,7 +131,6 @@ class Collection(Documents):
         self.weights = [weight / max(weights) for weight in weights]
         self.engine = Engine(self.directory / INDEX)
         self._encoder: Encoder | None = None
-        self._encoder_failure = ""
         self.vectors: Vectors | None = None
         if self.settings.encoder:
             from polyseme_server.documents.storage import vectors  # needs FAISS and numba
@@ -138,7 +140,7 @@ class Collection(Documents):
                 self.check_files(checked, ENCODER)
                 self._encoder = open_encoder(self.directory / ENCODER, revision)
             except (SourceError, StoreError) as error:
-                self._encoder_failure = f"the collection's encoder cannot be loaded: {error}"
+                _log.error("an encoder cannot be loaded: %s", error)
             same_log = earlier and earlier.info["lineage"] == self.info["lineage"]
             known = earlier.vectors if earlier and same_log else None
             built = self.info["vectors"]
@@ -147,8 +149,8 @@ class Collection(Documents):
     @property
     def encoder(self) -> Encoder | None:
         """One that cannot be loaded stops only the calls that need it."""
-        if self._encoder_failure:
-            raise StoreError(self._encoder_failure)
+        if self.settings.encoder and not self._encoder:
+            raise Unsupported("the collection's encoder cannot be loaded; the log says why")
         return self._encoder
 
     def positions(self, ids: Sequence[str]) -> dict[str, int]:
