@@ -93,7 +93,7 @@ def test_sentences(saved, text):
         (read_cases, "word,sense,sentence\nbank,,my bank\n", "line 2: a sense is missing"),
         (read_cases, "we sat on the bank,bank,river\n" * 2, "line 1: expected the columns"),
         (read_cases, json.dumps(RECORDS[0]) + '\n{"word": "bank"}', "line 2: expected an object"),
-        (read_cases, json.dumps(RECORDS[0]) + '\n{"word', "line 2: not a valid JSON"),
+        (read_cases, json.dumps(RECORDS[0]) + '\n{"word', "line 2: not valid JSON"),
         (read_cases, '{"bank":\n {"a": [1]}}', "'bank', sense 'a': the sentence"),
         pytest.param(read_cases, "[" * 100_000, "nested too deeply", id="deep"),
     ],

@@ -6,9 +6,9 @@ from decimal import Decimal
 import numpy as np
 import pytest
 
+from polyseme_server import readers
 from polyseme_server.errors import SourceError
-from polyseme_server.readers import read_fields
-from polyseme_server.readers.cells import typed_rows
+from polyseme_server.readers.cells import ColumnTypes
 
 BIG = 9_007_199_254_740_993_123
 FIELDS = [
@@ -19,6 +19,10 @@ RECORDS = [{"id": key, **fields} for key, fields in zip(["007", "7"], FIELDS)]
 SHEET = f"id,price,stock,zip,owner\n007,19.99,TRUE,01234,{BIG}\n7,5,false,90210,\n"
 
 
+def read_fields(path):
+    return readers.read_fields(path, [])
+
+
 @pytest.mark.parametrize(
     ("cells", "values"),
     [
@@ -27,6 +31,9 @@ SHEET = f"id,price,stock,zip,owner\n007,19.99,TRUE,01234,{BIG}\n7,5,false,90210,
         (["True", "FALSE", "null"], [True, False, None]),
         (["19,99", "1.234,5", "1\xa0234,5", "7"], [19.99, 1234.5, 1234.5, 7]),
         (["1,234.50", "7"], [1234.5, 7]),
+        (["0,750", "1,250", "25,5", "40"], [0.75, 1.25, 25.5, 40]),
+        (["1.250", "25,5"], [1250, 25.5]),
+        (["1.250", "25"], [1.25, 25]),
         (["NA", "FR", " "], ["NA", "FR", None]),
         *(
             (texts, texts)
@@ -37,6 +44,8 @@ SHEET = f"id,price,stock,zip,owner\n007,19.99,TRUE,01234,{BIG}\n7,5,false,90210,
                 ["1,234", "5"],
                 ["1.5", "2,5"],
                 ["true", "1"],
+                ["$9.75", "5"],
+                ["3/5/2024", "11/20/2023"],
                 ["8" * 20],
                 ["NA"],
             )
@@ -44,7 +53,10 @@ SHEET = f"id,price,stock,zip,owner\n007,19.99,TRUE,01234,{BIG}\n7,5,false,90210,
     ],
 )
 def test_a_column_has_one_type(cells, values):
-    typed = [row.get("a") for row in typed_rows({"a": cell} for cell in cells)]
+    types = ColumnTypes()
+    for cell in cells:
+        types.observe({"a": cell})
+    typed = [types.convert({"a": cell}).get("a") for cell in cells]
     assert json.dumps(typed) == json.dumps(values)
 
 
@@ -57,7 +69,7 @@ def test_the_other_columns_of_a_sheet_are_fields(read):
 
 
 def test_the_last_batch_decides_the_type_of_the_first(read, monkeypatch):
-    monkeypatch.setattr("polyseme_server.readers.records.BATCH_BYTES", 80)
+    monkeypatch.setattr("polyseme_server.readers.batches.BATCH_BYTES", 80)
     rows = "".join(f"k{n},{n},{n},0.5,1\n" for n in range(200))
     result = read(f"id,zip,n,d1,d2\n{rows}k0,0,0,0.5,1\nlast,01234,7,0.5,1\n")
     assert "'zip' is kept as text, because it holds '01234'" in result.report.warnings[-1]
@@ -117,13 +129,13 @@ def test_files_of_fields(save, content):
 @pytest.mark.parametrize(
     ("content", "mention"),
     [
-        ("id,a\nx,1\nx,2\n", "row 2: the key 'x' comes again"),
+        ("id,a\nx,1\nx,2\n", "line 3: the key 'x' comes again"),
         ("id,a\nx,1\ny,1\nz,2,3\n", "line 4: 3 cells"),
         ("id,a,a\nx,1,2\n", "named 'a'"),
-        ('{"id": 1, "a": 2}\n{"a": 3}\n', "row 2 has no key"),
+        ('{"id": 1, "a": 2}\n{"a": 3}\n', "line 2 has no key"),
         ('{"id": 1, "a": 2}\n{"a": \n', "line 2: not valid JSON"),
-        ('\n\n[\n\n{"id": 1},\n{"a": ]\n', "line 6: not valid JSON"),
-        ("", "expected a header"),
+        ('\n\n[\n\n{"id": 1},\n{"a": ]\n', "item 2: not valid JSON .* on line 6"),
+        ("", "no rows of fields"),
     ],
 )
 def test_refused_files_of_fields(save, content, mention):

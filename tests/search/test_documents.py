@@ -6,7 +6,7 @@ import json
 import pytest
 
 from polyseme_server.errors import SourceError
-from polyseme_server.readers import json_documents
+from polyseme_server.readers import streams
 from polyseme_server.readers.documents import Document, DocumentOptions, read_documents
 
 EXPECTED = [
@@ -34,6 +34,8 @@ def read(tmp_path, content, **options):
         "\ufeff\n" + JSONL.replace("}\n", "}\r\n\r\n"),
         gzip.compress(JSONL.encode()),
         json.dumps(RECORDS),
+        json.dumps({"count": 2, "data": RECORDS, "links": []}, indent=1),
+        "\n".join(json.dumps(record, indent=2) for record in RECORDS),
         "\ufeff" + json.dumps(RECORDS, indent=2).replace("\n", "\r\n"),
         CSV,
         "\ufeff" + CSV.replace("\n", "\r\n"),
@@ -50,7 +52,7 @@ def test_forms_give_the_same_documents(tmp_path, content):
 
 @pytest.mark.parametrize("read_ahead", [2, 7, 50])
 def test_an_array_is_read_in_pieces(tmp_path, monkeypatch, read_ahead):
-    monkeypatch.setattr(json_documents, "_READ_AHEAD", read_ahead)
+    monkeypatch.setattr(streams, "_PIECE", read_ahead)
     assert read(tmp_path, json.dumps(RECORDS) + "\n") == EXPECTED
 
 
@@ -85,9 +87,9 @@ def test_half_an_emoji_and_nan_are_mended(tmp_path):
         (JSONL + '\n{"id": "1", "text": ""}', "line 4: the id '1' is repeated from line 1"),
         (CSV + "2,again,\n", "line 5: the id '2' is repeated from line 4"),
         (JSONL + '{"id": 3, "te', "line 3: not valid JSON"),
-        ('[{"id": 1, "text": ""}, 2]', "document 2: not a JSON object"),
-        ('[{"id": 1, "text": ""}, {"id"', "document 2: not valid JSON"),
-        ('[{"id": 1, "text": ""}', "document 1: neither a comma nor"),
+        ('[{"id": 1, "text": ""}, 2]', "item 2: not a JSON object"),
+        ('[{"id": 1, "text": ""}, {"id"', "item 2: not valid JSON"),
+        ('[{"id": 1, "text": ""}', "item 1: neither a comma nor"),
         ('[{"id": 1, "text": ""}] []', "something follows the array"),
         ('[{"id": 1,\n"text": "é"}]'.encode("cp1252"), "line 2: not UTF-8"),
         ("[]", "holds no documents"),
@@ -100,8 +102,8 @@ def test_half_an_emoji_and_nan_are_mended(tmp_path):
         ('id,text\n1,"open\n2,next\n', "line 2: a quoted cell does not end"),
         ("id,text\n1,one\nand more\n", "line 3: 'and more' has no ','"),
         ("id,text\n,one\n", "line 2: the id is empty"),
-        ("id,text,Text\n", "line 1: a heading is repeated"),
-        ("key,body\n1,one\n", "--id-field and --text-field"),
+        ("id,text,text\n", "several columns are named 'text'"),
+        ("key,body\n1,one\n", "no field 'id' among 'key', 'body'"),
         (CSV.encode("cp1252"), "line 2: not UTF-8"),
         ("\n", "holds no documents"),
     ],

@@ -14,7 +14,7 @@ from polyseme_server.documents.storage.place import Place, collection_names
 from polyseme_server.documents.text import languages
 from polyseme_server.errors import InvalidRequest, SourceError, quoted
 from polyseme_server.readers.documents import Document, as_document
-from polyseme_server.readers.json_documents import json_object
+from polyseme_server.readers.json_values import json_object
 
 MAX_COLLECTIONS = 10_000
 

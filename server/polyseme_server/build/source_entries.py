@@ -26,7 +26,7 @@ class SourceEntries:
         self.report = report
         self._precision = precision
         self._fields_file = fields
-        self._added = read_fields(Path(fields), "utf-8", None) if fields else {}
+        self._added = read_fields(Path(fields), report.warnings) if fields else {}
         self._joined = 0
 
     def __iter__(self) -> Iterator[Entries]:

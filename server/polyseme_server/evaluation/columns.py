@@ -1,13 +1,11 @@
 """Finding named columns in a table."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from polyseme_server.errors import SourceError
 from polyseme_server.readers import Row
-
-_TITLE_ROWS = 10
+from polyseme_server.readers.headers import Headings, find_columns, find_header
 
 
 class Header(NamedTuple):
@@ -16,24 +14,13 @@ class Header(NamedTuple):
     width: int  # no row may have more cells
 
 
-def heading(cell: str) -> str:
-    """`Word 1`, `word_1` and `WORD1` are one heading."""
-    return re.sub(r"[\W_]+", "", cell).lower()
-
-
-def find_columns(names: Sequence[str], wanted: Sequence[Sequence[str]]) -> list[int] | None:
-    """Where each wanted column is. Each has several accepted headings, the likeliest first."""
-    headings = list(map(heading, names))
-    found = [[headings.index(name) for name in accepted if name in headings] for accepted in wanted]
-    return [columns[0] for columns in found] if all(found) else None
-
-
-def find_header(rows: list[Row], wanted: Sequence[Sequence[str]]) -> Header | None:
-    """Titles may stand above it."""
-    for index, (_, cells) in enumerate(rows[:_TITLE_ROWS]):
-        if columns := find_columns(cells, wanted):
-            return Header(index + 1, columns, len(cells))
-    return None
+def named_columns(rows: list[Row], wanted: Headings) -> Header | None:
+    """Titles may stand above the header."""
+    index = find_header(rows, wanted)
+    if index is None:
+        return None
+    cells = rows[index].cells
+    return Header(index + 1, find_columns(cells, wanted) or [], len(cells))
 
 
 def rows_under(header: Header, rows: list[Row]) -> Iterator[Row]:

@@ -1,6 +1,5 @@
 """Sentences labelled with a word's sense. docs/evaluate.md gives the accepted shapes."""
 
-import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,8 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from polyseme_server.errors import SourceError, quoted
-from polyseme_server.evaluation.columns import Header, cells_under, find_columns, find_header
+from polyseme_server.evaluation.columns import Header, cells_under, named_columns
 from polyseme_server.readers import open_lines
+from polyseme_server.readers.headers import find_columns
+from polyseme_server.readers.json_values import json_values
 from polyseme_server.readers.tables import read_table
 from polyseme_server.storage.spellings import fold
 
@@ -55,7 +56,7 @@ def read_cases(path: Path, encoding: str = "utf-8") -> Cases:
 
 def _from_table(lines: list[str]) -> Iterator[list[str]]:
     rows = list(read_table(iter(lines), bare_quotes=True).rows)
-    header = find_header(rows, _HEADINGS)
+    header = named_columns(rows, _HEADINGS)
     if not header and (not rows or len(rows[0].cells) != 3 or _is_prose(rows[0].cells[:2])):
         raise SourceError(
             f"line {rows[0].line if rows else 1}: expected the columns word, sense and sentence, "
@@ -71,7 +72,7 @@ def _is_prose(cells: list[str]) -> bool:
 def read_anchors(path: Path, encoding: str = "utf-8") -> Anchors:
     """Of a file that `read_cases` accepts. Only nested JSON has them."""
     with open_cases(path, encoding) as (lines, is_json):
-        (_, content), *others = json_values(lines) if is_json else [("", {})]
+        (_, content), *others = json_cases(lines) if is_json else [("", {})]
         anchors: Anchors = {}
         for word, senses in content.items() if not others and _is_nested(content) else ():
             for sense, given in senses.items():
@@ -81,19 +82,9 @@ def read_anchors(path: Path, encoding: str = "utf-8") -> Anchors:
         return anchors
 
 
-def json_values(lines: list[str]) -> list[tuple[str, Any]]:
+def json_cases(lines: list[str]) -> list[tuple[str, Any]]:
     """The items of a list, the values of JSON Lines, or the one object, each with its place."""
-    try:
-        content = json.loads("".join(lines))
-    except json.JSONDecodeError as error:
-        if error.msg != "Extra data":
-            raise SourceError(f"line {error.lineno}: not valid JSON: {error.msg}") from None
-        return list(_json_lines(lines))
-    except (ValueError, RecursionError):
-        raise SourceError("the JSON is nested too deeply, or has too long a number") from None
-    if isinstance(content, list):
-        return [(f"item {number}", item) for number, item in enumerate(content, 1)]
-    return [("line 1", content)]
+    return list(json_values(iter(lines), _LONGEST_LINE))
 
 
 def word_list(given: Any, where: str) -> list[str]:
@@ -101,20 +92,11 @@ def word_list(given: Any, where: str) -> list[str]:
     words = re.split("[,;|]", given) if isinstance(given, str) else given
     if not isinstance(words, list) or not all(isinstance(word, str) for word in words):
         raise SourceError(f"{where}: expected a list of words")
-    return [_encodable(word) for word in words if word.strip()]
-
-
-def _json_lines(lines: list[str]) -> Iterator[tuple[str, Any]]:
-    for number, line in enumerate(lines, 1):
-        if line.strip():
-            try:
-                yield f"line {number}", json.loads(line)
-            except (ValueError, RecursionError):
-                raise SourceError(f"line {number}: not a valid JSON object") from None
+    return [word.strip() for word in words if word.strip()]
 
 
 def _from_json(lines: list[str]) -> Iterator[list[str]]:
-    values = json_values(lines)
+    values = json_cases(lines)
     if len(values) == 1 and _is_nested(values[0][1]):
         return _from_nested(values[0][1])
     return (_record(value, where) for where, value in values)
@@ -150,9 +132,4 @@ def texts(names: list[str], values: list[Any], where: str) -> list[str]:
     for name, value in zip(names, values):
         if not isinstance(value, str) or not value.strip():
             raise SourceError(f"{where}: the {name} is empty or is not text")
-    return list(map(_encodable, values))
-
-
-def _encodable(text: str) -> str:
-    """JSON can spell half a surrogate pair, which no request can hold."""
-    return text.strip().encode(errors="replace").decode()
+    return [value.strip() for value in values]

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from polyseme_server.errors import SourceError, quoted
-from polyseme_server.evaluation.columns import Header, cells_under, find_header, heading
+from polyseme_server.evaluation.columns import Header, cells_under, named_columns
 from polyseme_server.readers import Row, open_lines
+from polyseme_server.readers.headers import heading
 from polyseme_server.readers.numbers import DECIMAL
 from polyseme_server.readers.tables import DECIMAL_COMMA, read_table
 
@@ -40,7 +41,7 @@ class Analogy(NamedTuple):
 def read_pairs(path: Path, encoding: str = "utf-8") -> list[Pair]:
     with open_lines(path, encoding) as lines:
         rows = _rows(lines)
-        header = find_header(rows, _PAIR_HEADINGS) or _unnamed_pair_columns(rows)
+        header = named_columns(rows, _PAIR_HEADINGS) or _unnamed_pair_columns(rows)
         pairs = []
         for line, (first, second, text) in cells_under(header, rows, ["word", "word", "score"]):
             if (score := _number(text)) is None:

@@ -1,1 +1,1 @@
-"""What a field's value means: types, filters, order and facets."""
+"""What a field's value means, for entries and documents alike. Nothing here reads or writes."""

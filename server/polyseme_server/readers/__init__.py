@@ -1,7 +1,7 @@
 """A file → words and rows, with a module per format."""
 
+from polyseme_server.readers.batches import Batch, ReadOptions, ReadReport, Subwords
 from polyseme_server.readers.field_files import read_fields
-from polyseme_server.readers.records import Batch, ReadOptions, ReadReport, Subwords
 from polyseme_server.readers.sources import FORMATS, read_vectors
 from polyseme_server.readers.tables import Row
 from polyseme_server.readers.text_files import open_lines

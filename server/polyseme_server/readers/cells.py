@@ -2,34 +2,18 @@
 
 import datetime
 import math
-import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
 from polyseme_server.errors import quoted
+from polyseme_server.fields.dates import read_date
+from polyseme_server.fields.numerals import read_numeral
 from polyseme_server.readers.text_files import SURROGATE
 
-# No leading zero or plus, as zip codes and phone numbers have. Past 19 digits it is a code too.
-_WHOLE = r"(0|[1-9][0-9]{0,18})"
-_EXPONENT = r"([eE][-+][0-9]{1,2})?"  # With its sign, since `12E3` is a product code.
-_SPELLINGS = {
-    "boolean": re.compile("true|false", re.IGNORECASE | re.ASCII),
-    "1234.5": re.compile(rf"-?({_WHOLE}(\.[0-9]*)?|\.[0-9]+){_EXPONENT}"),
-    "1,234.5": re.compile(rf"-?({_WHOLE}|[1-9][0-9]{{0,2}}(,[0-9]{{3}}){{1,5}})(\.[0-9]+)?"),
-    "1.234,5": re.compile(
-        rf"-?({_WHOLE}(,[0-9]+)?|[1-9][0-9]{{0,2}}(\.[0-9]{{3}}){{1,5}},[0-9]+){_EXPONENT}"
-        rf"|-?[1-9][0-9]{{0,2}}(\s[0-9]{{3}}){{1,5}},[0-9]+"
-    ),
-}
-_PARSERS: dict[str, Callable[[str], Any]] = {
-    "boolean": lambda cell: cell.lower() == "true",
-    "1234.5": lambda cell: int(cell) if cell.lstrip("-").isdigit() else float(cell),
-    "1,234.5": lambda cell: _PARSERS["1234.5"](cell.replace(",", "")),
-    "1.234,5": lambda cell: _PARSERS["1234.5"](re.sub(r"[.\s]", "", cell).replace(",", ".")),
-}
 # Among numbers or booleans these mean "no value". In a column of text, `NA` is Namibia.
 _MISSING = {
     *("na", "n/a", "<na>", "nan", "null", "none", "\\n", "-", "inf", "-inf"),
@@ -37,49 +21,99 @@ _MISSING = {
 }
 
 
-class CellTypes:
+@dataclass
+class _Column:
+    type: str  # "number", "date", "boolean" or "text"
+    # Numbers and dates have two conventions each. These are the ones that fit every cell.
+    fitting: set[int] = field(default_factory=lambda: {0, 1})
+    doubtful: str = ""  # a cell such as `1,234` or `3/5/2024`
+    misfit: str = ""  # the cell that made text of a column of values
+    is_plain: bool = True  # Nothing is lost if its cells become JSON's numbers or booleans.
+
+    @property
+    def is_settled(self) -> bool:
+        return len(self.fitting) == 1 or not self.doubtful
+
+
+class ColumnTypes:
     """Gives each column of text one type. `observe` every row, then `convert` any of them."""
 
     def __init__(self) -> None:
-        self._spellings: dict[str, list[str]] = {}  # Those that fit all of a column so far.
-        self._misfits: dict[str, str] = {}  # The cell that made text of a column of values.
+        self._columns: dict[str, _Column] = {}
 
     def observe(self, row: Mapping[str, str]) -> None:
         for name, cell in row.items():
-            fitting = self._spellings.get(name, _SPELLINGS)
-            if fitting and (cell := cell.strip()) and cell.lower() not in _MISSING:
-                fitting = [s for s in fitting if _SPELLINGS[s].fullmatch(cell)]
-                if not fitting and name in self._spellings:
-                    self._misfits[name] = cell
-                self._spellings[name] = fitting
+            column = self._columns.get(name)
+            if (column and column.type == "text") or _is_missing(cell):
+                continue
+            type_, readings, is_plain = _read(cell)
+            if not column:
+                column = self._columns[name] = _Column(type_)
+            column.is_plain &= is_plain
+            if None in readings:
+                column.fitting.discard(readings.index(None))
+            elif readings[0] != readings[1] and (type_ == "date" or "," in cell):
+                column.doubtful = cell
+            if type_ != column.type or not column.fitting:
+                column.type, column.misfit, column.is_plain = "text", cell, False
+
+    def forget(self, name: str) -> None:
+        """For a column that turns out to hold keys or prose."""
+        self._columns.pop(name, None)
+
+    def names(self) -> dict[str, str]:
+        """The type of each column that has a value."""
+        return {name: column.type for name, column in self._columns.items()}
 
     def warnings(self) -> list[str]:
-        return [
-            f"the column {quoted(name)} is kept as text, because it holds {quoted(cell)}"
-            for name, cell in self._misfits.items()
-        ]
+        found = []
+        for name, column in self._columns.items():
+            if column.misfit:
+                reason = f"is kept as text, because it holds {quoted(column.misfit)}"
+                found.append(f"the column {quoted(name)} {reason}")
+            elif column.type == "date" and not column.is_settled:
+                found.append(
+                    f"the dates of {quoted(name)}, such as {quoted(column.doubtful)}, could have "
+                    "the day or the month first; they compare only under a date order"
+                )
+            elif column.type == "number" and not column.is_settled:
+                found.append(
+                    f"in the column {quoted(name)}, the comma of {quoted(column.doubtful)} is "
+                    "taken to separate thousands; the cells are kept as they are"
+                )
+        return found
 
     def convert(self, row: Mapping[str, str]) -> dict[str, Any]:
-        """Empty cells are left out."""
+        """Plain numbers and booleans become JSON's, and empty cells are left out."""
         values: dict[str, Any] = {}
         for name, cell in row.items():
-            if not (bare := cell.strip()):
-                continue
-            fitting = self._spellings.get(name, [])
-            # A column of `1,234` and the like fits two spellings that disagree, and stays text.
-            if len(fitting) != 1 and "1234.5" not in fitting:
-                values[name] = cell
-            elif bare.lower() not in _MISSING:
-                values[name] = _PARSERS[fitting[0]](bare)
+            column = self._columns.get(name)
+            if not column or not column.is_plain or not column.is_settled:
+                if cell.strip():
+                    values[name] = cell
+            elif not _is_missing(cell):
+                convention = min(column.fitting)
+                values[name] = _read(cell)[1][convention]
         return values
 
 
-def typed_rows(rows: Iterable[Mapping[str, str]]) -> list[dict[str, Any]]:
-    """For a table that fits in memory."""
-    rows, types = list(rows), CellTypes()
-    for row in rows:
-        types.observe(row)
-    return [types.convert(row) for row in rows]
+def _is_missing(cell: str) -> bool:
+    bare = cell.strip()
+    return not bare or (len(bare) < 8 and bare.lower() in _MISSING)
+
+
+def _read(cell: str) -> tuple[str, tuple[Any, Any], bool]:
+    """The cell's type, its value under each convention, and whether it is plain."""
+    if numeral := read_numeral(cell):
+        if numeral.is_code:
+            return "text", (cell, cell), False
+        return "number", numeral[:2], not numeral.has_unit
+    if date := read_date(cell):
+        return "date", date, False
+    word = cell.strip().lower()
+    if word in ("true", "false"):
+        return "boolean", (word == "true", word == "true"), True
+    return "text", (cell, cell), False
 
 
 def plain(value: Any) -> Any:

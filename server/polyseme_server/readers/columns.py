@@ -1,14 +1,15 @@
 """Which columns of a table hold the keys, the vectors and the fields. All tables share this."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Literal
 
 from polyseme_server.errors import SourceError, quoted
+from polyseme_server.readers.batches import ReadOptions, ReadReport
+from polyseme_server.readers.headers import column_names
 from polyseme_server.readers.messages import listing
-from polyseme_server.readers.records import ReadOptions, ReadReport
 
 Kind = Literal[
     "text",
@@ -40,7 +41,7 @@ def choose_columns(
     names: list[str] | None, kinds: list[Kind], options: ReadOptions, report: ReadReport
 ) -> Columns:
     headings = [name.strip().lower() for name in names or []]
-    labels = field_names(names or [""] * len(kinds))
+    labels = column_names(names or [""] * len(kinds))
     key = _key(names, headings, kinds, options)
     if key is not None and options.key_column is None:
         report.key_column = labels[key]
@@ -72,13 +73,6 @@ def choose_columns(
         kept = listing(list(fields.values()))
         report.warnings.append(f"columns left out of the vectors and kept as fields: {kept}")
     return Columns(key, values, packed, fields)
-
-
-def field_names(names: list[str]) -> list[str]:
-    labels = [name.strip() or f"column {number}" for number, name in enumerate(names, 1)]
-    if repeated := [label for label, count in Counter(labels).items() if count > 1]:
-        raise SourceError(f"several columns are named {quoted(repeated[0])}")
-    return labels
 
 
 def column_named(names: list[str] | None, wanted: str, option: str) -> int:

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 
 from polyseme_server.errors import SourceError, quoted
 from polyseme_server.readers import limits
+from polyseme_server.readers.batches import Batch, Entry, ReadOptions, ReadReport, in_batches
 from polyseme_server.readers.columns import KEY_HEADINGS, Columns, Kind, choose_columns
 from polyseme_server.readers.detect import is_spaced, sample_lines
+from polyseme_server.readers.headers import find_header
 from polyseme_server.readers.numbers import is_packed, parse_row, unpack, wrong_width
-from polyseme_server.readers.records import Batch, Entry, ReadOptions, ReadReport, in_batches
 from polyseme_server.readers.row_names import find_word_file, read_row_names
 from polyseme_server.readers.streams import Source, open_source
 from polyseme_server.readers.tables import Row, Table, is_value, read_table
-from polyseme_server.readers.text_files import decode_lines
 
 _SAMPLE_CELLS = 200_000
 _UNCLOSED = re.compile(r"[\[({][^\])}]*")
@@ -24,7 +24,7 @@ _R_HEADING = re.compile(r"[A-Za-z._]+[0-9]+")
 def read(source: Source, options: ReadOptions, report: ReadReport) -> Iterator[Batch]:
     rows = _open(source, options).rows
     sample = _sample(rows)
-    above, names, width = _find_header(sample)
+    above, names, width = _layout(sample)
     if titles := above - (names is not None):
         report.warnings.append(f"lines above the table, left out: {titles}")
     if not (body := [_padded(row, width) for row in sample[above:]]):
@@ -73,9 +73,10 @@ def _numbers(cells: list[str], columns: Columns) -> list[str]:
 
 
 def _open(source: Source, options: ReadOptions) -> Table:
-    spaced = is_spaced(sample_lines(source, options.encoding))  # As numpy.savetxt writes.
-    lines = decode_lines(source.stream, options.encoding)
-    return read_table(lines, delimiter=" " if spaced else None, bare_quotes=True)
+    delimiter = "," if source.is_sheet else None
+    if not delimiter and is_spaced(sample_lines(source, options.encoding)):
+        delimiter = " "  # As numpy.savetxt writes.
+    return read_table(source.lines(options.encoding), delimiter=delimiter, bare_quotes=True)
 
 
 def _count_rows(source: Source, options: ReadOptions) -> int:
@@ -115,20 +116,19 @@ def _kind(column: list[str]) -> Kind:
     return "integer" if 2 * len(set(whole)) > len(cells) else "number"
 
 
-def _find_header(sample: list[Row]) -> tuple[int, list[str] | None, int]:
+def _layout(sample: list[Row]) -> tuple[int, list[str] | None, int]:
     """How many rows stand above the data, the columns' names if they have any, and their count."""
     widths = Counter(len(row.cells) for row in sample if _has_numbers(row.cells))
     if not widths:
         found = quoted(" ".join(sample[0].cells))
         raise SourceError(f"line {sample[0].line}: no row holds numbers; this one is {found}")
     width = widths.most_common(1)[0][0]
-    for index, (_, cells) in enumerate(sample):
-        if len(cells) >= width and _names_columns(cells):
-            return index + 1, cells, len(cells)
-        if len(cells) == width - 1 and all(map(_R_HEADING.fullmatch, cells)):
-            return index + 1, ["", *cells], width  # R writes no heading over its row names.
-        if len(cells) >= width and _has_numbers(cells):
-            break
+    index = find_header(sample) or 0
+    cells = sample[index].cells
+    if len(cells) >= width and _names_columns(cells):
+        return index + 1, cells, len(cells)
+    if len(cells) == width - 1 and all(map(_R_HEADING.fullmatch, cells)):
+        return index + 1, ["", *cells], width  # R writes no heading over its row names.
     titles = itertools.takewhile(lambda row: len(row.cells) == 1 < width, sample)
     return sum(1 for row in titles if not _has_numbers(row.cells)), None, width
 

@@ -6,9 +6,9 @@ import itertools
 import re
 
 from polyseme_server.errors import SourceError
+from polyseme_server.readers.batches import ReadOptions
 from polyseme_server.readers.header import is_header
 from polyseme_server.readers.numbers import DECIMAL, is_number
-from polyseme_server.readers.records import ReadOptions
 from polyseme_server.readers.streams import Source
 from polyseme_server.readers.tables import find_delimiter
 from polyseme_server.readers.text_files import decoded
@@ -27,7 +27,7 @@ _UNREAD = {
     rb"\x28\xb5\x2f\xfd": "a Zstandard archive; unpack it first",
     rb"7z\xbc\xaf\x27\x1c": "a 7z archive; unpack it first",
     rb"\x89HDF\r\n": "an HDF5 file; save its matrix as .npy and its words as a list",
-    rb"\xd0\xcf\x11\xe0": "an Office document; save the sheet as CSV",
+    rb"\xd0\xcf\x11\xe0": "an old or locked Office document; save it as .xlsx or CSV",
 }
 _SAMPLE_LINES = 50
 _JSON = re.compile(r'\[?\s*\{\s*"[^"]*"\s*:')
@@ -40,6 +40,8 @@ _NOT_TEXT = re.compile("[\0-\x08\x0e-\x1f\x7f\ufffd]")
 
 
 def detect(source: Source, options: ReadOptions) -> str:
+    if source.is_sheet:
+        return "table"
     if source.path.suffix == ".bytes":  # Raw numbers, which any signature may start by chance.
         return "projector"
     for signature, name in _SIGNATURES.items():

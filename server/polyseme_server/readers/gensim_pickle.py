@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 
 from polyseme_server.errors import SourceError
+from polyseme_server.readers.batches import Batch, ReadOptions, ReadReport
 from polyseme_server.readers.in_memory import read_keyed_vectors
 from polyseme_server.readers.messages import import_extra, library_errors
-from polyseme_server.readers.records import Batch, ReadOptions, ReadReport
 from polyseme_server.readers.streams import Source
 
 _EXPORT = (

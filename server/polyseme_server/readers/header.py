@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from polyseme_server.readers import limits
-from polyseme_server.readers.records import ReadReport
+from polyseme_server.readers.batches import ReadReport
 
 _HEADER = re.compile(rb"[ \t]*(-?\d{1,40})[ \t]+(-?\d{1,40})\s*")
 

@@ -9,9 +9,10 @@ import numpy as np
 
 from polyseme_server.errors import SourceError
 from polyseme_server.readers import limits
-from polyseme_server.readers.columns import KEY_HEADINGS, field_names
+from polyseme_server.readers.batches import Batch, ReadOptions, ReadReport, Subwords, slices
+from polyseme_server.readers.columns import KEY_HEADINGS
+from polyseme_server.readers.headers import column_names
 from polyseme_server.readers.messages import library_errors
-from polyseme_server.readers.records import Batch, ReadOptions, ReadReport, Subwords, slices
 from polyseme_server.readers.typed_tables import PART_ROWS, Part, key_texts, read_parts
 
 _INDEX = "(index)"
@@ -85,7 +86,7 @@ def _rows(matrix: Any) -> Iterator[Any]:
 
 
 def _read_frame(frame: Any, options: ReadOptions, report: ReadReport) -> Iterator[Batch]:
-    names = field_names([str(name) for name in frame.columns])
+    names = column_names([str(name) for name in frame.columns])
     columns = {name: _cells(frame.iloc[:, at]) for at, name in enumerate(names)}
     if _index_holds_keys(frame, names, options.key_column):
         columns[_INDEX] = _cells(frame.index.to_series())

@@ -9,8 +9,8 @@ import numpy as np
 
 from polyseme_server.errors import SourceError, quoted
 from polyseme_server.readers import limits
+from polyseme_server.readers.batches import Batch, ReadOptions, ReadReport, slices
 from polyseme_server.readers.messages import library_errors, listing
-from polyseme_server.readers.records import Batch, ReadOptions, ReadReport, slices
 from polyseme_server.readers.row_names import find_word_file, read_row_names
 from polyseme_server.readers.streams import Source
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from polyseme_server.readers import limits
+from polyseme_server.readers.batches import Batch, ReadOptions, ReadReport, slices
 from polyseme_server.readers.messages import import_extra, library_errors
-from polyseme_server.readers.records import Batch, ReadOptions, ReadReport, slices
 
 
 def is_model(folder: Path) -> bool:

@@ -9,9 +9,9 @@ from uuid import UUID
 import numpy as np
 
 from polyseme_server.progress import progress
-from polyseme_server.readers.columns import field_names
+from polyseme_server.readers.batches import BATCH_BYTES, Batch, ReadOptions, ReadReport
+from polyseme_server.readers.headers import column_names
 from polyseme_server.readers.messages import import_extra, library_errors, naming
-from polyseme_server.readers.records import BATCH_BYTES, Batch, ReadOptions, ReadReport
 from polyseme_server.readers.row_names import find_word_file, read_row_names
 from polyseme_server.readers.streams import Source, open_source
 from polyseme_server.readers.typed_tables import PART_ROWS, Part, read_parts
@@ -52,7 +52,7 @@ def open_parts(source: Source) -> Iterator[tuple[Iterator[Part], int]]:
         parquet.ParquetFile(path, buffer_size=BATCH_BYTES // 64, pre_buffer=False) as file,
         progress("Reading", file.metadata.num_rows) as bar,
     ):
-        names = field_names(file.schema_arrow.names)
+        names = column_names(file.schema_arrow.names)
 
         def parts() -> Iterator[Part]:
             for part in file.iter_batches(PART_ROWS, use_threads=False):

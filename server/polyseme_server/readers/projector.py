@@ -11,8 +11,8 @@ import numpy as np
 
 from polyseme_server.errors import SourceError
 from polyseme_server.readers import delimited, matrices
+from polyseme_server.readers.batches import Batch, ReadOptions, ReadReport
 from polyseme_server.readers.messages import library_errors, listing, naming
-from polyseme_server.readers.records import Batch, ReadOptions, ReadReport
 from polyseme_server.readers.streams import Source, open_source
 
 

@@ -1,99 +1,145 @@
-"""What a reader is told, what it yields and what it reports."""
+"""A file as records: CSV and its kin, a workbook, JSON, JSON Lines or Parquet."""
 
 import itertools
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from pathlib import Path
+import re
+from collections.abc import Collection, Iterator
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
+from polyseme_server.errors import SourceError, quoted
+from polyseme_server.readers import limits
+from polyseme_server.readers.cells import ColumnTypes
+from polyseme_server.readers.headers import Headings, column_names, find_header
+from polyseme_server.readers.json_values import json_values
+from polyseme_server.readers.parquet import open_parts
+from polyseme_server.readers.streams import Source
+from polyseme_server.readers.tables import DELIMITERS, Row, read_table, trimmed
 
-from polyseme_server.errors import SourceError
+Placed = tuple[str, dict[str, Any]]  # a record, after a place such as `line 3`
 
-# Readers aim at batches of this size, whatever the width of a row.
-BATCH_BYTES = 4 << 20
-
-
-def rows_per_batch(dimensions: int) -> int:
-    return max(1, min(BATCH_BYTES // (4 * dimensions), 1 << 16))
-
-
-def slices(rows: int, dimensions: int) -> Iterator[slice]:
-    """Cut a matrix into batches."""
-    step = rows_per_batch(dimensions)
-    return (slice(start, start + step) for start in range(0, rows, step))
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    limit: int | None = None  # Keep the first N distinct words, and stop reading there.
-    format: str | None = None  # One of FORMATS. By default the content tells.
-    member: str | None = None  # The file to read in a zip.
-    encoding: str = "utf-8"
-    prefix: str = ""  # Keep only the words that start with it, and strip it.
-    words: Path | None = None  # Names the rows of a bare matrix.
-    key_column: str | None = None
-    vector_column: str | None = None
-    tensor: str | None = None  # The matrix to read in a safetensors file.
-    trust_pickle: bool = False
+# The zeros and marks are those of UTF-16. A heading may start with `[`.
+_JSON = re.compile(rb'[\xef\xbb\xbf\xfe\xff\s\0]*(\{|\[[\s\0]*([{\]\["]|$))')
+_OPENS_OBJECT = re.compile(rb"[\xef\xbb\xbf\xfe\xff\s\0]*\{")
+_INNER_OBJECT = re.compile(rb":[\s\0\[]*\{")
+_RECORD_NAMES = {"id", "key", "word", "text"}  # An object with one of these wraps no others.
 
 
-@dataclass(frozen=True)
-class Subwords:
-    """A fastText model's vectors of character n-grams, by hash."""
+class Records:
+    """To be read once. A table's cells come as written, and Parquet's as pyarrow gives them."""
 
-    buckets: NDArray[np.float32]  # (buckets, dimensions), often gigabytes and mapped.
-    minn: int
-    maxn: int
+    def __init__(
+        self, source: Source, encoding: str, wanted: Headings = (), *, bare_quotes: bool = False
+    ) -> None:
+        """A table's header is the row with the `wanted` headings, if one has them."""
+        self._source, self._encoding, self._wanted = source, encoding, wanted
+        self._bare_quotes = bare_quotes
+        self.format = "json" if _JSON.match(source.head) and not source.is_sheet else "table"
+        if source.head.startswith(b"PAR1"):
+            self.format = "parquet"
+        self.types = ColumnTypes()  # of a table, once it has been read
+        self._warnings = list(source.warnings)
 
-    def blocks(self) -> Iterator[NDArray[np.float32]]:
-        return (self.buckets[part] for part in slices(*self.buckets.shape))
+    def __iter__(self) -> Iterator[Placed]:
+        if self.format == "json":
+            names = {name.lower() for names in self._wanted for name in names}
+            return json_records(self._source, self._encoding, limits.MAX_RECORD_LENGTH, names)
+        return self._parquet_records() if self.format == "parquet" else self._table_records()
 
+    def warnings(self) -> list[str]:
+        return self._warnings + self.types.warnings()
 
-@dataclass
-class Batch:
-    words: list[str]
-    rows: NDArray[np.float32]  # (len(words), dimensions)
-    # (alias, word): another spelling of a word of this or an earlier batch.
-    aliases: list[tuple[str, str]] = field(default_factory=list)
-    fields: list[dict[str, Any]] | None = None  # Plain JSON, for each word; None if there is none.
-    subwords: Subwords | None = None  # The same in every batch of a source.
+    def _parquet_records(self) -> Iterator[Placed]:
+        with open_parts(self._source) as (parts, _):
+            rows = (dict(zip(part, cells)) for part in parts for cells in zip(*part.values()))
+            yield from ((f"row {number}", row) for number, row in enumerate(rows, 1))
 
+    def _table_records(self) -> Iterator[Placed]:
+        delimiter, header, rows = self._open_table()
+        names, headings = column_names(header.cells), trimmed(header.cells)
+        for line, cells in rows:
+            filled = trimmed(cells)
+            # A spreadsheet pads its header as far as any row reaches.
+            if len(filled) > len(headings) and len(cells) > len(names):
+                raise SourceError(
+                    f"line {line}: {len(filled)} cells under {len(headings)} headings; "
+                    f"put quotes around a text that holds {delimiter!r}"
+                )
+            if len(cells) == 1 < len(headings) and not self._bare_quotes:
+                raise SourceError(
+                    f"line {line}: {quoted(cells[0])} has no {delimiter!r}; "
+                    "put quotes around a text that holds a line break"
+                )
+            if filled != headings:  # Joined files repeat their header.
+                record = dict.fromkeys(names[: len(headings)], "")
+                record.update((name, cell) for name, cell in zip(names, filled) if cell.strip())
+                self.types.observe(record)
+                yield f"line {line}", record
 
-Entry = tuple[str, np.ndarray, dict[str, Any] | None]  # A word, its vector and its fields.
-
-
-def in_batches(entries: Iterator[Entry]) -> Iterator[Batch]:
-    """A fault is raised after the rows before it, which may be all that --limit wants."""
-    for first in entries:
-        some, fault = [first], None
-        try:
-            some.extend(itertools.islice(entries, rows_per_batch(len(first[1])) - 1))
-        except SourceError as error:
-            fault = error
-        words, rows, fields = zip(*some)
-        has_fields = first[2] is not None or any(fields)
-        yield Batch(
-            list(words), np.stack(rows), [], [f or {} for f in fields] if has_fields else None
+    def _open_table(self) -> tuple[str, Row, Iterator[Row]]:
+        """Its separator, its header, and the rows below."""
+        lines = self._source.lines(self._encoding, limits.MAX_RECORD_LENGTH)
+        head = list(itertools.islice(lines, limits.MAX_HEADER_LINES))
+        at, delimiter = self._wanted_line(head)
+        is_found = delimiter is not None
+        titles = sum(bool(re.search(r"\w", line)) for line in head[:at] if "sep=" not in line[:5])
+        table = read_table(
+            itertools.chain(["\n"] * at, head[at:], lines),  # A title may have a stray quote.
+            delimiter="," if self._source.is_sheet else delimiter,
+            longest=limits.MAX_RECORD_LENGTH,
+            bare_quotes=self._bare_quotes,
+            keep_padding=True,
         )
-        if fault:
-            raise fault
+        sample = list(itertools.islice(table.rows, limits.MAX_HEADER_LINES))
+        if not sample:
+            return ",", Row(1, []), iter(())
+        at = 0 if is_found or not table.delimiter else find_header(sample) or 0
+        if titles + at:
+            self._warnings.append(f"lines above the table, left out: {titles + at}")
+        return table.delimiter or ",", sample[at], itertools.chain(sample[at + 1 :], table.rows)
+
+    def _wanted_line(self, lines: list[str]) -> tuple[int, str | None]:
+        """With its separator. Prose is too full of commas for the other rows to tell that."""
+        found = []
+        for delimiter in DELIMITERS if self._wanted else ():
+            rows = [Row(0, line[: limits.MAX_LINE_BYTES].split(delimiter)) for line in lines]
+            at = find_header(rows, self._wanted)
+            if at is not None:
+                found.append((at, delimiter))
+        return min(found, key=lambda pair: pair[0], default=(0, None))
 
 
-@dataclass
-class ReadReport:
-    """Complete once the last batch has been taken. It holds no paths."""
+def json_records(
+    source: Source,
+    encoding: str,
+    longest: int,
+    names: Collection[str] = (),
+    *,
+    keep_nan: bool = False,
+) -> Iterator[Placed]:
+    """`names` are some that a record has, in lower case."""
+    head = source.head
+    if _OPENS_OBJECT.match(head) and _INNER_OBJECT.search(head) and head.count(b"\n{") < 2:
+        longest = limits.MAX_JSON_BYTES  # The records may all be inside one object.
+    values = json_values(source.pieces(encoding), longest, keep_nan=keep_nan)
+    first = list(itertools.islice(values, 2))
+    if len(first) == 1 and first[0][0].startswith("line") and isinstance(first[0][1], dict):
+        first = _unwrapped(first[0][1], _RECORD_NAMES.union(names)) or first
+    for place, value in itertools.chain(first, values):
+        if not isinstance(value, dict):
+            raise SourceError(f"{place}: not a JSON object")
+        yield place, value
 
-    format: str = ""
-    word_file: str = ""  # The name of the list that gave a bare matrix its words.
-    key_column: str = ""  # The column taken for the keys, if no option named it.
-    words: int = 0
-    aliases: int = 0
-    repeated_words: int = 0
-    empty_words: int = 0
-    without_prefix: int = 0
-    zero_rows: int = 0
-    replaced_utf8: int = 0
-    conflicting_key: str = ""  # A phrase on the first key that comes again with another vector.
-    warnings: list[str] = field(default_factory=list)
+
+def _unwrapped(whole: dict[str, Any], names: set[str]) -> list[tuple[str, Any]]:
+    """The records of `{"data": [...]}`, or of a map from keys to objects or to vectors."""
+    contents = whole.values()
+    lists = [each for each in contents if isinstance(each, list)]
+    inner = [each for each in lists if each and isinstance(each[0], dict)]
+    if len(inner) == 1 and names.isdisjoint(name.lower() for name in whole):
+        records = inner[0]
+    elif all(isinstance(content, dict) for content in contents):
+        records = [content | {"key": key} for key, content in whole.items()]
+    elif len(lists) == len(whole):
+        records = [{"key": key, "vector": content} for key, content in whole.items()]
+    else:
+        return []
+    return [(f"item {number}", record) for number, record in enumerate(records, 1)]

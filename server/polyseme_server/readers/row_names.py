@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from polyseme_server.errors import SourceError, quoted
+from polyseme_server.readers.batches import ReadOptions, ReadReport
 from polyseme_server.readers.columns import KEY_HEADINGS, column_named
+from polyseme_server.readers.headers import find_columns
 from polyseme_server.readers.messages import library_errors, listing, naming
 from polyseme_server.readers.numbers import is_number
-from polyseme_server.readers.records import ReadOptions, ReadReport
 from polyseme_server.readers.tables import read_table
 from polyseme_server.readers.text_files import open_lines
 
@@ -77,15 +78,14 @@ def _from_lines(lines: list[str], rows: int, is_csv: bool, options: ReadOptions)
 
     # One line too many is a header only if it looks like one: a wrong guess shifts every word.
     first = records[0] if records else []
-    headings = [cell.lower() for cell in first]
-    known = [heading for heading in KEY_HEADINGS if heading in headings]
+    known = find_columns(first, [KEY_HEADINGS])
     counted = len(first) > 1 and not any(character.isdigit() for character in first[-1])
     has_header = len(records) == rows + 1 and bool(known or counted or options.key_column)
     column = 0
     if options.key_column is not None:
         column = column_named(first if has_header else None, options.key_column, "--key-column")
     elif has_header and known:
-        column = headings.index(known[0])
+        column = known[0]
     return [cells[column] if column < len(cells) else "" for cells in records[has_header:]]
 
 

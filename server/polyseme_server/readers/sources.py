@@ -18,10 +18,10 @@ from polyseme_server.readers import (
     projector,
     spacy_vocab,
 )
-from polyseme_server.readers.cells import CellTypes
+from polyseme_server.readers.batches import Batch, ReadOptions, ReadReport
+from polyseme_server.readers.cells import ColumnTypes
 from polyseme_server.readers.detect import detect
 from polyseme_server.readers.messages import listing, naming
-from polyseme_server.readers.records import Batch, ReadOptions, ReadReport
 from polyseme_server.readers.streams import NOT_VECTORS, open_source
 from polyseme_server.readers.vocabulary import clean
 
@@ -31,7 +31,7 @@ _READERS = {
     "binary": "word2vec_binary:read",
     "sparse": "sparse_text:read",
     "table": "delimited:read",
-    "json": "json_records:read",
+    "json": "json_vectors:read",
     "parquet": "parquet:read",
     "spark": "parquet:read_spark",
     "npy": "matrices:read_npy",
@@ -94,6 +94,7 @@ def _read_path(source: str, options: ReadOptions, report: ReadReport) -> Iterato
         if report.format not in _FOLDER_FORMATS:
             opened = file = stack.enter_context(open_source(path, options.member))
             report.format = report.format or detect(file, options)
+            report.warnings += file.warnings
         elif not path.is_dir():
             raise SourceError(f"the {report.format} format is a folder")
         _check_options(options, report.format)
@@ -105,7 +106,7 @@ def _read_path(source: str, options: ReadOptions, report: ReadReport) -> Iterato
 
 def _with_typed_fields(batches: Iterator[Batch], report: ReadReport) -> Iterator[Batch]:
     """The last cell of a column can change its type, so the batches wait in a temporary file."""
-    types, waiting = CellTypes(), 0
+    types, waiting = ColumnTypes(), 0
     with tempfile.TemporaryFile() as file:
         for batch in batches:
             if batch.fields is None:

@@ -8,8 +8,8 @@ import numpy as np
 from polyseme_server.errors import SourceError
 from polyseme_server.progress import progress
 from polyseme_server.readers import limits
+from polyseme_server.readers.batches import Batch, ReadOptions, ReadReport, slices
 from polyseme_server.readers.messages import import_extra, library_errors, listing
-from polyseme_server.readers.records import Batch, ReadOptions, ReadReport, slices
 
 
 def find_vocabs(folder: Path) -> list[Path]:

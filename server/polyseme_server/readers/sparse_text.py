@@ -8,9 +8,9 @@ from scipy.sparse import csr_array
 
 from polyseme_server.errors import SourceError, quoted
 from polyseme_server.readers import limits
+from polyseme_server.readers.batches import Batch, ReadOptions, ReadReport, slices
 from polyseme_server.readers.header import Header, is_header
 from polyseme_server.readers.numbers import parse_row
-from polyseme_server.readers.records import Batch, ReadOptions, ReadReport, slices
 from polyseme_server.readers.streams import Source
 from polyseme_server.readers.text_files import decode_lines
 from polyseme_server.readers.text_layout import fields_of

@@ -9,7 +9,7 @@ import shutil
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -19,6 +19,8 @@ from polyseme_server.errors import SourceError, quoted
 from polyseme_server.progress import progress
 from polyseme_server.readers import limits
 from polyseme_server.readers.messages import listing
+from polyseme_server.readers.text_files import decode_lines
+from polyseme_server.readers.workbooks import write_sheet
 
 _COMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b\x08": gzip.open,
@@ -27,6 +29,7 @@ _COMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
 }
 _ZIP_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")
 _DEEPEST_NESTING = 3
+_PIECE = 1 << 20  # characters
 # RuntimeError is how zipfile reports a password, or a method that it lacks.
 _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, MemoryError, zlib.error, lzma.LZMAError)
 NOT_VECTORS = re.compile(
@@ -41,6 +44,15 @@ class Source:
     stream: io.BufferedReader
     head: bytes  # The stream's first bytes, not consumed: room for a header and the longest line.
     packed: bool
+    is_sheet: bool = False  # of a workbook, which the stream gives as CSV in UTF-8
+    warnings: Sequence[str] = ()
+
+    def lines(self, encoding: str, longest: int = limits.MAX_LINE_BYTES) -> Iterator[str]:
+        return decode_lines(self.stream, "utf-8" if self.is_sheet else encoding, longest)
+
+    def pieces(self, encoding: str) -> Iterator[str]:
+        """Lines, of which long ones are cut."""
+        return decode_lines(self.stream, encoding, _PIECE, cut=True)
 
     @contextmanager
     def as_file(self) -> Iterator[Path]:
@@ -119,7 +131,20 @@ def open_source(path: Path, member: str | None = None) -> Iterator[Source]:
             if opener:
                 unpacked = opener(inner)
             elif head.startswith(_ZIP_SIGNATURES) and not packed:
-                unpacked, bar.total = _open_member(inner, member)
+                with _zip_errors():
+                    archive = zipfile.ZipFile(inner)
+                if "xl/workbook.xml" in archive.namelist():
+                    _check_entries(archive.infolist())
+                    sheet = stack.enter_context(tempfile.TemporaryFile("w+", -1, "utf-8", ""))
+                    warnings = write_sheet(stream, member, sheet)
+                    sheet.seek(0)
+                    stream = _buffered(sheet.buffer, lambda size: None)
+                    yield Source(path, stream, _head(stream), True, True, warnings)
+                    return
+                entry = _choose_member([e for e in archive.infolist() if not e.is_dir()], member)
+                _check_entries([entry])
+                with _zip_errors():
+                    unpacked, bar.total = archive.open(entry), entry.compress_size
                 zipped = True
             else:
                 break
@@ -127,7 +152,11 @@ def open_source(path: Path, member: str | None = None) -> Iterator[Source]:
             packed = True
         if member is not None and not zipped:
             raise SourceError("--member names a file in a zip, but this is not a zip")
-        yield Source(path, stream, stream.peek()[: limits.MAX_LINE_BYTES], packed)
+        yield Source(path, stream, _head(stream), packed)
+
+
+def _head(stream: io.BufferedReader) -> bytes:
+    return stream.peek()[: limits.MAX_LINE_BYTES]
 
 
 def _buffered(inner: Any, on_read: Callable[[int], object]) -> io.BufferedReader:
@@ -135,23 +164,24 @@ def _buffered(inner: Any, on_read: Callable[[int], object]) -> io.BufferedReader
     return io.BufferedReader(_Metered(inner, on_read), limits.EXPANSION_ALLOWANCE + 4096)
 
 
-def _open_member(stream: Any, member: str | None) -> tuple[Any, int]:
-    """The chosen file of a zip, and its packed size."""
+def _check_entries(entries: list[zipfile.ZipInfo]) -> None:
+    _check_expansion(sum(e.compress_size for e in entries), sum(e.file_size for e in entries))
+    # zipfile puts no bound on what the other methods unpack in one step.
+    if any(e.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for e in entries):
+        raise SourceError("the zip uses a method other than deflate; unpack it first")
+
+
+@contextmanager
+def _zip_errors() -> Iterator[None]:
     try:
-        archive = zipfile.ZipFile(stream)
-        entry = _choose_member([e for e in archive.infolist() if not e.is_dir()], member)
-        _check_expansion(entry.compress_size, entry.file_size)
-        # zipfile puts no bound on what the other methods unpack in one step.
-        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise SourceError("the zip uses a method other than deflate; unpack it first")
-        return archive.open(entry), entry.compress_size
+        yield
     except (*_DAMAGE, IndexError, zipfile.BadZipFile) as error:
         raise SourceError(f"the zip is damaged, cut short or locked ({error})") from error
 
 
 def _choose_member(entries: list[zipfile.ZipInfo], member: str | None) -> zipfile.ZipInfo:
     if any(entry.filename == "[Content_Types].xml" for entry in entries):
-        raise SourceError("this is an Office document; save the sheet as CSV")
+        raise SourceError("this is an Office document; save a table as .xlsx or CSV")
     if any(entry.filename.endswith("/data.pkl") for entry in entries):
         raise SourceError("this is a PyTorch pickle, which can run code; save it as safetensors")
     if member is None:

@@ -22,7 +22,7 @@ _OPEN_QUOTE = re.compile(r'"(?:[^"]|"")+')
 
 class Row(NamedTuple):
     line: int  # Where the row starts, counted from 1.
-    cells: list[str]  # Without padding, and without empty cells at the end.
+    cells: list[str]  # Without the spaces around them.
 
 
 class Table(NamedTuple):
@@ -40,8 +40,12 @@ def read_table(
     delimiter: str | None = None,
     longest: int = limits.MAX_LINE_BYTES,
     bare_quotes: bool = False,
+    keep_padding: bool = False,
 ) -> Table:
-    """With `bare_quotes`, a tab-separated or single cell may be a word such as `"` or `"so"`."""
+    """With `bare_quotes`, a tab-separated or single cell may be a word such as `"` or `"so"`.
+
+    With `keep_padding`, rows keep the empty cells at their ends.
+    """
     csv.field_size_limit(max(csv.field_size_limit(), longest))
     sample = _sample(lines)
     if sample and (declared := _SEPARATOR_LINE.fullmatch(sample[0])):
@@ -49,10 +53,22 @@ def read_table(
     filled = [line for line in sample if line.strip()]
     delimiter = delimiter or find_delimiter(filled)
     lines = itertools.chain(sample, lines)
-    if delimiter is None or (delimiter == "\t" and bare_quotes):
-        return Table(delimiter, _line_rows(lines, delimiter, filled))
-    padded = delimiter == " " or any(f'{delimiter} "' in line for line in filled)
-    return Table(delimiter, _csv_rows(lines, delimiter, padded))
+    if bare_quotes and delimiter in (None, "\t"):
+        rows = _line_rows(lines, delimiter, filled)
+    else:
+        padded = delimiter == " " or any(f'{delimiter} "' in line for line in filled)
+        rows = _csv_rows(lines, delimiter or ",", padded)
+    if not keep_padding:
+        rows = (Row(line, trimmed(cells)) for line, cells in rows)
+    return Table(delimiter, rows)
+
+
+def trimmed(cells: list[str]) -> list[str]:
+    """Without the empty cells at the end."""
+    end = len(cells)
+    while end and not cells[end - 1].strip(" \t"):
+        end -= 1
+    return cells[:end]
 
 
 def find_delimiter(lines: list[str]) -> str | None:
@@ -108,7 +124,7 @@ def _csv_rows(lines: Iterable[str], delimiter: str, padded: bool, start: int = 1
             text = "".join(record)
             if " " in text:
                 cells = [_unpadded(cell, text) for cell in cells]
-            if _trim(cells):
+            if trimmed(cells):
                 yield Row(start, cells)
             start += len(record)
             record.clear()
@@ -145,7 +161,7 @@ def _line_rows(lines: Iterator[str], delimiter: str | None, sample: list[str]) -
             continue
         if '"' in line:
             cells = [_unquoted(cell, all_quoted) for cell in cells]
-        if _trim(cells):
+        if trimmed(cells):
             yield Row(number, cells)
 
 
@@ -161,9 +177,3 @@ def _unquoted(cell: str, always: bool) -> str:
     if match and (always or re.search('[",;]', match[1])):
         return match[1].replace('""', '"')
     return cell
-
-
-def _trim(cells: list[str]) -> list[str]:
-    while cells and not cells[-1].strip(" \t"):
-        cells.pop()
-    return cells

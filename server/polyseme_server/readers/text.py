@@ -8,7 +8,7 @@ import numpy as np
 
 from polyseme_server.errors import SourceError, quoted
 from polyseme_server.readers import limits
-from polyseme_server.readers.records import (
+from polyseme_server.readers.batches import (
     BATCH_BYTES,
     Batch,
     ReadOptions,

@@ -27,21 +27,24 @@ def open_lines(
 
 
 def decode_lines(
-    stream: IO[bytes], encoding: str, longest: int = limits.MAX_LINE_BYTES
+    stream: IO[bytes], encoding: str, longest: int = limits.MAX_LINE_BYTES, *, cut: bool = False
 ) -> Iterator[str]:
-    """Only CR, LF and CRLF end a line: U+0085 and U+2028 occur in words."""
+    """Only CR, LF and CRLF end a line: U+0085 and U+2028 occur in words.
+
+    With `cut`, a line that is too long comes in pieces, and is no error.
+    """
     text = decoded(stream, encoding, newline="")
     number = 1
     try:
         while line := text.readline(longest + 1):
-            if len(line) > longest:
+            if len(line) > longest and not cut:
                 raise limits.line_too_long(number, longest)
             if not line.isascii() and SURROGATE.search(line):
                 raise wrong_encoding(number, encoding)
             if number == 1 and is_misread_utf16(line):
                 raise wrong_encoding(number, encoding)
             yield line.removeprefix(_BYTE_ORDER_MARK) if number == 1 else line
-            number += 1
+            number += len(line) <= longest or line[-1] == "\n"
     except UnicodeError as error:
         raise wrong_encoding(number, encoding) from error
 

@@ -11,10 +11,10 @@ import numpy as np
 
 from polyseme_server.errors import SourceError, quoted
 from polyseme_server.readers import limits
+from polyseme_server.readers.batches import Batch, Entry, ReadOptions, ReadReport, in_batches
 from polyseme_server.readers.cells import is_utf8, plain
 from polyseme_server.readers.columns import Kind, choose_columns
 from polyseme_server.readers.numbers import is_packed, unpack, wrong_width
-from polyseme_server.readers.records import Batch, Entry, ReadOptions, ReadReport, in_batches
 
 Part = Mapping[str, Any]  # Some rows, as a list or an array for each column's name.
 PART_ROWS = 1024
@@ -55,7 +55,7 @@ def _entries(
         width = width or max(sizes, key=sizes.__getitem__, default=1)
         limits.check_shape(0, width, "the vectors have")
         words = listed if columns.key is None else key_texts(part.get(names[columns.key], absent))
-        fields = records({name: part[name] for name in part if name not in not_fields}) or absent
+        fields = _records({name: part[name] for name in part if name not in not_fields}) or absent
         for vector, word, own_fields in zip(vectors, words, fields):
             row += 1
             if vector is None:
@@ -65,7 +65,7 @@ def _entries(
             yield word, vector, own_fields
 
 
-def records(part: Part) -> list[dict[str, Any]]:
+def _records(part: Part) -> list[dict[str, Any]]:
     return [plain(dict(zip(part, row))) for row in zip(*part.values())]
 
 

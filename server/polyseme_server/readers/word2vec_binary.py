@@ -8,8 +8,8 @@ import numpy as np
 
 from polyseme_server.errors import SourceError, quoted
 from polyseme_server.readers import limits
+from polyseme_server.readers.batches import BATCH_BYTES, Batch, ReadOptions, ReadReport
 from polyseme_server.readers.header import Header, is_header
-from polyseme_server.readers.records import BATCH_BYTES, Batch, ReadOptions, ReadReport
 from polyseme_server.readers.streams import Source
 
 _MORE_OF_A_WORD = re.compile(rb"([^\x00-\x20\x7f]{0,100}|[\t\n\r]{1,100}) ")

@@ -8,14 +8,14 @@ from pathlib import Path
 
 from polyseme_server.errors import SourceError
 from polyseme_server.readers.columns import WORD_HEADINGS
-from polyseme_server.readers.tables import Row, is_value, read_table
+from polyseme_server.readers.headers import find_columns, find_header
+from polyseme_server.readers.tables import is_value, read_table
 from polyseme_server.readers.text_files import open_lines
 
 _COMMENT = re.compile(r"\s*#+ +\S|```\w*\s*$")  # With the space, since `#tag` and `#` are words.
 _BULLET = re.compile(r"^([-*•]|\d+[.)]) +(?=\S)")
 _TYPED_SEPARATOR = re.compile(r"(?<=[^\s,;])[,;](?:\s+|$)")
 _PADDING = " \t\u00a0\u200b\u3000\ufeff"
-_TITLE_ROWS = 10
 
 
 def read_word_list(path: Path, encoding: str = "utf-8") -> list[str]:
@@ -41,11 +41,12 @@ def _from_text(lines: list[str], is_sheet: bool) -> list[str]:
     lines = ["\n" if _COMMENT.match(line) else line for line in lines]
     table = read_table(iter(lines), bare_quotes=True)
     rows = list(table.rows)
-    heading = _find_heading(rows)
+    index = find_header(rows) or 0
+    headings = rows[index].cells if rows else []
+    named = find_columns(headings, [WORD_HEADINGS])
     # In a plain list, `word` on the first line is a word.
-    if heading and (is_sheet or (len(rows) > 1 and len(rows[heading[0]].cells) > 1)):
-        index, column = heading
-        return [cells[column] for _, cells in rows[index + 1 :] if column < len(cells)]
+    if named and (is_sheet or (len(rows) > 1 and len(headings) > 1)):
+        return [cells[named[0]] for _, cells in rows[index + 1 :] if named[0] < len(cells)]
     if table.delimiter is None:
         typed = [_BULLET.sub("", cells[0].strip(" \t") or cells[0]) for _, cells in rows]
         return [word for line in typed for word in _TYPED_SEPARATOR.split(line)]
@@ -65,13 +66,3 @@ def _from_text(lines: list[str], is_sheet: bool) -> list[str]:
                 "head the right one `word`, or write one word a line"
             )
     return [cell for _, cells in rows for cell in cells]
-
-
-def _find_heading(rows: list[Row]) -> tuple[int, int] | None:
-    """The row and column of a heading such as `word`. Only narrower titles may precede it."""
-    for index, (_, cells) in enumerate(rows[:_TITLE_ROWS]):
-        for column, cell in enumerate(cells):
-            narrower = all(len(above.cells) < len(cells) for above in rows[:index])
-            if cell.strip(_PADDING).lower() in WORD_HEADINGS and narrower:
-                return index, column
-    return None

@@ -27,7 +27,7 @@ class Uploads:
         self._reader = ThreadPoolExecutor(1)
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
-        """Answers with a record a line, and then {"warnings": [...]}."""
+        """Answers with a record a line, and then {"warnings": [...], "types": {...}}."""
         try:
             self._access.check(request.headers.get("Authorization"), writes=True)
         except Unauthenticated as error:
@@ -63,16 +63,16 @@ async def _receive(request: web.Request, path: Path) -> None:
 
 
 def _read(path: Path, name: str, encoding: str) -> bytes:
-    from polyseme_server.readers.documents import read_records  # It brings in NumPy.
+    from polyseme_server.readers.documents import read_upload  # It brings in NumPy.
 
-    warnings: list[str] = []
+    report: dict[str, object] = {}
     lines = bytearray()
-    for record in read_records(path, name, encoding, warnings):
+    for record in read_upload(path, name, encoding, report):
         lines += bodies.line(record)
         _check_size(len(lines))
     if not lines:
         raise SourceError("the file holds no documents")
-    return bytes(lines + bodies.line({"warnings": warnings}))
+    return bytes(lines + bodies.line(report))
 
 
 def _check_size(size: int) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from polyseme_server.documents.storage.collection import Settings
 from polyseme_server.documents.storage.log import Record
 from polyseme_server.documents.storage.place import KIND
-from polyseme_server.readers.json_documents import json_object
+from polyseme_server.readers.json_values import json_object
 from polyseme_server.storage.folder import Folder
 
 

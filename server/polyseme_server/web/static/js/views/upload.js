@@ -11,6 +11,7 @@ import { Outcome } from "../writes.js";
 import { asDocuments, batches, surveyColumns } from "./columns.js";
 
 const ENCODINGS = {
+  "utf-16": "Unicode (UTF-16)",
   cp1252: "Western European",
   cp1250: "Central European",
   cp1251: "Cyrillic",
@@ -58,7 +59,7 @@ export function withUpload(page, content) {
     h(
       "span.note",
       {},
-      "CSV, TSV, JSON, JSON Lines or Parquet. A .txt or .md file gives a document for each paragraph.",
+      "CSV, TSV, .xlsx, JSON, JSON Lines or Parquet. A .txt or .md file gives a document for each paragraph.",
     ),
   );
   const card = h(

@@ -1,0 +1,154 @@
+"""JSON values as keys. Values that mean the same have one key, and keys sort as their values do.
+
+A key has a tag, which says what type it is of, and hexadecimal digits. Text that can be read in
+two ways has a key for each, and `schema.Field` chooses between them for the whole field.
+"""
+
+import hashlib
+import struct
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Any, Literal
+
+from polyseme_server.fields.dates import date_text, read_date
+from polyseme_server.fields.numerals import Numeral, read_numeral
+from polyseme_server.language.accents import unaccented
+from polyseme_server.language.unicode import normalize
+
+MAX_FIELDS = 1000  # different names in a space or a collection
+
+Value = str | int | float | bool | None
+Type = Literal["number", "date", "text", "boolean", "null", "object"]
+# A type, for a value with one reading; one of two readings; or a sign of how text was written.
+Tag = str
+Key = tuple[Tag, str]
+
+IF_POINT, IF_COMMA = "number_if_point", "number_if_comma"
+IF_DAY_FIRST, IF_MONTH_FIRST = "date_if_dmy", "date_if_mdy"
+POINT, COMMA, DAY_FIRST, MONTH_FIRST = "point", "comma", "dmy", "mdy"  # It has no other reading.
+SPELLED = "spelled"  # Text that stands for a number, a date or a boolean.
+EMPTY = "empty"  # Text without characters, which counts as no value.
+AFTER_ALL = "g"  # It sorts after any digits.
+
+NUMBER_DIGITS = 20
+_SORTED_CHARACTERS = 100  # Texts that start alike for longer are ordered by code point.
+_KEPT_BYTES = 500  # Longer text is told apart by a hash.
+
+
+def flatten(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each dotted path with each of its values. An object or an empty list gives `{}`."""
+    for name, given in fields.items():
+        path, waiting = prefix + name, [given]
+        while waiting:
+            value = waiting.pop()
+            if isinstance(value, list):
+                waiting += reversed(value) if value else [{}]
+            elif isinstance(value, dict):
+                yield path, {}
+                yield from flatten(value, f"{path}.")
+            else:
+                yield path, value
+
+
+def is_deeper(value: object, depth: int) -> bool:
+    """Whether lists and objects are nested more than so deep."""
+    if not isinstance(value, dict | list):
+        return False
+    items = value.values() if isinstance(value, dict) else value
+    return depth == 0 or any(is_deeper(item, depth - 1) for item in items)
+
+
+@lru_cache(maxsize=1 << 12)
+def folded_name(path: str) -> str:
+    """The same for all spellings of a field's name."""
+    return normalize("NFC", path.strip().casefold())
+
+
+def keys_of(value: Any) -> list[Key]:
+    """For a value that `flatten` gives. Its readings come first."""
+    if isinstance(value, str):
+        return _text_keys(value)
+    if isinstance(value, bool):
+        return [("boolean", f"{value:02x}")]
+    if isinstance(value, int | float):
+        return [("number", number_digits(value))]
+    return [("null" if value is None else "object", "")]
+
+
+def value_of(type_: Type, digits: str) -> Value:
+    """A value that has this key. Long text comes back cut."""
+    if type_ == "number":
+        return _number_of(digits)
+    if type_ == "date":
+        return date_text(int(digits, 16))
+    if type_ != "text":
+        return bool(int(digits)) if type_ == "boolean" else None
+    data = bytes.fromhex(digits).split(b"\0", 1)[-1]
+    return data[:_KEPT_BYTES].decode(errors="ignore") + "…" * (len(data) > _KEPT_BYTES)
+
+
+def text_digits(text: str) -> str:
+    """Without case and accents, as a dictionary orders words, and then as it is."""
+    text = normalize("NFC", text)
+    plain = unaccented(text[:_SORTED_CHARACTERS].casefold()).replace("\0", "")
+    if plain == text:
+        return text.encode().hex()
+    data = text.encode()
+    if len(data) > _KEPT_BYTES:
+        data = data[:_KEPT_BYTES] + hashlib.blake2b(data, digest_size=16).digest()
+    return f"{plain.encode().hex()}00{data.hex()}"
+
+
+def number_digits(number: float) -> str:
+    """The nearest float, then what a long integer differs from it by."""
+    nearest = number if isinstance(number, float) else float(min(max(number, -1e308), 1e308))
+    (bits,) = struct.unpack(">Q", struct.pack(">d", nearest + 0.0))  # 0 drops the sign of -0.
+    bits ^= (1 << 64) - 1 if nearest < 0 else 1 << 63
+    rest = min(max(number - int(nearest), -0x8000), 0x7FFF) if isinstance(number, int) else 0
+    return f"{bits:016x}{rest + 0x8000:04x}"
+
+
+def date_digits(moment: int) -> str:
+    return f"{moment:018x}"
+
+
+def _number_of(digits: str) -> Value:
+    if len(digits) > NUMBER_DIGITS:
+        return bytes.fromhex(digits[NUMBER_DIGITS:]).decode()
+    bits = int(digits[:16], 16)
+    bits ^= 1 << 63 if bits >> 63 else (1 << 64) - 1
+    (nearest,) = struct.unpack(">d", struct.pack(">Q", bits))
+    is_whole = nearest.is_integer() and abs(nearest) <= 2**64
+    return int(nearest) + int(digits[16:], 16) - 0x8000 if is_whole else nearest
+
+
+def _text_keys(text: str) -> list[Key]:
+    if not text:
+        return [(EMPTY, "")]
+    if len(text) <= 5 and text.lower() in ("true", "false"):
+        keys = keys_of(text.lower() == "true")
+    elif numeral := read_numeral(text):
+        keys = _numeral_keys(numeral, text)
+    elif date := read_date(text):
+        readings = [None if moment is None else date_digits(moment) for moment in date]
+        keys = _readings("date", (IF_DAY_FIRST, IF_MONTH_FIRST), (DAY_FIRST, MONTH_FIRST), readings)
+    else:
+        return [("text", text_digits(text))]
+    return [*keys, (SPELLED, text.encode().hex())]
+
+
+def _numeral_keys(numeral: Numeral, text: str) -> list[Key]:
+    code = text.strip().encode().hex() if numeral.is_code else ""
+    readings = [None if number is None else number_digits(number) + code for number in numeral[:2]]
+    return _readings("number", (IF_POINT, IF_COMMA), (POINT, COMMA), readings)
+
+
+def _readings(
+    type_: Type, doubtful: tuple[Tag, Tag], signs: tuple[Tag, Tag], readings: list[str | None]
+) -> list[Key]:
+    """The keys of text that two conventions could read. One of them may not fit it."""
+    fitting = [(sign, digits) for sign, digits in zip(signs, readings) if digits is not None]
+    (sign, first), (_, second) = fitting[0], fitting[-1]
+    if len(fitting) == 1:
+        return [(type_, first), (sign, "")]
+    return [(type_, first)] if first == second else list(zip(doubtful, (first, second)))
