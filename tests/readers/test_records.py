@@ -54,6 +54,7 @@ SHEET = [
         "Sales,report,for,2024\n\n" + CSV,
         "sep=;\n" + CSV.replace(",", ";"),
         workbook(SHEET),
+        workbook([["Exported on Monday"]], SHEET),
         workbook([["Sales report"], [], *SHEET], [["other"]]),
     ],
     ids=lambda content: str(content)[:20],

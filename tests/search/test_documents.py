@@ -92,6 +92,7 @@ def test_half_an_emoji_and_nan_are_mended(tmp_path):
         ('[{"id": 1, "text": ""}', "item 1: neither a comma nor"),
         ('[{"id": 1, "text": ""}] []', "something follows the array"),
         ('[{"id": 1,\n"text": "é"}]'.encode("cp1252"), "line 2: not UTF-8"),
+        ("// Export\n" + json.dumps(RECORDS, indent=1), "line 1: not valid JSON"),
         ("[]", "holds no documents"),
         ('{"a":' * 200 + "1" + "}" * 200, "line 1: nested more than 100 deep"),
         ('{"id": 1, "body": ""}', "line 1: no field 'text' among 'id', 'body'; --text-field"),

@@ -17,7 +17,7 @@ _SPACE = re.compile(r"[\s\ufeff]*")  # Joined files keep their byte-order marks.
 _LONGEST_TOKEN = 32  # An error this near the end of what has been read may only be the cut.
 
 
-def _decoder(not_finite: Callable[[str], None]) -> json.JSONDecoder:
+def _decoder(not_finite: Callable[[str], Any]) -> json.JSONDecoder:
     def parse_float(text: str) -> float | None:
         number = float(text)
         return number if math.isfinite(number) else not_finite(text)
