@@ -1,11 +1,16 @@
 """The command line."""
 
 import json
+import re
 import shutil
+from pathlib import Path
 
 import pytest
 
+import polyseme_server
+from polyseme_server.api.limits import Limits
 from polyseme_server.cli import main
+from polyseme_server.options import option
 from support import run_command, write_text_vectors
 
 
@@ -84,3 +89,14 @@ def test_documents_go_into_the_starter_by_default(starter, starter_data, tmp_pat
 def test_the_pages_address_is_not_taken_for_the_servers(capsys):
     assert main(["info", "--server", "http://127.0.0.1:8051/"]) == 1
     assert "HOST:PORT" in capsys.readouterr().err
+
+
+def test_messages_name_only_real_options_and_only_through_one_function():
+    root = Path(polyseme_server.__file__).parent
+    texts = {path: path.read_text() for path in root.rglob("*.py")}
+    commands = "".join(text for path, text in texts.items() if path.parent.name == "cli")
+    for path, text in texts.items():
+        for name in re.findall(r"\boption\(['\"](\w+)['\"]", text):
+            assert f'"{option(name)}"' in commands or name.removeprefix("max_") in vars(Limits())
+        if path.parent.name != "cli":
+            assert not re.findall(r'(?m)^(?!\s*""").*"(?:[^"\n]* )?--[a-z{].*', text), path

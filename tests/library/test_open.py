@@ -99,8 +99,9 @@ def test_limits_are_the_servers_and_can_be_raised(small, small_path):
         with pytest.raises(InvalidArgumentError) as raised:
             client.neighbors("w1", k=10_001)
         errors.append(raised.value)
-    assert errors[0].args == errors[1].args
-    assert "limits={'k'" in errors[1].__notes__[0]
+    refusal = "query.k: 10001 is over the limit of 10000 for k; {} raises it"
+    settings = ["the server's --max-k", "polyseme.open(path, limits={'k': ...})"]
+    assert list(map(str, errors)) == list(map(refusal.format, settings))
     assert len(polyseme.open(small_path, limits={"k": 20_000}).neighbors("w1", 10_001)) == 299
     with pytest.raises(PolysemeError, match="batch_size"):
         polyseme.open(small_path, limits={"batchsize": 5})

@@ -10,9 +10,10 @@ import subprocess
 import pytest
 import yaml
 
-from polyseme_server.api.limits import Limits, flag
+from polyseme_server.api.limits import Limits
 from polyseme_server.api.services import SERVICES
 from polyseme_server.cli import serve
+from polyseme_server.options import option
 from production.harness import ROOT, program
 
 SCRIPT = runpy.run_path(str(ROOT / "scripts/make_api_page.py"))
@@ -74,7 +75,7 @@ def serve_parser():
 def test_the_operations_page_has_every_limit():
     page = (ROOT / "docs/operations.md").read_text(encoding="utf-8")
     for name, default in dataclasses.asdict(Limits()).items():
-        assert f"| `{flag(name)}` | {default:,} |" in page
+        assert f"| `{option(f'max_{name}')}` | {default:,} |" in page
 
 
 def test_the_server_understands_the_kubernetes_manifest(monkeypatch):

@@ -13,6 +13,7 @@ from polyseme_server.documents.storage.log import Record
 from polyseme_server.documents.storage.place import Place, collection_names
 from polyseme_server.documents.text import languages
 from polyseme_server.errors import InvalidRequest, SourceError, quoted
+from polyseme_server.options import option
 from polyseme_server.readers.documents import Document, as_document
 from polyseme_server.readers.json_values import json_object
 
@@ -33,7 +34,7 @@ def create_collection(
     if request.encoder and not catalog.allows(request.encoder):
         raise Forbidden(
             f"encoder: {quoted(request.encoder)} is not among those that the server's "
-            f"--allow-encoder names: {', '.join(catalog.encoders or ()) or 'none'}"
+            f"{option('allow_encoder')} names: {', '.join(catalog.encoders or ()) or 'none'}"
         )
     if len(collection_names(place.space)) >= MAX_COLLECTIONS:
         raise InvalidRequest("name", f"the space has {MAX_COLLECTIONS:,} collections, the limit")

@@ -4,16 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from polyseme_server.errors import InvalidRequest
+from polyseme_server.options import option
 
 MEGABYTE = 1 << 20
 
 
 def _limit(default: int, meaning: str) -> int:
     return field(default=default, metadata={"help": meaning})
-
-
-def flag(name: str) -> str:
-    return f"--max-{name.replace('_', '-')}"
 
 
 @dataclass(frozen=True)
@@ -39,8 +36,9 @@ class Limits:
         return self.message_bytes // 32
 
     def excess(self, name: str, value: int) -> str:
-        cap, setting = getattr(self, name), flag(name)
-        return f"{value} is over the limit of {cap} for {name}; the server's {setting} raises it"
+        """The words of a refusal."""
+        cap = getattr(self, name)
+        return f"{value} is over the limit of {cap} for {name}; {self._setting(name)} raises it"
 
     def check(self, name: str, value: int, field: str) -> None:
         if value > getattr(self, name):
@@ -61,3 +59,6 @@ class Limits:
     def word(self, word: str, field: str) -> str:
         self.check("word_length", len(word), field)
         return word
+
+    def _setting(self, name: str) -> str:
+        return f"the server's {option(f'max_{name}')}"

@@ -11,6 +11,7 @@ from polyseme_server.build.subsets import SubsetDefinition, write_subset
 from polyseme_server.errors import StoreError, quoted
 from polyseme_server.methods import relations
 from polyseme_server.methods.sparse_coding import unit
+from polyseme_server.options import option
 from polyseme_server.storage.checksums import file_checksum
 from polyseme_server.storage.folder import DATA_PREFIX, MANIFEST, Data, read_manifest
 from polyseme_server.storage.key_table import MISSING
@@ -67,7 +68,7 @@ class CarryOver:
             move_format_1_collections(target)
         except StoreError as error:
             raise StoreError(
-                f"{error}. So --replace cannot carry over what was stored there; "
+                f"{error}. So {option('replace', True)} cannot carry over what was stored there; "
                 "remove that folder, or build into another"
             ) from error
 
@@ -78,8 +79,8 @@ class CarryOver:
         if count := max(folded, self._log.last()):
             raise StoreError(
                 f"replacing {self._target} would drop the writes made to it through the API "
-                f"({count:,} in all). Give --discard-writes to drop them, or give the space's own "
-                "folder as the source to keep them"
+                f"({count:,} in all). Give {option('discard_writes', True)} to drop them, "
+                "or give the space's own folder as the source to keep them"
             )
 
     @contextmanager

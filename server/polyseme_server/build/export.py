@@ -14,6 +14,7 @@ from typing import IO, Any
 import numpy as np
 
 from polyseme_server.errors import AlreadyExists, StoreError
+from polyseme_server.options import option
 from polyseme_server.progress import progress
 
 # gensim goes by the extension, so the content has to match it.
@@ -89,4 +90,4 @@ def _check_target(path: Path, replace: bool) -> None:
     if path.is_symlink() or (path.exists() and not path.is_file()):
         raise AlreadyExists(f"{path} exists and is not a plain file; choose another path")
     if path.exists() and not replace:
-        raise AlreadyExists(f"{path} already exists; --replace overwrites it")
+        raise AlreadyExists(f"{path} already exists; {option('replace', True)} overwrites it")

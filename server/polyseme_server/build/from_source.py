@@ -1,4 +1,4 @@
-"""A build as users ask for it: any source, and options that --replace remembers."""
+"""A build as users ask for it: any source, and options that a rebuild remembers."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from polyseme_server.build.pipeline import BuildSettings, build_space, relearn_space
 from polyseme_server.errors import StoreError, UserError
+from polyseme_server.options import option
 from polyseme_server.readers import ReadOptions, ReadReport, read_vectors
 from polyseme_server.storage.folder import is_kind, read_manifest
 from polyseme_server.vectors.segments.hosting import HERE, Hosting
@@ -35,7 +36,9 @@ def build_from(
     if "half" in options:
         options = {**options, "precision": "float16" if options["half"] else "float32"}
     if options.get("shards", 1) > _MOST_SHARDS:
-        raise UserError(f"--shards {options['shards']} is over the limit of {_MOST_SHARDS}")
+        raise UserError(
+            f"{option('shards', options['shards'])} is over the limit of {_MOST_SHARDS}"
+        )
     is_path = isinstance(source, str | Path)
     name = Path(source).name if is_path else type(source).__name__
     is_space = is_path and is_kind(Path(source), "space")
@@ -50,11 +53,12 @@ def build_from(
     recorded = {key: str(value) for key, value in reading.items() if key not in _NEVER_REMEMBERED}
     settings = BuildSettings(source=name, reading=recorded, **own)
     if hosting.address and settings.shards == 1:
-        raise UserError("--ray builds a space's shards side by side; give --shards too")
+        raise UserError(
+            f"{option('ray')} builds a space's shards side by side; give {option('shards')} too"
+        )
     if is_space:
         if given := [key for key, value in reading.items() if value]:
-            flag = "--" + given[0].replace("_", "-")
-            raise UserError(f"{flag} is for reading a file, and {source} is a space")
+            raise UserError(f"{option(given[0])} is for reading a file, and {source} is a space")
         info = relearn_space(Path(source), target, settings, replace, discard_writes, hosting)
         return Built(info, remembered)
 

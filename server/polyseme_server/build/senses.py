@@ -10,6 +10,7 @@ from polyseme_server.compute.parallel import map_in_order
 from polyseme_server.errors import UserError
 from polyseme_server.methods import sparse_coding
 from polyseme_server.methods.sparse_coding import SenseModel
+from polyseme_server.options import option
 from polyseme_server.progress import progress
 from polyseme_server.storage.codes import Lists, write_codes
 from polyseme_server.storage.matrix import Matrix, blocks
@@ -30,7 +31,9 @@ def learn_senses(
     if count == 0:
         return None
     if count is not None and count > sparse_coding.MAX_ATOMS:
-        raise UserError(f"--senses {count:,} is over the limit of {sparse_coding.MAX_ATOMS:,}")
+        raise UserError(
+            f"{option('senses', count)} is over the limit of {sparse_coding.MAX_ATOMS:,}"
+        )
     size, width = vectors.shape
     leading = min(size, sparse_coding.TRAINING_WORDS) if by_frequency else size
     frequent = vectors[sparse_coding.training_rows(leading)].astype(np.float32, copy=False)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from polyseme_server.errors import SourceError, quoted
+from polyseme_server.options import option
 from polyseme_server.readers import Batch, ReadReport, read_fields
 from polyseme_server.storage.entries import Entries
 from polyseme_server.storage.fields import BadFields, fields_text
@@ -42,7 +43,7 @@ class SourceEntries:
         if keys == "ids" and self.report.conflicting_key:
             raise SourceError(
                 f"{self.report.conflicting_key}. An id names one vector: remove one of the rows, "
-                "or give --keys words to keep the first"
+                f"or give {option('keys', 'words')} to keep the first"
             )
         if self._added and not self._joined:
             raise SourceError(

@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from polyseme_server.api.limits import Limits, flag
+from polyseme_server.api.limits import Limits
 from polyseme_server.cli.arguments import whole_number
 from polyseme_server.cli.output import printable
 from polyseme_server.cli.serve_http import (
@@ -22,6 +22,7 @@ from polyseme_server.cli.serve_http import (
 )
 from polyseme_server.cli.settings import add_access_settings, add_setting, one_of, read_access
 from polyseme_server.errors import UserError
+from polyseme_server.options import option
 from polyseme_server.serving.access import is_loopback
 from polyseme_server.serving.addresses import join_address, reserve_port, resolve_host
 from polyseme_server.serving.logs import LEVELS, set_up_logging
@@ -61,10 +62,8 @@ def register(commands: argparse._SubParsersAction) -> None:
     add_access_settings(parser)
     limits = parser.add_argument_group("limits")
     for field in dataclasses.fields(Limits):
-        meaning = field.metadata["help"]
-        add_setting(
-            limits, flag(field.name), field.default, meaning, type=whole_number(1), metavar="N"
-        )
+        flag, meaning = option(f"max_{field.name}"), field.metadata["help"]
+        add_setting(limits, flag, field.default, meaning, type=whole_number(1), metavar="N")
     parser.set_defaults(run=run)
 
 

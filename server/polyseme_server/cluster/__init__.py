@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from ipaddress import ip_address
 
 from polyseme_server.errors import UserError, quoted
+from polyseme_server.options import option
 from polyseme_server.vectors.segments.hosting import Hosting
 
 # Ray reads these as it is imported.
@@ -24,7 +25,7 @@ _CONNECT_SECONDS = 10
 def join(address: str, namespace: str | None = None, call_seconds: float = 60) -> Hosting:
     """Connect this process to a running cluster. A server's workers share its `namespace`."""
     if not find_spec("ray"):
-        raise UserError("--ray needs Ray: pip install 'polyseme[ray]'")
+        raise UserError(f"{option('ray')} needs Ray: pip install 'polyseme[ray]'")
     own_address = _own_address(address)
     for name, value in _ENVIRONMENT.items():
         os.environ.setdefault(name, value)
@@ -58,7 +59,9 @@ def _own_address(head: str) -> str:
     """As the head sees it. Left to itself, Ray would ask for the route to a public address."""
     host, _, port = head.rpartition(":")
     if not host or "/" in host or not port.isdecimal():  # Given "local", Ray starts a cluster.
-        raise UserError(f"--ray takes the HOST:PORT of a cluster's head, not {quoted(head)}")
+        raise UserError(
+            f"{option('ray')} takes the HOST:PORT of a cluster's head, not {quoted(head)}"
+        )
     try:
         with socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS) as link:
             head_ip = link.getpeername()[0]

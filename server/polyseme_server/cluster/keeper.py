@@ -20,6 +20,7 @@ from ray.util.scheduling_strategies import (
 
 from polyseme_server.cluster.replica import Replica
 from polyseme_server.errors import UserError
+from polyseme_server.options import option
 from polyseme_server.storage.folder import Folder
 from polyseme_server.storage.publish import holding_version
 
@@ -104,7 +105,8 @@ def keeping_actors(replicas: int) -> Iterator[None]:
     try:
         if (nodes := _node_count()) < replicas:
             raise UserError(
-                f"--replicas {replicas} needs as many Ray nodes with a CPU; the cluster has {nodes}"
+                f"{option('replicas')} {replicas} needs as many Ray nodes with a CPU; "
+                f"the cluster has {nodes}"
             )
         here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
         keeper = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=-1)(_Keeper)

@@ -3,7 +3,6 @@
 import dataclasses
 import operator
 import os
-import re
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,6 +13,7 @@ import grpc
 from polyseme.errors import invalid, of_code
 from polyseme_server.compute.parallel import as_guest
 from polyseme_server.errors import AlreadyExists, Busy, StoreError, UserError
+from polyseme_server.options import as_keywords
 
 _SWITCHES = ("replace", "discard_writes", "half", "trust_pickle")
 _LEAST = {"senses": 0, "seed": 0, "limit": 1, "shards": 1}
@@ -39,7 +39,7 @@ def build(source: Any, path: str | os.PathLike[str], given: Mapping[str, Any]) -
     if isinstance(source, str | os.PathLike):
         source = os.path.expanduser(source)  # noqa: PTH111  A Path would spoil hf://.
     try:
-        with as_guest():
+        with as_guest(), as_keywords(names):
             built = build_from(
                 source,
                 Path(path).expanduser(),
@@ -49,9 +49,9 @@ def build(source: Any, path: str | os.PathLike[str], given: Mapping[str, Any]) -
             )
     except UserError as error:
         code = _CODES.get(type(error), grpc.StatusCode.INVALID_ARGUMENT)
-        raise of_code(code, _reworded(str(error), names)) from None
+        raise of_code(code, str(error)) from None
     for warning in built.info["source"]["warnings"]:
-        warnings.warn(_reworded(warning, names), stacklevel=3)
+        warnings.warn(warning, stacklevel=3)
 
 
 def _checked(name: str, value: Any) -> Any:
@@ -70,17 +70,3 @@ def _checked(name: str, value: Any) -> Any:
     if not isinstance(value, str | int | os.PathLike):
         raise invalid(name, f"expected a name or a path, not a {type(value).__name__}")
     return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
-
-
-def _reworded(message: str, names: list[str]) -> str:
-    """`--key-column` becomes `key_column=`, and `--replace` becomes `replace=True`."""
-
-    def as_argument(flag: re.Match[str]) -> str:
-        name, value = flag[1].replace("-", "_"), flag[2]
-        if name not in names:
-            return flag[0]
-        if name in _SWITCHES:
-            return f"{name}=True{flag[0][len(name) + 2 :]}"
-        return f"{name}={value if value.isdigit() else repr(value)}" if value else f"{name}="
-
-    return re.sub(r"(?<![\w'-])--([a-z-]+)(?: (\d+|words|ids)\b)?", as_argument, message)

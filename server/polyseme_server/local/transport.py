@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import re
 import threading
 from collections.abc import Mapping
 from pathlib import Path
@@ -94,10 +93,12 @@ def client_error(error: UserError, method: str) -> client_errors.PolysemeError:
     if isinstance(error, StoreError) or type(error) is UserError:
         return client_errors.PolysemeError(grpc.StatusCode.FAILED_PRECONDITION, str(error))
     failed = status.failure(error, method)
-    told = client_errors.of_code(failed.code, failed.message, failed.field, failed.suggestions)
-    if limit := re.search(r"for (\w+); the server's --max", failed.message):
-        told.add_note(f"In this process: polyseme.open(path, limits={{{limit[1]!r}: ...}})")
-    return told
+    return client_errors.of_code(failed.code, failed.message, failed.field, failed.suggestions)
+
+
+class _OwnLimits(Limits):
+    def _setting(self, name: str) -> str:
+        return f"polyseme.open(path, limits={{{name!r}: ...}})"
 
 
 def _limits(changed: Mapping[str, int]) -> Limits:
@@ -107,7 +108,7 @@ def _limits(changed: Mapping[str, int]) -> Limits:
             raise NotFound.among("limits", "limit", str(name), names)
         if not isinstance(value, int) or not 0 < value < 2**31:
             raise InvalidRequest("limits", f"{name} must be a whole number from 1 to {2**31 - 1}")
-    return Limits(**changed)
+    return _OwnLimits(**changed)
 
 
 def _folder(given: str | os.PathLike[str]) -> Path:

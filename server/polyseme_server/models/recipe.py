@@ -11,6 +11,7 @@ import numpy as np
 from polyseme_server.errors import SourceError, quoted
 from polyseme_server.models.install import longest_sequence
 from polyseme_server.models.source import Source, is_folder
+from polyseme_server.options import option
 
 # (pieces, width) to (width,), under sentence-transformers' names and in its order.
 POOLINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
@@ -67,7 +68,7 @@ def read_recipe(
     elif not recipe.pooling:
         raise SourceError(
             f"its files do not say how to pool its pieces into one vector{trouble}; "
-            "give `pooling` as mean, cls or lasttoken, whichever its authors use"
+            f"give {option('pooling')} as mean, cls or lasttoken, whichever its authors use"
         )
     for mode in recipe.pooling:
         if mode not in POOLINGS:

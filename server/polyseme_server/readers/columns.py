@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from typing import Literal
 
 from polyseme_server.errors import SourceError, quoted
+from polyseme_server.options import option
 from polyseme_server.readers.batches import ReadOptions, ReadReport
 from polyseme_server.readers.headers import column_names
 from polyseme_server.readers.messages import listing
@@ -58,13 +59,15 @@ def choose_columns(
     if not values and report.format == "json":  # Its loose numbers are prices and years.
         raise SourceError(
             "no field holds a list of numbers; name the fields of the vectors with "
-            "--vector-column, or give documents to `polyseme index`"
+            f"{option('vector_column')}, or give documents to `polyseme index`"
         )
     if not (values := values or [column for column in others if kinds[column] in _NUMERIC]):
         raise SourceError("no column holds numbers")
     packed = len(values) == 1 and kinds[values[0]] not in _NUMERIC
     if options.vector_column is not None and len(values) == 1 and not packed:
-        raise SourceError(f"--vector-column: {quoted(labels[values[0]])} holds no lists of numbers")
+        raise SourceError(
+            f"{option('vector_column')}: {quoted(labels[values[0]])} holds no lists of numbers"
+        )
     rest = sorted(set(others) - set(values))
     fields = {c: labels[c] for c in rest if kinds[c] not in ("vector", "opaque")}
     if unused := [labels[column] for column in rest if column not in fields]:
@@ -91,7 +94,7 @@ def _key(
     if options.words is not None:
         return None
     if options.key_column is not None:
-        return column_named(names, options.key_column, "--key-column")
+        return column_named(names, options.key_column, option("key_column"))
     ids = [h for h, k in zip(headings, kinds) if h.endswith("_id") and k in ("text", "integer")]
     # Beside an id, a label is usually a class that many rows share.
     for heading in sorted([*KEY_HEADINGS, *ids], key=lambda heading: heading == "label"):
@@ -109,7 +112,7 @@ def _key(
     if len(integers) > 1 and not texts:
         choices = listing([headings[column] for column in integers])
         raise SourceError(
-            f"several columns could hold the keys; choose with --key-column: {choices}"
+            f"several columns could hold the keys; choose with {option('key_column')}: {choices}"
         )
     return next(iter(texts or integers), None)
 
@@ -127,14 +130,15 @@ def _vector_columns(
                 choices[f"{stem}[0-9]*"] = run
     if len(choices) > 1:
         raise SourceError(
-            f"several columns hold vectors; choose with --vector-column: {listing(list(choices))}"
+            f"several columns hold vectors; "
+            f"choose with {option('vector_column')}: {listing(list(choices))}"
         )
     if choices:
         return choices.popitem()[1]
     if opaque := [labels[column] for column in others if kinds[column] == "opaque"]:
         raise SourceError(
             f"the column {quoted(opaque[0])} is not one list of numbers a row; save it so, or "
-            "if other columns hold the vectors, name them with --vector-column"
+            f"if other columns hold the vectors, name them with {option('vector_column')}"
         )
     return []
 
@@ -146,7 +150,7 @@ def _columns_matching(names: list[str] | None, others: list[int], wanted: str) -
     for part in [wanted] if wanted.lower() in headings else map(str.strip, wanted.split(",")):
         is_pattern = bool(headings) and part.lower() not in headings
         matches = [c for c in others if is_pattern and fnmatchcase(headings[c], part.lower())]
-        columns += matches or [column_named(names, part, "--vector-column")]
+        columns += matches or [column_named(names, part, option("vector_column"))]
     return list(dict.fromkeys(columns))
 
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from polyseme_server.errors import SourceError, quoted
 from polyseme_server.fields.values import folded_name
+from polyseme_server.options import option
 from polyseme_server.progress import progress
 from polyseme_server.readers.cells import plain
 from polyseme_server.readers.limits import MAX_RECORD_LENGTH
@@ -57,7 +58,7 @@ def read_documents(path: Path, options: DocumentOptions, warnings: list[str]) ->
         if not firsts:
             raise SourceError("the file holds no documents")
         if unseen:
-            raise SourceError(f"--text-field: no document has {listing(sorted(unseen))}")
+            raise SourceError(f"{option('text_field')}: no document has {listing(sorted(unseen))}")
         for name in records.types.names():
             if folded_name(name) in map(folded_name, names):
                 records.types.forget(name)
@@ -132,9 +133,13 @@ def _tidied(record: dict[str, Any], options: DocumentOptions) -> Document:
             for name in [name for name in record if folded_name(name) == folded_name(wanted)][:1]:
                 record[wanted] = record.pop(name)
     if options.id_field not in record:
-        raise SourceError(f"{_no_field([options.id_field], record)}; --id-field names another")
+        raise SourceError(
+            f"{_no_field([options.id_field], record)}; {option('id_field')} names another"
+        )
     if record.keys().isdisjoint(options.text_fields):
-        raise SourceError(f"{_no_field(options.text_fields, record)}; --text-field names another")
+        raise SourceError(
+            f"{_no_field(options.text_fields, record)}; {option('text_field')} names another"
+        )
     for name in options.text_fields:
         if isinstance(text := record.get(name), str):
             record[name] = _unix_lines(text)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 
 from polyseme_server.errors import SourceError
+from polyseme_server.options import option
 from polyseme_server.readers.batches import Batch, ReadOptions, ReadReport
 from polyseme_server.readers.in_memory import read_keyed_vectors
 from polyseme_server.readers.messages import import_extra, library_errors
@@ -20,7 +21,8 @@ def read(source: Source, options: ReadOptions, report: ReadReport) -> Iterator[B
     if not options.trust_pickle:
         raise SourceError(
             "this is a pickle, like gensim's .kv and .model files, and loading it can run any "
-            "code. If you trust it, pass --trust-pickle. Otherwise have its author export it, "
+            f"code. If you trust it, pass {option('trust_pickle', True)}. Otherwise have "
+            f"its author export it, "
             "or do so in a sandbox, and build from the .w2v file:\n"
             f'  python -c "{_EXPORT}" {shlex.quote(str(source.path))}'
         )

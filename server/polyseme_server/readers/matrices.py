@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from polyseme_server.errors import SourceError, quoted
+from polyseme_server.options import option
 from polyseme_server.readers import limits
 from polyseme_server.readers.batches import Batch, ReadOptions, ReadReport, slices
 from polyseme_server.readers.messages import library_errors, listing
@@ -75,4 +76,4 @@ def _choose_tensor(tensors: dict[str, Any], wanted: str | None) -> str:
         return chosen[0]
     if not matrices:
         raise SourceError("no tensor is a matrix")
-    raise SourceError(f"choose a matrix with --tensor: {listing(chosen or matrices)}")
+    raise SourceError(f"choose a matrix with {option('tensor')}: {listing(chosen or matrices)}")

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from polyseme_server.errors import SourceError
+from polyseme_server.options import option
 from polyseme_server.readers import delimited, matrices
 from polyseme_server.readers.batches import Batch, ReadOptions, ReadReport
 from polyseme_server.readers.messages import library_errors, listing, naming
@@ -52,7 +53,8 @@ def _choose(entries: list[Any], wanted: str | None) -> Any:
     chosen = [entry for entry in entries if wanted in (None, entry.get("tensorName"))]
     if len(chosen) != 1:
         raise SourceError(
-            f"choose a tensor with --tensor: {listing([e['tensorName'] for e in entries])}"
+            f"choose a tensor with {option('tensor')}: "
+            f"{listing([e['tensorName'] for e in entries])}"
         )
     return chosen[0]
 

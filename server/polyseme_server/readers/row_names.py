@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from polyseme_server.errors import SourceError, quoted
+from polyseme_server.options import option
 from polyseme_server.readers.batches import ReadOptions, ReadReport
 from polyseme_server.readers.columns import KEY_HEADINGS, column_named
 from polyseme_server.readers.headers import find_columns
@@ -41,8 +42,13 @@ def find_word_file(matrix: Path, options: ReadOptions, report: ReadReport) -> Pa
         if len(found) != 1:
             hint = f" (such as {listing(found)})" if found else ""
             if report.format == "table":
-                hint += ", or pass --key-column or --format text if its first numbers are words"
-            raise SourceError(f"the rows have no words; name their list with --words FILE{hint}")
+                hint += (
+                    f", or pass {option('key_column')} or {option('format', 'text')} if its "
+                    f"first numbers are words"
+                )
+            raise SourceError(
+                f"the rows have no words; name their list with {option('words')} FILE{hint}"
+            )
         path = matrix.parent / found[0]
     report.word_file = path.name
     return path
@@ -83,7 +89,9 @@ def _from_lines(lines: list[str], rows: int, is_csv: bool, options: ReadOptions)
     has_header = len(records) == rows + 1 and bool(known or counted or options.key_column)
     column = 0
     if options.key_column is not None:
-        column = column_named(first if has_header else None, options.key_column, "--key-column")
+        column = column_named(
+            first if has_header else None, options.key_column, option("key_column")
+        )
     elif has_header and known:
         column = known[0]
     return [cells[column] if column < len(cells) else "" for cells in records[has_header:]]
@@ -99,7 +107,8 @@ def _without_counts(lines: list[str]) -> list[str]:
     counts = [float(fields[1]) for fields in numbered if len(fields) == 2]
     if len(counts) < len(numbered) or counts != sorted(counts, reverse=True):
         raise SourceError(
-            f"its lines end in numbers, as in {quoted(' '.join(numbered[0]))}; give --words a list "
+            f"its lines end in numbers, as in {quoted(' '.join(numbered[0]))}; "
+            f"give {option('words')} a list "
             "of the words alone, or a JSON list if the numbers are part of them"
         )
     parts = (line.rpartition(" ") for line in lines)

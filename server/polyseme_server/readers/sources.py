@@ -10,6 +10,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from polyseme_server.errors import SourceError
+from polyseme_server.options import option
 from polyseme_server.readers import (
     hub,
     in_memory,
@@ -76,10 +77,9 @@ def read_vectors(source: object, options: ReadOptions, report: ReadReport) -> It
 
 
 def _check_options(options: ReadOptions, format_: str) -> None:
-    for option, formats in _FORMATS_OF_OPTIONS.items():
-        if getattr(options, option) is not None and format_ not in formats:
-            flag = option.replace("_", "-")
-            raise SourceError(f"--{flag} does not apply to the {format_} format")
+    for name, formats in _FORMATS_OF_OPTIONS.items():
+        if getattr(options, name) is not None and format_ not in formats:
+            raise SourceError(f"{option(name)} does not apply to the {format_} format")
 
 
 def _read_path(source: str, options: ReadOptions, report: ReadReport) -> Iterator[Batch]:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from polyseme_server.errors import SourceError, quoted
+from polyseme_server.options import option
 from polyseme_server.readers import limits
 from polyseme_server.readers.batches import Batch, ReadOptions, ReadReport, slices
 from polyseme_server.readers.header import Header, is_header
@@ -49,7 +50,8 @@ def read(source: Source, options: ReadOptions, report: ReadReport) -> Iterator[B
     if 4 * height * matrix.shape[1] > limits.MAX_SPARSE_BYTES:
         raise SourceError(
             f"{height:,} words of {matrix.shape[1]:,} dimensions, stored in full, "
-            f"pass the limit of {limits.MAX_SPARSE_BYTES >> 30} GiB; keep fewer words with --limit"
+            f"pass the limit of {limits.MAX_SPARSE_BYTES >> 30} GiB; "
+            f"keep fewer words with {option('limit')}"
         )
     for part in slices(*matrix.shape):
         yield Batch(words[part], matrix[part].toarray())

@@ -16,6 +16,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from polyseme_server.errors import SourceError, quoted
+from polyseme_server.options import option
 from polyseme_server.progress import progress
 from polyseme_server.readers import limits
 from polyseme_server.readers.messages import listing
@@ -151,7 +152,7 @@ def open_source(path: Path, member: str | None = None) -> Iterator[Source]:
             stream = _buffered(stack.enter_context(unpacked), expansion.add_unpacked)
             packed = True
         if member is not None and not zipped:
-            raise SourceError("--member names a file in a zip, but this is not a zip")
+            raise SourceError(f"{option('member')} names a file in a zip, but this is not a zip")
         yield Source(path, stream, _head(stream), packed)
 
 
@@ -196,4 +197,4 @@ def _choose_member(entries: list[zipfile.ZipInfo], member: str | None) -> zipfil
         raise SourceError("the zip is empty")
     names = listing([entry.filename for entry in chosen or entries])
     problem = f" has no single file {quoted(member)}" if member else " holds several files"
-    raise SourceError(f"the zip{problem}; choose one with --member: {names}")
+    raise SourceError(f"the zip{problem}; choose one with {option('member')}: {names}")

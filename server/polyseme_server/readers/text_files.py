@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from polyseme_server.errors import SourceError
+from polyseme_server.options import option
 from polyseme_server.readers import limits
 from polyseme_server.readers.messages import naming
 
@@ -56,7 +57,7 @@ def decoded(stream: IO[bytes], encoding: str, newline: str | None) -> io.TextIOW
             stream, "utf-8-sig" if is_utf8 else encoding, "surrogateescape", newline
         )
     except LookupError as error:
-        raise SourceError(f"--encoding: unknown text encoding {encoding!r}") from error
+        raise SourceError(f"{option('encoding')}: unknown text encoding {encoding!r}") from error
 
 
 def is_misread_utf16(line: str) -> bool:
@@ -67,5 +68,5 @@ def is_misread_utf16(line: str) -> bool:
 def wrong_encoding(line: int, encoding: str) -> SourceError:
     return SourceError(
         f"line {line}: not {encoding.upper()} text; save the file as UTF-8, "
-        "or name its encoding with --encoding (such as cp1252 or utf-16)"
+        f"or name its encoding with {option('encoding')} (such as cp1252 or utf-16)"
     )

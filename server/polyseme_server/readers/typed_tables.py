@@ -10,6 +10,7 @@ from uuid import UUID
 import numpy as np
 
 from polyseme_server.errors import SourceError, quoted
+from polyseme_server.options import option
 from polyseme_server.readers import limits
 from polyseme_server.readers.batches import Batch, Entry, ReadOptions, ReadReport, in_batches
 from polyseme_server.readers.cells import is_utf8, plain
@@ -44,7 +45,7 @@ def _entries(
     columns = choose_columns(names, [_kind(first[name]) for name in names], options, report)
     not_fields = {name for column, name in enumerate(names) if column not in columns.fields}
     if columns.key is None and row_names is None:
-        raise SourceError("no column holds the keys; name one with --key-column")
+        raise SourceError(f"no column holds the keys; name one with {option('key_column')}")
     listed = iter(row_names() if row_names and columns.key is None else ())
     row = width = 0
     for part in itertools.chain([first], parts):

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from polyseme_server.errors import SourceError, quoted
+from polyseme_server.options import option
 from polyseme_server.readers import limits
 from polyseme_server.readers.batches import Batch, ReadOptions, ReadReport
 from polyseme_server.readers.seen import SeenKeys
@@ -44,7 +45,7 @@ def clean(batches: Iterable[Batch], options: ReadOptions, report: ReadReport) ->
         raise SourceError(
             f"the column {quoted(report.key_column)} has only {report.words:,} different keys in "
             f"{report.words + report.repeated_words:,} rows; name the right column's heading "
-            "with --key-column"
+            f"with {option('key_column')}"
         )
     report.warnings += vocabulary.warnings()
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from polyseme_server.errors import SourceError, quoted
+from polyseme_server.options import option
 from polyseme_server.readers import limits
 from polyseme_server.readers.batches import BATCH_BYTES, Batch, ReadOptions, ReadReport
 from polyseme_server.readers.header import Header, is_header
@@ -28,7 +29,9 @@ def read(source: Source, options: ReadOptions, report: ReadReport) -> Iterator[B
         try:
             words = [token.decode(options.encoding, "surrogateescape") for token in tokens]
         except UnicodeError as error:
-            raise SourceError(f"--encoding: the words are not {options.encoding}") from error
+            raise SourceError(
+                f"{option('encoding')}: the words are not {options.encoding}"
+            ) from error
         rows += len(words)
         yield Batch(words, np.frombuffer(values, "<f4").reshape(len(words), header.dimensions))
     header.compare(rows, report)

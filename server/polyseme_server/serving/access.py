@@ -10,6 +10,7 @@ from pathlib import Path
 
 from polyseme_server.api.status import Forbidden, Unauthenticated
 from polyseme_server.errors import UserError
+from polyseme_server.options import option
 
 
 class Keys:
@@ -71,14 +72,16 @@ class Access:
     def check(self, authorization: str | None, *, writes: bool) -> None:
         self.keys.check(authorization, writes=writes)
         if writes and self.read_only:
-            raise Forbidden("this call writes, and the server runs with --read-only")
+            raise Forbidden(
+                f"this call writes, and the server runs with {option('read_only', True)}"
+            )
 
     def check_listener(self, ip: str) -> None:
         if not (is_loopback(ip) or self.keys or (self.tls and self.tls.client_ca) or self.open):
             raise UserError(
-                f"other machines can reach {ip}, so it needs a key (--api-key-file or "
-                "POLYSEME_API_KEY) or client certificates (--tls-client-ca); "
-                "--open serves everyone without either"
+                f"other machines can reach {ip}, so it needs a key ({option('api_key_file')} or "
+                f"POLYSEME_API_KEY) or client certificates ({option('tls_client_ca')}); "
+                f"{option('open', True)} serves everyone without either"
             )
 
 

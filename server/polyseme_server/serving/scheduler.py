@@ -22,6 +22,7 @@ import grpc
 from polyseme_server.api.limits import MEGABYTE, Limits
 from polyseme_server.api.status import Abandoned, Overloaded
 from polyseme_server.errors import UserError
+from polyseme_server.options import option
 
 TURN_SECONDS = 0.02  # Long enough that changing turns costs little.
 BLOCKED_SECONDS = 0.1  # A quick call or a write that runs this long may wait for a disk or a lock.
@@ -258,4 +259,6 @@ def _abandoned() -> Abandoned:
 
 
 def _overloaded(sign: str) -> Overloaded:
-    return Overloaded(f"the server is overloaded: {sign}; try again later, or add --workers")
+    return Overloaded(
+        f"the server is overloaded: {sign}; try again later, or add {option('workers')}"
+    )

@@ -18,6 +18,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from polyseme_server.errors import AlreadyExists, Busy, StoreError
+from polyseme_server.options import option
 from polyseme_server.storage.array_file import ArrayFile
 from polyseme_server.storage.checksums import file_checksum
 from polyseme_server.storage.database import sync
@@ -154,7 +155,9 @@ def _staging(target: Path) -> Path:
 def _check_folder(target: Path, kind: str, replace: bool) -> None:
     if is_kind(target, kind):
         if not replace:
-            raise AlreadyExists(f"{kind} {target.name} already exists; --replace overwrites it")
+            raise AlreadyExists(
+                f"{kind} {target.name} already exists; {option('replace', True)} overwrites it"
+            )
     elif not _holds_only_debris(target):
         if not (target / MANIFEST).exists() and any(target.glob(f"{DATA_PREFIX}*/*.npy")):
             raise AlreadyExists(

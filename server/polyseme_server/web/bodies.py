@@ -9,6 +9,8 @@ from aiohttp import web
 from google.protobuf import json_format
 from google.protobuf.message import Message
 
+from polyseme_server.options import option
+
 _SMALL_BYTES = 16 << 10  # Converting this much takes a few milliseconds.
 _JSON_GROWTH = 4  # A request may be this many times larger as JSON than as protobuf.
 _LARGE_BODIES = 4  # in memory at once
@@ -17,7 +19,7 @@ _SILENT_SECONDS = 30  # for the next part of a body to arrive, or to be taken
 
 class TooLarge(Exception):
     def __init__(self, limit: int, unit: str) -> None:
-        remedy = "the server's --max-message-bytes raises it"
+        remedy = f"the server's {option('max_message_bytes')} raises it"
         super().__init__(f"its JSON is over the limit of {limit} {unit}; {remedy}")
 
 

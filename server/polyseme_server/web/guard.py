@@ -8,6 +8,7 @@ from aiohttp.typedefs import Handler, Middleware
 from grpc import StatusCode
 
 from polyseme_server.errors import quoted
+from polyseme_server.options import option
 from polyseme_server.web.failures import failure
 
 _HEADERS = {
@@ -33,7 +34,10 @@ def refuse_foreigners(allowed_hosts: Iterable[str]) -> Middleware:
         host, origin = request.headers.get("Host", ""), request.headers.get("Origin")
         name = _without_port(host.lower())
         if name not in names and not _is_our_address(name, request):
-            reason = f"{quoted(name)} is not a name of this server; --http-allowed-hosts adds one"
+            reason = (
+                f"{quoted(name)} is not a name of this server; "
+                f"{option('http_allowed_hosts')} adds one"
+            )
             return failure(StatusCode.PERMISSION_DENIED, reason)
         if origin is not None and origin.partition("://")[2].lower() != host.lower():
             reason = f"pages from {quoted(origin)} may not call this server"

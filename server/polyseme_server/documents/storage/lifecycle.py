@@ -22,6 +22,7 @@ from polyseme_server.documents.storage.writing import write_changes, write_colle
 from polyseme_server.errors import AlreadyExists, Busy, StoreError, UserError, quoted
 from polyseme_server.models.encoder import Encoder, fetch_encoder, open_encoder
 from polyseme_server.models.source import is_folder
+from polyseme_server.options import option
 from polyseme_server.readers.documents import Document
 from polyseme_server.storage.folder import read_manifest
 from polyseme_server.storage.locks import locked
@@ -48,7 +49,7 @@ def create(
         if place.exists() and not replace:
             raise AlreadyExists(
                 f"collection {quoted(place.name)} already exists; "
-                "delete it, or overwrite it with `polyseme index --replace`"
+                f"delete it, or overwrite it with `polyseme index {option('replace', True)}`"
             )
         if place.path.exists() and not discard_writes:
             _check_no_writes(place)
@@ -159,7 +160,7 @@ def _write_again(draft: Draft, old: Documents) -> None:
 
 
 def _check_no_writes(place: Place) -> None:
-    advice = "--discard-writes replaces it all the same"
+    advice = f"{option('discard_writes', True)} replaces it all the same"
     try:
         writes = read_manifest(place.path, KIND)["info"]["api_writes"]
     except StoreError as error:

@@ -11,6 +11,7 @@ from polyseme_server.errors import InvalidRequest, NotFound, Unsupported, quoted
 from polyseme_server.fields.filters import Schema
 from polyseme_server.methods.context import Target
 from polyseme_server.methods.sparse_coding import SenseModel
+from polyseme_server.options import option
 from polyseme_server.storage.folder import Folder
 from polyseme_server.storage.key_table import MISSING
 from polyseme_server.storage.space_info import SpaceInfo
@@ -95,7 +96,7 @@ class Space(MergedSegments):
     def require_senses(self) -> SenseModel:
         if self.model.senses is None:
             raise Unsupported(
-                f"space {quoted(self.name)} was built with --senses 0; "
+                f"space {quoted(self.name)} was built with {option('senses', 0)}; "
                 "without senses, the only context method is sum"
             )
         return self.model.senses
