@@ -32,7 +32,6 @@ from polyseme_server.documents.opposites import LISTED
 from polyseme_server.documents.ranking.search import Search, Weights, rank
 from polyseme_server.documents.storage import lifecycle
 from polyseme_server.documents.storage.collection import Settings
-from polyseme_server.documents.storage.place import Place
 from polyseme_server.documents.text import languages
 from polyseme_server.documents.words import stem
 from polyseme_server.readers.documents import Document, DocumentOptions, read_documents
@@ -50,18 +49,18 @@ def indexed(
     space: Space, documents: Iterable[Document], encoder: str | None = None
 ) -> Iterator[Callable[..., list[str]]]:
     """Gives a search for ids."""
-    place, lexicon = Place(space.folder, NAME), Lexicon(space)
-    lifecycle.create(place, Settings(encoder=encoder), documents)
-    collection = Catalog().get(place)
+    path, lexicon = lifecycle.collection_path(space.path, NAME), Lexicon(space)
+    lifecycle.create(path, Settings(encoder=encoder), documents)
+    collection = Catalog().get(path)
 
     def search(query: str, **options: Any) -> list[str]:
         found = rank(collection, lexicon, Search(query, K, **options)).found
-        return [collection.log.read(position).id for position in found.positions]
+        return [collection.read(position).id for position in found.positions]
 
     try:
         yield search
     finally:
-        place.delete()
+        lifecycle.delete(path)
 
 
 def bm25(documents: Sequence[Document]) -> Callable[[str], list[str]]:

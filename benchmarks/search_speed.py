@@ -24,7 +24,7 @@ import tantivy
 from benchmarks import harness
 from benchmarks.harness import Report
 from polyseme import Client
-from polyseme_server.documents.storage.place import Place
+from polyseme_server.documents.storage import lifecycle
 from polyseme_server.documents.words import can_relate
 from polyseme_server.vectors.space.space import Space
 from polyseme_server.vectors.space.stored import open_space
@@ -71,11 +71,11 @@ def index_command(space: Space, documents: Path) -> Iterator[Indexed]:
     if process.returncode:
         sys.exit("indexing failed")
     seconds = time.perf_counter() - started
-    place = Place(space.folder, NAME)
+    stored = lifecycle.collection_path(space.path, NAME)
     try:
-        yield Indexed(seconds, peak, sum(f.stat().st_size for f in place.path.rglob("*")) / 1e6)
+        yield Indexed(seconds, peak, sum(f.stat().st_size for f in stored.rglob("*")) / 1e6)
     finally:
-        place.delete()
+        lifecycle.delete(stored)
 
 
 def generate(space: Space, count: int, path: Path) -> list[list[str]]:

@@ -6,6 +6,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import tarfile
 import time
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
@@ -104,6 +105,14 @@ def load(*calls):
 def wait_for_more(results, count):
     goal = len(results) + count
     eventually(lambda: len(results) >= goal)
+
+
+def extract(name, folder):
+    """The archive of a released format."""
+    with tarfile.open(Path(__file__).with_name(name)) as archive:
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # since Python 3.11.4
+        archive.extractall(folder)
+    return folder
 
 
 def flip_byte(file, position):

@@ -1,26 +1,20 @@
 """A space as format 1 stored it. If this fails, users' spaces break: mend the code."""
 
 import json
-import shutil
-import tarfile
 from contextlib import ExitStack
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from oracle import assert_ranking, standardized, unit
-from production.harness import mounted
+from production.harness import extract, mounted
 from support import make_space, run_command, serving
 
 
 @pytest.fixture(scope="module")
 def stored(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("format-1")
-    with tarfile.open(Path(__file__).with_name("format-1.tar.xz")) as archive:
-        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # since Python 3.11.4
-        archive.extractall(folder)
+    folder = extract("format-1.tar.xz", tmp_path_factory.mktemp("format-1"))
     source = json.loads((folder / "source.json").read_text())
     with serving(folder / "space") as client:
         yield SimpleNamespace(path=folder / "space", client=client, **source)
@@ -87,8 +81,7 @@ def test_its_collection(stored):
 
 @pytest.mark.parametrize("is_read_only", [False, True])
 def test_every_document_and_field_of_its_collection(stored, tmp_path, is_read_only):
-    path = shutil.copytree(stored.path, tmp_path / "space")
-    shutil.rmtree(path / "collections", ignore_errors=True)  # An earlier search has converted it.
+    path = extract("format-1.tar.xz", tmp_path / "stored") / "space"
     with ExitStack() as stack:
         if is_read_only:
             path = stack.enter_context(mounted(tmp_path / "ro", "--bind", "-o", "ro", path))
@@ -102,8 +95,7 @@ def test_every_document_and_field_of_its_collection(stored, tmp_path, is_read_on
 
 
 def test_replacing_it_carries_over_what_it_stores(stored, tmp_path):
-    path = shutil.copytree(stored.path, tmp_path / "space")
-    shutil.rmtree(path / "collections", ignore_errors=True)
+    path = extract("format-1.tar.xz", tmp_path) / "space"
     make_space(path, stored.words[:400], stored.rows[:400], senses=0, replace=True)
     with serving(path) as client:
         assert {each.name: each.dimensions for each in client.list_subsets()} == stored.subsets

@@ -1,25 +1,20 @@
 """Spaces that commit 101fb3b stored take writes, and open where nothing can be written."""
 
 import json
-import tarfile
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from polyseme import NotFoundError
 from polyseme_server.build.compaction import compact
-from production.harness import mounted, refusal
+from production.harness import extract, mounted, refusal
 from support import run_command, serving
 from writes.reference import Reference
 
 
 @pytest.fixture
 def folder(tmp_path):
-    with tarfile.open(Path(__file__).with_name("format-1.tar.xz")) as archive:
-        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # since Python 3.11.4
-        archive.extractall(tmp_path / "stored")
-    return tmp_path / "stored"
+    return extract("format-1.tar.xz", tmp_path / "stored")
 
 
 def test_its_ids_are_exact(folder):

@@ -1,25 +1,25 @@
 """Spaces as commit 8b26717 stored them. If this fails, users' spaces break: mend the code."""
 
 import json
+import os
 import shutil
-import tarfile
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import polyseme
+from polyseme_server.build.backup import back_up, verify
 from polyseme_server.build.compaction import compact
-from production.harness import mounted
+from polyseme_server.errors import StoreError
+from polyseme_server.serving.access import Access
+from production import writers
+from production.harness import extract, flip_byte, mounted, refusal
+from support import clustered, make_space, serving
 
 SPACES = ["words", "sharded", "written-over-format-1"]
-
-
-def extract(name, folder):
-    with tarfile.open(Path(__file__).with_name(name)) as archive:
-        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # since Python 3.11.4
-        archive.extractall(folder)
-    return folder
 
 
 @pytest.fixture(scope="module")
@@ -99,3 +99,72 @@ def test_it_opens_whole_from_a_read_only_folder(archive, expected, name, tmp_pat
         polyseme.open(disk / name) as client,
     ):
         assert_whole(client, expected[name])
+
+
+def test_it_opens_whole_on_a_full_disk_but_takes_no_write(archive, expected, tmp_path):
+    with mounted(tmp_path / "disk", "-t", "tmpfs", "-o", "size=2m", "tmpfs") as disk:
+        path = shutil.copytree(archive / "sharded", disk / "space")
+        (disk / "filler").write_bytes(bytes(shutil.disk_usage(disk).free))
+        with polyseme.open(path) as client:
+            assert_whole(client, expected["sharded"])
+            for write in (
+                lambda: client.upsert(["new"], [np.ones(8)]),
+                lambda: client.create_subset("other", [0]),
+                lambda: client.create_collection("notes"),
+            ):
+                assert "No space left" in str(refusal(write))
+
+
+def test_what_only_reads_it_leaves_it_as_it_is(archive, expected, name, tmp_path):
+    def contents():
+        return {file: file.is_file() and file.read_bytes() for file in path.rglob("*")}
+
+    path = shutil.copytree(archive / name, tmp_path / name)
+    before = contents()
+    assert verify(path)[1] > 0
+    back_up(path, tmp_path / "backup")
+    with serving(path, access=Access(read_only=True)) as client:
+        assert_whole(client, expected[name])
+    assert contents() == before
+    with polyseme.open(tmp_path / "backup") as client:
+        assert_whole(client, expected[name])
+
+
+def test_an_upgrade_can_be_killed_at_any_stage(archive, expected, tmp_path):
+    """Of a space with the marks of both formats. Each attempt is killed a little later."""
+    name, template, attempts = "written-over-format-1", tmp_path / "template", tmp_path / "attempts"
+    shutil.copytree(archive / name, template / "space")
+    oldest = next(template.glob("space/data-*/collections/notes"))
+    shutil.copytree(oldest, oldest.with_name("untouched"))
+    command = [sys.executable, writers.__file__, "kill", "upgrade", template, attempts]
+    subprocess.run(command, check=True, env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)})
+    assert len(list(attempts.iterdir())) > 10
+    for attempt in attempts.iterdir():
+        with polyseme.open(attempt / "space") as client:
+            assert client.describe_collection("untouched").documents == 40
+            client.delete_collection("untouched")
+            assert client.describe().size == len(expected[name]["entries"])
+            assert client.get_documents(["added"]) == expected[name]["documents"][-1:]
+            if int(attempt.name) % 5 == 0:
+                assert_whole(client, expected[name])
+
+
+@pytest.mark.parametrize(
+    ("damage", "reason"),
+    [
+        (lambda log: flip_byte(Path(f"{log}-wal"), 9000), "acknowledged writes are lost"),
+        (lambda log: log.unlink(), "is missing"),
+    ],
+)
+def test_writes_that_it_has_lost_are_reported(archive, tmp_path, damage, reason):
+    path = shutil.copytree(archive / "words", tmp_path / "space")
+    damage(next(path.glob("writes/*.sqlite")))
+    assert reason in str(refusal(polyseme.open, path))
+    with pytest.raises(StoreError, match=reason):
+        verify(path)
+
+
+def test_a_rebuild_does_not_drop_its_writes(archive, tmp_path):
+    path = shutil.copytree(archive / "written-over-format-1", tmp_path / "space")
+    with pytest.raises(StoreError, match="--discard-writes"):
+        make_space(path, *clustered(40, 8), replace=True)

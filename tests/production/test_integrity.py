@@ -154,8 +154,7 @@ def test_a_copy_is_taken_up_only_once_it_is_whole(own_path, tmp_path):
     with serving(own_path) as client:
         shutil.copy(other / "manifest.json", own_path)
         assert client.describe().size == 300
-        data = Folder(other, "space").directory
-        shutil.copytree(data, own_path / data.name)
+        shutil.copytree(other, own_path, dirs_exist_ok=True, ignore=lambda *_: ["manifest.json"])
         eventually(lambda: client.describe().size == 40)
 
 

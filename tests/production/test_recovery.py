@@ -6,8 +6,8 @@ import time
 import pytest
 
 from polyseme_server.errors import AlreadyExists
+from polyseme_server.storage.files import locked
 from polyseme_server.storage.folder import Folder
-from polyseme_server.storage.locks import locked
 from polyseme_server.storage.publish import publish
 from production.harness import Code, eventually, flip_byte, health, refusal
 from support import clustered, make_space, serving
@@ -26,9 +26,11 @@ def test_a_killed_first_build_in_an_existing_folder_is_cleared(tmp_path):
     (tmp_path / "empty").mkdir()
     with publish(tmp_path / "empty", "space") as draft:
         draft.save("vectors", [1.0])
+        draft.start_log()
         killed = shutil.copytree(tmp_path / "empty", tmp_path / "killed")
     make_space(killed, *clustered(40, 12), senses=0)
-    assert set(killed.iterdir()) == {killed / "manifest.json", Folder(killed, "space").directory}
+    folder = Folder(killed, "space")
+    assert set(killed.iterdir()) == {killed / "manifest.json", folder.directory, folder.log.path}
 
 
 @pytest.mark.parametrize("cleared", [False, True])

@@ -12,8 +12,8 @@ import pytest
 
 from polyseme import PolysemeError
 from polyseme_server.errors import AlreadyExists, Busy, StoreError
+from polyseme_server.storage.files import locked
 from polyseme_server.storage.folder import Folder
-from polyseme_server.storage.locks import locked
 from polyseme_server.storage.publish import publish
 from polyseme_server.vectors.space.stored import open_space
 from production import writers
@@ -38,11 +38,13 @@ def state(parent):
 def debris(parent):
     """Hidden files, and data that no manifest names."""
     manifests = parent.rglob("manifest.json")
-    named = {
-        Folder(file.parent, "space" if file.parent.parent == parent else "subset").directory
+    folders = [
+        Folder(file.parent, "space" if file.parent.parent == parent else "subset")
         for file in manifests
-    }
-    return [*parent.rglob(".*"), *(set(parent.rglob("data-*")) - named)]
+    ]
+    named = {each.directory for each in folders}
+    named |= {each.log.path for each in folders if each.has_log}
+    return [*parent.rglob(".*"), *({*parent.rglob("data-*"), *parent.rglob("log-*")} - named)]
 
 
 @pytest.fixture(scope="module")

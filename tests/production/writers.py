@@ -16,6 +16,7 @@ from pathlib import Path
 from polyseme_server.build.compaction import compact
 from polyseme_server.build.subsets import create_subset
 from polyseme_server.errors import StoreError
+from polyseme_server.upgrade import upgrade as upgrade_folder
 from polyseme_server.vectors.space.stored import open_space
 from support import clustered, make_space
 
@@ -33,7 +34,12 @@ def subset(parent, name="added", dimensions=(3, 4, 5)):
     create_subset(space, name, list(dimensions), True, lambda count: None, lambda: None)
 
 
-WRITERS = {"build": build, "replace": build, "subset": subset}
+def upgrade(parent):
+    upgrade_folder(parent / "space", "space")
+    upgrade_folder(parent / "space/collections/notes", "collection")
+
+
+WRITERS = {"build": build, "replace": build, "subset": subset, "upgrade": upgrade}
 WRITERS["compact"] = lambda parent: compact(parent / "space")
 
 

@@ -12,7 +12,7 @@ import grpc
 import pytest
 
 from polyseme import InvalidArgumentError, NotFoundError, PolysemeError
-from polyseme_server.documents.storage import writing
+from polyseme_server.documents.storage import indexing
 from polyseme_server.documents.text.analyzer import Analyzer
 from production.harness import flip_byte, mounted, refusal
 from support import POLYSEME, make_space, serving
@@ -132,8 +132,8 @@ def test_a_damaged_index_takes_no_write_and_is_made_anew(space, add, command):
 @pytest.mark.parametrize("is_read_only", [False, True])
 def test_another_stemmer_has_it_indexed_again(space, add, monkeypatch, tmp_path, is_read_only):
     with monkeypatch.context() as patch:
-        patch.setattr(writing, "analysis_version", lambda: "an earlier one")
-        patch.setattr(writing, "analyzer", lambda language: Analyzer("de"))
+        patch.setattr(indexing, "analysis_version", lambda: "an earlier one")
+        patch.setattr(indexing, "analyzer", lambda language: Analyzer("de"))
         add("a,connections\n")
     with ExitStack() as stack:
         if is_read_only:
@@ -170,14 +170,14 @@ def test_a_killed_indexer_leaves_the_old_collection(space, add):
     add("old,wing\n")
     indexer = [*POLYSEME, "index", "/dev/stdin", space, "--name", "notes", "--replace"]
     with subprocess.Popen(indexer, stdin=subprocess.PIPE) as process:
-        while len(list(space.rglob("documents.log"))) < 2:  # It waits for input, half-written.
+        while len(list(space.glob("collections/notes/log-*"))) < 2:  # It waits for input.
             assert process.poll() is None
             time.sleep(0.05)
         process.kill()
     with serving(space) as client:
         assert client.search("wing").ids == ["old"]
     add("new,wing\n", "--replace")
-    assert len(list(space.rglob("documents.log"))) == 1
+    assert len(list(space.glob("collections/notes/log-*"))) == 1
 
 
 def test_query_commands(library_path, index, command):

@@ -10,10 +10,8 @@ import numpy as np
 import pytest
 
 from polyseme import Client, InvalidArgumentError, NotFoundError, PolysemeError
-from polyseme_server.build.backup import back_up
-from polyseme_server.documents import catalog
-from polyseme_server.documents.storage import writing
-from polyseme_server.documents.upkeep import verify_collections
+from polyseme_server.build.backup import back_up, verify
+from polyseme_server.documents.storage import lifecycle
 from production.harness import Code, eventually, load, mounted, refusal, wait_for_more
 from support import serve_command, serving
 
@@ -39,7 +37,7 @@ def batch_writer(client, label="b"):
 
 
 def assert_has_batches(path, acknowledged):
-    verify_collections(path)
+    verify(path)
     with serving(path) as client:
         counts = client.search("wing", facets=["b"], facet_size=10_000).facets["b"]
     assert set(counts.values()) == {5}
@@ -83,7 +81,7 @@ def test_a_bad_document_stops_its_whole_batch(client, bad, message):
 
 
 def test_random_writes_on_two_servers_match_a_dict(space, client, monkeypatch):
-    monkeypatch.setattr(writing, "_LEAST_WASTE", 0)
+    monkeypatch.setattr(lifecycle, "_LEAST_WASTE", 0)
     random, expected = np.random.default_rng(0), {}
     with serving(space) as other:
         for step in range(30):
@@ -100,12 +98,11 @@ def test_random_writes_on_two_servers_match_a_dict(space, client, monkeypatch):
             assert reader.describe_collection().documents == len(expected)
             having = {id_ for id_, document in expected.items() if document["text"] == "1"}
             assert set(reader.search("1", k=20).ids) == having
-    assert next(space.rglob("documents.log")).stat().st_size < 2000
+    assert next(space.glob("collections/notes/log-*")).stat().st_size < 2000
 
 
 def test_writes_and_reads_go_on_during_rewrites_and_backups(space, client, monkeypatch, tmp_path):
-    monkeypatch.setattr(catalog, "_QUICK_REWRITE_BYTES", 0)
-    monkeypatch.setattr(catalog, "needs_rewriting", lambda info: info["documents"] % 20 == 0)
+    monkeypatch.setattr(lifecycle, "backlog", lambda info: info["documents"] % 20 == 0)
     with serving(space) as other:
 
         def read():
@@ -141,7 +138,7 @@ def test_kill_9(space, client):
                 served.process.kill()
             acknowledged += done
     assert_has_batches(space, [*acknowledged, batch_writer(client, "d")()])
-    assert len(list(space.glob("collections/notes/*"))) == 2
+    assert len(list(space.glob("collections/notes/*"))) == 3
 
 
 def test_a_full_disk(template, tmp_path):

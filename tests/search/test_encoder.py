@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from polyseme_server.cli.settings import add_access_settings, read_access
-from polyseme_server.documents.storage import writing
+from polyseme_server.documents.storage import indexing
 from polyseme_server.models import encoder
 from polyseme_server.serving.access import Access
 from production.harness import Code, refusal
@@ -80,7 +80,7 @@ def test_serves_from_its_own_copy_of_the_model(space, client, command, tmp_path,
 
 @needs_hub
 def test_an_index_and_recent_vectors_answer_together(space, client, command, monkeypatch):
-    monkeypatch.setattr(writing, "_LEAST_INDEXED", 100)
+    monkeypatch.setattr(indexing, "_LEAST_INDEXED", 100)
     client.upsert_documents({"id": n, "text": f"Cannot log in, case {n}"} for n in range(250))
     command("index", space / "collections/help", space, "--name", "help", "--replace")
     assert list(space.rglob("vectors/columns.npy"))

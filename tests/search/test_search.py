@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from polyseme import AsyncClient, InvalidArgumentError, NotFoundError
-from polyseme_server.documents.storage import writing
+from polyseme_server.documents.storage import indexing
 
 NOTES = {
     "clinic": "The physician examined her and wrote a prescription.",
@@ -217,7 +217,7 @@ def test_prefix_completes_the_last_word(library, index):
 
 
 def test_a_bulk_of_documents_keeps_its_spellings_through_deletions(library, index, monkeypatch):
-    monkeypatch.setattr(writing, "_LEAST_BULK", 3)
+    monkeypatch.setattr(indexing, "_LEAST_BULK", 3)
     name = index(["a mouse", "a keyboard", "two keyboards", "the keyboard"])
     library.delete_documents([1], name)
     assert library.search("keybaord", name).ids == library.search("keyb", name, prefix=True).ids

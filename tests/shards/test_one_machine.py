@@ -11,9 +11,9 @@ from polyseme_server.build.compaction import compact
 from polyseme_server.build.from_source import build_from
 from polyseme_server.cli import main
 from polyseme_server.errors import StoreError
+from polyseme_server.storage.files import locked
 from polyseme_server.storage.folder import Folder
-from polyseme_server.storage.locks import locked
-from polyseme_server.storage.publish import holding_version
+from polyseme_server.storage.publish import holding_version, reading
 from polyseme_server.vectors.segments.hosting import _LocalShards
 from polyseme_server.vectors.space.stored import open_space
 from production.harness import Code, eventually, flip_byte, refusal
@@ -147,8 +147,7 @@ def test_a_call_asks_the_shards_once_for_an_entry(built, asked):
 
 @pytest.mark.parametrize("is_replaced", [False, True])
 def test_a_held_version_is_cleared_when_it_is_let_go_and_only_if_replaced(paths, is_replaced):
-    earlier = Folder(path := paths[1], "space")
-    with holding_version(earlier.directory):
+    with reading(path := paths[1], "space") as earlier:
         with holding_version(earlier.directory):
             if is_replaced:
                 build(path, 2, replace=True)

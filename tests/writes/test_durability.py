@@ -4,12 +4,11 @@ import itertools
 import json
 import os
 import shutil
-import sqlite3
 import subprocess
 import sys
 import time
 import urllib.request
-from contextlib import closing, suppress
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -122,12 +121,11 @@ def test_reads_and_writes_go_on_during_compactions(client, path):
     assert open_space(path).folder.info["size"] == client.describe().size
 
 
-def test_compaction_starts_by_itself(client, monkeypatch):
-    monkeypatch.setattr(compactor, "COSTLY_WRITES", 50)
-    keys, rows = clustered(60, 12, seed=1)
-    client.upsert(keys[:40], rows[:40])
-    client.upsert(keys[:40], rows[:40])  # Written again, they cost no more to search.
-    assert client.describe().uncompacted_writes == 80
+def test_compaction_starts_by_itself(client):
+    keys, rows = clustered(1000, 12, seed=1)
+    for _ in range(compactor.COSTLY_WRITES // 1000 - 1):
+        client.upsert(keys, -rows)
+    assert client.describe().uncompacted_writes == compactor.COSTLY_WRITES - 1000
     client.upsert(keys, rows)
     eventually(lambda: client.describe().uncompacted_writes == 0)
     np.testing.assert_array_equal(client.vectors(keys), rows)
@@ -162,7 +160,7 @@ def test_replace_stops_rather_than_drop_writes(client, path, compacted):
     assert client.vectors(["new"]) == [ONES]
     build_from(clustered(40, 12), path, {}, replace=True, discard_writes=True)
     assert client.describe().size == 40
-    assert not list((path / "writes").iterdir())
+    assert [log.stat().st_size < 100 for log in path.glob("log-*")] == [True]
     assert client.upsert(["new"], [ONES]) == (1, 0)
     assert client.neighbors(vector=ONES)[0].rank == 40
 
@@ -183,20 +181,6 @@ def test_a_write_during_a_build_is_not_lost(client, path, monkeypatch, from_itse
         with pytest.raises(StoreError, match="--discard-writes"):
             build_from(clustered(40, 12), path, {}, replace=True)
     assert client.vectors(["late"]) == [ONES]
-
-
-def test_a_damaged_or_lost_write_is_noticed(path):
-    with serving(path) as client:
-        client.upsert(["new"], [ONES])
-    (log,) = path.glob("writes/*.sqlite")
-    with closing(sqlite3.connect(log)) as database, database:
-        database.execute("UPDATE writes SET key = 'naw'")
-    assert "fails its checksum" in run_command("verify", path).stderr
-    with pytest.raises(StoreError, match="fails its checksum"):
-        open_space(path)
-    log.unlink()
-    with pytest.raises(StoreError, match="is missing"):
-        open_space(path)
 
 
 def test_a_backup_under_load_is_a_whole_space(client, path, tmp_path):

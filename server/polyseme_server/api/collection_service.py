@@ -6,28 +6,32 @@ from collections.abc import Iterator, Sequence
 from polyseme.v1 import search_pb2 as pb
 from polyseme_server.api.call import Call, Handler
 from polyseme_server.api.status import Forbidden
-from polyseme_server.documents.catalog import place_of
+from polyseme_server.documents.catalog import chosen_collection
 from polyseme_server.documents.storage import lifecycle
 from polyseme_server.documents.storage.collection import Collection, Settings
-from polyseme_server.documents.storage.log import Record
-from polyseme_server.documents.storage.place import Place, collection_names
 from polyseme_server.documents.text import languages
 from polyseme_server.errors import InvalidRequest, SourceError, quoted
 from polyseme_server.options import option
 from polyseme_server.readers.documents import Document, as_document
 from polyseme_server.readers.json_values import json_object
+from polyseme_server.storage.folder import Folder, collection_names
+from polyseme_server.storage.log import Record
 
 MAX_COLLECTIONS = 10_000
+_ITEM_BYTES, _REPLY_BYTES = 10, 100  # that a reply adds to each document, and to them all
+_MOST_GROWTH = 8  # times, of JSON that is read and written again: 1e15 gets all its zeros.
 
 
 def open_collection(call: Call, name: str) -> Collection:
-    return call.registry.collections.get(place_of(call.space.folder, name), call.checkpoint)
+    path = chosen_collection(call.space.folder, name)
+    return call.registry.collections.get(path, call.checkpoint)
 
 
 def create_collection(
     call: Call, request: pb.CreateCollectionRequest
 ) -> pb.CreateCollectionResponse:
-    place, catalog = Place.of(call.space.folder, request.name, "name"), call.registry.collections
+    space, catalog = _writable_space(call), call.registry.collections
+    path = lifecycle.collection_path(space.home, request.name, "name")
     weights = {f.name: f.weight if f.HasField("weight") else 1.0 for f in request.text_fields}
     if len(weights) < len(request.text_fields):
         raise InvalidRequest("text_fields", "a name is repeated")
@@ -36,7 +40,7 @@ def create_collection(
             f"encoder: {quoted(request.encoder)} is not among those that the server's "
             f"{option('allow_encoder')} names: {', '.join(catalog.encoders or ()) or 'none'}"
         )
-    if len(collection_names(place.space)) >= MAX_COLLECTIONS:
+    if len(collection_names(space)) >= MAX_COLLECTIONS:
         raise InvalidRequest("name", f"the space has {MAX_COLLECTIONS:,} collections, the limit")
     settings = Settings(
         weights or Settings().text_fields,
@@ -44,39 +48,36 @@ def create_collection(
         request.encoder or None,
     )
     try:
-        lifecycle.create(place, settings, (), checkpoint=call.checkpoint)
+        lifecycle.create(path, settings, (), checkpoint=call.checkpoint)
     except SourceError as error:
         raise InvalidRequest("encoder", str(error)) from error
-    return pb.CreateCollectionResponse(collection=_info(place, catalog.get(place)))
+    return pb.CreateCollectionResponse(collection=_info(catalog.get(path)))
 
 
 def describe_collection(
     call: Call, request: pb.DescribeCollectionRequest
 ) -> pb.DescribeCollectionResponse:
-    place = place_of(call.space.folder, request.collection)
-    return pb.DescribeCollectionResponse(
-        collection=_info(place, call.registry.collections.get(place, call.checkpoint))
-    )
+    collection = open_collection(call, request.collection)
+    return pb.DescribeCollectionResponse(collection=_info(collection))
 
 
 def delete_collection(
     call: Call, request: pb.DeleteCollectionRequest
 ) -> pb.DeleteCollectionResponse:
-    place = Place.of(call.space.folder, request.name, "name")
-    call.registry.collections.delete(place, call.checkpoint)
+    path = lifecycle.collection_path(_writable_space(call).home, request.name, "name")
+    call.registry.collections.delete(path, call.checkpoint)
     return pb.DeleteCollectionResponse()
 
 
 def upsert_documents(call: Call, request: pb.UpsertDocumentsRequest) -> pb.UpsertDocumentsResponse:
     call.limits.check("batch_size", len(request.documents_json), "documents")
-    place, catalog = place_of(call.space.folder, request.collection), call.registry.collections
-    collection, records = catalog.get(place, call.checkpoint), []
-    documents = _read_documents(request.documents_json, collection.settings)
+    collection, records = open_collection(call, request.collection), []
+    documents = _read_documents(call, request.documents_json, collection.settings)
     for record in lifecycle.encoded(documents, collection.settings, collection.encoder):
         call.checkpoint()
         records.append(record)
     try:
-        replaced = catalog.write(place, records, collection, call.checkpoint) if records else 0
+        replaced = _write(call, collection, records) if records else 0
     except SourceError as error:
         raise InvalidRequest("documents", str(error)) from error
     return pb.UpsertDocumentsResponse(added=len(records) - replaced, replaced=replaced)
@@ -84,30 +85,23 @@ def upsert_documents(call: Call, request: pb.UpsertDocumentsRequest) -> pb.Upser
 
 def delete_documents(call: Call, request: pb.DeleteDocumentsRequest) -> pb.DeleteDocumentsResponse:
     call.limits.check("batch_size", len(request.ids), "ids")
-    place, catalog = place_of(call.space.folder, request.collection), call.registry.collections
-    collection, ids = catalog.get(place, call.checkpoint), list(dict.fromkeys(request.ids))
+    collection, ids = open_collection(call, request.collection), list(dict.fromkeys(request.ids))
     if not collection.positions(ids):
         return pb.DeleteDocumentsResponse()
-    records = [Record(id_, None) for id_ in ids]
-    return pb.DeleteDocumentsResponse(
-        deleted=catalog.write(place, records, collection, call.checkpoint)
-    )
+    return pb.DeleteDocumentsResponse(deleted=_write(call, collection, list(map(Record, ids))))
 
 
 def get_documents(call: Call, request: pb.GetDocumentsRequest) -> Iterator[pb.GetDocumentsResponse]:
     call.limits.check("batch_size", len(request.ids), "ids")
-    collection, room = open_collection(call, request.collection), call.limits.message_bytes - 100
+    collection = open_collection(call, request.collection)
     positions = collection.positions(request.ids)
     response, size = pb.GetDocumentsResponse(), 0
     for id_ in request.ids:
         call.checkpoint()
         text = "null"
         if id_ in positions:
-            fields = collection.log.read(positions[id_]).fields
-            text = json.dumps({"id": id_} | fields, ensure_ascii=False)
-        if (own := len(text.encode()) + 10) > room:
-            excess = call.limits.excess("message_bytes", own + 100)
-            raise InvalidRequest("ids", f"document {quoted(id_)} fits no reply: {excess}")
+            text = _reply_text(call, Document(*collection.read(positions[id_])[:2]), "ids")
+        own = len(text.encode()) + _ITEM_BYTES
         if size and size + own > call.limits.streamed_bytes:
             yield response
             call.checkpoint()
@@ -117,7 +111,30 @@ def get_documents(call: Call, request: pb.GetDocumentsRequest) -> Iterator[pb.Ge
     yield response
 
 
-def _read_documents(texts: Sequence[str], settings: Settings) -> list[Document]:
+def _writable_space(call: Call) -> Folder:
+    call.space.folder.check_writable()
+    return call.space.folder
+
+
+def _write(call: Call, collection: Collection, records: list[Record]) -> int:
+    """Gives how many of the ids were there before."""
+    _writable_space(call)
+    existed, backlog = call.registry.collections.write(collection, records, call.checkpoint)
+    lock = lifecycle.spare_path(collection.folder.path)
+    call.registry.compactor(call.space_name).after_write(backlog, lock, call.checkpoint)
+    return existed
+
+
+def _reply_text(call: Call, document: Document, field: str) -> str:
+    text = json.dumps({"id": document.id} | document.fields, ensure_ascii=False)
+    size = len(text.encode()) + _ITEM_BYTES + _REPLY_BYTES
+    if size > call.limits.message_bytes:
+        excess = call.limits.excess("message_bytes", size)
+        raise InvalidRequest(field, f"document {quoted(document.id)} fits no reply: {excess}")
+    return text
+
+
+def _read_documents(call: Call, texts: Sequence[str], settings: Settings) -> list[Document]:
     documents: dict[str, Document] = {}
     for number, text in enumerate(texts):
         try:
@@ -126,13 +143,15 @@ def _read_documents(texts: Sequence[str], settings: Settings) -> list[Document]:
                 raise SourceError(f"the id {quoted(document.id)} is repeated")
         except SourceError as error:
             raise InvalidRequest(f"documents[{number}]", str(error)) from None
+        if _MOST_GROWTH * len(text) + _REPLY_BYTES > call.limits.message_bytes:
+            _reply_text(call, document, f"documents[{number}]")  # It could never be read back.
     return list(documents.values())
 
 
-def _info(place: Place, collection: Collection) -> pb.CollectionInfo:
+def _info(collection: Collection) -> pb.CollectionInfo:
     settings, fields = collection.settings, collection.fields
     return pb.CollectionInfo(
-        name=place.name,
+        name=collection.folder.path.name,
         documents=collection.info["documents"],
         text_fields=[{"name": name, "weight": w} for name, w in settings.text_fields.items()],
         language=collection.info["language"],

@@ -6,8 +6,8 @@ import numpy as np
 
 from polyseme.v1 import polyseme_pb2 as pb
 from polyseme_server.api.call import Call
+from polyseme_server.build.compactor import entry_backlog
 from polyseme_server.errors import InvalidRequest
-from polyseme_server.vectors.space import writes
 from polyseme_server.vectors.space.queries import Remarks
 
 _FIELDS_AT_ONCE = 16  # Each entry's may be large.
@@ -17,14 +17,14 @@ def upsert(call: Call, request: pb.UpsertRequest) -> pb.UpsertResponse:
     entries = request.entries[:]
     keys = call.limits.words([entry.key for entry in entries], "batch_size", "entries")
     vectors = [_packed(entry, at) for at, entry in enumerate(entries)]
-    added = writes.upsert(call.stored, keys, vectors, [entry.fields_json for entry in entries])
-    call.registry.compactor(call.space_name).start_if_costly(call.stored)
+    added = call.stored.writer.upsert(keys, vectors, [entry.fields_json for entry in entries])
+    _compact_if_due(call)
     return pb.UpsertResponse(added=added, replaced=len(keys) - added)
 
 
 def delete(call: Call, request: pb.DeleteRequest) -> pb.DeleteResponse:
-    deleted = writes.delete(call.stored, call.limits.words(request.keys, "batch_size", "keys"))
-    call.registry.compactor(call.space_name).start_if_costly(call.stored)
+    deleted = call.stored.writer.delete(call.limits.words(request.keys, "batch_size", "keys"))
+    _compact_if_due(call)
     return pb.DeleteResponse(deleted=deleted)
 
 
@@ -54,6 +54,11 @@ def fields_of(call: Call, ranks: list[int]) -> Iterator[str]:
         if start:
             call.checkpoint()
         yield from call.space.fields(ranks[start : start + _FIELDS_AT_ONCE])
+
+
+def _compact_if_due(call: Call) -> None:
+    folder, compactor = call.stored.folder, call.registry.compactor(call.space_name)
+    compactor.after_write(entry_backlog(folder), folder.home, call.checkpoint)
 
 
 def _packed(entry: pb.Entry, at: int) -> bytes:

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from polyseme_server.build.compactor import Compactor
+from polyseme_server.build.compactor import Compactor, entry_backlog
 from polyseme_server.errors import InvalidRequest, NotFound, UserError, quoted
 from polyseme_server.vectors.segments.hosting import HERE, Hosting
 from polyseme_server.vectors.segments.segment import ShardState
@@ -37,7 +37,9 @@ class Registry:
             if self.names.count(name) > 1:
                 raise UserError(f"two spaces are named {quoted(name)}; rename one of the folders")
         named = list(zip(self.names, paths))
-        self._followers = {name: Follower(path, prepare, hosting) for name, path in named}
+        self._followers = {
+            name: Follower(path, prepare, hosting, read_only=read_only) for name, path in named
+        }
         self._compactors = {name: Compactor(path, hosting.address) for name, path in named}
         self._read_only = read_only
 
@@ -73,13 +75,17 @@ class Registry:
                     follower.inspect()
                     follower.space()
                     if not self._read_only:
-                        self._compactors[name].start_if_costly(follower.stored())
+                        folder = follower.stored().folder
+                        self._compactors[name].start_if_due(entry_backlog(folder), folder.home)
                 except (UserError, OSError) as error:  # A call that meets it reports it.
                     _log.debug("inspection failed", extra={"space": name, "reason": str(error)})
             self.on_change()
 
-    def close(self) -> None:
+    def close(self, *, finish: bool = False) -> None:
+        """Stop the compactions that are under way, or `finish` them."""
         for compactor in self._compactors.values():
+            if finish:
+                compactor.finish()
             compactor.close()
 
     def _full_name(self, name: str) -> str:

@@ -171,7 +171,7 @@ def _add_hits(
     room = call.limits.message_bytes - response.ByteSize() - _FRAMING_BYTES
     unpaced = 0  # characters
     for position, score in zip(positions, scores):
-        record = collection.log.read(position)
+        record = collection.read(position)
         texts = settings.texts(record)
         if (unpaced := unpaced + sum(map(len, texts)) + 500) > 20_000:
             call.checkpoint()

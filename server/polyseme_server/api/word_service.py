@@ -18,9 +18,9 @@ from polyseme_server.api.call import Call, Service
 from polyseme_server.api.filters import read_filter
 from polyseme_server.api.neighbors_stream import neighbors_stream
 from polyseme_server.build import subsets
-from polyseme_server.documents.storage.place import collection_names
 from polyseme_server.errors import within
 from polyseme_server.fields import filters
+from polyseme_server.storage.folder import collection_names
 from polyseme_server.vectors.segments.plan import Plan, Ranked
 from polyseme_server.vectors.space import dimensions, neighbors, senses
 from polyseme_server.vectors.space.queries import Query, Relation, Remarks, SubsetInput
@@ -37,7 +37,7 @@ def describe(call: Call, request: pb.DescribeRequest) -> pb.DescribeResponse:
     response.name = space.name
     response.size, response.dimensions = space.size, space.width
     response.precision, response.keys = space.model.precision.name, space.build.info.keys
-    response.uncompacted_writes = space.last_write - space.build.info.folded_writes
+    response.uncompacted_writes = space.log_end.records
     for name, kinds in sorted(space.schema.items()):
         response.fields.add(name=name, types=sorted(kinds))
     response.index.CopyFrom(_index_info(space.folder.info["index"]))

@@ -1,21 +1,43 @@
-"""Copying a space while it is served and written to."""
+"""Verifying and copying a space, with its subsets and collections, while it is written to."""
 
 import shutil
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-from polyseme_server.documents.upkeep import copy_collections
+from polyseme_server.build.compaction import compact_collections, compact_entries
 from polyseme_server.errors import AlreadyExists, StoreError
-from polyseme_server.storage.folder import MANIFEST, Folder
-from polyseme_server.storage.locks import wait_for_lock
-from polyseme_server.storage.publish import move_into_place
-from polyseme_server.storage.space_info import log_name
-from polyseme_server.storage.subsets import subsets_directory
-from polyseme_server.storage.write_log import WriteLog
+from polyseme_server.progress import progress
+from polyseme_server.storage.files import explained
+from polyseme_server.storage.folder import (
+    COLLECTIONS,
+    MANIFEST,
+    Folder,
+    collection_names,
+    manifest_bytes,
+)
+from polyseme_server.storage.log import Log
+from polyseme_server.storage.publish import move_into_place, reading
+from polyseme_server.storage.subsets import subset_paths
+from polyseme_server.upgrade import opened
+
+
+def verify(path: Path) -> tuple[int, int]:
+    """Read every byte against its checksum. Gives the bytes, and the uncompacted writes."""
+    total = writes = 0
+    for folder, _ in _folders(path):
+        with progress(f"Verifying {folder.path.name}", folder.bytes, "B") as bar:
+            folder.verify(bar.update)
+        total += folder.bytes + (folder.log.end().position if folder.has_log else 0)
+        writes += folder.log.end().records if folder.kind == "space" else 0
+    return total, writes
 
 
 def back_up(path: Path, target: Path) -> None:
-    """The copy is a space, with every write acknowledged before the call, and no half batch."""
+    """The copy is a space, with every write acknowledged before the call, and no half batch.
+
+    It holds nothing of what was replaced or deleted.
+    """
     Folder(path, "space")
     if target.exists():
         raise AlreadyExists(f"{target} already exists; a backup goes into a new folder")
@@ -24,27 +46,50 @@ def back_up(path: Path, target: Path) -> None:
     partial = target.with_name(f".{target.name}.partial")
     shutil.rmtree(partial, ignore_errors=True)
     try:
-        _copy(path, partial)
-        move_into_place(partial, target)
-    except OSError as error:
-        raise StoreError(f"{target} cannot be written: {error.strerror or error}") from error
+        with explained(target, "written"):
+            for folder, place in _folders(path):
+                _copy(folder, partial / place)
+            if _has_dead_entries(Folder(partial, "space")):
+                compact_entries(partial)
+            compact_collections(partial)
+            move_into_place(partial, target)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
 
 
-def _copy(path: Path, target: Path) -> None:
-    with ExitStack() as locks:  # They keep out builds, compactions and new subsets, not writes.
-        wait_for_lock(locks, path, lambda: None, shared=True)
-        folder = Folder(path, "space")
-        if (subsets := subsets_directory(folder.directory)).exists():
-            wait_for_lock(locks, subsets, lambda: None, shared=True)
-        shutil.copytree(
-            folder.directory,
-            target / folder.directory.name,
-            ignore=shutil.ignore_patterns(".*"),
-            copy_function=shutil.copyfile,
-        )
-        shutil.copyfile(folder.home / MANIFEST, target / MANIFEST)
-        name = log_name(folder.info, folder.version)
-        WriteLog(folder.home, name).copy_to(WriteLog(target, name))
-        copy_collections(path, target)
+def _folders(path: Path) -> Iterator[tuple[Folder, Path]]:
+    """One version of the space and of each folder in it, with its place. Nothing is changed."""
+    with opened(path, "space", may_change=False) as space:
+        yield space, Path()
+        inner = [(each, reading(each, "subset")) for each in subset_paths(space.directory)]
+        for name in collection_names(space):
+            each = space.home / COLLECTIONS / name
+            inner.append((each, opened(each, "collection", may_change=False)))
+        for each, version in inner:
+            with ExitStack() as held:
+                try:
+                    folder = held.enter_context(version)
+                except StoreError:
+                    if each.exists():
+                        raise
+                    continue  # It has just been deleted.
+                yield folder, each.relative_to(space.home)
+
+
+def _copy(folder: Folder, target: Path) -> None:
+    folder.verify()
+    directory = target / folder.directory.name
+    directory.mkdir(parents=True)
+    for name in folder.files:
+        (directory / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(folder.directory / name, directory / name)
+    if folder.has_log:
+        with Log.create(target / folder.log.path.name).writing() as log:
+            log.append(folder.log.records())
+    (target / MANIFEST).write_bytes(manifest_bytes(folder.manifest))
+
+
+def _has_dead_entries(space: Folder) -> bool:
+    """Whether a write has replaced or deleted one. New entries take rising ranks."""
+    ranks = enumerate(space.log.records(), space.info["space"]["next_rank"])
+    return any(record.rank != next_rank for next_rank, record in ranks)

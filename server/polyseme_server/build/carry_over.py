@@ -1,9 +1,9 @@
 """Keeping what users stored in a space when it is built again."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
@@ -13,22 +13,32 @@ from polyseme_server.methods import relations
 from polyseme_server.methods.sparse_coding import unit
 from polyseme_server.options import option
 from polyseme_server.storage.checksums import file_checksum
-from polyseme_server.storage.folder import DATA_PREFIX, MANIFEST, Data, read_manifest
+from polyseme_server.storage.files import Checkpoint
+from polyseme_server.storage.folder import (
+    DATA_PREFIX,
+    MANIFEST,
+    SUBSETS,
+    Data,
+    is_kind,
+    open_log,
+    read_manifest,
+)
 from polyseme_server.storage.key_table import MISSING
 from polyseme_server.storage.keys import KeyKind
+from polyseme_server.storage.log import Log, Mark
 from polyseme_server.storage.matrix import Scale
 from polyseme_server.storage.publish import Draft, publish
 from polyseme_server.storage.shards import all_vectors
-from polyseme_server.storage.space_info import log_name
-from polyseme_server.storage.subsets import subset_paths, subsets_directory
+from polyseme_server.storage.subsets import subset_paths
 from polyseme_server.storage.vocabulary import Vocabulary
-from polyseme_server.storage.write_log import WriteLog
+from polyseme_server.upgrade import upgrade
 from polyseme_server.vectors.segments.hosting import Hosting
 from polyseme_server.vectors.segments.keyed import KeyedRows
 from polyseme_server.vectors.segments.merged import MergedSegments, Ranks
 from polyseme_server.vectors.segments.segment import Segment
 from polyseme_server.vectors.space.dimensions import relation_scores
 from polyseme_server.vectors.space.queries import TopDimensions
+from polyseme_server.vectors.space.space import Space
 
 _COMPARED_KEYS = 500
 # Two trainings give a word unrelated coordinates, and rounding to 8 bits leaves over 0.999.
@@ -47,52 +57,86 @@ class _NewEntries(MergedSegments):
         return self._vectors[self._ranks.searchsorted(ranks)].astype(np.float32)
 
 
+@contextmanager
+def next_version(
+    target: Path, *, replace: bool, discard_writes: bool = False, waiting: Checkpoint | None = None
+) -> Iterator[tuple[Draft, "CarryOver"]]:
+    """Publish a space. Writes to the earlier one go on, and wait only while it is swapped."""
+    if replace and is_kind(target, "space"):
+        with _stopping_replacement():
+            upgrade(target, "space")
+    with ExitStack() as held, publish(target, "space", replace=replace, waiting=waiting) as draft:
+        with _stopping_replacement():
+            earlier = CarryOver(target, discard_writes)
+        yield draft, earlier
+        draft.seal()
+        earlier.hand_over_log(draft, held)
+
+
+@contextmanager
+def _stopping_replacement() -> Iterator[None]:
+    try:
+        yield
+    except StoreError as error:
+        raise StoreError(
+            f"{error}. So {option('replace', True)} cannot carry over what was stored there; "
+            "remove that folder, or build into another"
+        ) from error
+
+
 class CarryOver:
     """What is stored in the space at `target`, if any. Its own data files may be damaged."""
 
-    def __init__(self, target: Path) -> None:
-        from polyseme_server.documents.upkeep import move_format_1_collections  # slow to import
-
-        self._target = target
+    def __init__(self, target: Path, discard_writes: bool) -> None:
+        self._target, self._discard_writes = target, discard_writes
         self.subsets: dict[str, SubsetDefinition] = {}
-        self._manifest: dict[str, Any] = {}
-        self._log: WriteLog | None = None
+        self._log: Log | None = None
+        self._log_failure = ""
+        self._taken: Mark | None = None  # The draft has the log's writes before this.
         if not (target / MANIFEST).exists():
             return
+        self._manifest = manifest = read_manifest(target, "space")
+        self._data = Data(target / f"{DATA_PREFIX}{manifest['version']}")
+        for path in subset_paths(self._data.directory):
+            self.subsets[path.name] = SubsetDefinition.of(read_manifest(path, "subset")["info"])
         try:
-            self._manifest = manifest = read_manifest(target, "space")
-            self._log = WriteLog(target, log_name(manifest["info"], manifest["version"]))
-            self._data = data = Data(target / f"{DATA_PREFIX}{manifest['version']}")
-            for path in subset_paths(data.directory):
-                self.subsets[path.name] = SubsetDefinition.of(read_manifest(path, "subset")["info"])
-            move_format_1_collections(target)
+            self._log = open_log(target, manifest)
         except StoreError as error:
-            raise StoreError(
-                f"{error}. So {option('replace', True)} cannot carry over what was stored there; "
-                "remove that folder, or build into another"
-            ) from error
+            self._log_failure = str(error)
 
-    def check_no_writes(self, discard: bool) -> None:
-        if self._log is None or discard:
+    def check_no_writes(self) -> None:
+        if self._log_failure and not self._discard_writes:
+            raise StoreError(
+                f"{self._log_failure}, so the space may hold writes made through the API; "
+                f"{option('discard_writes', True)} replaces it all the same"
+            )
+        if self._log is None or self._discard_writes:
             return
-        folded = self._manifest["info"].get("space", {}).get("folded_writes", 0)
-        if count := max(folded, self._log.last()):
+        count = self._manifest["info"]["space"]["compacted_writes"] + self._log.end().records
+        if count:
             raise StoreError(
                 f"replacing {self._target} would drop the writes made to it through the API "
                 f"({count:,} in all). Give {option('discard_writes', True)} to drop them, "
                 "or give the space's own folder as the source to keep them"
             )
 
-    @contextmanager
-    def writes_ended(self, discard: bool, new_log: str) -> Iterator[None]:
-        """No write is accepted within this block, in which the new space is to be published."""
-        if self._log is None:
-            yield
-            return
-        with self._log.writers_excluded():
-            self.check_no_writes(discard)
-            yield
-            WriteLog(self._target, new_log).clear_others()
+    def continue_from(self, space: Space, draft: Draft) -> None:
+        """The draft has all the entries of `space`, so later writes go into its log."""
+        self._taken = space.log_end
+        draft.info["space"] |= {
+            "compacted_writes": space.build.info.compacted_writes + space.log_end.records,
+            "next_rank": space.next_rank,
+        }
+
+    def hand_over_log(self, draft: Draft, held: ExitStack) -> None:
+        """Start the draft's log. The earlier one takes no write while `held` lasts."""
+        if self._log:
+            held.enter_context(self._log.writing())
+        if self._log and self._taken:
+            draft.start_log(self._log.records(self._taken))
+        else:
+            self.check_no_writes()
+            draft.start_log()
 
     def subsets_for_new_model(self, draft: Draft, keys: KeyKind) -> dict[str, SubsetDefinition]:
         """Relations are scored again. Listed dimensions mean nothing in another model."""
@@ -112,7 +156,7 @@ class CarryOver:
     ) -> list[str]:
         """Index each again for the new vectors, and say what was carried over."""
         for name, definition in subsets.items():
-            with publish(subsets_directory(draft.directory) / name, "subset") as subset:
+            with publish(draft.directory / SUBSETS / name, "subset") as subset:
                 write_subset(subset, Data(draft.directory), definition, hosting)
         return [f"subset {name}" for name in subsets]
 

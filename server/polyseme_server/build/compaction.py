@@ -1,53 +1,67 @@
-"""Folding a space's recent writes into a new built segment, under the same model."""
+"""Folding a space's logs into its indexes, and dropping what was replaced or deleted."""
 
 import dataclasses
-import time
 from pathlib import Path
 
-from polyseme_server.build.carry_over import CarryOver
-from polyseme_server.build.pipeline import continued_log, trim_log
+import numpy as np
+
+from polyseme_server.build.carry_over import CarryOver, next_version
+from polyseme_server.build.compactor import entry_backlog
 from polyseme_server.build.segments import store_entries, write_indexes
-from polyseme_server.errors import Busy
-from polyseme_server.storage.folder import Folder
-from polyseme_server.storage.publish import Draft, publish
+from polyseme_server.errors import StoreError
+from polyseme_server.storage.entries import Entries
+from polyseme_server.storage.files import keep_going
+from polyseme_server.storage.folder import COLLECTIONS, Folder, folder_names
+from polyseme_server.storage.publish import Cancelled, Draft
+from polyseme_server.upgrade import upgrade
 from polyseme_server.vectors.segments.hosting import HERE, READING_ONCE, Hosting
+from polyseme_server.vectors.space.space import Space
 from polyseme_server.vectors.space.stored import StoredSpace
 
-_WAIT_SECONDS = 0.1
 
+def compact(path: Path, hosting: Hosting = HERE, *, only_if_due: bool = False) -> None:
+    """Of the entries and of every collection. It waits for other builds to end.
 
-class _NothingToFold(Exception):
-    pass
-
-
-def compact(path: Path, hosting: Hosting = HERE) -> None:
-    """Every write made so far is folded when this returns. It waits for other builds to end.
-
-    Reads and writes go on meanwhile. The new version's one rename is all that changes the space,
-    so the process can be killed at any point.
+    Reads and writes go on meanwhile. Each folder changes by one rename, so the process can be
+    killed at any point.
     """
-    Folder(path, "space")  # `publish` would make a new one.
-    while True:
+    upgrade(path, "space")  # It fails if there is none, where publishing would make one.
+    compact_entries(path, hosting, only_if_due=only_if_due)
+    compact_collections(path, only_if_due=only_if_due)
+
+
+def compact_entries(path: Path, hosting: Hosting = HERE, *, only_if_due: bool = False) -> None:
+    if only_if_due and entry_backlog(Folder(path, "space")) < 1:
+        return
+    with next_version(path, replace=True, waiting=keep_going) as (draft, earlier):
+        space = StoredSpace(path, READING_ONCE).latest()
+        if not space.log_end.records or (only_if_due and entry_backlog(space.folder) < 1):
+            raise Cancelled
+        _write_entries(draft, space, earlier, hosting)
+
+
+def compact_collections(path: Path, *, only_if_due: bool = False) -> None:
+    """One that fails does not hold up the others."""
+    failures = []
+    for name in folder_names(path / COLLECTIONS):
+        from polyseme_server.documents.storage import lifecycle  # slow to import
+
         try:
-            with publish(path, "space", replace=True) as draft:
-                _fold(stored := StoredSpace(path, READING_ONCE), draft, hosting)
-            return trim_log(path, draft.info)
-        except _NothingToFold:
-            return stored.log.trim(stored.info.folded_writes)  # in case the last was cut short
-        except Busy:
-            time.sleep(_WAIT_SECONDS)
+            lifecycle.compact(path / COLLECTIONS / name, only_if_due=only_if_due)
+        except StoreError as error:
+            failures.append(error)
+    if failures:
+        raise failures[0]
 
 
-def _fold(stored: StoredSpace, draft: Draft, hosting: Hosting) -> None:
-    space = stored.latest()
-    # A segment needs an entry, so a space that has been emptied keeps its deletions in the log.
-    if space.last_write == stored.info.folded_writes or not space.size:
-        raise _NothingToFold
-    earlier = CarryOver(stored.folder.path)
-    draft.info = {name: stored.folder.info[name] for name in ("settings", "source")}
-    shards = draft.info["settings"].get("shards", 1)
-    store_entries(draft, space.entries(), space.model.precision, shards)
+def _write_entries(draft: Draft, space: Space, earlier: CarryOver, hosting: Hosting) -> None:
+    """All of them into one built segment, under the same model."""
+    draft.info = {name: space.folder.info[name] for name in ("settings", "source")}
+    placeholder = Entries([""], np.zeros(1, np.int64), np.zeros((1, space.width)), ["{}"])
+    entries = space.entries() if space.size else [placeholder]
+    store_entries(draft, entries, space.model.precision, draft.info["settings"].get("shards", 1))
     space.model.copy_to(draft)
     write_indexes(draft, space.model.senses, hosting)
-    draft.info["space"] = dataclasses.asdict(stored.info) | continued_log(space, draft)
+    draft.info["space"] = dataclasses.asdict(space.build.info) | {"is_empty": not space.size}
     draft.info["carried_over"] = earlier.write(draft, earlier.subsets, hosting)
+    earlier.continue_from(space, draft)

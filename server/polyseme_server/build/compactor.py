@@ -1,22 +1,21 @@
-"""Compacting a served space in a child process.
+"""When a space that is in use is compacted, and the child process that does it.
 
 There it takes neither the GIL nor lasting memory from calls, and yields the cores to them.
 """
 
+import atexit
 import logging
 import os
 import subprocess
 import sys
+import tempfile
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
 from polyseme_server.errors import Busy, StoreError
-from polyseme_server.storage.locks import locked
-from polyseme_server.vectors.segments.hosting import HERE
-from polyseme_server.vectors.space.stored import StoredSpace
+from polyseme_server.storage.files import Checkpoint, keep_going, locked
+from polyseme_server.storage.folder import Folder
 
 _log = logging.getLogger(__name__)
 
@@ -24,101 +23,152 @@ _log = logging.getLogger(__name__)
 COSTLY_WRITES = 20_000
 # Compaction rewrites every entry, so it waits for this share: its cost per write stays constant.
 _COSTLY_SHARE = 1 / 20
-_PAUSE_SECONDS = 60  # after a compaction that changed nothing, as on a full disk
+_OVERDUE = 2  # A backlog like this, with nobody at work on it, was left by a killed process.
+_PAUSE_SECONDS = 60  # after a failure, as on a full disk
 _NICENESS = 3  # Half the share of a call. With much less, it could fall behind the writes.
 
 
+def entry_backlog(space: Folder) -> float:
+    """From 1 up, compaction is due."""
+    costly = max(COSTLY_WRITES, _COSTLY_SHARE * space.info["size"])
+    backlog = space.log.end().records / costly
+    return backlog if backlog < 1 or (space.is_current() and not space.read_only_reason) else 0
+
+
 class Compactor:
+    """For one space and its collections. Threads may share it."""
+
     def __init__(self, path: Path, ray_address: str | None = None) -> None:
         self._path, self._ray_address = path, ray_address
         self._lock = threading.Lock()
-        self._children: list[_Child] = []
-        self._last_tried = ("", -float("inf"))  # the version, and when
+        self._child: _Child | None = None
+        self._written: set[Path] = set()  # the folders that this process has written to
+        self._is_behind = False  # A write was left due while the child was at work.
 
-    def start_if_costly(self, stored: StoredSpace) -> None:
-        folded = stored.info.folded_writes
-        costly = max(COSTLY_WRITES, _COSTLY_SHARE * stored.built.size)
-        if stored.log.last() - folded < costly:
-            return
-        with self._lock, suppress(Busy):
-            version, when = self._last_tried
-            is_paused = version == stored.folder.version and time.time() < when + _PAUSE_SECONDS
-            if self._is_running() or is_paused or not os.access(self._path, os.W_OK):
-                return
-            with locked(self._path, shared=True):  # Busy: another process is at it.
-                is_due = stored.folder.is_current() and stored.log.count_after(folded) >= costly
-            if is_due:
-                self._last_tried = stored.folder.version, time.time()
-                self._children.append(_Child(self._path, self._ray_address))
+    def after_write(self, backlog: float, lock: Path, checkpoint: Checkpoint) -> None:
+        """As `start_if_due`. A process's first write waits for a compaction that is overdue."""
+        is_first = lock not in self._written
+        self._written.add(lock)
+        child = self.start_if_due(backlog, lock)
+        if child and is_first and backlog >= _OVERDUE:
+            child.wait(checkpoint)
 
-    def compact(self, checkpoint: Callable[[], None]) -> None:
+    def start_if_due(self, backlog: float, lock: Path) -> "_Child | None":
+        """`lock` is the directory that is locked while the folder in question is compacted."""
+        with self._lock:
+            is_running = self._child and not self._child.has_ended()
+            if backlog < 1:
+                return None
+            if is_running:
+                self._is_behind = True
+                return None
+            is_paused = self._child and time.monotonic() < self._child.retry_time
+            if is_paused or not os.access(self._path, os.W_OK) or _is_locked(lock):
+                return None
+            return self._start(only_if_due=True)
+
+    def compact(self, checkpoint: Checkpoint) -> None:
         """Fold every write so far. If `checkpoint` raises, the work goes on without the caller."""
         while True:
             with self._lock:
-                if not self._is_running():  # One that is running may have missed the last writes.
-                    self._children.append(child := _Child(self._path, self._ray_address))
+                earlier = self._child
+                if not earlier or earlier.has_ended():  # A running one may have missed writes.
+                    child = self._start(only_if_due=False)
                     break
-                earlier = self._children[0]
             earlier.wait(checkpoint)
         child.wait(checkpoint)
         if child.failure:
             raise StoreError(child.failure)
 
-    def close(self) -> None:
+    def finish(self) -> None:
+        """Before a program ends: leave no compaction due, or short programs would never do one."""
         with self._lock:
-            for child in self._children:
-                child.stop()
+            if self._child and self._child.parent == os.getpid():
+                self._child.wait(keep_going)
+                if self._is_behind and not self._child.failure:
+                    self._start(only_if_due=True).wait(keep_going)
 
-    def _is_running(self) -> bool:
-        self._children = [child for child in self._children if not child.ended.is_set()]
-        return bool(self._children)
+    def close(self) -> None:
+        """Stop the child. A server takes the work up again when it next starts."""
+        atexit.unregister(self.finish)
+        with self._lock:
+            if self._child:
+                self._child.stop()
+
+    def _start(self, *, only_if_due: bool) -> "_Child":
+        atexit.unregister(self.finish)
+        atexit.register(self.finish)
+        self._is_behind = False
+        self._child = _Child(self._path, self._ray_address, only_if_due)
+        return self._child
+
+
+def _is_locked(directory: Path) -> bool:
+    try:
+        with locked(directory, shared=True):
+            return False
+    except (Busy, FileNotFoundError) as error:
+        return isinstance(error, Busy)
 
 
 class _Child:
-    def __init__(self, path: Path, ray_address: str | None) -> None:
-        self.ended, self.failure = threading.Event(), ""
+    """It has no thread to watch it, since none can be started while Python exits."""
+
+    def __init__(self, path: Path, ray_address: str | None, only_if_due: bool) -> None:
+        self.parent, self.failure, self.retry_time = os.getpid(), "", 0.0
+        self._path, self._ending = path, threading.Lock()
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115
+        arguments = [path.absolute(), ray_address or "", "due" if only_if_due else ""]
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, path.absolute(), ray_address or ""],
+            [sys.executable, "-P", "-m", __name__, *map(str, arguments)],
             stdin=subprocess.PIPE,  # It closes if we die, and the child then ends too.
             stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
+            stderr=self._errors,
             process_group=0,  # Ctrl-C is for us.
         )
-        threading.Thread(target=self._watch, args=[path], daemon=True).start()
 
-    def wait(self, checkpoint: Callable[[], None]) -> None:
-        while not self.ended.wait(0.05):
+    def has_ended(self) -> bool:
+        with self._ending:
+            status = self._process.poll()
+            if status is not None and not self._errors.closed:
+                self._report(status)
+        return status is not None
+
+    def wait(self, checkpoint: Checkpoint) -> None:
+        while not self.has_ended():
             checkpoint()
+            time.sleep(0.02)
 
     def stop(self) -> None:
         self._process.terminate()
-        self.ended.wait()
+        self.wait(keep_going)
 
-    def _watch(self, path: Path) -> None:
-        with self._process as process:
-            assert process.stderr
-            lines = process.stderr.read().decode(errors="replace").splitlines()
-            status = process.wait()
+    def _report(self, status: int) -> None:
+        with self._process, self._errors:
+            self._errors.seek(0)
+            lines = self._errors.read().decode(errors="replace").splitlines()
         if status:
-            self.failure = f"compacting {path} failed: {lines[-1] if lines else f'status {status}'}"
+            reason = lines[-1] if lines else f"status {status}"
+            self.failure = f"compacting {self._path} failed: {reason}"
+            self.retry_time = time.monotonic() + _PAUSE_SECONDS
             _log.warning("a compaction did not finish", extra={"reason": self.failure})
         else:
-            _log.info("compacted a space", extra={"path": path})
-        self.ended.set()
+            _log.info("compacted a space", extra={"path": self._path})
 
 
 def _main() -> None:
-    from polyseme_server import cluster
-    from polyseme_server.build.compaction import compact
-
     def end_with_parent() -> None:
         os.read(sys.stdin.fileno(), 1)
         os._exit(1)
 
     os.nice(_NICENESS)
     threading.Thread(target=end_with_parent, daemon=True).start()
-    path, ray_address = sys.argv[1:]
-    compact(Path(path), cluster.join(ray_address) if ray_address else HERE)
+    from polyseme_server import cluster
+    from polyseme_server.build.compaction import compact
+    from polyseme_server.vectors.segments.hosting import HERE
+
+    path, ray_address, due = sys.argv[1:]
+    compact(Path(path), cluster.join(ray_address) if ray_address else HERE, only_if_due=bool(due))
 
 
 if __name__ == "__main__":

@@ -11,10 +11,10 @@ from polyseme_server.build.senses import summed_facts, write_sense_codes
 from polyseme_server.build.shard_jobs import write_shards
 from polyseme_server.compute.parallel import keep_libraries_serial
 from polyseme_server.errors import SourceError
-from polyseme_server.fields.filters import Schema
 from polyseme_server.methods.sparse_coding import SenseModel
-from polyseme_server.storage.entries import Entries, write_entries
+from polyseme_server.storage.entries import Entries, stored_schema, write_entries
 from polyseme_server.storage.fields import MAX_FIELDS, write_fields
+from polyseme_server.storage.files import Checkpoint
 from polyseme_server.storage.folder import Data
 from polyseme_server.storage.matrix import Matrix, Scale, blocks, copy_scale, write_columns
 from polyseme_server.storage.publish import Draft
@@ -24,7 +24,7 @@ from polyseme_server.storage.vocabulary import Vocabulary, write_vocabulary
 from polyseme_server.vectors.indexes.extremes import write_extremes
 from polyseme_server.vectors.indexes.index_build import STORED_WORDS, write_index
 from polyseme_server.vectors.indexes.scan import View
-from polyseme_server.vectors.segments.hosting import Checkpoint, Hosting
+from polyseme_server.vectors.segments.hosting import Hosting
 from polyseme_server.vectors.segments.model import read_senses
 
 
@@ -49,17 +49,8 @@ def write_indexes(draft: Draft, senses: SenseModel | None, hosting: Hosting) -> 
         "dimensions": Scale(draft).width,
         "senses": senses and summed_facts(draft),
     }
-    if len(stored_schema(draft)) > MAX_FIELDS:
+    if len(stored_schema(draft.info)) > MAX_FIELDS:
         raise SourceError(f"the entries have over {MAX_FIELDS:,} different fields, the limit")
-
-
-def stored_schema(draft: Draft) -> Schema:
-    """Of a complete draft."""
-    schema: dict = {}
-    for segment in draft.info.get("shards", [draft.info]):
-        for field, column in segment["fields"].items():
-            schema.setdefault(field, set()).update(column["kinds"])
-    return schema
 
 
 def _index_segment(draft: Draft, senses: SenseModel | None, stored_words: int) -> None:

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from polyseme_server.storage.files import Checkpoint
 from polyseme_server.storage.folder import Data
 from polyseme_server.storage.publish import Draft
-from polyseme_server.vectors.segments.hosting import Checkpoint, Hosting
+from polyseme_server.vectors.segments.hosting import Hosting
 
 # Is given a draft for the shard's new files and facts, and the shard's number.
 ShardWriter = Callable[[Draft, int, Checkpoint], None]

@@ -9,12 +9,13 @@ import numpy as np
 
 from polyseme_server.build.shard_jobs import write_shards
 from polyseme_server.errors import AlreadyExists, quoted
+from polyseme_server.storage.files import Checkpoint
 from polyseme_server.storage.folder import Data
 from polyseme_server.storage.matrix import Matrix
 from polyseme_server.storage.publish import Draft
 from polyseme_server.vectors.indexes.index_build import write_index
 from polyseme_server.vectors.indexes.scan import View
-from polyseme_server.vectors.segments.hosting import Checkpoint, Hosting
+from polyseme_server.vectors.segments.hosting import Hosting
 from polyseme_server.vectors.space.dimensions import open_subset
 from polyseme_server.vectors.space.queries import Relation, Remarks, SubsetInput, TopDimensions
 from polyseme_server.vectors.space.space import Space

@@ -80,7 +80,9 @@ def _summary(info: dict[str, Any]) -> list[tuple[str, str]]:
     if shards := info.get("shards"):
         rows.append(("shards", f"{len(shards)}, of up to {shards[0]['size']:,} words"))
     rows.append(("keys", _KEYS[info["space"]["keys"]]))
-    if fields := info["space"]["schema"]:
+    from polyseme_server.storage.entries import stored_schema
+
+    if fields := stored_schema(info):
         rows.append(("fields", ", ".join(fields)))
     rows += [
         (name.replace("_", " ").replace("utf8", "UTF-8"), f"{count:,}")

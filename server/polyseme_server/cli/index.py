@@ -4,14 +4,11 @@ import argparse
 import dataclasses
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from polyseme_server.cli.arguments import text
 from polyseme_server.cli.output import print_note, print_table, printable
 from polyseme_server.errors import UserError
-
-if TYPE_CHECKING:
-    from polyseme_server.documents.storage.place import Place
 
 _SPACE_HELP = "default: the starter space"
 _DOCUMENTS_HELP = "JSON, JSON Lines, CSV, Parquet, a folder of texts, or a collection's own folder"
@@ -57,15 +54,15 @@ def _text_field(given: str) -> tuple[str, float]:
 
 def _index(args: argparse.Namespace) -> None:
     from polyseme_server.documents.storage import lifecycle
-    from polyseme_server.documents.storage.collection import ENCODER, Documents, Settings
+    from polyseme_server.documents.storage.collection import ENCODER, KIND, Settings
     from polyseme_server.documents.storage.values import Fields
     from polyseme_server.documents.text import languages
     from polyseme_server.models.encoder import stored_recipe
     from polyseme_server.readers.documents import DocumentOptions, read_documents
     from polyseme_server.storage.folder import Folder
 
-    started, place = time.monotonic(), _place(args)
-    Folder(place.space.home, "space").check()  # Nothing could search it in a damaged space.
+    started, path = time.monotonic(), _collection_path(args)
+    Folder(path.parents[1], "space").check()  # Nothing could search it in a damaged space.
     given: dict[str, Any] = {}
     if args.text_field:
         given["text_fields"] = dict(args.text_field)
@@ -78,16 +75,16 @@ def _index(args: argparse.Namespace) -> None:
     elif chosen:
         raise UserError("--pooling, --query-prompt and --document-prompt go with --encoder")
     warnings: list[str] = []
-    if args.documents.resolve() == place.path.resolve():
+    if args.documents.resolve() == path.resolve():
         if not args.replace:
             raise UserError("indexing a collection's own documents again needs --replace")
-        info = lifecycle.reconfigure(place, lambda old: dataclasses.replace(old, **given))
+        info = lifecycle.reconfigure(path, lambda old: dataclasses.replace(old, **given))
     else:
         settings = Settings(**given)
         options = DocumentOptions(args.id_field, tuple(settings.text_fields), args.encoding)
         documents = read_documents(args.documents, options, warnings)
         info = lifecycle.create(
-            place, settings, documents, replace=args.replace, discard_writes=args.discard_writes
+            path, settings, documents, replace=args.replace, discard_writes=args.discard_writes
         )
 
     for warning in warnings:
@@ -102,7 +99,7 @@ def _index(args: argparse.Namespace) -> None:
     ]
     if settings.encoder:
         rows.append(("encoder", f"{settings.encoder} at {settings.encoder_revision}"))
-        recipe = stored_recipe(Documents(place.path).directory / ENCODER)
+        recipe = stored_recipe(Folder(path, KIND).directory / ENCODER)
         rows.append(("pooling", ", ".join(recipe.pooling) or "the graph's own"))
         if recipe.query_prompt or recipe.document_prompt:
             rows.append(("prompts", f"{recipe.query_prompt!r}, {recipe.document_prompt!r}"))
@@ -110,12 +107,17 @@ def _index(args: argparse.Namespace) -> None:
 
 
 def _delete(args: argparse.Namespace) -> None:
-    (place := _place(args)).delete()
-    print(printable(f"Deleted {args.name} from {place.space.home}"))
+    from polyseme_server.documents.storage import lifecycle
+
+    lifecycle.delete(path := _collection_path(args))
+    print(printable(f"Deleted {args.name} from {path.parents[1]}"))
 
 
-def _place(args: argparse.Namespace) -> "Place":
-    from polyseme_server.documents.storage.place import Place, space_folder
+def _collection_path(args: argparse.Namespace) -> Path:
+    from polyseme_server.documents.storage.lifecycle import collection_path
     from polyseme_server.starter import starter_space
+    from polyseme_server.upgrade import upgrade
 
-    return Place.of(space_folder(args.space or starter_space()), args.name, "name")
+    space = args.space or starter_space()
+    upgrade(space, "space")
+    return collection_path(space, args.name, "name")

@@ -13,20 +13,8 @@ def register(commands: argparse._SubParsersAction) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from polyseme_server.documents.upkeep import verify_collections
-    from polyseme_server.progress import progress
-    from polyseme_server.storage.folder import Folder
-    from polyseme_server.storage.space_info import log_name
-    from polyseme_server.storage.subsets import subset_paths
-    from polyseme_server.storage.write_log import WriteLog
+    from polyseme_server.build.backup import verify
 
-    folders = [space := Folder(args.space, "space")]
-    folders += [Folder(path, "subset") for path in subset_paths(space.directory)]
-    total = sum(folder.bytes for folder in folders)
-    with progress("Verifying", total, "B") as bar:
-        for folder in folders:
-            folder.verify(bar.update)
-    total += verify_collections(args.space)
-    writes = WriteLog(space.home, log_name(space.info, space.version)).verify()
+    total, writes = verify(args.space)
     checked = f"{total:,} bytes and {writes:,} uncompacted writes checked"
     print(printable(f"{args.space} is whole: {checked}"))

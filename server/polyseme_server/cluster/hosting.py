@@ -9,8 +9,9 @@ from polyseme_server.cluster.actors import RemoteShards
 from polyseme_server.cluster.node import keep_to_own_cores
 from polyseme_server.errors import StoreError, UserError
 from polyseme_server.progress import progress
+from polyseme_server.storage.files import Checkpoint
 from polyseme_server.storage.folder import Folder
-from polyseme_server.vectors.segments.hosting import Checkpoint, Hosting, Result
+from polyseme_server.vectors.segments.hosting import Hosting, Result
 from polyseme_server.vectors.segments.shards import ShardSet
 
 _POLL_SECONDS = 0.1

@@ -3,8 +3,6 @@
 import os
 import threading
 
-import polyseme_server.storage.database  # noqa: F401  Its own hook must be the older one.
-
 
 class ForkGate:
     """Calls run inside it. A fork waits for them, or the child would inherit their locks."""

@@ -60,7 +60,7 @@ class Transport:
     def close(self) -> None:
         self._is_closed = True
         if opened := self._opened.pop(os.getpid(), None):
-            opened.registry.close()
+            opened.registry.close(finish=True)
 
     def _own(self) -> "_Opened":
         if (process := os.getpid()) not in self._opened:

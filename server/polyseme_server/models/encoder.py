@@ -82,13 +82,7 @@ class Encoder:
 
 def stored_recipe(directory: Path) -> Recipe:
     """The recipe in a fetched model's folder."""
-    if (directory / _RECIPE).exists():
-        return Recipe(**json.loads((directory / _RECIPE).read_bytes()))
-    # A copy without one must go on making vectors like those that are stored beside it.
-    path = directory / "pooling.json"
-    is_cls = path.exists() and json.loads(path.read_bytes()).get("pooling_mode_cls_token")
-    is_pooled = _POOLED.encode() in (directory / GRAPH).read_bytes()
-    return Recipe([] if is_pooled else ["cls" if is_cls else "mean"])
+    return Recipe(**json.loads((directory / _RECIPE).read_bytes()))
 
 
 # By revision and recipe, since many collections have copies of one model. The last used is last.
@@ -98,7 +92,7 @@ _opening = Lock()
 
 def open_encoder(directory: Path, revision: str) -> Encoder:
     """The model that was fetched into a folder, or an open one that is the same."""
-    key = revision, (directory / _RECIPE).read_bytes() if (directory / _RECIPE).exists() else b""
+    key = revision, (directory / _RECIPE).read_bytes()
     with _opening:
         _open[key] = _open.pop(key) if key in _open else Encoder(directory)
         if len(_open) > _KEPT_OPEN:

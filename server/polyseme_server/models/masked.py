@@ -24,7 +24,7 @@ from polyseme_server.models.source import NO_MASKED_HEAD, Source, is_folder
 from polyseme_server.models.tokenizer import Tokenizer
 from polyseme_server.readers.messages import library_errors, naming
 from polyseme_server.storage.checksums import known_checksum
-from polyseme_server.storage.database import sync
+from polyseme_server.storage.files import sync
 from polyseme_server.storage.locks import locked
 
 _SETTINGS = "masked.json"

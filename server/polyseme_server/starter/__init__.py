@@ -10,8 +10,9 @@ from platformdirs import user_cache_path, user_data_path
 from polyseme_server.build.pipeline import BuildSettings, build_space
 from polyseme_server.errors import StoreError
 from polyseme_server.readers import Batch, ReadReport
-from polyseme_server.storage.folder import DATA_PREFIX, MANIFEST, Folder
-from polyseme_server.storage.locks import locked
+from polyseme_server.storage.files import locked
+from polyseme_server.storage.folder import DATA_PREFIX, LOG_PREFIX, MANIFEST, Folder
+from polyseme_server.storage.log import START
 from polyseme_server.storage.publish import move_into_place
 
 DATA = Path(__file__).parent
@@ -41,7 +42,9 @@ def starter_space() -> Path:
 def _source(path: Path) -> str | None:
     """What the space there was built from, or None if there is none that opens."""
     try:
-        return str(Folder(path, "space").info["settings"]["source"])
+        folder = Folder(path, "space")
+        folder.check_sizes()
+        return str(folder.info["settings"]["source"])
     except StoreError:
         return None
 
@@ -68,7 +71,10 @@ def _build(path: Path) -> None:
 
 def _clear_remains(path: Path) -> None:
     """Data without its manifest stops a build. It can go, unless users stored something in it."""
-    if not any(path.rglob(MANIFEST)):
+    logs = list(path.glob(f"{LOG_PREFIX}*"))
+    if not any(path.rglob(MANIFEST)) and all(log.stat().st_size <= START.position for log in logs):
+        for log in logs:
+            log.unlink()
         for data in path.glob(f"{DATA_PREFIX}*"):
             shutil.rmtree(data)
 

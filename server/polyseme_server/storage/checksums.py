@@ -17,10 +17,6 @@ _REMEMBERED_SECONDS = 30 * 86_400  # Disks also decay without a write.
 _SETTLING_SECONDS = 2
 
 
-def identity(status: os.stat_result) -> tuple[int, ...]:
-    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
 def file_checksum(path: Path) -> str:
     """From every byte, read now."""
     with path.open("rb") as file:
@@ -43,7 +39,8 @@ def known_checksum(path: Path) -> str:
 
 
 def _record(status: os.stat_result) -> Path:
-    return user_cache_path("polyseme") / "checksums" / "-".join(map(str, identity(status)))
+    identity = status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return user_cache_path("polyseme") / "checksums" / "-".join(map(str, identity))
 
 
 def _is_fresh(record: Path) -> bool:

@@ -1,12 +1,14 @@
 """Writing entries, which is all of a segment that does not depend on a model."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from polyseme_server.fields.filters import Kind, flatten, kind_of
 from polyseme_server.storage.fields import write_fields
 from polyseme_server.storage.publish import Draft
 from polyseme_server.storage.vocabulary import write_vocabulary
@@ -37,3 +39,18 @@ def write_entries(draft: Draft, batches: Iterable[Entries], precision: DTypeLike
             ranks.append(batch.ranks)
             vectors.append(batch.vectors)
     return fields.info
+
+
+def stored_schema(info: Mapping[str, Any]) -> dict[str, set[Kind]]:
+    """Each field of a space's built entries, with its kinds of value. From the manifest's facts."""
+    schema: dict[str, set[Kind]] = {}
+    for segment in info.get("shards", [info]):
+        for field, column in segment["fields"].items():
+            schema.setdefault(field, set()).update(column["kinds"])
+    return schema
+
+
+def field_kinds(objects: Iterable[str]) -> set[tuple[str, Kind]]:
+    """Each field of some JSON objects, with each kind of value that it has."""
+    filled = (json.loads(text) for text in objects if text not in ("", "{}"))
+    return {(field, kind_of(value)) for fields in filled for field, value in flatten(fields)}

@@ -1,11 +1,11 @@
-"""A stored folder: a manifest with checksums, and the data files that it names.
+"""A stored folder: a manifest with checksums, and the data files and the log that it names.
 
     FOLDER/manifest.json
     FOLDER/data-VERSION/...
-    FOLDER/data-VERSION/shard-N/...
+    FOLDER/log-VERSION
 
-Spaces, subsets and collections all have this shape. Data files never change, and each version has
-a path of its own, so a reader cannot mix two versions.
+Spaces, subsets and collections all have this shape, though a subset has no log. Data files never
+change, and each version has a path of its own, so a reader cannot mix two versions.
 """
 
 import copy
@@ -13,6 +13,7 @@ import hashlib
 import json
 import os
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +21,20 @@ import numpy as np
 
 from polyseme_server.errors import StoreError
 from polyseme_server.storage.array_file import map_array
-from polyseme_server.storage.checksums import file_checksum, identity, known_checksum
+from polyseme_server.storage.checksums import file_checksum, known_checksum
+from polyseme_server.storage.files import explained
+from polyseme_server.storage.log import Log, Mark
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 DATA_PREFIX = "data-"
+LOG_PREFIX = "log-"
 SHARD_PREFIX = "shard-"
+SUBSETS = "subsets"  # inside a space's version, so that replacing the space swaps both in one step
+COLLECTIONS = "collections"  # beside a space's versions, which they outlast
+
+# By name, each file that has passed its check: its checksum, inode, size and time of change then.
+Checked = dict[str, tuple[str, int, int, int]]
 
 
 def manifest_bytes(manifest: dict[str, Any]) -> bytes:
@@ -72,34 +81,35 @@ class Data:
 
 
 class Folder(Data):
-    """A published version. Opening checks the manifest and the files' sizes; `check` reads them."""
+    """A published version. Opening checks only the manifest."""
 
     def __init__(self, path: Path, kind: str) -> None:
-        self.path = path
+        self.path, self.kind = path, kind
         self.stamp = manifest_stamp(path)
-        self._checked: dict[str, object] = {}  # the identity that each file had then
+        self.checked: Checked = {}  # The versions of a folder may share this, as they share files.
         # This version stays within reach when its link is pointed at another build.
         self.home = home = Path(os.path.realpath(path)) if path.is_symlink() else path
-        manifest = read_manifest(home, kind)
+        self.manifest = manifest = read_manifest(home, kind)
         self.version: str = manifest["version"]
         self.info: dict[str, Any] = manifest["info"]
-        self._files: dict[str, dict[str, Any]] = manifest["files"]
-        self._own_files = [name for name in self._files if "/" not in name]  # not its shards'
+        self.files: dict[str, dict[str, Any]] = manifest["files"]
+        self.has_log = bool(manifest.get("log"))
         self.shard_number: int | None = None
-        self.bytes: int = sum(entry["bytes"] for entry in self._files.values())
+        self.read_only_reason = ""  # Set for a temporary copy, whose writes would be lost.
         super().__init__(home / f"{DATA_PREFIX}{self.version}")
         self.root = self.directory  # also for one of its shards
-        for name, entry in self._files.items():
-            file = self.directory / name
-            try:
-                size = file.stat().st_size
-            except FileNotFoundError:
-                raise StoreError(f"{file} is missing") from None
-            except OSError as error:
-                raise StoreError(f"{file} cannot be read: {error.strerror}") from error
-            if size != entry["bytes"]:
-                fault = "truncated" if size < entry["bytes"] else "damaged"
-                raise StoreError(f"{file} is {fault}: {size:,} bytes instead of {entry['bytes']:,}")
+
+    @property
+    def bytes(self) -> int:
+        return sum(entry["bytes"] for entry in self.files.values())
+
+    @cached_property
+    def log(self) -> Log:
+        return open_log(self.home, self.manifest)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """An open file cannot go to another process."""
+        return {name: value for name, value in vars(self).items() if name != "log"}
 
     def shard(self, number: int) -> "Folder":
         """With the shard's files and facts only. Whoever reads them checks them."""
@@ -107,13 +117,12 @@ class Folder(Data):
         part.directory, part.shard_number = self.directory / prefix, number
         part.info = self.info | self.info["shards"][number]
         del part.info["shards"]
-        part._files = {
+        part.files = {
             name.removeprefix(prefix): entry
-            for name, entry in self._files.items()
+            for name, entry in self.files.items()
             if name.startswith(prefix)
         }
-        part._own_files, part._checked = list(part._files), {}
-        part.bytes = sum(entry["bytes"] for entry in part._files.values())
+        part.checked = {}
         return part
 
     def shard_count(self) -> int:
@@ -127,42 +136,95 @@ class Folder(Data):
         return not self.directory.exists()
 
     def has(self, name: str) -> bool:
-        return f"{name}.npy" in self._files
+        return f"{name}.npy" in self.files
 
     def checksum(self, name: str) -> str:
-        return self._files[name]["sha256"]
+        return self.files[name]["sha256"]
 
-    def check(self) -> None:
+    def check_writable(self) -> None:
+        if self.read_only_reason:
+            raise StoreError(self.read_only_reason)
+
+    def files_in(self, directory: str) -> list[str]:
+        return [name for name in self.files if name.startswith(f"{directory}/")]
+
+    def check_sizes(self) -> None:
+        """Of every file, the shards' too."""
+        for name in self.files:
+            self._status(name)
+
+    def check(self, directory: str = "") -> None:
         """Compare each file with its checksum, unless it is as it was when it last passed."""
-        for name in self._own_files:
-            self._compare(name, known_checksum, unless_passed=True)
+        for name in self.files_in(directory) if directory else self._own_files():
+            self._check(name)
+        for name in self.checked.copy().keys() - self.files.keys():
+            self.checked.pop(name, None)
 
     def check_again(self) -> None:
         """As `check`, for an open folder. A file that is gone can still be read where mapped."""
-        for name in self._own_files:
+        for name in self._own_files():
             try:
-                self._compare(name, known_checksum, unless_passed=True)
+                self._check(name)
             except StoreError as error:
                 if not isinstance(error.__cause__, OSError):
                     raise
 
     def verify(self, advance: Callable[[int], object] = lambda size: None) -> None:
-        """As `check`, but every byte is read, and those of the shards too."""
-        for name, entry in self._files.items():
-            self._compare(name, file_checksum, unless_passed=False)
+        """As `check`, but every byte is read, and those of the shards and the log too."""
+        self.check_sizes()
+        for name, entry in self.files.items():
+            self._compare(name, file_checksum)
             advance(entry["bytes"])
+        for _ in self.log.records() if self.has_log else ():
+            pass
 
-    def _compare(self, name: str, checksum: Callable[[Path], str], *, unless_passed: bool) -> None:
-        file = self.directory / name
+    def _own_files(self) -> list[str]:
+        return [name for name in self.files if not name.startswith(SHARD_PREFIX)]
+
+    def _status(self, name: str) -> os.stat_result:
+        """Of a file that has its size."""
         try:
-            now = identity(file.stat())
-            is_whole = unless_passed and self._checked.get(name) == now
-            is_whole = is_whole or checksum(file) == self.checksum(name)
-        except OSError as error:
-            raise StoreError(f"{file} cannot be read: {error.strerror}") from error
-        if not is_whole:
-            raise StoreError(f"{file} is damaged: its checksum differs from the manifest's")
-        self._checked[name] = now
+            status = os.stat(f"{self.directory}/{name}")  # noqa: PTH116  Joining a Path costs more.
+        except OSError:
+            with explained(self.directory / name, "read"):
+                raise
+        size, stored = status.st_size, self.files[name]["bytes"]
+        if size != stored:
+            fault = "truncated" if size < stored else "damaged"
+            sizes = f"{size:,} bytes instead of {stored:,}"
+            raise StoreError(f"{self.directory / name} is {fault}: {sizes}")
+        return status
+
+    def _check(self, name: str) -> None:
+        status = self._status(name)
+        identity = self.checksum(name), status.st_ino, status.st_size, status.st_mtime_ns
+        if self.checked.get(name) != identity:
+            self._compare(name, known_checksum)
+            self.checked[name] = identity
+
+    def _compare(self, name: str, checksum: Callable[[Path], str]) -> None:
+        file = self.directory / name
+        with explained(file, "read"):
+            if checksum(file) != self.checksum(name):
+                raise StoreError(f"{file} is damaged: its checksum differs from the manifest's")
+
+
+def open_log(home: Path, manifest: dict[str, Any]) -> Log:
+    log = manifest["log"]
+    return Log(home / log["name"], Mark(*log["end"]) if "end" in log else None)
+
+
+def folder_names(parent: Path | str) -> list[str]:
+    """Of the subsets or collections in a directory. Hidden names are drafts."""
+    try:
+        names = os.listdir(parent)  # noqa: PTH208  Paths are slow.
+    except FileNotFoundError:
+        return []
+    return sorted(name for name in names if not name.startswith("."))
+
+
+def collection_names(space: Folder) -> list[str]:
+    return folder_names(f"{space.home}/{COLLECTIONS}")
 
 
 def is_kind(path: Path, kind: str) -> bool:

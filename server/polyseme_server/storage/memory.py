@@ -1,6 +1,11 @@
-"""A draft that stays in memory, so that recent writes are laid out by the code that builds."""
+"""Recent writes in memory: a draft for laying them out as a build does, and when to merge them.
+
+They are kept as a few segments of falling size. A write adds a small one, and those of like size
+are merged, so a row is copied only a few times however many are written.
+"""
 
 import io
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +14,19 @@ from numpy.typing import DTypeLike
 from polyseme_server.compute.primitives import read_only
 from polyseme_server.storage.array_file import ArrayFile
 from polyseme_server.storage.publish import Draft
+
+_GROWTH = 8  # Each segment is this many times the size of the next, or more.
+_SMALLEST = 64  # Copying fewer rows costs less than laying out a segment does.
+MOST_ROWS = 32_768  # Merging stops here, since a reader waits for it: about 0.2 s at width 300.
+
+
+def merged_count(sizes: Sequence[int], added: int) -> int:
+    """How many of the newest segments to merge with added rows. `sizes` has the oldest first."""
+    for count, size in enumerate(reversed(sizes)):
+        if size >= max(_GROWTH * added, _SMALLEST) or size + added > MOST_ROWS:
+            return count
+        added += size
+    return len(sizes)
 
 
 class MemoryDraft(Draft):

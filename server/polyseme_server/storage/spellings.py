@@ -42,7 +42,7 @@ def asked_forms(word: str) -> list[str]:
 
 
 def stored_forms(key: str) -> list[str]:
-    """Those of `asked_forms` that lead to the key, besides itself. Format 1 has only the first."""
+    """Those of `asked_forms` that lead to the key, besides itself."""
     folded, bare = fold(key), untagged(key)
     forms = [] if folded == key else [folded]
     if bare != key:

@@ -7,21 +7,22 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from polyseme_server.errors import NotFound, StoreError, superseded
-from polyseme_server.storage.folder import Folder, manifest_stamp, read_manifest
-from polyseme_server.storage.locks import wait_for_lock
+from polyseme_server.storage.files import Checkpoint, explained, keep_going, wait_for_lock
+from polyseme_server.storage.folder import (
+    SUBSETS,
+    Folder,
+    folder_names,
+    manifest_stamp,
+    read_manifest,
+)
 from polyseme_server.storage.names import check_name
 from polyseme_server.storage.publish import Draft, clear_abandoned, publish, unpublish
 
 Item = TypeVar("Item")
 
 
-def subsets_directory(data_directory: Path) -> Path:
-    """Inside the space's version, so that replacing the space swaps both in one step."""
-    return data_directory / "subsets"
-
-
 def subset_paths(data_directory: Path) -> list[Path]:
-    return sorted(subsets_directory(data_directory).glob("[!.]*"))
+    return [data_directory / SUBSETS / name for name in folder_names(data_directory / SUBSETS)]
 
 
 class StoredSubsets(Generic[Item]):
@@ -30,13 +31,13 @@ class StoredSubsets(Generic[Item]):
     def __init__(self, space: Folder, open_item: Callable[[Folder], Item]) -> None:
         self._space = space
         self._open_item = open_item
-        self._directory = subsets_directory(space.root)
+        self._directory = space.root / SUBSETS
         self._opened: dict[str, tuple[Folder, Item]] = {}
         self._opening: dict[str, threading.Lock] = {}
 
     def names(self) -> list[str]:
         try:
-            return [path.name for path in subset_paths(self._space.root)]
+            return folder_names(self._directory)
         finally:
             self._check_not_replaced()
 
@@ -66,18 +67,15 @@ class StoredSubsets(Generic[Item]):
 
     @contextmanager
     def publish(
-        self, name: str, *, replace: bool = False, checkpoint: Callable[[], None] = lambda: None
+        self, name: str, *, replace: bool = False, checkpoint: Checkpoint = keep_going
     ) -> Iterator[Draft]:
-        """Yield a draft of an item. No other subset is written meanwhile.
-
-        `checkpoint` is called while waiting for another writer, and gives up by raising.
-        """
+        """Yield a draft of an item. No other subset is written meanwhile."""
         check_name(name, "name")
         path = self._directory / name
         with self._writing(checkpoint), publish(path, "subset", replace=replace) as draft:
             yield draft
 
-    def delete(self, name: str, *, checkpoint: Callable[[], None] = lambda: None) -> None:
+    def delete(self, name: str, *, checkpoint: Checkpoint = keep_going) -> None:
         check_name(name, "name")
         with self._writing(checkpoint):
             if name not in self.names():
@@ -122,17 +120,15 @@ class StoredSubsets(Generic[Item]):
             return opened[1]
 
     @contextmanager
-    def _writing(self, checkpoint: Callable[[], None]) -> Iterator[None]:
+    def _writing(self, checkpoint: Checkpoint) -> Iterator[None]:
+        self._space.check_writable()
         with ExitStack() as locks:
-            try:
+            with explained(self._space.path, "written"):
                 # Keeps out a build or a compaction of the space, which would miss this write.
                 wait_for_lock(locks, self._space.path, checkpoint, shared=True)
                 if not self._space.is_current():
                     raise superseded(self._space.path.name)
                 self._directory.mkdir(exist_ok=True)
                 wait_for_lock(locks, self._directory, checkpoint)
-            except OSError as error:
-                reason = f"{self._space.path} cannot be written: {error.strerror}"
-                raise StoreError(reason) from error
             clear_abandoned(self._directory, "subset")
             yield

@@ -9,8 +9,7 @@ import numpy as np
 from polyseme_server.documents.lexicon import Lexicon
 from polyseme_server.documents.ranking import widening
 from polyseme_server.documents.ranking.words import Words, read_words
-from polyseme_server.documents.storage.collection import Collection
-from polyseme_server.documents.storage.log import vector_of
+from polyseme_server.documents.storage.collection import Collection, vector_of
 from polyseme_server.documents.words import check_word_count
 from polyseme_server.errors import NotFound
 from polyseme_server.vectors.space.queries import ContextInput
@@ -61,7 +60,7 @@ def ask_like(
     """By the words that the document uses much and few others do. With its position."""
     if not (positions := collection.positions([id_])):
         raise NotFound("like", "document", id_)
-    record = collection.log.read(positions[id_])
+    record = collection.read(positions[id_])
     text = collection.settings.opening(record)
     uses, words = Counter(collection.analyzer.terms.of(text)), read_words(collection.analyzer, text)
     widening.count(collection, words.main)

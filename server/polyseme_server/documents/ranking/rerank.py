@@ -8,8 +8,7 @@ from scipy.sparse import csr_array
 
 from polyseme_server.documents.lexicon import Lexicon
 from polyseme_server.documents.ranking.words import Word
-from polyseme_server.documents.storage.collection import Collection
-from polyseme_server.documents.storage.log import Record
+from polyseme_server.documents.storage.collection import Collection, StoredDocument
 
 _WINDOW = 20  # terms: about a sentence
 _PAIR_GAP = 3
@@ -20,7 +19,7 @@ _LEADERS = 5
 class Pool:
     """The openings of some documents, as terms."""
 
-    def __init__(self, collection: Collection, records: list[Record]) -> None:
+    def __init__(self, collection: Collection, records: list[StoredDocument]) -> None:
         self._collection = collection
         self._texts = list(map(collection.settings.opening, records))
         documents = [list(collection.analyzer.terms.of(text)) for text in self._texts]

@@ -13,9 +13,8 @@ from polyseme_server.documents.ranking.question import Question, ask, ask_like
 from polyseme_server.documents.ranking.rerank import Pool
 from polyseme_server.documents.ranking.words import Word
 from polyseme_server.documents.storage import conditions, engine
-from polyseme_server.documents.storage.collection import Collection
+from polyseme_server.documents.storage.collection import Collection, vector_of
 from polyseme_server.documents.storage.engine import Found
-from polyseme_server.documents.storage.log import vector_of
 from polyseme_server.fields.filters import Filter, Value
 from polyseme_server.vectors.space.queries import ContextInput
 
@@ -66,7 +65,7 @@ def rank(
     checkpoint: Callable[[], None] = lambda: None,
 ) -> Ranking:
     index, count = collection.engine, search.offset + search.k
-    if not collection.info["log_bytes"] and not search.like:  # It has no fields to name yet.
+    if not collection.log.end().records and not search.like:  # It has no fields to name yet.
         return Ranking(Found([], [], 0), [[] for _ in search.facets])
     passing = None if search.filter is None else conditions.passing(collection, search.filter)
 
@@ -146,7 +145,7 @@ def _rescored(
         scores = scores + best * weights.encoder * question.familiarity * cosines
     if question.is_look_up and question.sense is None:
         return scores
-    pool = Pool(collection, list(map(collection.log.read, positions)))
+    pool = Pool(collection, list(map(collection.read, positions)))
     if question.sense is not None:
         cosines = pool.subjects(lexicon) @ question.sense
         return scores * np.exp(weights.sense * (cosines - cosines.min()))
@@ -162,5 +161,5 @@ def _rescored(
 
 def _cosines(collection: Collection, question: Question, positions: list[int]) -> np.ndarray:
     assert question.vector is not None
-    vectors = [vector_of(collection.log.read(position)) for position in positions]
+    vectors = [vector_of(collection.read(position)) for position in positions]
     return np.array(vectors, np.float32).reshape(-1, len(question.vector)) @ question.vector

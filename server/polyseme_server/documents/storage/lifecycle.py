@@ -1,174 +1,256 @@
-"""Making a whole collection: from new documents, from its own, or from those of format 1."""
+"""What can happen to a collection's folder. Any process may do each, and they take turns."""
 
 import dataclasses
 import itertools
 import shutil
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 from polyseme_server.documents.storage.collection import (
     ENCODER,
-    KEPT,
+    KIND,
+    PRECISION,
     Collection,
     Documents,
     Settings,
+    is_up_to_date,
 )
-from polyseme_server.documents.storage.format_1 import read_format_1
-from polyseme_server.documents.storage.log import PRECISION, Record
-from polyseme_server.documents.storage.place import KIND, Checkpoint, Place, next_version
-from polyseme_server.documents.storage.writing import write_changes, write_collection
-from polyseme_server.errors import AlreadyExists, Busy, StoreError, UserError, quoted
+from polyseme_server.documents.storage.indexing import write_changes, write_collection
+from polyseme_server.errors import AlreadyExists, Busy, NotFound, StoreError, UserError, quoted
 from polyseme_server.models.encoder import Encoder, fetch_encoder, open_encoder
 from polyseme_server.models.source import is_folder
 from polyseme_server.options import option
 from polyseme_server.readers.documents import Document
-from polyseme_server.storage.folder import read_manifest
-from polyseme_server.storage.locks import locked
-from polyseme_server.storage.publish import Draft, publish, unpublish
+from polyseme_server.storage.files import Checkpoint, explained, keep_going, locked, when_free
+from polyseme_server.storage.folder import COLLECTIONS, Folder, folder_names, read_manifest
+from polyseme_server.storage.log import START, Mark, Record, compact_json
+from polyseme_server.storage.names import check_name
+from polyseme_server.storage.publish import Cancelled, Draft, publish, reading, unpublish
+from polyseme_server.upgrade import opened, upgrade
 
 _ENCODED_AT_ONCE = 32
+_LEAST_WASTE = 4 << 20  # bytes of replaced and deleted documents that are worth a compaction
+_LEAST_UNINDEXED = 10_000  # vectors, likewise
 
 
-class _NotNeeded(Exception):
-    """Calls a draft off: another process was quicker."""
+def collection_path(space: Path, name: str, field: str = "collection") -> Path:
+    check_name(name, field)
+    return space / COLLECTIONS / name
+
+
+def missing(path: Path) -> NotFound:
+    return NotFound.among("collection", KIND, path.name, folder_names(path.parent))
+
+
+def open_folder(path: Path) -> AbstractContextManager[Folder]:
+    """A collection with the terms of another stemmer is first indexed again from its documents."""
+    return opened(path, KIND, is_current=is_up_to_date, update=_update_index)
 
 
 def create(
-    place: Place,
+    path: Path,
     settings: Settings,
     documents: Iterable[Document],
     *,
     replace: bool = False,
     discard_writes: bool = False,
-    checkpoint: Checkpoint = lambda: None,
+    checkpoint: Checkpoint = keep_going,
 ) -> dict[str, Any]:
     """Gives the manifest's facts."""
-    with next_version(place.path, checkpoint) as draft:
-        if place.exists() and not replace:
+    with suppress(StoreError):  # so that its encoder can be kept
+        upgrade(path, KIND)
+    with _next_version(path, checkpoint) as draft:
+        if path.exists() and not replace:
             raise AlreadyExists(
-                f"collection {quoted(place.name)} already exists; "
+                f"collection {quoted(path.name)} already exists; "
                 f"delete it, or overwrite it with `polyseme index {option('replace', True)}`"
             )
-        if place.path.exists() and not discard_writes:
-            _check_no_writes(place)
-        _write_new(draft, place, settings, documents)
-    if place.format_1_path.exists():
-        unpublish(place.format_1_path)
+        if path.exists() and not discard_writes:
+            _check_no_writes(path)
+        _write_new(draft, path, settings, documents)
     return draft.info
 
 
-def reconfigure(place: Place, change: Callable[[Settings], Settings]) -> dict[str, Any]:
+def reconfigure(path: Path, change: Callable[[Settings], Settings]) -> dict[str, Any]:
     """Index a collection's own documents again. Its indexes may be damaged."""
-    adopt(place)
-    with next_version(place.path) as draft:
-        if not place.path.exists():
-            raise place.missing()
-        old = Documents(place.path)
-        documents = (Document(record.id, record.fields) for record in old.log.documents())
-        _write_new(draft, place, change(old.settings), documents)
+    if path.exists():
+        upgrade(path, KIND)
+    with _next_version(path) as draft:
+        old = Documents(_current(path))
+        documents = (Document(*old.read(position)[:2]) for position in old.live_positions())
+        _write_new(draft, path, change(old.settings), documents)
         draft.info["api_writes"] = old.info["api_writes"]
     return draft.info
 
 
-def adopt(place: Place, target: Path | None = None) -> None:
-    """Give a collection of format 1 today's form, in its place or at the target."""
-    path = target or place.path
-    if not path.exists() and place.format_1_path.exists():
-        with suppress(_NotNeeded), next_version(path) as draft:
-            if path.exists() or not place.format_1_path.exists():
-                raise _NotNeeded
-            write_collection(draft, *read_format_1(place.format_1_path))
+def write(
+    seen: Collection, records: Sequence[Record], checkpoint: Checkpoint
+) -> tuple[int, dict[str, Any]]:
+    """Gives how many of the ids were there before, and the manifest's facts.
+
+    The records were made under the settings of `seen`.
+    """
+    seen.folder.check_writable()
+    with _next_version(seen.folder.path, checkpoint) as draft:
+        current = seen
+        if not seen.folder.is_current():
+            folder = _current(seen.folder.path)
+            if not is_up_to_date(folder) or Documents(folder).settings != seen.settings:
+                raise Busy(f"collection {folder.path.name} has just been replaced; try again")
+            folder.checked = dict(seen.folder.checked)
+            current = Collection(folder, seen)
+        current.check_indexes()  # A merge would hide damage.
+        existed = write_changes(draft, current, records)
+    return existed, draft.info
 
 
-def update_analysis(place: Place, target: Path | None = None) -> None:
-    with suppress(_NotNeeded), next_version(target or place.path) as draft:
-        if not (old := Documents(place.path)).is_outdated and not target:
-            raise _NotNeeded
-        _write_again(draft, old)
+def delete(path: Path, checkpoint: Checkpoint = keep_going) -> None:
+    if not path.exists():
+        raise missing(path)
+    when_free(lambda: unpublish(path) if path.exists() else None, checkpoint)
+    with suppress(Busy, StoreError):  # Its compaction removes it, or there is none.
+        unpublish(spare_path(path))
 
 
-def rewrite(place: Place) -> None:
-    """Drop replaced documents and renew the indexes. Writers wait only while it catches up."""
-    spare = place.spare_path
-    spare.mkdir(exist_ok=True)
-    with suppress(Busy), locked(spare):  # One process is enough.
-        try:
-            old = Documents(place.path)
-            with publish(spare / KIND, KIND, replace=True) as draft:
-                _write_again(draft, old)
-            with suppress(_NotNeeded), next_version(place.path) as draft:
-                now = Documents(place.path) if place.path.exists() else None
-                if not now or now.info["lineage"] != old.info["lineage"]:
-                    raise _NotNeeded
-                rewritten = Collection(spare / KIND, set())
-                write_changes(draft, rewritten, list(now.log.latest(old.log.end)))
-                draft.info["api_writes"] = now.info["api_writes"]
-        finally:
-            shutil.rmtree(spare, ignore_errors=True)
+def backlog(info: dict[str, Any]) -> float:
+    """From 1 up, compaction is due. The thresholds grow, so its cost per write stays constant."""
+    live_bytes = info["log_bytes"] - info["wasted_bytes"] - START.position
+    return max(
+        info["language"] != info["best_language"],
+        info["wasted_bytes"] / max(live_bytes, _LEAST_WASTE),
+        info["recent_vectors"] / max(info["documents"] // 8, _LEAST_UNINDEXED),
+    )
+
+
+def spare_path(path: Path) -> Path:
+    """Where a collection is compacted while it goes on taking writes. It is locked meanwhile."""
+    return path.with_name(f".{path.name}.next")
+
+
+def compact(path: Path, *, only_if_due: bool = False) -> None:
+    """Drop replaced and deleted documents. Writers wait only while it catches up with them."""
+    spare = spare_path(path)
+
+    def claim() -> None:
+        spare.mkdir(exist_ok=True)
+        with suppress(FileNotFoundError):  # Another compaction has just removed it.
+            return held.enter_context(locked(spare))
+        raise Busy
+
+    if not (spare.exists() or _needs_compaction(path, only_if_due)):
+        return
+    with explained(path, "written"), ExitStack() as held:
+        when_free(claim, keep_going)
+        held.callback(shutil.rmtree, spare, ignore_errors=True)
+        if not _needs_compaction(path, only_if_due):
+            return
+        with reading(path, KIND) as old, publish(spare / KIND, KIND, replace=True) as draft:
+            _write_again(draft, Documents(old))
+        with _next_version(path) as draft:
+            now = Documents(Folder(path, KIND)) if path.exists() else None
+            if not now or now.log.path != old.log.path:  # It was deleted or replaced.
+                raise Cancelled
+            _catch_up(draft, Collection(Folder(spare / KIND, KIND)), now, old.log.end())
 
 
 def encoded(
     documents: Iterable[Document], settings: Settings, encoder: Encoder | None
 ) -> Iterator[Record]:
-    records = itertools.starmap(Record, documents)
+    """Each document as the log holds it."""
     if not encoder:
-        return records
+        return (Record(id_, compact_json(fields)) for id_, fields in documents)
     from polyseme_server.compute.parallel import map_in_order  # needs FAISS
 
-    def encode(some: list[Record]) -> list[Record]:
-        vectors = (encoder.encode(settings.opening(record)).astype(PRECISION) for record in some)
-        return [record._replace(vector=vector.tobytes()) for record, vector in zip(some, vectors)]
+    def encode(document: Document) -> Record:
+        vector = encoder.encode(settings.opening(document)).astype(PRECISION)
+        return Record(document.id, compact_json(document.fields), vector.tobytes())
 
-    batches = iter(lambda: list(itertools.islice(records, _ENCODED_AT_ONCE)), [])
-    return itertools.chain.from_iterable(map_in_order(encode, batches))
+    remaining = iter(documents)
+    batches = iter(lambda: list(itertools.islice(remaining, _ENCODED_AT_ONCE)), [])
+    return itertools.chain.from_iterable(map_in_order(lambda b: list(map(encode, b)), batches))
 
 
-def _write_new(
-    draft: Draft, place: Place, settings: Settings, documents: Iterable[Document]
-) -> None:
-    encoder, directory = None, draft.directory / KEPT / ENCODER
+def _next_version(path: Path, checkpoint: Checkpoint = keep_going) -> AbstractContextManager[Draft]:
+    return publish(path, KIND, replace=True, waiting=checkpoint)
+
+
+def _current(path: Path) -> Folder:
+    """For the writer of the next version."""
+    if not path.exists():
+        raise missing(path)
+    return Folder(path, KIND)
+
+
+def _update_index(path: Path) -> None:
+    if not is_up_to_date(Folder(path, KIND)):
+        with _next_version(path) as draft:
+            if is_up_to_date(old := _current(path)):  # Another process was quicker.
+                raise Cancelled
+            _write_again(draft, Documents(old))
+
+
+def _needs_compaction(path: Path, only_if_due: bool) -> bool:
+    try:
+        with open_folder(path) as folder:
+            folder.check_writable()
+            return backlog(folder.info) >= 1 or (folder.info["wasted_bytes"] and not only_if_due)
+    except StoreError:
+        if path.exists():
+            raise
+        return False
+
+
+def _catch_up(draft: Draft, compacted: Collection, now: Documents, since: Mark) -> None:
+    """The compacted collection takes the writes made meanwhile, and moves into the draft."""
+    newest = {record.key: record for record in now.log.records(since)}
+    write_changes(draft, compacted, list(newest.values()))
+    draft.info["api_writes"] = now.info["api_writes"]
+    draft.log["name"] = compacted.log.path.rename(draft.log_path).name
+
+
+def _write_new(draft: Draft, path: Path, settings: Settings, documents: Iterable[Document]) -> None:
+    encoder = None
     if settings.encoder:
-        revision = _keep_encoder(place, settings, directory)
+        revision = _keep_encoder(draft, path, settings)
         settings = dataclasses.replace(settings, encoder_revision=revision)
-        encoder = open_encoder(directory, revision)
+        encoder = open_encoder(draft.directory / ENCODER, revision)
     write_collection(draft, settings, encoded(documents, settings, encoder))
 
 
-def _keep_encoder(place: Place, settings: Settings, directory: Path) -> str:
+def _keep_encoder(draft: Draft, path: Path, settings: Settings) -> str:
     """Gives its revision. A collection that is indexed again under the same model keeps its own."""
     name, options, commit = settings.encoder or "", settings.encoder_options, ""
     is_folder_named_anew = is_folder(name) and not settings.encoder_revision
     with suppress(StoreError):  # There is no earlier copy, or it is damaged.
-        old = Documents(place.path)
+        old = Documents(Folder(path, KIND))
         if old.settings.encoder == name and not is_folder_named_anew:
             commit = old.settings.encoder_revision
             if old.settings.encoder_options == options:
-                old.check_files(set(), ENCODER)
-                shutil.copytree(old.directory / ENCODER, directory)
+                old.folder.check(ENCODER)
+                draft.link(old.folder, old.folder.files_in(ENCODER))
                 return commit
-    return fetch_encoder(name, directory, options, "" if commit.startswith("sha256:") else commit)
+    commit = "" if commit.startswith("sha256:") else commit
+    return fetch_encoder(name, draft.directory / ENCODER, options, commit)
 
 
 def _write_again(draft: Draft, old: Documents) -> None:
-    if old.settings.encoder:
-        old.check_files(set())
-        shutil.copytree(old.directory / ENCODER, draft.directory / KEPT / ENCODER)
-    write_collection(draft, old.settings, old.log.documents())
+    draft.link(old.folder, old.folder.files_in(ENCODER))
+    write_collection(draft, old.settings, map(old.log.read, old.live_positions()))
     draft.info["api_writes"] = old.info["api_writes"]
 
 
-def _check_no_writes(place: Place) -> None:
+def _check_no_writes(path: Path) -> None:
     advice = f"{option('discard_writes', True)} replaces it all the same"
     try:
-        writes = read_manifest(place.path, KIND)["info"]["api_writes"]
+        writes = read_manifest(path, KIND)["info"].get("api_writes")
     except StoreError as error:
         raise StoreError(
             f"{error}, so it may hold writes made through the API; {advice}"
         ) from error
     if writes:
         raise UserError(
-            f"replacing collection {quoted(place.name)} would lose what was written to it through "
+            f"replacing collection {quoted(path.name)} would lose what was written to it through "
             f"the API ({writes:,} upserts and deletions); {advice}"
         )

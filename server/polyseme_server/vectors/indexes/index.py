@@ -3,14 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from polyseme_server.storage.folder import Data
 from polyseme_server.vectors.indexes.ivf import Ivf
-from polyseme_server.vectors.indexes.old_caution import infer_caution
 from polyseme_server.vectors.indexes.scan import View
 from polyseme_server.vectors.indexes.selection import Hits, Selection
 from polyseme_server.vectors.indexes.stored import StoredRankings
@@ -23,14 +21,7 @@ class Index:
     view: View
     lists: Ivf | None = None
     neighbors: StoredRankings | None = None  # of single rows
-    measured_caution: float | None = None  # Format 1 has none.
-
-    @cached_property
-    def caution(self) -> float:
-        if self.measured_caution is not None:
-            return self.measured_caution
-        assert self.lists and self.neighbors is not None
-        return infer_caution(self.view, self.lists, self.neighbors)
+    caution: float = 0.0  # The higher, the more lists a search reads.
 
     def mapped_arrays(self) -> list[np.ndarray]:
         """What searches jump about in, beside the matrix. Valid while this index lives."""
@@ -65,10 +56,10 @@ class Index:
 
 
 def open_index(data: Data, view: View, info: dict[str, Any]) -> Index:
-    """`info` is what `write_index` gave. Format 1 has other keys too, which go unused."""
+    """`info` is what `write_index` gave."""
     if info["kind"] == FLAT:
         return Index(view)
-    return Index(view, Ivf(data, view), StoredRankings(data, "neighbors"), info.get("caution"))
+    return Index(view, Ivf(data, view), StoredRankings(data, "neighbors"), info["caution"])
 
 
 def _batches(selections: Sequence[Selection]) -> Iterable[list[int]]:

@@ -28,7 +28,7 @@ class BuiltSegment(ArraySegment):
     side_by_side, step_seconds = 1, 1.0
 
     def __init__(self, folder: Folder) -> None:
-        super().__init__(folder, folder.info.get("fields", {}))
+        super().__init__(folder, folder.info["fields"])
         self.index = open_index(folder, self._view, folder.info["index"])
         self.subsets = StoredSubsets(folder, partial(_open_subset, self.matrix))
         self._extremes = Extremes(folder, self.matrix)

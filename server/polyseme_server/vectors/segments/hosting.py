@@ -6,13 +6,13 @@ from typing import Any, TypeVar
 import numpy as np
 
 from polyseme_server.storage.array_file import release_pages
+from polyseme_server.storage.files import Checkpoint
 from polyseme_server.storage.folder import Folder
 from polyseme_server.vectors.segments.built import BuiltSegment
 from polyseme_server.vectors.segments.segment import Built, ShardState
 from polyseme_server.vectors.segments.shards import Question, ShardedSegment, ShardSet
 
 Result = TypeVar("Result")
-Checkpoint = Callable[[], None]  # Long work calls it often, and it raises to call the work off.
 
 _KEPT_MOMENTS = 4  # Calls that overlap, or come from several workers, have seen different writes.
 

@@ -17,10 +17,8 @@ class KeyedRows:
     def __init__(self, data: Data) -> None:
         self.vocabulary = Vocabulary(data)
         self.size = self._row_count = len(self.vocabulary)
-        # (rows,) ascending. None where each row's number is its rank, as it is in format 1.
-        self._ranks = data.array("ranks") if data.has("ranks") else None
-        if self._ranks is not None and self._ranks[-1] == self.size - 1:
-            self._ranks = None
+        ranks = data.array("ranks")  # (rows,) ascending
+        self._ranks = None if ranks[-1] == self.size - 1 else ranks  # None: each row is its rank.
         # (rows,) bool, or None while true of all.
         self._is_held: np.ndarray | None = None
         self._exists: np.ndarray | None = None  # held, or replaced in a later segment

@@ -1,27 +1,20 @@
-"""Recent writes, in memory.
-
-They are kept as a few segments of falling size. A write adds a small one, and those of like size
-are merged, so an entry is copied only a few times however many are written.
-"""
+"""Recent writes to entries, laid out in memory as a few segments."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import cast
 
 import numpy as np
 
 from polyseme_server.methods.sparse_coding import encode
 from polyseme_server.storage.codes import Codes, write_codes
 from polyseme_server.storage.entries import Entries, write_entries
+from polyseme_server.storage.log import Record
 from polyseme_server.storage.matrix import blocks, copy_scale, write_columns
-from polyseme_server.storage.memory import MemoryDraft
-from polyseme_server.storage.write_log import Write
+from polyseme_server.storage.memory import MemoryDraft, merged_count
 from polyseme_server.vectors.segments.arrays import ArraySegment
 from polyseme_server.vectors.segments.model import Model, code_precision
 from polyseme_server.vectors.segments.segment import Segment
-
-_GROWTH = 8  # Each segment is this many times the size of the next, or more.
-_SMALLEST = 64  # Copying fewer rows costs less than laying out a segment does.
-MOST_ROWS = 32_768  # Merging stops here, since a reader waits for it: about 0.2 s at width 300.
 
 
 class LiveSegment(ArraySegment):
@@ -51,25 +44,21 @@ class LiveSegment(ArraySegment):
 
 
 def apply_writes(
-    model: Model, segments: Sequence[Segment], writes: Sequence[Write]
+    model: Model, segments: Sequence[Segment], records: Iterable[Record]
 ) -> list[Segment]:
-    """The segments, oldest first, as they are after writes to different entries."""
-    ranks = np.array([write.rank for write in writes], np.int64)
-    deleted = np.array([not write.vector for write in writes])
+    """The built segment and the live ones, oldest first, as they are after the writes."""
+    newest = {record.rank: record for record in records}
+    ranks = np.array(list(newest), np.int64)
+    deleted = np.array([not record.fields for record in newest.values()])
     kept = [segment.hiding(ranks, deleted) for segment in segments]
-    if not (written := [write for write in writes if write.vector]):
+    if deleted.all():
         return kept
-    _, keys, fields, vectors = zip(*written)
-    rows = np.frombuffer(b"".join(vectors), "<f4").reshape(len(written), -1)
-    parts, size = [Entries(keys, ranks[~deleted], rows, fields)], len(written)
-    while isinstance(last := kept[-1], LiveSegment) and _should_merge(last.size, size):
-        parts.append(last.entries())
-        size += kept.pop().size
+    keys, fields, vectors, _ = zip(*(record for record in newest.values() if record.fields))
+    rows = np.frombuffer(b"".join(vectors), "<f4").reshape(len(keys), -1)
+    parts = [Entries(keys, ranks[~deleted], rows, fields)]
+    for _ in range(merged_count([segment.size for segment in kept[1:]], len(keys))):
+        parts.append(cast(LiveSegment, kept.pop()).entries())
     return [*kept, LiveSegment(model, _in_rank_order(parts))]
-
-
-def _should_merge(older: int, newer: int) -> bool:
-    return older < max(_GROWTH * newer, _SMALLEST) and older + newer <= MOST_ROWS
 
 
 def _in_rank_order(parts: list[Entries]) -> Entries:

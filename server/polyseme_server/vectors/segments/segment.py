@@ -36,7 +36,7 @@ class Segment(Protocol):
         """Of the entries held, ascending."""
 
     def holds(self, ranks: np.ndarray) -> np.ndarray:
-        """(n,) bool. The next five methods take only ranks that it holds."""
+        """(n,) bool. The methods below take only ranks that it holds."""
 
     def keys(self, ranks: np.ndarray) -> list[str]: ...
 
@@ -48,6 +48,9 @@ class Segment(Protocol):
 
     def fields(self, ranks: np.ndarray) -> list[str]:
         """JSON objects."""
+
+    def fields_in_use(self, names: Sequence[str]) -> list[str]:
+        """Those of the fields that some entry held has."""
 
     def codes(self, ranks: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         """Each entry's senses, int64, and their weights, float32."""

@@ -99,10 +99,11 @@ class ShardedSegment(KeyedRows):
     def codes(self, ranks: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         return self._listed("codes", ranks)
 
+    def fields_in_use(self, names: Sequence[str]) -> list[str]:
+        return list({name for some in self._ask_all("fields_in_use", names) for name in some})
+
     def search(self, plans: Sequence[Plan]) -> list[Ranked]:
-        asked = (plans,)
-        questions = {n: Question("search", asked, hidden) for n, hidden in enumerate(self._hidden)}
-        return list(map(merge, plans, zip(*self._shards.ask(questions))))
+        return list(map(merge, plans, zip(*self._ask_all("search", plans))))
 
     def shard_states(self) -> list[ShardState]:
         return self._shards.states()
@@ -113,6 +114,10 @@ class ShardedSegment(KeyedRows):
 
     def touch_pages(self) -> None:
         self._shards.touch_pages()
+
+    def _ask_all(self, method: str, *arguments: Any) -> list[Any]:
+        questions = {n: Question(method, arguments, each) for n, each in enumerate(self._hidden)}
+        return self._shards.ask(questions)
 
     def _holders(self, ranks: np.ndarray) -> dict[int, np.ndarray]:
         """Each shard that has some of the entries, with their places among `ranks`."""

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from time import monotonic
 
-from polyseme_server.errors import Busy, SpaceFailed, StoreError, quoted
-from polyseme_server.storage.folder import manifest_stamp
+from polyseme_server.errors import SpaceFailed, StoreError, quoted
+from polyseme_server.storage.folder import Folder, manifest_stamp
 from polyseme_server.vectors.segments.hosting import HERE, Hosting
 from polyseme_server.vectors.segments.segment import ShardState
 from polyseme_server.vectors.space.space import Space
@@ -26,21 +26,18 @@ class Follower:
         path: Path,
         prepare: Callable[[Space], None] = lambda space: None,
         hosting: Hosting = HERE,
+        *,
+        read_only: bool = False,
     ) -> None:
         """`prepare` is given each version before any call is."""
         self.path = path
-        self._prepare, self._hosting = prepare, hosting
+        self._prepare, self._hosting, self._read_only = prepare, hosting, read_only
         self._opening, self._checking = threading.Lock(), threading.Lock()
         self._awaiting = threading.Lock()  # held by the one call that waits for a new version
         self._failure = ""  # why the folder, as it is now, did not open
         self._damage = ""  # what has become of the open version since
-        self._stamp = manifest_stamp(path)
-        try:
-            self._stored = self._open()
-        except (StoreError, Busy):
-            if manifest_stamp(path) == self._stamp:
-                raise
-            self._stored = self._open()  # It was replaced as we read it.
+        self._stored = self._open()
+        self._stamp = self._stored.folder.stamp
         self._next_inspection = monotonic() + INSPECTION_SECONDS
 
     @property
@@ -51,8 +48,12 @@ class Follower:
         return self._stored.built.shard_states()
 
     def stored(self, *, wait: bool = False) -> StoredSpace:
-        """One call waits for a new version. Others use the old one, unless they `wait` too."""
+        """One call waits for a new version. Others use the old one, unless they `wait` too.
+
+        They also wait once the new version has taken a write.
+        """
         if manifest_stamp(self.path) != self._stamp:
+            wait = wait or self._lacks_writes()
             if wait or self._hosting.address:
                 self._reopen(wait=wait)
             elif self._awaiting.acquire(blocking=False):
@@ -68,10 +69,7 @@ class Follower:
         return self._stored
 
     def space(self) -> Space:
-        try:
-            return self.stored().latest()
-        except (Busy, StoreError):  # Its writes may have gone into a newer version.
-            return self.stored(wait=True).latest()
+        return self.stored().latest()
 
     def inspect(self) -> None:
         """Notice files that changed under their mapping, and a copy whose data has now arrived."""
@@ -79,6 +77,16 @@ class Follower:
             self._check_files()
             self._next_inspection = monotonic() + INSPECTION_SECONDS
         self._reopen(wait=False, again=bool(self._failure))
+
+    def _lacks_writes(self) -> bool:
+        """Whether the folder's newest version has writes that the open one does not."""
+        stored = self._stored
+        try:
+            newest = Folder(self.path, "space")
+            count = newest.info["space"]["compacted_writes"] + newest.log.end().records
+        except (StoreError, KeyError):  # There is no telling, until it has been opened.
+            return True
+        return count not in (0, stored.info.compacted_writes + stored.log.end().records)
 
     def _check_files(self) -> None:
         stored = self._stored
@@ -121,7 +129,7 @@ class Follower:
                 _log.error("keeping the earlier version of a space", extra=facts)
 
     def _open(self) -> StoredSpace:
-        stored = StoredSpace(self.path, self._hosting)
+        stored = StoredSpace(self.path, self._hosting, read_only=self._read_only)
         self._prepare(space := stored.latest())
         _log.info("opened a space", extra={"space": space.name, "version": space.version})
         return stored

@@ -1,5 +1,6 @@
 """A space at one moment, and reading a caller's words against it."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,10 +13,14 @@ from polyseme_server.fields.filters import Schema
 from polyseme_server.methods.context import Target
 from polyseme_server.methods.sparse_coding import SenseModel
 from polyseme_server.options import option
+from polyseme_server.storage.entries import field_kinds
 from polyseme_server.storage.folder import Folder
 from polyseme_server.storage.key_table import MISSING
+from polyseme_server.storage.log import Mark
+from polyseme_server.storage.memory import MOST_ROWS
 from polyseme_server.storage.space_info import SpaceInfo
 from polyseme_server.vectors.segments.hosting import Hosting
+from polyseme_server.vectors.segments.live import apply_writes
 from polyseme_server.vectors.segments.merged import MergedSegments
 from polyseme_server.vectors.segments.model import Model
 from polyseme_server.vectors.segments.segment import Built, Segment
@@ -45,18 +50,30 @@ class Space(MergedSegments):
         build: Build,
         segments: Sequence[Segment],
         schema: Schema,
-        last_write: int,
+        log_end: Mark,
         next_rank: int,
     ) -> None:
         super().__init__(segments, build.model.scale.width, build.info.keys == "ids")
         self.build = build
         self.schema = schema
-        self.last_write = last_write  # the number of the newest that it has
+        self.log_end = log_end  # It has the writes before this.
         self.next_rank = next_rank
         self.name, self.model, self.subsets = build.name, build.model, build.built.subsets
         self.folder, self.version = build.folder, build.info.build
         self.path: Path = build.folder.home
         self.labels: dict[int, list[str]] = {}  # by sense, filled as they are shown
+
+    def caught_up(self, end: Mark) -> "Space":
+        """The space as it is after the log's writes up to `end`."""
+        segments, next_rank = self.segments, self.next_rank
+        schema = {name: set(kinds) for name, kinds in self.schema.items()}
+        records = self.folder.log.records(self.log_end, end)
+        while some := list(itertools.islice(records, MOST_ROWS)):
+            segments = apply_writes(self.model, segments, some)
+            next_rank = max(next_rank, max(record.rank for record in some) + 1)
+            for name, kind in field_kinds(record.fields for record in some):
+                schema.setdefault(name, set()).add(kind)
+        return Space(self.build, segments, schema, end, next_rank)
 
     def resolve(self, words: Sequence[str], field: str, remarks: Remarks) -> np.ndarray:
         """The rank of each word, all of which must be known."""

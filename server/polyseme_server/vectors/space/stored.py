@@ -1,19 +1,20 @@
 """One version of a space's folder, opened, with the writes made since."""
 
-import itertools
 import os
 import threading
 from pathlib import Path
 
-from polyseme_server.errors import superseded
-from polyseme_server.fields.filters import Kind
-from polyseme_server.storage.folder import Folder
-from polyseme_server.storage.space_info import read_space_info
-from polyseme_server.storage.write_log import WriteLog
+import numpy as np
+
+from polyseme_server.storage.entries import stored_schema
+from polyseme_server.storage.log import START
+from polyseme_server.storage.space_info import SpaceInfo
+from polyseme_server.upgrade import opened
 from polyseme_server.vectors.segments.hosting import HERE, Hosting
-from polyseme_server.vectors.segments.live import MOST_ROWS, apply_writes
 from polyseme_server.vectors.segments.model import Model
+from polyseme_server.vectors.segments.segment import Segment
 from polyseme_server.vectors.space.space import Build, Space
+from polyseme_server.vectors.space.writes import EntryWriter
 
 
 def space_name(path: Path) -> str:
@@ -27,36 +28,28 @@ def open_space(path: Path, hosting: Hosting = HERE) -> Space:
 
 
 class StoredSpace:
-    def __init__(self, path: Path, hosting: Hosting = HERE) -> None:
-        self.folder = folder = Folder(path, "space")
-        folder.check()  # before FAISS or a kernel reads a byte
-        self.info = info = read_space_info(folder)
-        self.built = hosting.open(folder)
-        self.log = WriteLog(folder.home, info.log)
-        self.log.check_not_lost()
-        model = Model(folder, info)
+    def __init__(self, path: Path, hosting: Hosting = HERE, *, read_only: bool = False) -> None:
+        # Other machines could not reach a temporary copy.
+        with opened(path, "space", may_change=not read_only or bool(hosting.address)) as folder:
+            folder.check_sizes()
+            folder.check()  # before FAISS or a kernel reads a byte
+            self.info = info = SpaceInfo(**folder.info["space"])
+            self.built = hosting.open(folder)
+            model = Model(folder, info)
+        self.folder, self.log = folder, folder.log
         self.build = Build(space_name(path), folder, info, model, self.built, hosting)
-        schema = {field: set(kinds) for field, kinds in info.schema.items()}
-        self._latest = Space(self.build, [self.built], schema, info.folded_writes, info.next_rank)
+        first: Segment = self.built
+        if info.is_empty:
+            first = first.hiding(first.ranks(), np.ones(1, np.bool_))
+        self._latest = Space(self.build, [first], stored_schema(folder.info), START, info.next_rank)
         self._catching_up = threading.Lock()
+        self.writer = EntryWriter(self.latest())
 
     def latest(self) -> Space:
         """With every write that has been acknowledged, by whichever process."""
-        if (last := self.log.last()) > self._latest.last_write:
+        end = self.log.end()
+        if end > self._latest.log_end:
             with self._catching_up:
-                if last > self._latest.last_write:
-                    self._latest = self._caught_up(self._latest)
+                if end > self._latest.log_end:
+                    self._latest = self._latest.caught_up(end)
         return self._latest
-
-    def _caught_up(self, space: Space) -> Space:
-        segments = space.segments
-        schema: dict[str, set[Kind]] = {field: set(kinds) for field, kinds in space.schema.items()}
-        with self.log.reading() as log:
-            if log.progress.trimmed > space.last_write:  # Only a newer version has what we lack.
-                raise superseded(self.build.name)
-            writes = log.after(space.last_write)
-            while some := list(itertools.islice(writes, MOST_ROWS)):
-                segments = apply_writes(self.build.model, segments, some)
-            for field, kind in log.schema():
-                schema.setdefault(field, set()).add(kind)
-            return Space(self.build, segments, schema, log.progress.last, log.progress.next_rank)

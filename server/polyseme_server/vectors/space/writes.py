@@ -1,74 +1,104 @@
-"""Adding, changing and deleting entries. A batch is one transaction of the write log."""
+"""Adding, changing and deleting entries. A batch is one append to the log."""
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
 
 from polyseme_server.errors import InvalidRequest, quoted, superseded
-from polyseme_server.fields.filters import Kind, flatten, kind_of
+from polyseme_server.fields.filters import flatten
+from polyseme_server.storage.entries import field_kinds
 from polyseme_server.storage.fields import MAX_FIELDS, BadFields, fields_text
 from polyseme_server.storage.key_table import MISSING
+from polyseme_server.storage.log import LogWriter, Mark, Record
 from polyseme_server.storage.matrix import largest_value
-from polyseme_server.storage.write_log import Progress, Transaction, Write
-from polyseme_server.vectors.space.stored import StoredSpace
+from polyseme_server.vectors.segments.model import Model
+from polyseme_server.vectors.space.space import Space
 
 _RANKS = 2**31 - 1  # Replies give them in 32 bits.
 
 
-def upsert(
-    stored: StoredSpace, keys: Sequence[str], vectors: Sequence[bytes], fields: Sequence[str]
-) -> int:
-    """Gives how many keys are new. Vectors are little-endian float32; fields are JSON or empty."""
-    _check_keys(keys)
-    _check_vectors(stored, keys, vectors)
-    fields, schema = _read_fields(keys, fields)
-    if not keys:
-        return 0
-    with _writing(stored) as log:
-        if schema:
-            _check_field_count({*stored.info.schema, *(f for f, _ in (*log.schema(), *schema))})
-        ranks, first_new = _existing_ranks(stored, log, keys), log.progress.next_rank
-        is_new = ranks == MISSING
-        next_rank = first_new + int(is_new.sum())
-        if next_rank > _RANKS:
-            raise InvalidRequest("entries", "the space has run out of ranks; export and build it")
-        ranks[is_new] = range(first_new, next_rank)
-        log.append(list(map(Write, ranks.tolist(), keys, fields, vectors)), next_rank, schema)
-    return next_rank - first_new
+class EntryWriter:
+    """Threads may share it: the log's lock guards its state.
 
+    It keeps only the ranks and the field names of later writes, which costs far less than laying
+    them out for searching.
+    """
 
-def delete(stored: StoredSpace, keys: Sequence[str]) -> int:
-    """Gives how many of the keys existed."""
-    keys = list(dict.fromkeys(keys))
-    with _writing(stored) as log:
-        ranks = _existing_ranks(stored, log, keys).tolist()
-        if writes := [Write(rank, key) for rank, key in zip(ranks, keys) if rank != MISSING]:
-            log.append(writes, log.progress.next_rank)
-    return len(writes)
+    def __init__(self, space: Space) -> None:
+        self._space = space
+        self._seen, self._next_rank = space.log_end, space.next_rank
+        self._ranks: dict[str, int] = {}  # of keys written since `space`; MISSING if deleted
+        self._fields = set(space.schema)  # those of existing entries, and maybe others
 
+    def upsert(self, keys: Sequence[str], vectors: Sequence[bytes], fields: Sequence[str]) -> int:
+        """Gives how many keys are new. Vectors are little-endian float32; fields are JSON or ""."""
+        _check_keys(keys)
+        _check_vectors(self._space.model, keys, vectors)
+        fields, names = _read_fields(keys, fields)
+        if not keys:
+            return 0
+        with self._writing() as log:
+            ranks = self._existing_ranks(keys)
+            is_new = ranks == MISSING
+            added = int(is_new.sum())
+            if self._next_rank + added > _RANKS:
+                reason = "the space has run out of ranks; export and build it"
+                raise InvalidRequest("entries", reason)
+            known = self._fields
+            if len(known) + len(names - known) > MAX_FIELDS:
+                known = self._fields_in_use(ranks[~is_new])
+                _check_field_count(known | names)
+            ranks[is_new] = range(self._next_rank, self._next_rank + added)
+            records = list(map(Record, keys, fields, vectors, ranks.tolist()))
+            log.append(records)
+            self._fields = known
+            self._note(records, names, log.end)
+        return added
 
-@contextmanager
-def _writing(stored: StoredSpace) -> Iterator[Transaction]:
-    with stored.log.writers_excluded():
-        # A newer version may have another log, or keys that are no longer in this one.
-        if not stored.folder.is_current():
-            raise superseded(stored.build.name)
-        folded = stored.info.folded_writes
-        with stored.log.writing(Progress(folded, folded, stored.info.next_rank)) as log:
+    def delete(self, keys: Sequence[str]) -> int:
+        """Gives how many of the keys existed."""
+        keys = list(dict.fromkeys(keys))
+        with self._writing() as log:
+            ranks = self._existing_ranks(keys).tolist()
+            records = [Record(key, rank=rank) for key, rank in zip(keys, ranks) if rank != MISSING]
+            if records:
+                log.append(records)
+        return len(records)
+
+    @contextmanager
+    def _writing(self) -> Iterator[LogWriter]:
+        """Other writers are kept out, and what they wrote has been noted."""
+        folder = self._space.folder
+        folder.check_writable()
+        with folder.log.writing() as log:
+            if not folder.is_current():  # A newer version has another log.
+                raise superseded(self._space.name)
+            if log.end != self._seen:
+                unseen = folder.log.records(self._seen, log.end)
+                records = [record._replace(vector=b"") for record in unseen]
+                kinds = field_kinds(record.fields for record in records)
+                self._note(records, (field for field, _ in kinds), log.end)
             yield log
 
+    def _note(self, records: list[Record], fields: Iterable[str], end: Mark) -> None:
+        for record in records:
+            self._ranks[record.key] = record.rank if record.fields else MISSING
+        self._next_rank = max(self._next_rank, max(record.rank for record in records) + 1)
+        self._fields.update(fields)
+        self._seen = end
 
-def _existing_ranks(stored: StoredSpace, log: Transaction, keys: Sequence[str]) -> np.ndarray:
-    """A writer asks the log itself, so that it need not hold recent writes in memory."""
-    ranks = stored.built.find_exact(keys)
-    for at, key in enumerate(keys):
-        if newest := log.newest(key):
-            rank, exists = newest
-            ranks[at] = rank if exists else MISSING
-    return ranks
+    def _existing_ranks(self, keys: Sequence[str]) -> np.ndarray:
+        earlier = self._space.find_exact(keys).tolist()
+        return np.array(list(map(self._ranks.get, keys, earlier)), np.int64)
+
+    def _fields_in_use(self, replaced: np.ndarray) -> set[str]:
+        """By the entries that exist, other than those of these ranks."""
+        space = self._space.caught_up(self._seen)
+        segments = (each.hiding(replaced, np.ones(len(replaced), bool)) for each in space.segments)
+        return {field for each in segments for field in each.fields_in_use(list(space.schema))}
 
 
 def _check_keys(keys: Sequence[str]) -> None:
@@ -80,11 +110,10 @@ def _check_keys(keys: Sequence[str]) -> None:
         raise InvalidRequest(f"entries[{again}].key", f"{quoted(key)} is repeated in the batch")
 
 
-def _check_vectors(stored: StoredSpace, keys: Sequence[str], vectors: Sequence[bytes]) -> None:
+def _check_vectors(model: Model, keys: Sequence[str], vectors: Sequence[bytes]) -> None:
     def refusal(at: int, reason: str) -> InvalidRequest:
         return InvalidRequest(f"entries[{at}].vector", f"{quoted(keys[at])} {reason}")
 
-    model = stored.build.model
     width = model.scale.width
     for at, vector in enumerate(vectors):
         if len(vector) != 4 * width:
@@ -98,12 +127,10 @@ def _check_vectors(stored: StoredSpace, keys: Sequence[str], vectors: Sequence[b
         raise refusal(at, "holds NaN or an infinite value")
 
 
-def _read_fields(
-    keys: Sequence[str], given: Sequence[str]
-) -> tuple[list[str], set[tuple[str, Kind]]]:
-    """Each entry's fields as they are stored, and each field with its kinds of value."""
+def _read_fields(keys: Sequence[str], given: Sequence[str]) -> tuple[list[str], set[str]]:
+    """Each entry's fields as they are stored, and the names of them all."""
     texts: list[str] = []
-    schema: set[tuple[str, Kind]] = set()
+    names: set[str] = set()
     for at, text in enumerate(given):
         try:
             fields = json.loads(text) if text else {}
@@ -111,8 +138,8 @@ def _read_fields(
         except (BadFields, ValueError, RecursionError) as error:
             reason = f"the fields of {quoted(keys[at])} cannot be stored: {error}"
             raise InvalidRequest(f"entries[{at}].fields_json", reason) from None
-        schema.update((field, kind_of(value)) for field, value in flatten(fields))
-    return texts, schema
+        names.update(field for field, _ in flatten(fields))
+    return texts, names
 
 
 def _check_field_count(fields: set[str]) -> None:

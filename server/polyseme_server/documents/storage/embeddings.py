@@ -1,6 +1,6 @@
 """An encoder's vectors in segments: one built with an index, and recent ones that are scanned.
 
-Replaced and deleted documents stay in them, and callers sift them out.
+Replaced and deleted documents stay in them, and callers leave them out.
 """
 
 from collections.abc import Iterable
@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from polyseme_server.documents.storage.log import PRECISION, Log, vector_of
-from polyseme_server.storage.folder import Data
+from polyseme_server.documents.storage.collection import PRECISION, VECTORS, vector_of
+from polyseme_server.storage.folder import Data, Folder
+from polyseme_server.storage.log import START, Log, Mark
 from polyseme_server.storage.matrix import Matrix, blocks, learn_scale, write_columns
-from polyseme_server.storage.memory import MemoryDraft
+from polyseme_server.storage.memory import MemoryDraft, merged_count
 from polyseme_server.storage.publish import Draft
 from polyseme_server.vectors.indexes.index import Index, open_index
 from polyseme_server.vectors.indexes.index_build import write_index
@@ -27,19 +28,20 @@ class _Segment:
         self.index: Index | View = open_index(data, self.view, index) if index else self.view
 
 
-class Vectors:
-    def __init__(
-        self, directory: Path, built: dict[str, Any] | None, log: Log, earlier: "Vectors | None"
-    ) -> None:
-        self._end = log.end
+class Embeddings:
+    def __init__(self, folder: Folder, earlier: "Embeddings | None") -> None:
+        """`earlier` has read some of the same log."""
+        self._end: Mark = folder.log.end()
         self._built: list[_Segment] = []
         self._recent: list[_Segment] = []
-        start = 0
-        if earlier and earlier._end <= log.end:
+        start = START
+        if earlier and earlier._end <= self._end:
             self._built, self._recent, start = earlier._built, [*earlier._recent], earlier._end
-        elif built:
-            self._built, start = [_Segment(Data(directory), built["index"])], built["log_bytes"]
-        if new := [(at, vector_of(record)) for at, record in log.records(start) if record.vector]:
+        elif built := folder.info["vectors"]:
+            self._built = [_Segment(Data(folder.directory / VECTORS), built["index"])]
+            start = Mark(*built["log_end"])
+        records = folder.log.positioned_records(start)
+        if new := [(position, vector_of(record)) for position, record in records if record.vector]:
             self._add(*map(np.array, zip(*new)))
 
     def nearest(self, vector: np.ndarray, k: int, among: list[int] | None) -> dict[int, float]:
@@ -53,8 +55,7 @@ class Vectors:
         return {position: -negated for negated, position in sorted(found)[:k]}
 
     def _add(self, positions: np.ndarray, rows: np.ndarray) -> None:
-        """Segments of like size are merged, so a row is copied only a few times."""
-        while self._recent and len(self._recent[-1].positions) < 4 * len(rows):
+        for _ in range(merged_count([len(each.positions) for each in self._recent], len(rows))):
             last = self._recent.pop()
             positions = np.concatenate([last.positions, positions])
             rows = np.concatenate([last.view.matrix.vectors, rows])
@@ -67,13 +68,13 @@ def write_vectors(directory: Path, log: Log, positions: list[int]) -> dict[str, 
     draft = Draft(directory.parent)
     draft.directory = directory
     directory.mkdir()
-    width = len(vector_of(log.read(0)))
+    width = len(vector_of(log.read(positions[0])))
     rows = (
         np.array([vector_of(log.read(position)) for position in positions[block]])
         for block in blocks(len(positions), width)
     )
     _write_segment(draft, np.array(positions), rows, width)
-    return {"index": write_index(draft, View(Matrix(draft))), "log_bytes": log.end}
+    return {"index": write_index(draft, View(Matrix(draft))), "log_end": log.end()}
 
 
 def _write_segment(

@@ -1,0 +1,245 @@
+"""The durable log of records, for entries and documents alike. Indexes derive from it.
+
+    header   CRC-32 of the rest; the position and the count at which the acknowledged records end
+    record   CRC-32 of the rest; three lengths; a rank; whether it is the last of its batch;
+             then the key and the fields in UTF-8, and the vector
+
+Numbers are little-endian. A batch is appended and synced, and only then entered in the header. So
+a fault before the header's end is damage, and is reported. A fault after it is a batch that was
+never acknowledged, and the next writer removes it.
+"""
+
+import fcntl
+import itertools
+import json
+import os
+import shutil
+import struct
+import time
+import weakref
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from polyseme_server.errors import StoreError
+from polyseme_server.storage.files import explained, sync, sync_descriptor
+
+_CHECKSUM = struct.Struct("<I")
+_HEADER = struct.Struct("<QQ")
+_RECORD = struct.Struct("<IIII?")
+_RECORD_HEAD = _CHECKSUM.size + _RECORD.size
+_USUAL_RECORD = 2048  # bytes
+_BLOCK = 1 << 20  # bytes that are read at once while going through the log
+_HEADER_READS = 5  # One may overlap a write of it.
+
+compact_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+class Record(NamedTuple):
+    key: str
+    fields: str = ""  # a JSON object; empty for a deletion
+    vector: bytes = b""
+    rank: int = 0  # of an entry
+
+
+class Mark(NamedTuple):
+    """A point between two batches."""
+
+    position: int  # in bytes
+    records: int  # how many lie before it
+
+
+START = Mark(_CHECKSUM.size + _HEADER.size, 0)
+
+
+class Log:
+    """Threads may share it. It can still be read once its file is removed."""
+
+    def __init__(self, path: Path, fixed_end: Mark | None = None) -> None:
+        """A `fixed_end`, which a manifest gives, takes the place of the header's."""
+        self.path = path
+        self._name, self._fixed_end = str(path), fixed_end
+        self._recovered = START
+        with explained(path, "read"):
+            self._descriptor = os.open(path, os.O_RDONLY)
+            weakref.finalize(self, os.close, self._descriptor)
+            status = os.fstat(self._descriptor)
+            self._inode, self._end = status.st_ino, self._read_end()
+            if status.st_size > self._end.position and not fixed_end:
+                with path.open("rb") as file:
+                    fcntl.flock(file, fcntl.LOCK_SH)  # A writer may be at work on it.
+                    self._end = self._recovered = self._last_whole_batch(self._read_end())
+
+    @classmethod
+    def create(cls, path: Path) -> "Log":
+        with path.open("xb") as file:
+            file.write(_header(START))
+        sync(path)
+        return cls(path)
+
+    def end(self) -> Mark:
+        """Of all acknowledged records, by any process. One `stat` if there is nothing new."""
+        try:
+            status = os.stat(self._name)  # noqa: PTH116  A Path costs more.
+        except OSError:
+            status = os.fstat(self._descriptor)
+        end = self._end
+        if status.st_size == end.position and status.st_ino == self._inode:
+            return end
+        with explained(self.path, "read"):
+            if status.st_ino != self._inode:  # A writer has put a copy in its place.
+                with self.path.open("rb") as file:
+                    os.dup2(file.fileno(), self._descriptor, inheritable=False)
+                self._inode = status.st_ino
+            self._end = end = self._read_end()
+        return end
+
+    def read(self, position: int) -> Record:
+        return self._parse(os.pread(self._descriptor, _USUAL_RECORD, position), 0, position)[0]
+
+    def size(self, position: int) -> int:
+        """The bytes that the record takes."""
+        return self._parse(b"", 0, position)[1]
+
+    def records(self, start: Mark = START, end: Mark | None = None) -> Iterator[Record]:
+        return (record for _, record in self.positioned_records(start, end))
+
+    def positioned_records(
+        self, start: Mark = START, end: Mark | None = None
+    ) -> Iterator[tuple[int, Record]]:
+        position, stop = start.position, (end or self.end()).position
+        block, offset = b"", 0
+        while position < stop:
+            if offset >= len(block):
+                with explained(self.path, "read"):
+                    block = os.pread(self._descriptor, min(_BLOCK, stop - position), position)
+                offset = 0
+            record, size, _ = self._parse(block, offset, position)
+            yield position, record
+            position, offset = position + size, offset + size
+
+    @contextmanager
+    def writing(self) -> Iterator["LogWriter"]:
+        """Waits for other writers, and keeps them out until the block ends."""
+        with explained(self.path, "written"):
+            file = self._locked_file()
+        with file:
+            with explained(self.path, "written"):
+                writer = LogWriter(file, self.path, self.end())
+                if os.fstat(file.fileno()).st_size > writer.end.position:
+                    writer.commit(self._fixed_end or self._last_whole_batch(writer.end))
+                    file.truncate(writer.end.position)
+            yield writer
+
+    def _locked_file(self) -> BinaryIO:
+        while True:
+            with self.path.open("r+b", buffering=0) as file:
+                fcntl.flock(file, fcntl.LOCK_EX)
+                status = os.fstat(file.fileno())
+                if not os.path.samestat(status, self.path.stat()):
+                    continue
+                if status.st_nlink == 1:
+                    return os.fdopen(os.dup(file.fileno()), "r+b", 0)  # It shares the lock.
+                # A copy of the folder that was made of links (cp -al) must not see our writes.
+                own = shutil.copyfile(self.path, self.path.with_suffix(".copy"))
+                sync(own)
+                own.replace(self.path)
+                sync(own.parent)
+
+    def _read_end(self) -> Mark:
+        for _ in range(_HEADER_READS):
+            header = os.pread(self._descriptor, START.position, 0).ljust(START.position)
+            end = Mark(*_HEADER.unpack_from(header, _CHECKSUM.size))
+            if header == _header(end):
+                break
+            time.sleep(0.002)
+        else:
+            raise self._damage(0)
+        end = self._fixed_end or max(end, self._recovered)
+        if (size := os.fstat(self._descriptor).st_size) < end.position:
+            raise StoreError(
+                f"{self.path} is truncated: {size:,} bytes instead of {end.position:,}, "
+                "so acknowledged writes are lost"
+            )
+        return end
+
+    def _last_whole_batch(self, end: Mark) -> Mark:
+        """The header is not synced, so after a power cut it may lack an acknowledged batch."""
+        position, count = end
+        with suppress(StoreError):
+            while True:
+                _, size, ends_batch = self._parse(b"", 0, position)
+                position, count = position + size, count + 1
+                if ends_batch:
+                    end = Mark(position, count)
+        return end
+
+    def _parse(self, block: bytes, offset: int, position: int) -> tuple[Record, int, bool]:
+        """With its size, and whether it ends a batch. What `block` lacks of it is read."""
+        if len(block) - offset < _RECORD_HEAD:
+            block, offset = self._bytes(position, _RECORD_HEAD), 0
+        body = offset + _CHECKSUM.size
+        key_size, fields_size, vector_size, rank, ends_batch = _RECORD.unpack_from(block, body)
+        size = _RECORD_HEAD + key_size + fields_size + vector_size
+        data = block[offset : offset + size]
+        if len(data) < size:
+            data = self._bytes(position, size)
+        if not data.startswith(_checksum(data[_CHECKSUM.size :], position)):
+            raise self._damage(position)
+        fields_at, vector_at = _RECORD_HEAD + key_size, size - vector_size
+        key, fields = data[_RECORD_HEAD:fields_at].decode(), data[fields_at:vector_at].decode()
+        return Record(key, fields, data[vector_at:], rank), size, ends_batch
+
+    def _bytes(self, position: int, size: int) -> bytes:
+        if position + size > os.fstat(self._descriptor).st_size:  # A damaged length may be huge.
+            raise self._damage(position)
+        return os.pread(self._descriptor, size, position)
+
+    def _damage(self, position: int) -> StoreError:
+        return StoreError(f"{self.path} is damaged at byte {position:,}: it fails its checksum")
+
+
+class LogWriter:
+    def __init__(self, file: BinaryIO, path: Path, end: Mark) -> None:
+        self.end = end
+        self._file, self._path = file, path
+
+    def append(self, records: Iterable[Record]) -> list[int]:
+        """One batch, which is on the disk when this returns. Gives each record's position."""
+        position, positions = self.end.position, []
+        try:
+            with open(self._file.fileno(), "wb", closefd=False) as file:
+                file.seek(position)
+                for record, following in itertools.pairwise(itertools.chain(records, [None])):
+                    assert record
+                    positions.append(position)
+                    position += file.write(_encoded(record, position, following is None))
+            self.commit(Mark(position, self.end.records + len(positions)))
+        except OSError as error:
+            with suppress(OSError):  # Or a later writer could take a failed batch for a whole one.
+                self._file.truncate(self.end.position)
+            raise StoreError(f"{self._path} cannot be written: {error.strerror}") from error
+        return positions
+
+    def commit(self, end: Mark) -> None:
+        sync_descriptor(self._file.fileno())
+        os.pwrite(self._file.fileno(), _header(end), 0)
+        self.end = end
+
+
+def _header(end: Mark) -> bytes:
+    body = _HEADER.pack(*end)
+    return _checksum(body, 0) + body
+
+
+def _encoded(record: Record, position: int, ends_batch: bool) -> bytes:
+    parts = record.key.encode(), record.fields.encode(), record.vector
+    body = b"".join([_RECORD.pack(*map(len, parts), record.rank, ends_batch), *parts])
+    return _checksum(body, position) + body
+
+
+def _checksum(body: bytes, position: int) -> bytes:
+    """It covers the position, so that a record in the wrong place fails too."""
+    return _CHECKSUM.pack(zlib.crc32(body, position & 0xFFFFFFFF))
