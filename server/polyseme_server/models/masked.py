@@ -24,8 +24,7 @@ from polyseme_server.models.source import NO_MASKED_HEAD, Source, is_folder
 from polyseme_server.models.tokenizer import Tokenizer
 from polyseme_server.readers.messages import library_errors, naming
 from polyseme_server.storage.checksums import known_checksum
-from polyseme_server.storage.files import sync
-from polyseme_server.storage.locks import locked
+from polyseme_server.storage.files import locked, sync
 
 _SETTINGS = "masked.json"
 _LAYOUT = 1  # Raise it when `install` would write something else, so that models are made again.
