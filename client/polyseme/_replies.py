@@ -39,7 +39,8 @@ def description(responses: Sequence[pb.DescribeResponse]) -> results.Description
 
 def vectors(responses: Sequence[pb.VectorsResponse]) -> results.Vectors:
     found = [vector for reply in responses for vector in reply.vectors]
-    result = results.Vectors([each.packed_values or _packed(each.values) for each in found])
+    packed = [each.packed_values or _packed(each.values) for each in found]
+    result = results.Vectors(packed, responses[0].dimensions)
     result.words = [vector.word for vector in found]
     result.ranks = [vector.rank for vector in found]
     result.guessed_words = [vector.word for vector in found if vector.guessed]

@@ -26,17 +26,25 @@ from polyseme._call import Call, Result
 from polyseme._connection import Connection
 from polyseme._requests import Query
 from polyseme._stream import Answer
-from polyseme.errors import InvalidArgumentError
+from polyseme.errors import InvalidArgumentError, invalid
 from polyseme.vectors import Vector
 
 Arguments = ParamSpec("Arguments")
+
+
+def _described(describe: Callable[..., Call[Result]], args: tuple, kwargs: dict) -> Call[Result]:
+    try:
+        return describe(*args, **kwargs)
+    except UnicodeEncodeError as error:  # Protobuf's texts are UTF-8.
+        reason = f"{error.object[:60]!a} holds half a character (a lone surrogate)"
+        raise invalid(describe.__name__, reason) from None
 
 
 def _blocking(
     describe: Callable[Arguments, Call[Result]],
 ) -> Callable[Concatenate["Client", Arguments], Result]:
     def method(self: "Client", /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        call = describe(*args, **kwargs)
+        call = _described(describe, args, kwargs)
         return call.read(self._exchange(call))
 
     _document(method, describe)
@@ -49,7 +57,7 @@ def _awaitable(
     async def method(
         self: "AsyncClient", /, *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Result:
-        call = describe(*args, **kwargs)
+        call = _described(describe, args, kwargs)
         return call.read(await self._exchange_async(call))
 
     _document(method, describe)
@@ -135,7 +143,8 @@ class Client(Connection):
         """Whether `client[word]` has an answer."""
         try:
             asked = key(word, "word")
-        except InvalidArgumentError:  # such as the NaN of an empty cell
+            asked.encode()
+        except (InvalidArgumentError, UnicodeEncodeError):  # such as the NaN of an empty cell
             return False
         return self.vectors(asked, missing="skip")[0] is not None
 

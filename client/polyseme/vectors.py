@@ -17,12 +17,13 @@ class Vectors(list[list[float]]):
     guessed_words: list[str]
     space_version: str
 
-    def __init__(self, packed: list[bytes]) -> None:
+    def __init__(self, packed: list[bytes], dimensions: int = 0) -> None:
         """From little-endian 32-bit floats."""
         self._values = array("f", b"".join(packed))
         if sys.byteorder == "big":
             self._values.byteswap()
         width, filled = max(map(len, packed), default=0) // 4, sum(map(bool, packed))
+        self._width = width or dimensions
         view = memoryview(self._values).cast("B")
         rows: Any = iter(view.cast("f", (filled, width)).tolist() if filled else ())
         super().__init__(next(rows) if each else None for each in packed)  # type: ignore[misc]
@@ -35,8 +36,9 @@ class Vectors(list[list[float]]):
 
         if self == self._as_packed:
             return np.array(self._values, dtype or np.float32).reshape(len(self), -1)
-        absent = [math.nan] * max((len(row) for row in self if row is not None), default=0)
-        return np.array([absent if row is None else row for row in self], dtype or np.float32)
+        absent = [math.nan] * next((len(row) for row in self if row is not None), self._width)
+        rows = np.array([absent if row is None else row for row in self], dtype or np.float32)
+        return rows.reshape(len(self), len(absent))
 
     def to_pandas(self) -> Any:
         """A row for each word."""

@@ -58,6 +58,9 @@ def test_a_batch_goes_on_past_missing_words(space):
     vectors = space.vectors(words, missing="skip")
     assert vectors == [None, space["apple"], None, space["pear"], None]
     assert np.isnan(np.asarray(vectors)).all(axis=1).tolist() == [True, False, True, False, True]
+    skipped, width = np.asarray(space.vectors(["zzqq"] * 2, missing="skip")), len(space["pear"])
+    assert (skipped.shape, np.isnan(skipped).all()) == ((2, width), True)
+    assert np.asarray(space.vectors([])).shape == (0, width)
     scores = space.similarity([("zzqq", "pear"), ("pear", "pear")], missing="skip")
     assert (scores, scores.skipped_words) == ([None, pytest.approx(1)], ["zzqq"])
     both = space.vectors(["xqzzvkjw", "teachr"], unknown="guess", missing="skip")

@@ -194,3 +194,25 @@ def test_the_index_keeps_its_recall_with_writes_and_filters(tmp_path):
             assert {len(each) for each in found} == {truths.shape[1]}
             ranks = [[item.rank for item in each] for each in found]
             assert np.mean([np.isin(*pair) for pair in zip(truths, ranks)]) >= 0.98
+
+
+def test_half_a_character_in_a_key_is_refused_by_name(client):
+    client.create_collection("notes")
+    for call in (
+        lambda key: client.upsert(["fine", key], np.ones((2, 12))),
+        lambda key: client.upsert_documents([{"id": key, "text": ""}]),
+        client.delete,
+        client.neighbors,
+        client.get_documents,
+    ):
+        with pytest.raises(InvalidArgumentError, match="lone surrogate"):
+            call("cut \ud83d")
+    assert "cut \ud83d" not in client
+    assert (len(client), client.describe_collection().documents) == (300, 0)
+    client.upsert_documents([{"id": "\ufffd", "text": "cut \ud83d"}])
+
+
+def test_nan_in_a_document_is_refused_by_name(client):
+    client.create_collection("notes")
+    with pytest.raises(InvalidArgumentError, match=r"documents\[0\]: it holds NaN"):
+        client.upsert_documents([{"id": "a", "text": "", "price": float("nan")}])

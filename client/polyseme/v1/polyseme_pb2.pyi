@@ -281,12 +281,14 @@ class WordVector(_message.Message):
     def __init__(self, word: _Optional[str] = ..., rank: _Optional[int] = ..., values: _Optional[_Iterable[float]] = ..., packed_values: _Optional[bytes] = ..., guessed: bool = ..., missing: bool = ...) -> None: ...
 
 class VectorsResponse(_message.Message):
-    __slots__ = ("space_version", "vectors")
+    __slots__ = ("space_version", "vectors", "dimensions")
     SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
     VECTORS_FIELD_NUMBER: _ClassVar[int]
+    DIMENSIONS_FIELD_NUMBER: _ClassVar[int]
     space_version: str
     vectors: _containers.RepeatedCompositeFieldContainer[WordVector]
-    def __init__(self, space_version: _Optional[str] = ..., vectors: _Optional[_Iterable[_Union[WordVector, _Mapping]]] = ...) -> None: ...
+    dimensions: int
+    def __init__(self, space_version: _Optional[str] = ..., vectors: _Optional[_Iterable[_Union[WordVector, _Mapping]]] = ..., dimensions: _Optional[int] = ...) -> None: ...
 
 class WordsRequest(_message.Message):
     __slots__ = ("space", "start", "count", "prefix", "among", "from_word", "from_vector", "closer_than", "with_distances")

@@ -14,6 +14,7 @@ from polyseme_server.errors import InvalidRequest, SourceError, quoted
 from polyseme_server.options import option
 from polyseme_server.readers.documents import Document, as_document
 from polyseme_server.readers.json_values import json_object
+from polyseme_server.readers.text_files import SURROGATE
 from polyseme_server.storage.folder import Folder, collection_names
 from polyseme_server.storage.log import Record
 
@@ -139,6 +140,8 @@ def _read_documents(call: Call, texts: Sequence[str], settings: Settings) -> lis
     for number, text in enumerate(texts):
         try:
             document = as_document(json_object(text), "id", settings.text_fields)
+            if "\ufffd" in document.id and SURROGATE.search(json.loads(text, strict=False)["id"]):
+                raise SourceError("the id holds half a character (a lone surrogate)")
             if documents.setdefault(document.id, document) is not document:
                 raise SourceError(f"the id {quoted(document.id)} is repeated")
         except SourceError as error:

@@ -18,12 +18,12 @@ _DISTANCE_VALUE_SECONDS = 1e-9
 
 
 def vectors(call: Call, request: pb.VectorsRequest) -> Iterator[pb.VectorsResponse]:
-    response, size = pb.VectorsResponse(), 0
+    response, size = pb.VectorsResponse(dimensions=call.space.width), 0
     for fields in _word_vectors(call, request):
         if size > call.limits.streamed_bytes:
             yield response
             call.checkpoint()
-            response, size = pb.VectorsResponse(), 0
+            response, size = pb.VectorsResponse(dimensions=call.space.width), 0
         size += response.vectors.add(**fields).ByteSize()
     yield response
 

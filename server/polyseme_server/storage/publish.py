@@ -56,6 +56,7 @@ class Draft(Data):
         self.log: dict[str, Any] = {}  # its name, and maybe its end
         self.log_path = home / f"{LOG_PREFIX}{self.version}"  # if it starts one
         self.files: dict[str, dict[str, Any]] = {}  # those whose checksums are known
+        self.synced: set[str] = set()  # directories whose files a library has synced
         self.is_sealed = False
         super().__init__(home / f"{DATA_PREFIX}{self.version}")
 
@@ -110,7 +111,8 @@ class Draft(Data):
                 else:
                     file = Path(path)
                     files[name] = {"bytes": file.stat().st_size, "sha256": file_checksum(file)}
-                    sync(file)
+                    if name.rpartition("/")[0] not in self.synced:
+                        sync(file)
             sync(Path(parent))
         self.files, self.is_sealed = files, True
 

@@ -101,6 +101,7 @@ def _index(
     draft: Draft, settings: Settings, log: Log, positions: list[int], gone: list[int]
 ) -> None:
     directory, fields = draft.directory, Fields(draft.info["fields"])
+    draft.synced.add(INDEX)
     analyse = analyzer(draft.info["language"])
     bulk = _BulkTerms(analyse) if len(positions) >= _LEAST_BULK else None
     with (
