@@ -88,7 +88,7 @@ def search(
         query=query,
         k=k,
         context=_requests.context(context),
-        filter=_filters.message(filters) if filters else None,
+        filters=_filters.message(filters) if filters else None,
         offset=offset,
         prefix=prefix,
         sort=sort,

@@ -47,7 +47,7 @@ class Neighbors(Ranking):
     context_applied: bool
 
     def _repr_html_(self) -> str:
-        return _display.neighbors(self)
+        return _display.ranking(self, _display.word_notes(self.skipped_words, self.guessed_words))
 
 
 Ranked = TypeVar("Ranked", bound=Ranking)
@@ -88,7 +88,8 @@ class Similarities(list[float]):
         return frame(rows, ["first", "second", "score"])
 
     def _repr_html_(self) -> str:
-        return _display.similarities(self)
+        notes = _display.word_notes(self.skipped_words, self.guessed_words)
+        return _display.ranking(list(enumerate(self)), notes, ["pair", "cosine"])
 
 
 class SenseId(int):
@@ -125,7 +126,17 @@ class Contextualized:
         return frame(list(map(vars, self.senses)), list(Sense.__annotations__))
 
     def _repr_html_(self) -> str:
-        return _display.contextualized(self)
+        full = max((max(sense.before, sense.after) for sense in self.senses), default=1)
+
+        def cells(sense: Sense) -> list[object]:
+            bars = [_display.bar(strength, full) for strength in (sense.before, sense.after)]
+            return [sense.id, ", ".join(sense.words), *bars]
+
+        notes = _display.word_notes(self.skipped_words)
+        if not self.context_applied:
+            notes.append("No context was applied.")
+        headings = ["sense", f"of {self.word}", "before", "after"]
+        return _display.table(headings, self.senses, cells, notes)
 
 
 @dataclass(frozen=True)
@@ -141,7 +152,8 @@ class Discrimination:
         return frame(list(self.scores.items()), ["label", "score"])
 
     def _repr_html_(self) -> str:
-        return _display.discrimination(self)
+        notes = _display.word_notes(self.skipped_words)
+        return _display.ranking(list(self.scores.items()), notes, [self.word, "score"])
 
 
 @dataclass(frozen=True)
@@ -160,7 +172,10 @@ class RelationScores:
         return frame(list(enumerate(self.scores)), ["dimension", "score"])
 
     def _repr_html_(self) -> str:
-        return _display.relation_scores(self)
+        best = self.top(10)
+        full = max((abs(self.scores[dimension]) for dimension in best), default=1)
+        rows = [(dimension, _display.bar(self.scores[dimension], full)) for dimension in best]
+        return _display.table(["dimension", "score"], rows, total=len(self.scores))
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,12 @@ class Expansions(list[Expansion]):
         return frame(rows, ["word", "related", "weight"])
 
     def _repr_html_(self) -> str:
-        return _display.expansions(self)
+        rows = [
+            (each.word, ", ".join(f"{word} {weight:.2f}" for word, weight in each.related))
+            for each in self
+        ]
+        unknown = [each.word for each in self if not each.known]
+        return _display.table(["word", "related"], rows, notes=_display.word_notes(unknown))
 
 
 class Embedding(NamedTuple):
@@ -84,7 +89,12 @@ class Hits(list[Hit]):
         return frame(rows, columns)
 
     def _repr_html_(self) -> str:
-        return _display.hits(self)
+        full = max((hit.score for hit in self), default=1)
+
+        def cells(hit: Hit) -> list[str]:
+            return [hit.id, _display.bar(hit.score, full), _display.marked(hit.snippet, hit.marks)]
+
+        return _display.table(["id", "score", "snippet"], self, cells)
 
 
 class CollectionInfo(NamedTuple):

@@ -47,7 +47,12 @@ class Vectors(list[list[float]]):
         return pd.DataFrame(self.__array__(), index=pd.Index(self.words, name="word"))
 
     def _repr_html_(self) -> str:
-        return _display.vectors(self)
+        return _display.table(
+            ["word", "vector"],
+            list(zip(self.words, self)),
+            lambda row: (row[0], _display.values(row[1] or ())),
+            _display.word_notes(guessed=self.guessed_words),
+        )
 
 
 def _as_in_numpy(name: str) -> Callable[..., Any]:

@@ -1,5 +1,6 @@
 """What the server and the client assume of the machine that they run on."""
 
+import importlib
 import os
 import runpy
 import socket
@@ -10,6 +11,7 @@ import pytest
 
 from polyseme import _connection
 from polyseme_server.cli import main
+from polyseme_server.compute import jit
 from production.harness import flip_byte
 
 KERNEL = (
@@ -36,6 +38,27 @@ def test_a_damaged_kernel_cache_is_compiled_anew(tmp_path, monkeypatch, kind, da
     (file,) = tmp_path.rglob(f"*.{kind}")
     DAMAGE[damage](file)
     assert [is_loaded_from_cache(), is_loaded_from_cache()] == [False, True]
+
+
+def test_a_kernel_is_compiled_anew_when_what_it_imports_changes(tmp_path, monkeypatch):
+    def run(**changed):
+        for name, source in changed.items():
+            (package / f"{name}.py").write_text(source)
+        for name in [name for name in sys.modules if name.startswith("scaling")]:
+            del sys.modules[name]
+        jit._source_checksums.cache_clear()  # as in a new process
+        double = importlib.import_module("scaling.kernels").double
+        return double(21), bool(double.stats.cache_hits)
+
+    monkeypatch.setattr("numba.config.CACHE_DIR", "")
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    (package := tmp_path / "scaling").mkdir()
+    monkeypatch.syspath_prepend(tmp_path)
+    kernels = "from scaling import (\n    middle,\n)\n" + KERNEL.replace("2", "middle.FACTOR")
+    middle = "from scaling.far import FACTOR"
+    assert run(kernels=kernels, middle=middle, far="FACTOR = 2", other="") == (42, False)
+    assert run(other="FACTOR = 4") == (42, True)
+    assert run(far="FACTOR = 3") == (63, False)
 
 
 def test_calls_to_this_machine_pass_by_a_proxy(small):

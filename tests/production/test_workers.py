@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 from types import SimpleNamespace
 
 import psutil
@@ -23,7 +24,7 @@ from production.harness import (
     refusal,
     wait_for_more,
 )
-from support import clustered, make_space, run_command, serve_command
+from support import POLYSEME, clustered, make_space, run_command, serve_command
 
 CONNECTIONS = 24  # They all reach one of two workers once in eight million runs.
 
@@ -124,7 +125,7 @@ def test_workers_end_with_a_killed_supervisor_and_free_the_port(small_path):
         children = psutil.Process(served.process.pid).children()
         served.process.kill()
         served.process.stdout.read()  # It ends once no worker holds the pipe.
-        assert len(children) >= 2
+        assert len(children) == 2
     port = served.address.rpartition(":")[2]
     with serve_command(small_path, "--port", port) as again:
         assert health(again.address) == "SERVING"
@@ -141,3 +142,22 @@ def test_a_worker_that_joins_later_gets_calls_and_none_is_lost(small_path, own_p
         wait_for_more(names, 1000)
     for each in (first, second):
         each.stop(grace=0)
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_signal_ends_a_server_that_is_still_starting(small_path, tmp_path, workers):
+    kernels, temporary = tmp_path / "kernels", tmp_path / "temporary"
+    temporary.mkdir()
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(kernels), "TMPDIR": str(temporary)}
+    command = [*POLYSEME, "serve", small_path, "--port=0", "--metrics-port=0", "--no-http"]
+    with subprocess.Popen(
+        [*command, f"--workers={workers}"], env=environment, stdout=subprocess.PIPE
+    ) as process:
+        try:
+            eventually(lambda: any(kernels.rglob("*.nbc")))  # It is compiling them.
+            process.terminate()
+            assert process.stdout.read() == b""  # It ends once no worker holds the pipe.
+            assert process.wait() == 128 + signal.SIGTERM
+        finally:
+            process.kill()
+    assert not list(temporary.iterdir())

@@ -9,8 +9,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from polyseme import InvalidArgumentError, NotFoundError
-from polyseme._call import Call
-from polyseme.v1 import search_pb2 as pb
 
 VALUES = {
     "price": [-1e300, -2.5, -1, 0, 0.1, 1, 2, 2.5, 1e18],
@@ -114,10 +112,6 @@ def test_equality_forgives_how_files_respell_values(library, index):
         (hit,) = library.search("", name, filters=filters)
         assert (hit.id, hit.fields) == ("7", fields)
     assert library.search("", name, filters={"v": "1.1"}) == []
-    as_text = {"year": "2020.0", "open": "true", "none": "null"}
-    request = pb.SearchRequest(collection=name, filters=as_text)
-    (reply,) = library._exchange(Call("Search", [request], list, None))
-    assert [hit.id for hit in reply.hits] == ["7"]
 
 
 def test_a_table_has_numbers_and_headings_in_any_case(library, library_path, command, tmp_path):

@@ -27,8 +27,7 @@ def is_open(port):
 
 def gateways(site):
     lists = Path(f"/proc/{site.process.pid}/task").glob("*/children")
-    children = [int(pid) for listed in lists for pid in listed.read_text().split()]
-    return [pid for pid in children if "spawn_main" in Path(f"/proc/{pid}/cmdline").read_text()]
+    return [int(pid) for listed in lists for pid in listed.read_text().split()]
 
 
 def test_a_busy_default_port_gives_way(small_path):

@@ -91,21 +91,13 @@ class EmbedResponse(_message.Message):
     def __init__(self, space_version: _Optional[str] = ..., embeddings: _Optional[_Iterable[_Union[Embedding, _Mapping]]] = ...) -> None: ...
 
 class SearchRequest(_message.Message):
-    __slots__ = ("space", "collection", "query", "k", "context", "filters", "filter", "offset", "prefix", "sort", "facets", "facet_size", "like")
-    class FiltersEntry(_message.Message):
-        __slots__ = ("key", "value")
-        KEY_FIELD_NUMBER: _ClassVar[int]
-        VALUE_FIELD_NUMBER: _ClassVar[int]
-        key: str
-        value: str
-        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    __slots__ = ("space", "collection", "query", "k", "context", "filters", "offset", "prefix", "sort", "facets", "facet_size", "like")
     SPACE_FIELD_NUMBER: _ClassVar[int]
     COLLECTION_FIELD_NUMBER: _ClassVar[int]
     QUERY_FIELD_NUMBER: _ClassVar[int]
     K_FIELD_NUMBER: _ClassVar[int]
     CONTEXT_FIELD_NUMBER: _ClassVar[int]
     FILTERS_FIELD_NUMBER: _ClassVar[int]
-    FILTER_FIELD_NUMBER: _ClassVar[int]
     OFFSET_FIELD_NUMBER: _ClassVar[int]
     PREFIX_FIELD_NUMBER: _ClassVar[int]
     SORT_FIELD_NUMBER: _ClassVar[int]
@@ -117,15 +109,14 @@ class SearchRequest(_message.Message):
     query: str
     k: int
     context: _polyseme_pb2.Context
-    filters: _containers.ScalarMap[str, str]
-    filter: _polyseme_pb2.Filter
+    filters: _polyseme_pb2.Filter
     offset: int
     prefix: bool
     sort: str
     facets: _containers.RepeatedScalarFieldContainer[str]
     facet_size: int
     like: str
-    def __init__(self, space: _Optional[str] = ..., collection: _Optional[str] = ..., query: _Optional[str] = ..., k: _Optional[int] = ..., context: _Optional[_Union[_polyseme_pb2.Context, _Mapping]] = ..., filters: _Optional[_Mapping[str, str]] = ..., filter: _Optional[_Union[_polyseme_pb2.Filter, _Mapping]] = ..., offset: _Optional[int] = ..., prefix: bool = ..., sort: _Optional[str] = ..., facets: _Optional[_Iterable[str]] = ..., facet_size: _Optional[int] = ..., like: _Optional[str] = ...) -> None: ...
+    def __init__(self, space: _Optional[str] = ..., collection: _Optional[str] = ..., query: _Optional[str] = ..., k: _Optional[int] = ..., context: _Optional[_Union[_polyseme_pb2.Context, _Mapping]] = ..., filters: _Optional[_Union[_polyseme_pb2.Filter, _Mapping]] = ..., offset: _Optional[int] = ..., prefix: bool = ..., sort: _Optional[str] = ..., facets: _Optional[_Iterable[str]] = ..., facet_size: _Optional[int] = ..., like: _Optional[str] = ...) -> None: ...
 
 class Match(_message.Message):
     __slots__ = ("query_word", "word", "similarity", "reason")

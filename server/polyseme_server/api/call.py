@@ -1,10 +1,10 @@
 """What a handler knows of the call that it answers."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from time import monotonic
-from typing import Any
+from typing import Any, TypeVar
 
 from google.protobuf.descriptor import ServiceDescriptor
 
@@ -18,6 +18,9 @@ from polyseme_server.vectors.space.stored import StoredSpace
 # The transport's say in a call, given the bytes that it has claimed. It may let other calls go
 # first, and raises once nobody waits for this one.
 Pace = Callable[[int], None]
+Item = TypeVar("Item")
+
+_FRAMING_BYTES = 10  # at most, around an item of a repeated field
 
 
 @dataclass(slots=True)
@@ -70,6 +73,25 @@ class Call:
             raise TimedOut(f"the server stopped this call; ask for less at a time: {excess}")
         self.pace(self.memory)
         self.deadline += monotonic() - now
+
+    def in_replies(
+        self, items: Iterable[Item], size: Callable[[Item], int]
+    ) -> Iterator[list[Item]]:
+        """The items in one list or more, each for one message of a stream.
+
+        `size` estimates an item's bytes. A large one goes alone, so it may fill a whole message.
+        """
+        some: list[Item] = []
+        taken, room = 0, self.limits.streamed_bytes
+        for item in items:
+            needed = size(item) + _FRAMING_BYTES
+            if some and taken + needed > room:
+                yield some
+                self.checkpoint()
+                some, taken = [], 0
+            some.append(item)
+            taken += needed
+        yield some
 
     def was_replaced(self) -> bool:
         """Whether the space has another version by now than the one that this call opened."""

@@ -8,17 +8,14 @@ from typing import Any
 
 from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.descriptor_pb2 import MethodOptions
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError, Message
 from google.protobuf.message_factory import GetMessageClass
+from google.protobuf.unknown_fields import UnknownFieldSet
 
 from polyseme_server.api.call import Call, Handler, Pace, Service
 from polyseme_server.api.limits import Limits
 from polyseme_server.api.registry import Registry
 from polyseme_server.errors import Busy, InvalidRequest, StoreError
-
-
-def _at_once(memory: int) -> None:
-    pass
 
 
 class Endpoint:
@@ -28,6 +25,8 @@ class Endpoint:
         self, method: MethodDescriptor, handler: Handler, registry: Registry, limits: Limits
     ) -> None:
         self.method = method
+        self.streams: bool = method.server_streaming
+        self.is_two_way: bool = method.client_streaming
         self.writes = method.GetOptions().idempotency_level != MethodOptions.NO_SIDE_EFFECTS
         self._handler = handler
         self._registry = registry
@@ -36,61 +35,59 @@ class Endpoint:
         # Indexing takes as long as the space is large, and only those who may write can ask for it.
         self._seconds = math.inf if self.writes else limits.call_seconds
 
-    def answer(self, request: Any, pace: Pace = _at_once) -> Any:
-        """The response of a method that gives one."""
-        return _with_version(*self._handle(self._handler, request, pace))
-
-    def stream(self, request: Any, pace: Pace = _at_once) -> Iterator[Any]:
-        """The responses of a streaming method to one request."""
-        return (self._answers if self.method.client_streaming else self._responses)(request, pace)
-
     def parse(self, data: bytes) -> Any:
+        """The request. One with a field that we do not know is refused: it might be a filter."""
         self._limits.check("message_bytes", len(data), "request")
         try:
-            return self._request_class.FromString(data)
+            request = self._request_class.FromString(data)
         except DecodeError:
             reason = f"is not a valid {self.method.input_type.name}"
             raise InvalidRequest("request", reason) from None
+        request.DiscardUnknownFields()
+        if request.SerializeToString() != data:  # Some libraries merely encode in another way.
+            as_sent = self._request_class.FromString(data)
+            if as_sent.ByteSize() != request.ByteSize():
+                advice = "generate the client from this server's proto files"
+                raise InvalidRequest("request", f"{_unknown_field(as_sent)}; {advice}")
+        return request
+
+    def respond(self, request: Any, pace: Pace) -> Iterator[Any]:
+        """The responses. A two-way stream's queries leave the request as they are answered."""
+        while True:
+            call, responses = self._start(request, pace)
+            for response in responses:
+                if call.opened:
+                    response.space_version = call.opened.info.build
+                if self.is_two_way:
+                    del request.queries[: len(response.answers)]
+                paused = monotonic()
+                yield response
+                call.deadline += monotonic() - paused
+            if not (self.is_two_way and request.queries):
+                return
 
     def serialize(self, response: Any) -> bytes:
+        """The reply, if it is within the limit."""
         data: bytes = response.SerializeToString()
         self._limits.check_reply(len(data))
         return data
 
-    def _answers(self, request: Any, pace: Pace) -> Iterator[Any]:
-        """Queries are taken out of the request as they are answered."""
-        while True:
-            for response in self._responses(request, pace):
-                del request.queries[: len(response.answers)]
-                yield response
-            if not request.queries:
-                return
-
-    def _responses(self, request: Any, pace: Pace) -> Iterator[Any]:
-        call, responses = self._handle(self._up_to_first_response, request, pace)
-        for response in responses:
-            paused = monotonic()
-            yield _with_version(call, response)
-            call.deadline += monotonic() - paused
-
-    def _handle(self, handler: Handler, request: Any, pace: Pace) -> tuple[Call, Any]:
+    def _start(self, request: Any, pace: Pace) -> tuple[Call, Iterable[Any]]:
+        """Until its first response is sent, a call can start again on a space's next version."""
         deadline = monotonic() + self._seconds
         while True:
             call = Call(self._registry, self._limits, request.space, pace, deadline)
             try:
-                return call, handler(call, request)
+                answer = self._handler(call, request)
+                return call, itertools.chain([next(answer)], answer) if self.streams else [answer]
             except (Busy, StoreError, OSError):
                 # Replacing a space clears the subsets of the version that this call started with.
                 if not call.was_replaced():
                     raise
 
-    def _up_to_first_response(self, call: Call, request: Any) -> Iterator[Any]:
-        """Until then nothing has been sent, so the call can start again on another version."""
-        responses = self._handler(call, request)
-        return itertools.chain([next(responses)], responses)
-
 
 def endpoints(services: Iterable[Service], registry: Registry, limits: Limits) -> list[Endpoint]:
+    """One for each method of the services."""
     return [
         Endpoint(method, service.handlers[method.name], registry, limits)
         for service in services
@@ -98,7 +95,13 @@ def endpoints(services: Iterable[Service], registry: Registry, limits: Limits) -
     ]
 
 
-def _with_version(call: Call, response: Any) -> Any:
-    if call.opened:
-        response.space_version = call.opened.info.build
-    return response
+def _unknown_field(request: Message) -> str:
+    messages = [request]
+    for message in messages:  # It grows as we go.
+        unknown = UnknownFieldSet(message)
+        if len(unknown):
+            return f"{message.DESCRIPTOR.name} has no field number {unknown[0].field_number}"
+        for field, value in message.ListFields():
+            if field.message_type and not field.message_type.GetOptions().map_entry:
+                messages += [value] if isinstance(value, Message) else value
+    return "it has a field that this server does not know"

@@ -38,15 +38,8 @@ def compact(call: Call, request: pb.CompactRequest) -> pb.CompactResponse:
 def fields(call: Call, request: pb.FieldsRequest) -> Iterator[pb.FieldsResponse]:
     space = call.space
     ranks = space.resolve(call.limits.words(request.keys, "batch_size", "keys"), "keys", Remarks())
-    response, size = pb.FieldsResponse(), 0
-    for text in fields_of(call, ranks.tolist()):
-        if size > call.limits.streamed_bytes:
-            yield response
-            call.checkpoint()
-            response, size = pb.FieldsResponse(), 0
-        response.fields_json.append(text)
-        size += len(text)
-    yield response
+    for texts in call.in_replies(fields_of(call, ranks.tolist()), len):
+        yield pb.FieldsResponse(fields_json=texts)
 
 
 def fields_of(call: Call, ranks: list[int]) -> Iterator[str]:

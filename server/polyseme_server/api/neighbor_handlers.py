@@ -63,19 +63,23 @@ def neighbors_batch(
             pass
 
     step = most_together(space, max((query.k for query in queries), default=1))
-    response, size = pb.NeighborsBatchResponse(), 0
+    least = call.limits.streamed_bytes // step  # Slow queries are not held back for many steps.
+    results = _results(call, planned, step)
+    for some in call.in_replies(results, lambda result: max(result.ByteSize(), least)):
+        yield pb.NeighborsBatchResponse(results=some)
+
+
+def _results(
+    call: Call, planned: Iterator[tuple[Query, Plan | None, Remarks]], step: int
+) -> Iterator[pb.Neighborhood]:
     while chunk := list(itertools.islice(planned, step)):
-        found = iter(neighbors.run(space, [plan for _, plan, _ in chunk if plan], call.checkpoint))
+        plans = [plan for _, plan, _ in chunk if plan]
+        found = iter(neighbors.run(call.space, plans, call.checkpoint))
         for query, plan, remarks in chunk:
-            if size > call.limits.streamed_bytes or len(response.results) == step:
-                yield response
-                call.checkpoint()
-                response, size = pb.NeighborsBatchResponse(), 0
-            result = response.results.add(missing=plan is None)
+            result = pb.Neighborhood(missing=plan is None)
             if plan:
                 fill(result, call, query, next(found), remarks)
-            size += result.ByteSize()
-    yield response
+            yield result
 
 
 def _read_batch(call: Call, request: pb.NeighborsBatchRequest) -> list[Query]:

@@ -20,16 +20,9 @@ def neighbors_stream(
     call: Call, request: pb.NeighborsStreamRequest
 ) -> Iterator[pb.NeighborsStreamResponse]:
     """Answers the first queries, as many as are searched together. It is called for the rest."""
-    response, size = pb.NeighborsStreamResponse(), 0
-    for answer in _answers(call, _first_step(call, request.queries)):
-        added = answer.ByteSize()
-        if size and size + added > call.limits.streamed_bytes:
-            yield response
-            call.checkpoint()
-            response, size = pb.NeighborsStreamResponse(), 0
-        response.answers.append(answer)
-        size += added
-    yield response
+    answers = _answers(call, _first_step(call, request.queries))
+    for some in call.in_replies(answers, pb.QueryAnswer.ByteSize):
+        yield pb.NeighborsStreamResponse(answers=some)
 
 
 def _first_step(call: Call, queries: Sequence[pb.Query]) -> list[Planned | pb.QueryAnswer]:

@@ -20,13 +20,11 @@ from polyseme_server.documents.ranking.words import Reason
 from polyseme_server.documents.storage.collection import Collection
 from polyseme_server.documents.words import MAX_WORDS
 from polyseme_server.errors import InvalidRequest, Unsupported
-from polyseme_server.fields.filters import And, Filter, OneOf, Value, conditions, kind_of
-from polyseme_server.language.unicode import normalize
+from polyseme_server.fields.filters import Value, conditions, kind_of
 from polyseme_server.vectors.space.text import tokenize
 
 MAX_K = 1000
 MAX_OFFSET = 10_000
-MAX_FILTERS = 100
 MAX_FACETS = 20
 MAX_FACET_SIZE = 10_000
 
@@ -66,20 +64,17 @@ def embed_texts(call: Call, request: pb.EmbedRequest) -> Iterator[pb.EmbedRespon
     limits.check("batch_size", len(request.texts), "texts")
     for number, text in enumerate(request.texts):
         limits.check("context_length", len(text), f"texts[{number}]")
+    for some in call.in_replies(_embeddings(call, request), pb.Embedding.ByteSize):
+        yield pb.EmbedResponse(embeddings=some)
+
+
+def _embeddings(call: Call, request: pb.EmbedRequest) -> Iterator[pb.Embedding]:
     embedding = _embedder(call, request)
-    response, size = pb.EmbedResponse(), 0
     for text in request.texts:
-        if size > limits.streamed_bytes:
-            yield response
-            response, size = pb.EmbedResponse(), 0
         call.checkpoint()
         vector, unknown = embedding(text)
         values = () if vector is None else vector.tolist()
-        added = response.embeddings.add(
-            values=values, unknown_words=unknown, no_known_word=vector is None
-        )
-        size += added.ByteSize() + _FRAMING_BYTES
-    yield response
+        yield pb.Embedding(values=values, unknown_words=unknown, no_known_word=vector is None)
 
 
 def _embedder(call: Call, request: pb.EmbedRequest) -> Callable[[str], Embedding]:
@@ -126,7 +121,6 @@ def _read_search(request: pb.SearchRequest, limits: Limits) -> Search:
     if request.like and request.query.strip():
         raise InvalidRequest("like", "give a query or a document to resemble, not both")
     for field, amount, most in (
-        ("filters", len(request.filters), MAX_FILTERS),
         ("offset", request.offset, MAX_OFFSET),
         ("facets", len(request.facets), MAX_FACETS),
         ("facet_size", request.facet_size, MAX_FACET_SIZE),
@@ -135,15 +129,12 @@ def _read_search(request: pb.SearchRequest, limits: Limits) -> Search:
             raise InvalidRequest(field, f"{amount} is over the limit of {most}")
     if request.HasField("facet_size") and not request.facet_size:
         raise InvalidRequest("facet_size", "must be at least 1")
-    tests: list[Filter] = [OneOf(f, (normalize("NFC", v),)) for f, v in request.filters.items()]
-    if request.HasField("filter"):
-        tests.append(read_filter(request.filter))
     return Search(
         request.query,
         _read_k(request, limits, MAX_K),
         request.offset,
         requests.read_optional_context(request, limits),
-        And(tuple(tests)) if tests else None,
+        read_filter(request.filters) if request.HasField("filters") else None,
         request.prefix,
         request.sort,
         request.facets,

@@ -33,7 +33,10 @@ class Overloaded(errors.UserError):
 
 
 class Abandoned(errors.UserError):
-    """The caller cancelled the call, or its deadline passed."""
+    """Nobody waits for the call any more."""
+
+    def __init__(self) -> None:
+        super().__init__("the call was cancelled, or its deadline passed")
 
 
 class Stopping(errors.UserError):

@@ -1,6 +1,7 @@
 """The handlers that list words, and give their vectors."""
 
-from collections.abc import Iterable, Iterator
+import itertools
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -18,14 +19,11 @@ _DISTANCE_VALUE_SECONDS = 1e-9
 
 
 def vectors(call: Call, request: pb.VectorsRequest) -> Iterator[pb.VectorsResponse]:
-    response, size = pb.VectorsResponse(dimensions=call.space.width), 0
-    for fields in _word_vectors(call, request):
-        if size > call.limits.streamed_bytes:
-            yield response
-            call.checkpoint()
-            response, size = pb.VectorsResponse(dimensions=call.space.width), 0
-        size += response.vectors.add(**fields).ByteSize()
-    yield response
+    size = 4 * call.space.width
+    for some in call.in_replies(
+        _word_vectors(call, request), lambda each: size + len(each["word"])
+    ):
+        yield pb.VectorsResponse(vectors=some)
 
 
 def words(call: Call, request: pb.WordsRequest) -> Iterator[pb.WordsResponse]:
@@ -36,12 +34,12 @@ def words(call: Call, request: pb.WordsRequest) -> Iterator[pb.WordsResponse]:
     ranks, distances, total = _listed(call, request, stop)
     page = slice(request.start, stop)
     ranks, distances = ranks[page], distances[page] if request.with_distances else distances[:0]
-    sent = 0
-    for keys in _in_messages(call, ranks):
+    starts, sent = range(0, len(ranks), _WORDS_AT_ONCE), 0
+    parts = (call.space.keys(ranks[start : start + _WORDS_AT_ONCE]) for start in starts)
+    for keys in call.in_replies(itertools.chain.from_iterable(parts), len):
         yield pb.WordsResponse(
             words=keys, distances=distances[sent : sent + len(keys)].tolist(), total=total
         )
-        call.checkpoint()
         sent += len(keys)
 
 
@@ -106,17 +104,3 @@ def _origin(call: Call, request: pb.WordsRequest) -> listing.Origin | None:
     if request.with_distances or request.HasField("closer_than"):
         raise InvalidRequest("from_word", "give the word or the vector that distances are from")
     return None
-
-
-def _in_messages(call: Call, ranks: np.ndarray) -> Iterable[list[str]]:
-    """Their keys, in one list or more."""
-    keys: list[str] = []
-    size = 0
-    for start in range(0, len(ranks), _WORDS_AT_ONCE):
-        for key in call.space.keys(ranks[start : start + _WORDS_AT_ONCE]):
-            if size > call.limits.streamed_bytes:
-                yield keys
-                keys, size = [], 0
-            keys.append(key)
-            size += 8 + 4 * len(key)  # at most, with its distance
-    yield keys

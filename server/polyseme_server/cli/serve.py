@@ -4,6 +4,7 @@ import argparse
 import dataclasses
 import functools
 import logging
+import os
 import signal
 import sys
 import threading
@@ -23,7 +24,7 @@ from polyseme_server.cli.serve_http import (
 from polyseme_server.cli.settings import add_access_settings, add_setting, one_of, read_access
 from polyseme_server.errors import UserError
 from polyseme_server.options import option
-from polyseme_server.serving.access import is_loopback
+from polyseme_server.serving.access import Access, is_loopback
 from polyseme_server.serving.addresses import join_address, reserve_port, resolve_host
 from polyseme_server.serving.logs import LEVELS, set_up_logging
 from polyseme_server.serving.memory import use_one_heap
@@ -86,6 +87,18 @@ def run(args: argparse.Namespace) -> None:
     if access.keys and not access.tls and not is_loopback(ip):
         _log.warning("keys cross the network unencrypted, unless a proxy in front adds TLS")
 
+    with ExitStack() as running:
+        _exit_on_signal(running)
+        announcements = _start(args, access, ip, running)
+        stop = _stop_on_signal()
+        print(*announcements, sep="\n", flush=True)
+        while not stop.wait(0.2):  # Python runs a handler only once this thread wakes.
+            pass
+        _log.info("stopping")
+
+
+def _start(args: argparse.Namespace, access: Access, ip: str, running: ExitStack) -> list[str]:
+    """Start all that serves, for `running` to stop. Gives the lines that say where it is."""
     from polyseme_server.serving.metrics import serve_metrics
     from polyseme_server.serving.server import Server, ServerSettings
     from polyseme_server.serving.workers import workers
@@ -102,36 +115,29 @@ def run(args: argparse.Namespace) -> None:
         drain_seconds=args.drain_seconds,
         grace_seconds=args.grace_seconds,
     )
-    with ExitStack() as running:
-        announcements = []
-        if args.ray:
-            settings = _on_cluster(settings, args, running)
-        if settings.metrics:
-            metrics = serve_metrics(ip, args.metrics_port, access, of_workers=args.workers > 1)
-            address = join_address(ip, running.enter_context(metrics))
-            announcements.append(f"Metrics at http{'s' if access.tls else ''}://{address}/metrics")
-        http = running.enter_context(ExitStack())  # It ends after gRPC's last calls.
-        if access.tls and not args.no_http:
-            private = http.enter_context(private_socket())
-            settings = dataclasses.replace(settings, private_socket=private)
-        if args.workers == 1:
-            server = Server(settings, join_address(ip, args.port))
-            running.callback(server.stop)
-            port = server.port
-        else:
-            port = running.enter_context(workers(settings, ip, args.port, args.workers))
-        if not args.no_http:
-            listener = http.enter_context(listen(ip, args.http_port))
-            http.enter_context(serve_http(listener, args, settings, port))
-            announcements.insert(0, f"Explore it at {page_address(listener, settings)}")
-
-        stop = _stop_on_signal()
-        names = printable(", ".join(map(str, args.spaces))) or "the starter space"
-        serving = f"Serving {names} over gRPC at {join_address(ip, port)}"
-        print(serving, *announcements, sep="\n", flush=True)
-        while not stop.wait(0.2):  # Python runs a handler only once this thread wakes.
-            pass
-        _log.info("stopping")
+    announcements = []
+    if args.ray:
+        settings = _on_cluster(settings, args, running)
+    if settings.metrics:
+        metrics = serve_metrics(ip, args.metrics_port, access, of_workers=args.workers > 1)
+        address = join_address(ip, running.enter_context(metrics))
+        announcements.append(f"Metrics at http{'s' if access.tls else ''}://{address}/metrics")
+    http = running.enter_context(ExitStack())  # It ends after gRPC's last calls.
+    if access.tls and not args.no_http:
+        private = http.enter_context(private_socket())
+        settings = dataclasses.replace(settings, private_socket=private)
+    if args.workers == 1:
+        server = Server(settings, join_address(ip, args.port))
+        running.callback(server.stop)
+        port = server.port
+    else:
+        port = running.enter_context(workers(settings, ip, args.port, args.workers))
+    if not args.no_http:
+        listener = http.enter_context(listen(ip, args.http_port))
+        http.enter_context(serve_http(listener, args, settings, port))
+        announcements.insert(0, f"Explore it at {page_address(listener, settings)}")
+    names = printable(", ".join(map(str, args.spaces))) or "the starter space"
+    return [f"Serving {names} over gRPC at {join_address(ip, port)}", *announcements]
 
 
 def _on_cluster(
@@ -148,6 +154,19 @@ def _on_cluster(
 
     running.enter_context(keeping_actors(args.replicas))
     return dataclasses.replace(settings, spaces=paths, ray=(args.ray, namespace))
+
+
+def _exit_on_signal(running: ExitStack) -> None:
+    """While starting. An exception would not do: numba's compiler and imports can swallow it."""
+
+    def on_signal(number: int, frame: object) -> None:
+        try:
+            running.close()
+        finally:
+            os._exit(128 + number)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        running.callback(signal.signal, number, signal.signal(number, on_signal))
 
 
 def _stop_on_signal() -> threading.Event:

@@ -1,13 +1,12 @@
-"""The one way that numba kernels are compiled.
-
-numba's cache watches only a kernel's own file. After changing one that other files call, delete
-the `__pycache__` folders.
-"""
+"""The one way that numba kernels are compiled, and cached on disk."""
 
 import io
+import re
+import sys
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -15,6 +14,8 @@ import numba
 from numba.core.caching import IndexDataCacheFile
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_IMPORT = re.compile(r"^from ([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 
 # Reordering sums lets loops vectorise. Infinities stay meaningful: kernels use them as bounds.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
@@ -28,6 +29,8 @@ def kernel(function: Function) -> Function:
     except RuntimeError:  # No cache folder is writable, as on a read-only file system.
         return cast(Function, numba.njit(**options)(function))
     compiled._cache._cache_file.__class__ = _CheckedCacheFiles  # numba has no setting for this.
+    # numba would watch only the kernel's own file, though other files' code is compiled into it.
+    compiled._cache._cache_file._source_stamp = _source_checksums(function.__module__)
     return cast(Function, compiled)
 
 
@@ -51,6 +54,24 @@ class _CheckedCacheFiles(IndexDataCacheFile):
             super()._open_for_write(filepath) as file,
         ):  # A full disk is no harm.
             file.write(content.getvalue() + _checksum(content.getvalue()))
+
+
+@cache
+def _source_checksums(module: str) -> dict[str, bytes]:
+    """Of a module, and of those in its package that it imports, directly or through others."""
+    checksums, names = {}, [module, __name__]
+    for name in names:  # It grows as we go.
+        path = getattr(sys.modules.get(name), "__file__", None)
+        if path and name not in checksums:
+            source = Path(path).read_text(encoding="utf-8")
+            checksums[name] = _checksum(source.encode())
+            for origin, imported in _IMPORT.findall(source):
+                if origin.partition(".")[0] == module.partition(".")[0]:
+                    names += [
+                        origin,
+                        *(f"{origin}.{each}" for each in re.findall(r"\w+", imported)),
+                    ]
+    return checksums
 
 
 def _is_whole(path: str) -> bool:

@@ -48,10 +48,7 @@ class Transport:
         try:
             pace(0)
             with fork_gate, as_guest():
-                endpoint = self._own().endpoint(method)
-                if endpoint.method.server_streaming:
-                    return list(endpoint.stream(request, pace))
-                return [endpoint.answer(request, pace)]
+                return list(self._own().endpoint(method).respond(request, pace))
         except UserError as error:
             raise client_error(error, method) from None
         except Exception as error:

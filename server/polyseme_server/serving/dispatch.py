@@ -5,171 +5,115 @@ comes, and can refuse it or cut it off; and a message's size and decoding get er
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import grpc
 
 from polyseme_server.api.endpoint import Endpoint
-from polyseme_server.api.status import Abandoned, Failure, Stopping, failure
+from polyseme_server.api.status import Abandoned, Stopping, failure
 from polyseme_server.errors import InvalidRequest
 from polyseme_server.serving.access import Access
+from polyseme_server.serving.metrics import MethodMetrics
 from polyseme_server.serving.recorder import Recorder
 from polyseme_server.serving.scheduler import OpenCall, Scheduler
 from polyseme_server.serving.trailers import abort
 
-_OK = grpc.StatusCode.OK
-_WINDOW_BYTES = 65_535  # HTTP/2 lets a reply of this size leave without being read.
+# Reads a call's requests and yields its replies, both as bytes.
+Answer = Callable[[Iterator[bytes], OpenCall, Recorder], Iterator[bytes]]
 
 
 class Dispatcher:
+    """Makes gRPC's handlers."""
+
     def __init__(self, scheduler: Scheduler, access: Access, *, metrics: bool) -> None:
         self._scheduler = scheduler
         self._access = access
         self._metrics = metrics
         self._is_stopping = False
 
-    def handler(self, endpoint: Endpoint) -> grpc.RpcMethodHandler:
-        method = endpoint.method
-        recorder = Recorder(method.containing_service.full_name, method.name, metrics=self._metrics)
+    def endpoint_handler(self, endpoint: Endpoint) -> grpc.RpcMethodHandler:
+        """The handler of one of our own methods."""
+        service, method = endpoint.method.containing_service.full_name, endpoint.method.name
+        return self.handler(
+            f"{service}/{method}",
+            partial(self._answer, endpoint),
+            streams=endpoint.streams,
+            writes=endpoint.writes,
+            metrics=MethodMetrics(service, method) if self._metrics else None,
+        )
 
-        def unary(requests: Iterator[bytes], context: grpc.ServicerContext) -> bytes:
-            call, since, code, reply = OpenCall(self._scheduler, context), None, _OK, b""
-            try:
-                self._check_key(context, writes=endpoint.writes)
-                request = _only_request(endpoint, requests, call)
-                since = recorder.start()
-                reply = endpoint.serialize(endpoint.answer(request, call.pace))
-                return reply
-            except Exception as error:
-                code = (failed := _failure(error, method.name)).code
-                abort(context, failed)
-            finally:
-                _close_once_read(call, len(reply))
-                recorder.end(code, since, context)
-
-        def stream(requests: Iterator[bytes], context: grpc.ServicerContext) -> Iterator[bytes]:
-            call, since, code = OpenCall(self._scheduler, context), None, _OK
-            try:
-                self._check_key(context, writes=endpoint.writes)
-                request = _only_request(endpoint, requests, call)
-                since = recorder.start()
-                for reply in map(endpoint.serialize, endpoint.stream(request, call.pace)):
-                    call.await_reading(len(reply))
-                    yield reply
-            except Exception as error:
-                code = (failed := _failure(error, method.name)).code
-                abort(context, failed)
-            finally:
-                call.close()
-                recorder.end(code, since, context)
-
-        def two_way(requests: Iterator[bytes], context: grpc.ServicerContext) -> Iterator[bytes]:
-            call = OpenCall(self._scheduler, context)
-            try:
-                self._check_key(context, writes=endpoint.writes)
-            except Exception as error:
-                recorder.end((failed := _failure(error, method.name)).code, None, context)
-                abort(context, failed)
-            try:
-                call.await_request(for_ever=True)
-                for data in requests:
-                    yield from self._replies(endpoint, recorder, call, data)
-                    del data  # An idle stream holds no memory.
-                    call.await_request(for_ever=True)
-            finally:
-                call.close()
-
-        if method.client_streaming:
-            return grpc.stream_stream_rpc_method_handler(two_way)
-        if method.server_streaming:
-            return grpc.stream_stream_rpc_method_handler(stream)
-        return grpc.stream_unary_rpc_method_handler(unary)
-
-    def light_handler(
+    def handler(
         self,
-        answer: Callable[[Iterator[Any], grpc.ServicerContext], Iterator[Any]],
-        request_class: Any,
+        name: str,
+        answer: Answer,
         *,
-        needs_key: bool,
-        is_unary: bool = False,
+        streams: bool,
+        writes: bool = False,
+        needs_key: bool = True,
+        metrics: MethodMetrics | None = None,
     ) -> grpc.RpcMethodHandler:
-        """For health and reflection. They do next to no work, so they never wait for a turn."""
+        """The handler of any method. Unless it `streams`, `answer` yields one reply."""
+        is_guarded = needs_key and (bool(self._access.keys) or writes)
 
-        def stream(requests: Iterator[Any], context: grpc.ServicerContext) -> Iterator[bytes]:
-            call = OpenCall(self._scheduler, context)
+        def replies(requests: Iterator[bytes], context: Any) -> Iterator[bytes]:
+            call, recorder = OpenCall(self._scheduler, context), Recorder(name, metrics, context)
+            code = grpc.StatusCode.OK
             try:
-                if needs_key:
-                    self._check_key(context, writes=False)
-                call.await_request()
-                for response in answer(requests, context):
-                    call.await_request(for_ever=True)
-                    yield response.SerializeToString()
+                if is_guarded:
+                    key = dict(context.invocation_metadata()).get("authorization")
+                    self._access.check(key, writes=writes)
+                yield from answer(requests, call, recorder)
             except Exception as error:
-                abort(context, _failure(error, request_class.DESCRIPTOR.name))
+                was_awaiting_request = type(error) is grpc.RpcError
+                failed = failure(Abandoned() if was_awaiting_request else error, name)
+                error.__traceback__ = None  # Its frames would keep the call's memory.
+                code = failed.code
+                abort(context, failed)
             finally:
                 call.close()
+                recorder.end(code)
 
-        if is_unary:  # The reply then leaves with its status, in one step.
-            return grpc.stream_unary_rpc_method_handler(
-                lambda *given: b"".join(stream(*given)), request_class.FromString
-            )
-        return grpc.stream_stream_rpc_method_handler(stream, request_class.FromString)
+        if streams:
+            return grpc.stream_stream_rpc_method_handler(replies)
+        # The reply then leaves with its status, in one step.
+        return grpc.stream_unary_rpc_method_handler(lambda *given: b"".join(replies(*given)))
 
     def end_streams(self) -> None:
         """From now on, their callers are sent elsewhere with their next queries."""
         self._is_stopping = True
 
-    def _replies(
-        self, endpoint: Endpoint, recorder: Recorder, call: OpenCall, data: bytes
+    def _answer(
+        self, endpoint: Endpoint, requests: Iterator[bytes], call: OpenCall, recorder: Recorder
     ) -> Iterator[bytes]:
-        """To one request of a stream. Each of its queries is recorded as a call."""
-        context, since, unanswered, code = call.context, None, 1, grpc.StatusCode.CANCELLED
-        try:
+        if not endpoint.is_two_way:
+            call.await_request()
+            data = next(requests, None)
+            if data is None:
+                raise InvalidRequest("request", "none was sent")
+            yield from _replies(endpoint, data, call, recorder)
+            return
+        recorder.expect(0)
+        call.await_request(for_ever=True)
+        for data in requests:
+            recorder.expect(1)
             if self._is_stopping:
                 raise Stopping("the server is stopping")
-            call.begin(len(data), writes=endpoint.writes)
-            request = endpoint.parse(data)
-            unanswered = len(request.queries)
-            since = recorder.start(unanswered)
-            for response in endpoint.stream(request, call.pace):
-                reply = endpoint.serialize(response)
-                recorder.end_each(response.answers, since, context)
-                unanswered = len(request.queries)
-                call.await_reading(len(reply))
-                yield reply
-        except Exception as error:
-            code = (failed := _failure(error, endpoint.method.name)).code
-            abort(context, failed)
-        finally:
-            for _ in range(unanswered):
-                recorder.end(code, since, context)
-
-    def _check_key(self, context: grpc.ServicerContext, *, writes: bool) -> None:
-        metadata = dict(context.invocation_metadata()) if self._access.keys else {}
-        self._access.check(metadata.get("authorization"), writes=writes)
+            yield from _replies(endpoint, data, call, recorder)
+            del data  # An idle stream holds no memory.
+            call.await_request(for_ever=True)
 
 
-def _only_request(endpoint: Endpoint, requests: Iterator[bytes], call: OpenCall) -> Any:
-    """With a turn to answer it in."""
-    call.await_request()
-    if (data := next(requests, None)) is None:
-        raise InvalidRequest("request", "none was sent")
+def _replies(
+    endpoint: Endpoint, data: bytes, call: OpenCall, recorder: Recorder
+) -> Iterator[bytes]:
+    """To one request. Each query of a two-way stream is recorded as a call."""
     call.begin(len(data), writes=endpoint.writes)
-    return endpoint.parse(data)
-
-
-def _close_once_read(call: OpenCall, reply_bytes: int) -> None:
-    """gRPC holds a unary reply until it is read, though the call's thread has gone on."""
-    if reply_bytes > _WINDOW_BYTES:
-        call.await_request()  # This lets go of all else that it holds.
-        call.await_reading(reply_bytes)
-        if call.context.add_callback(call.close):
-            return
-    call.close()
-
-
-def _failure(error: Exception, method: str) -> Failure:
-    was_awaiting_request = type(error) is grpc.RpcError
-    failed = failure(Abandoned("the call was cancelled") if was_awaiting_request else error, method)
-    error.__traceback__ = None  # Its frames lead back to it, and would keep the call's memory.
-    return failed
+    request = endpoint.parse(data)
+    recorder.start(len(request.queries) if endpoint.is_two_way else 1)
+    for response in endpoint.respond(request, call.pace):
+        reply = endpoint.serialize(response)
+        if endpoint.is_two_way:
+            recorder.end_each(response.answers)
+        call.await_reading(len(reply), is_last=not endpoint.streams)
+        yield reply

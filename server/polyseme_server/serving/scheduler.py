@@ -37,6 +37,7 @@ LARGE_BYTES = 8 * MEGABYTE  # of memory
 # How many calls of these kinds may be under way at once. A large one holds its memory between
 # turns, and a write may wait for another's lock.
 PLACES = {"large": 4, "write": 16}
+_WINDOW_BYTES = 65_535  # HTTP/2 lets a reply of this size leave without being read.
 _REQUEST_COPIES = 20  # A request's words take this many times its bytes as Python objects.
 _REPLY_COPIES = 4  # as a message, as bytes, and in gRPC's buffers
 
@@ -49,7 +50,7 @@ class OpenCall:
         self.context = context
         self.kind: str | None = None  # a key of PLACES
         self.request_bytes = self.claimed_bytes = self.reply_bytes = 0
-        self.has_run = self.is_long = False
+        self.has_run = self.is_long = self._closes_later = False
         self.since = 0.0  # when it entered its present state
         self.patience = SILENT_SECONDS  # with its caller
         self.woken: threading.Event | None = None
@@ -79,7 +80,7 @@ class OpenCall:
         """A checkpoint. A write never gives way there, as it may hold a lock."""
         self.claimed_bytes = claimed_bytes + _REQUEST_COPIES * self.request_bytes
         if not self.context.is_active():
-            raise _abandoned()
+            raise Abandoned()
         if self.kind == "write":
             return
         if grew := self.kind is None and self.claimed_bytes > LARGE_BYTES:
@@ -88,13 +89,20 @@ class OpenCall:
             self.reply_bytes, self.has_run, self.is_long = 0, True, True
             self._scheduler.take_turn(self)
 
-    def await_reading(self, reply_bytes: int) -> None:
-        """Until the next checkpoint."""
+    def await_reading(self, reply_bytes: int, *, is_last: bool) -> None:
+        """Until the next checkpoint or, after a method's only reply, until gRPC has sent it."""
+        if is_last:
+            if reply_bytes <= _WINDOW_BYTES:
+                return
+            self.await_request()  # This lets go of all else that it holds.
         self.reply_bytes, self.patience = reply_bytes, SILENT_SECONDS
         self._scheduler.await_caller(self)
+        if is_last:  # gRPC holds the reply until it is read, though the call's thread goes on.
+            self._closes_later = self.context.add_callback(lambda: self._scheduler.close(self))
 
     def close(self) -> None:
-        self._scheduler.close(self)
+        if not self._closes_later:
+            self._scheduler.close(self)
 
 
 class Scheduler:
@@ -220,7 +228,7 @@ class Scheduler:
     def _sweep_queued(self, now: float) -> None:
         for call in list(self._queued):
             if not call.context.is_active():
-                self._wake(call, _abandoned())
+                self._wake(call, Abandoned())
             elif not call.has_run and now - call.since > OVERLOAD_SECONDS:
                 self._wake(call, _overloaded(f"this call waited {OVERLOAD_SECONDS:g} s"))
 
@@ -252,10 +260,6 @@ def _of_busiest_connection(calls: Collection[OpenCall], pick: Callable[..., Open
     ((connection, _),) = Counter(call.connection for call in calls).most_common(1)
     own = (call for call in calls if call.connection == connection)
     return pick(own, key=lambda call: call.since)
-
-
-def _abandoned() -> Abandoned:
-    return Abandoned("the call was cancelled, or its deadline passed")
 
 
 def _overloaded(sign: str) -> Overloaded:

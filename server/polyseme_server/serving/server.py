@@ -5,7 +5,7 @@ import sys
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -24,6 +24,7 @@ from polyseme_server.serving.memory import CallThreads, trim_heap
 from polyseme_server.serving.metrics import ShardMetrics
 from polyseme_server.serving.scheduler import MOST_AWAITING, MOST_QUEUED, Scheduler
 from polyseme_server.serving.standard_services import Handlers, Health, reflection_handlers
+from polyseme_server.serving.supervisor import wait_while
 from polyseme_server.vectors.segments.hosting import HERE
 from polyseme_server.vectors.space.warm_up import prepare_to_serve
 
@@ -78,6 +79,9 @@ class Server:
                 # Above our own limit, so that a request over it gets our message, not gRPC's.
                 ("grpc.max_receive_message_length", min(4 * limits.message_bytes, 2**31 - 1)),
                 ("grpc.keepalive_time_ms", 60_000),  # A caller that vanished gives up its streams.
+                # Callers may ping too. By default, gRPC hangs up on those that do.
+                ("grpc.keepalive_permit_without_calls", 1),
+                ("grpc.http2.min_ping_interval_without_data_ms", 1000),
                 # Callers reconnect now and then, or a replaced worker would never get its share.
                 *([("grpc.max_connection_age_ms", _CONNECTION_AGE_MS)] if share_port else []),
             ],
@@ -113,7 +117,7 @@ class Server:
                 self._finish_calls(grace)
         finally:  # also when the wait is interrupted
             self._server.stop(0).wait()
-            _wait_while(self._scheduler.open_calls, time.monotonic() + _FLUSH_SECONDS)
+            wait_while(self._scheduler.open_calls, time.monotonic() + _FLUSH_SECONDS)
             self._stopped.set()
             self._registry.close()
             self._scheduler.sweep()  # It ends the calls that are still queued.
@@ -124,22 +128,22 @@ class Server:
             self._shard_metrics.report(self._registry.shard_states())
 
     def _finish_calls(self, grace: float) -> None:
-        _wait_while(lambda: True, time.monotonic() + self._settings.drain_seconds)
+        wait_while(lambda: True, time.monotonic() + self._settings.drain_seconds)
         deadline = time.monotonic() + grace
         # The port stays open for now, so that health checks can see why to stay away.
         earlier = self._scheduler.unanswered()
-        _wait_while(lambda: earlier & self._scheduler.unanswered(), deadline)
+        wait_while(lambda: earlier & self._scheduler.unanswered(), deadline)
         self._dispatcher.end_streams()
         closed = self._server.stop(grace + _FLUSH_SECONDS)
-        _wait_while(self._scheduler.unanswered, deadline)
+        wait_while(self._scheduler.unanswered, deadline)
         closed.wait(_FLUSH_SECONDS)  # gRPC alone would also wait for every idle stream.
 
     def _handlers(self) -> Handlers:
         settings, dispatcher = self._settings, self._dispatcher
         ours: Handlers = defaultdict(dict)
         for endpoint in endpoints(SERVICES, self._registry, settings.limits):
-            method = endpoint.method
-            ours[method.containing_service.full_name][method.name] = dispatcher.handler(endpoint)
+            service = endpoint.method.containing_service.full_name
+            ours[service][endpoint.method.name] = dispatcher.endpoint_handler(endpoint)
         reflection = reflection_handlers(dispatcher, _SERVICE_NAMES)
         return ours | self._health.handlers(dispatcher) | reflection
 
@@ -151,12 +155,6 @@ class Server:
         while not stopped.wait(_TIDY_SECONDS):
             self._threads.shrink(self._scheduler.open_calls())
             trim_heap()
-
-
-def _wait_while(condition: Callable[[], object], deadline: float) -> None:
-    """In short sleeps: Python runs a signal's handler only once the main thread wakes."""
-    while condition() and time.monotonic() < deadline:
-        time.sleep(0.01)
 
 
 def _credentials(tls: Tls) -> grpc.ServerCredentials:

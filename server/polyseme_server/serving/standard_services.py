@@ -2,14 +2,20 @@
 
 import threading
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import islice
 from typing import Any
 
 import grpc
+from google.protobuf.message import DecodeError
 from grpc_health.v1 import health, health_pb2
 from grpc_reflection.v1alpha import reflection, reflection_pb2
 
 from polyseme_server.api.registry import Registry
+from polyseme_server.errors import InvalidRequest
 from polyseme_server.serving.dispatch import Dispatcher
+from polyseme_server.serving.recorder import Recorder
+from polyseme_server.serving.scheduler import OpenCall
 
 Handlers = dict[str, dict[str, grpc.RpcMethodHandler]]  # by service, then by method
 
@@ -41,28 +47,51 @@ class Health:
         self._servicer.enter_graceful_shutdown()
 
     def handlers(self, dispatcher: Dispatcher) -> Handlers:
-        request = health_pb2.HealthCheckRequest
-        methods = {
-            "Check": dispatcher.light_handler(self._check, request, needs_key=False, is_unary=True),
-            "Watch": dispatcher.light_handler(self._watch, request, needs_key=False),
-        }
+        """Probes need no key."""
+        methods = {}
+        for name, method in (("Check", self._check), ("Watch", self._watch)):
+            methods[name] = dispatcher.handler(
+                f"{health.SERVICE_NAME}/{name}",
+                partial(_at_once, method, health_pb2.HealthCheckRequest),
+                streams=name == "Watch",
+                needs_key=False,
+            )
         return {health.SERVICE_NAME: methods}
 
     def _check(self, requests: Iterator[Any], context: grpc.ServicerContext) -> Iterator[Any]:
-        if (request := next(requests, None)) is not None:
+        for request in islice(requests, 1):
             yield self._servicer.Check(request, context)
 
     def _watch(self, requests: Iterator[Any], context: grpc.ServicerContext) -> Iterator[Any]:
-        if (request := next(requests, None)) is not None:
+        for request in islice(requests, 1):
             # Not with its callback: a watcher that left as the status changed would deadlock.
             yield from self._servicer.Watch(request, context)
 
 
 def reflection_handlers(dispatcher: Dispatcher, services: Sequence[str]) -> Handlers:
-    listed = [*services, health.SERVICE_NAME, reflection.SERVICE_NAME]
-    handler = dispatcher.light_handler(
-        reflection.ReflectionServicer(listed).ServerReflectionInfo,
-        reflection_pb2.ServerReflectionRequest,
-        needs_key=True,
+    """They tell tools such as grpcurl what the services are."""
+    servicer = reflection.ReflectionServicer(
+        [*services, health.SERVICE_NAME, reflection.SERVICE_NAME]
     )
-    return {name: {"ServerReflectionInfo": handler} for name in _REFLECTION_NAMES}
+    answer = partial(
+        _at_once, servicer.ServerReflectionInfo, reflection_pb2.ServerReflectionRequest
+    )
+    method = "ServerReflectionInfo"
+    return {
+        name: {method: dispatcher.handler(f"{name}/{method}", answer, streams=True)}
+        for name in _REFLECTION_NAMES
+    }
+
+
+def _at_once(
+    method: Any, request_class: Any, requests: Iterator[bytes], call: OpenCall, recorder: Recorder
+) -> Iterator[bytes]:
+    """These methods do next to no work, so they wait for no turn, and are not recorded."""
+    recorder.expect(0)
+    call.await_request()
+    try:
+        for response in method(map(request_class.FromString, requests), call.context):
+            call.await_request(for_ever=True)
+            yield response.SerializeToString()
+    except DecodeError:
+        raise InvalidRequest("request", f"is not a valid {request_class.__name__}") from None

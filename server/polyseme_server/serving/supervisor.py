@@ -1,23 +1,15 @@
 """Keeping child processes running: the workers, and the HTTP gateway."""
 
 import logging
-import multiprocessing
-import os
-import signal
 import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
-from contextlib import contextmanager, suppress
-from multiprocessing.connection import Connection, wait
-from multiprocessing.process import BaseProcess
+from contextlib import contextmanager
+from multiprocessing.connection import wait
 
+from polyseme_server.compute.child import Child, Job
 from polyseme_server.errors import UserError
-
-# A job calls this once it is ready. It returns when the job is to stop, as when its parent dies.
-Lifeline = Callable[[], None]
-Job = Callable[[Lifeline], None]  # It runs in the child, so it must be picklable.
 
 _log = logging.getLogger(__name__)
 
@@ -36,101 +28,73 @@ def supervised(
 ) -> Iterator[None]:
     """Run the job in `count` processes, and replace any that ends.
 
-    They are ready on entry, or else start whenever `on_demand` has a connection waiting. Leaving
-    waits for them to stop; if that is interrupted, they are killed.
+    They are ready on entry, or else inherit `on_demand`, and start when it has a connection
+    waiting. Leaving waits for them to stop; if that is interrupted, they are killed.
     """
-    os.environ["PYTHONSAFEPATH"] = "1"  # A child must import nothing from the working directory.
-    children = [_Child(name, job, on_demand, on_death) for _ in range(count)]
+    keepers = [_Keeper(name, job, on_demand, on_death) for _ in range(count)]
     try:
-        for child in [] if on_demand else children:
-            if failure := child.first_start.result():
-                raise UserError(failure)
+        wait_while(lambda: any(keeper.first_failure is None for keeper in keepers))
+        for keeper in keepers:
+            if keeper.first_failure:
+                raise UserError(keeper.first_failure)
         yield
     finally:
         try:
-            for child in children:
-                child.stopping.set()
-            while any(child.keeper.is_alive() for child in children):
-                time.sleep(0.01)  # Python runs a signal's handler only once this thread wakes.
+            for keeper in keepers:
+                keeper.stopping.set()
+            wait_while(lambda: any(keeper.is_alive() for keeper in keepers))
         finally:
-            for child in children:
-                if child.process:
-                    child.process.kill()
+            for keeper in keepers:
+                if keeper.child:
+                    keeper.child.process.kill()
 
 
-class _Child:
-    """One process after another, each started and watched by the same thread."""
+def wait_while(condition: Callable[[], object], deadline: float = float("inf")) -> None:
+    """In short sleeps: Python runs a signal's handler only once the main thread wakes."""
+    while condition() and time.monotonic() < deadline:
+        time.sleep(0.01)
+
+
+class _Keeper(threading.Thread):
+    """Starts and watches one process after another."""
 
     def __init__(
         self, name: str, job: Job, on_demand: socket.socket | None, on_death: Callable[[int], None]
     ) -> None:
-        self._name = name
-        self._job = job
-        self._on_demand = on_demand
-        self._on_death = on_death
-        self.process: BaseProcess | None = None
-        self.first_start = Future[str]()  # why it failed; empty if it did not
+        super().__init__(name=name, daemon=True)
+        self._job, self._on_death = job, on_death
+        self._listeners = [on_demand.fileno()] if on_demand else []
+        self.child: Child | None = None
+        self.first_failure = "" if on_demand else None  # None until the first start has ended
         self.stopping = threading.Event()
-        self.keeper = threading.Thread(target=self._keep, daemon=True)
-        self.keeper.start()
+        self.start()
 
-    def _keep(self) -> None:
+    def run(self) -> None:
         while not self.stopping.is_set():
-            if self._on_demand and not wait([self._on_demand], _POLL_SECONDS):
+            if self._listeners and not wait(self._listeners, _POLL_SECONDS):
                 continue
             try:
                 self._run_once()
-                continue
             except (UserError, OSError) as error:
-                failure = str(error)
-            if self._on_demand or self.first_start.done():
-                _log.error(f"{self._name} could not start", extra={"reason": failure})
-            else:
-                self.first_start.set_result(failure)
-            self.stopping.wait(_RESTART_PAUSE)
+                if self.first_failure is None:
+                    self.first_failure = str(error)
+                    return
+                _log.error(f"{self.name} could not start", extra={"reason": str(error)})
+                self.stopping.wait(_RESTART_PAUSE)
 
     def _run_once(self) -> None:
-        context = multiprocessing.get_context("spawn")  # gRPC's threads do not survive a fork.
-        ours, theirs = context.Pipe()
-        process = context.Process(target=_run_job, args=(self._job, theirs))
-        with theirs:
-            process.start()
-        self.process = process
+        child = self.child = Child(self._job, self._listeners)
         try:
-            with ours:  # The child stops when this closes.
-                self._await_start(ours)
-                while not (self.stopping.is_set() or wait([process.sentinel], _POLL_SECONDS)):
-                    pass
+            while child.outcome(_POLL_SECONDS) is None and not self.stopping.is_set():
+                pass
+            if failure := child.outcome(0):
+                raise UserError(failure)
+            self.first_failure = ""
+            while child.process.poll() is None and not self.stopping.wait(_POLL_SECONDS):
+                pass
         finally:
-            process.join()
+            child.stop()
         if not self.stopping.is_set():
-            facts = {"child": process.pid, "status": process.exitcode}
-            _log.error(f"replacing {self._name}, which ended", extra=facts)
-            self._on_death(process.pid or 0)
-
-    def _await_start(self, pipe: Connection) -> None:
-        try:
-            failure = pipe.recv()
-        except EOFError:
-            failure = f"{self._name} ended as it started"
-        if failure:
-            raise UserError(failure)
-        if not self.first_start.done():
-            self.first_start.set_result("")
-
-
-def _run_job(job: Job, pipe: Connection) -> None:
-    # A terminal or a service manager signals every process; the parent decides for all.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_IGN)
-
-    def lifeline() -> None:
-        with suppress(EOFError, OSError):
-            pipe.send("")
-            pipe.recv()
-
-    try:
-        job(lifeline)
-    except UserError as error:
-        with suppress(OSError):
-            pipe.send(str(error))
+            facts = {"child": child.process.pid, "status": child.process.returncode}
+            _log.error(f"replacing {self.name}, which ended", extra=facts)
+            self._on_death(child.process.pid)

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
+from polyseme_server.compute.child import UntilStopped
 from polyseme_server.serving.addresses import join_address, reserve_port
 from polyseme_server.serving.logs import set_up_logging
 from polyseme_server.serving.metrics import forget_worker
 from polyseme_server.serving.server import Server, ServerSettings
-from polyseme_server.serving.supervisor import Lifeline, supervised
+from polyseme_server.serving.supervisor import supervised
 
 _log = logging.getLogger(__name__)
 
@@ -25,7 +26,9 @@ def workers(settings: ServerSettings, host: str, port: int, count: int) -> Itera
             yield port
 
 
-def _work(settings: ServerSettings, address: str, log_level: str, until_stopped: Lifeline) -> None:
+def _work(
+    settings: ServerSettings, address: str, log_level: str, until_stopped: UntilStopped
+) -> None:
     set_up_logging(log_level)
     server = Server(settings, address, share_port=True)
     _log.info("worker ready")

@@ -10,8 +10,8 @@ from aiohttp import web
 from google.protobuf import descriptor_pool
 
 import polyseme  # noqa: F401  Its stubs put our services in the descriptor pool.
+from polyseme_server.compute.child import UntilStopped
 from polyseme_server.errors import quoted
-from polyseme_server.serving.supervisor import Lifeline
 from polyseme_server.web.bodies import BodyReader
 from polyseme_server.web.failures import failure
 from polyseme_server.web.guard import add_security_headers, refuse_foreigners
@@ -30,7 +30,7 @@ _CHANNEL_OPTIONS = [
 ]
 
 
-def serve(settings: GatewaySettings, listener: socket.socket, until_stopped: Lifeline) -> None:
+def serve(settings: GatewaySettings, listener: socket.socket, until_stopped: UntilStopped) -> None:
     tls = settings.access.tls.ssl_context() if settings.access.tls else None
 
     async def run() -> None:

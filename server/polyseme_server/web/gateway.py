@@ -11,9 +11,10 @@ import socket
 from contextlib import AbstractContextManager
 from functools import partial
 
+from polyseme_server.compute.child import UntilStopped
 from polyseme_server.serving.addresses import cannot_listen, family_of
 from polyseme_server.serving.logs import set_up_logging
-from polyseme_server.serving.supervisor import Lifeline, supervised
+from polyseme_server.serving.supervisor import supervised
 from polyseme_server.web.settings import GatewaySettings
 
 DEFAULT_PORT = 8051
@@ -33,14 +34,14 @@ def listen(ip: str, port: int | None) -> socket.socket:
 
 
 def answering(listener: socket.socket, settings: GatewaySettings) -> AbstractContextManager[None]:
-    job = partial(_answer, listener, settings)
+    job = partial(_answer, listener.fileno(), settings)
     return supervised("the HTTP gateway", job, on_demand=listener)
 
 
-def _answer(listener: socket.socket, settings: GatewaySettings, until_stopped: Lifeline) -> None:
+def _answer(listener: int, settings: GatewaySettings, until_stopped: UntilStopped) -> None:
     from polyseme_server.web.app import serve  # Only this process needs aiohttp.
 
     os.nice(_NICENESS)
     set_up_logging()  # Never at the debug level, where an error could quote a header with a key.
     logging.getLogger("asyncio").setLevel(logging.ERROR)  # It warns of every visitor's hang-up.
-    serve(settings, listener, until_stopped)
+    serve(settings, socket.socket(fileno=listener), until_stopped)

@@ -46,8 +46,8 @@ export class Facets {
     const ticked = tests.filter((test) => test[0] === field && test[1] === "in");
     if (ticked.length) {
       // Counted without its own ticks, so that further values can be ticked too.
-      const filter = filterMessage(tests.filter((test) => !ticked.includes(test)));
-      const request = { ...asked, ...this.request, filter, k: 1, facets: [field] };
+      const filters = filterMessage(tests.filter((test) => !ticked.includes(test)));
+      const request = { ...asked, ...this.request, filters, k: 1, facets: [field] };
       [{ counts }] = (await this.space.call("Search", request)).facets;
     }
     const found = counts.map((each) => [[field, "in", valueOf(each.value)], Number(each.count)]);

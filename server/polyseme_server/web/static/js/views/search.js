@@ -49,7 +49,7 @@ export async function searchView(page) {
       collection,
       ...(like ? { like } : q.trim() && { query: q, prefix: true }),
       ...(!like && q.trim() && context.trim() && { context: { text: context } }),
-      filter: filterMessage(filters.tests),
+      filters: filterMessage(filters.tests),
       sort: sort || undefined,
       k,
       offset: (number - 1) * k || undefined,
@@ -152,7 +152,7 @@ async function nothingFound(space, asked, { documents }, filters) {
   if (!Number(documents))
     return emptyNotice("This collection is empty", "It has no documents yet.");
   const unfiltered =
-    asked.filter && (await space.call("Search", { ...asked, filter: undefined, k: 1 }));
+    asked.filters && (await space.call("Search", { ...asked, filters: undefined, k: 1 }));
   const hidden = Number(unfiltered?.total);
   if (hidden) {
     const title = `The filters leave out ${hidden > 1 ? `all ${count(hidden)} documents` : "the one document"} found`;
