@@ -99,9 +99,9 @@ def test_at_the_cap_and_one_over(limited, name, call):
 
 def test_message_size_at_the_cap_and_over(limited):
     def padded(size):
-        """An empty request, with a field that the server does not know."""
-        length = size - 3
-        return bytes([15 << 3 | 2, length & 127 | 128, length >> 7]) + bytes(length)
+        """A request whose field `space` comes twice. The last one counts, and is empty."""
+        length = size - 5
+        return bytes([10, length & 127 | 128, length >> 7]) + bytes(length) + bytes([10, 0])
 
     with open_channel(limited.address) as channel:
         describe = channel.unary_unary("/polyseme.v1.PolysemeService/Describe")

@@ -96,20 +96,15 @@ def get_documents(call: Call, request: pb.GetDocumentsRequest) -> Iterator[pb.Ge
     call.limits.check("batch_size", len(request.ids), "ids")
     collection = open_collection(call, request.collection)
     positions = collection.positions(request.ids)
-    response, size = pb.GetDocumentsResponse(), 0
-    for id_ in request.ids:
+
+    def text_of(id_: str) -> str:
         call.checkpoint()
-        text = "null"
-        if id_ in positions:
-            text = _reply_text(call, Document(*collection.read(positions[id_])[:2]), "ids")
-        own = len(text.encode()) + _ITEM_BYTES
-        if size and size + own > call.limits.streamed_bytes:
-            yield response
-            call.checkpoint()
-            response, size = pb.GetDocumentsResponse(), 0
-        response.documents_json.append(text)
-        size += own
-    yield response
+        if id_ not in positions:
+            return "null"
+        return _reply_text(call, Document(*collection.read(positions[id_])[:2]), "ids")
+
+    for texts in call.in_replies(map(text_of, request.ids), len):
+        yield pb.GetDocumentsResponse(documents_json=texts)
 
 
 def _writable_space(call: Call) -> Folder:

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -20,10 +19,22 @@ _DISTANCE_VALUE_SECONDS = 1e-9
 
 def vectors(call: Call, request: pb.VectorsRequest) -> Iterator[pb.VectorsResponse]:
     size = 4 * call.space.width
-    for some in call.in_replies(
-        _word_vectors(call, request), lambda each: size + len(each["word"])
-    ):
-        yield pb.VectorsResponse(vectors=some)
+    for some in call.in_replies(_word_vectors(call, request), lambda each: size + len(each[0])):
+        response = pb.VectorsResponse()
+        for word, rank, vector in some:
+            if vector is None:
+                response.vectors.add(word=word, rank=rank, missing=True)
+                continue
+            if request.standardized:
+                vector = call.space.model.scale.standardize(vector)
+            added = response.vectors.add(word=word, rank=rank)
+            if request.packed:
+                added.packed_values = vector.astype("<f4", copy=False).tobytes()
+            else:
+                added.values.extend(vector.tolist())
+            if rank == MISSING:
+                added.guessed = True
+        yield response
 
 
 def words(call: Call, request: pb.WordsRequest) -> Iterator[pb.WordsResponse]:
@@ -43,8 +54,10 @@ def words(call: Call, request: pb.WordsRequest) -> Iterator[pb.WordsResponse]:
         sent += len(keys)
 
 
-def _word_vectors(call: Call, request: pb.VectorsRequest) -> Iterator[dict[str, Any]]:
-    """The fields of each WordVector."""
+def _word_vectors(
+    call: Call, request: pb.VectorsRequest
+) -> Iterator[tuple[str, int, np.ndarray | None]]:
+    """Each word as the space spells it, with its rank and its stored or guessed vector."""
     space = call.space
     remarks = Remarks(guess_unknown=request.guess_unknown, skip_missing=request.skip_missing)
     asked = call.limits.words(request.words, "batch_size", "words")
@@ -54,17 +67,8 @@ def _word_vectors(call: Call, request: pb.VectorsRequest) -> Iterator[dict[str, 
         some = ranks[start : start + step]
         stored = iter(space.vectors(some[some != MISSING]))
         for word, rank in zip(asked[start : start + step], some.tolist()):
-            if (vector := guesses.get(word) if rank == MISSING else next(stored)) is None:
-                yield {"word": word, "rank": rank, "missing": True}
-                continue
-            if request.standardized:
-                vector = space.model.scale.standardize(vector)
-            fields = {"word": remarks.resolved.get(word, word), "rank": rank}
-            if request.packed:
-                fields["packed_values"] = vector.astype("<f4", copy=False).tobytes()
-            else:
-                fields["values"] = vector.tolist()
-            yield fields | {"guessed": True} if rank == MISSING else fields
+            vector = guesses.get(word) if rank == MISSING else next(stored)
+            yield word if vector is None else remarks.resolved.get(word, word), rank, vector
 
 
 def _listed(

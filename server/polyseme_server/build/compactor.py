@@ -6,13 +6,12 @@ There it takes neither the GIL nor lasting memory from calls, and yields the cor
 import atexit
 import logging
 import os
-import subprocess
-import sys
-import tempfile
 import threading
 import time
+from functools import partial
 from pathlib import Path
 
+from polyseme_server.compute.child import Child, UntilStopped
 from polyseme_server.errors import Busy, StoreError
 from polyseme_server.storage.files import Checkpoint, keep_going, locked
 from polyseme_server.storage.folder import Folder
@@ -41,7 +40,7 @@ class Compactor:
     def __init__(self, path: Path, ray_address: str | None = None) -> None:
         self._path, self._ray_address = path, ray_address
         self._lock = threading.Lock()
-        self._child: _Child | None = None
+        self._child: _Compaction | None = None
         self._written: set[Path] = set()  # the folders that this process has written to
         self._is_behind = False  # A write was left due while the child was at work.
 
@@ -53,7 +52,7 @@ class Compactor:
         if child and is_first and backlog >= _OVERDUE:
             child.wait(checkpoint)
 
-    def start_if_due(self, backlog: float, lock: Path) -> "_Child | None":
+    def start_if_due(self, backlog: float, lock: Path) -> "_Compaction | None":
         """`lock` is the directory that is locked while the folder in question is compacted."""
         with self._lock:
             is_running = self._child and not self._child.has_ended()
@@ -95,11 +94,11 @@ class Compactor:
             if self._child:
                 self._child.stop()
 
-    def _start(self, *, only_if_due: bool) -> "_Child":
+    def _start(self, *, only_if_due: bool) -> "_Compaction":
         atexit.unregister(self.finish)
         atexit.register(self.finish)
         self._is_behind = False
-        self._child = _Child(self._path, self._ray_address, only_if_due)
+        self._child = _Compaction(self._path, self._ray_address, only_if_due)
         return self._child
 
 
@@ -111,28 +110,21 @@ def _is_locked(directory: Path) -> bool:
         return isinstance(error, Busy)
 
 
-class _Child:
+class _Compaction:
     """It has no thread to watch it, since none can be started while Python exits."""
 
     def __init__(self, path: Path, ray_address: str | None, only_if_due: bool) -> None:
         self.parent, self.failure, self.retry_time = os.getpid(), "", 0.0
-        self._path, self._ending = path, threading.Lock()
-        self._errors = tempfile.TemporaryFile()  # noqa: SIM115
-        arguments = [path.absolute(), ray_address or "", "due" if only_if_due else ""]
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, *map(str, arguments)],
-            stdin=subprocess.PIPE,  # It closes if we die, and the child then ends too.
-            stdout=subprocess.DEVNULL,
-            stderr=self._errors,
-            process_group=0,  # Ctrl-C is for us.
+        self._path, self._ending, self._is_reported = path, threading.Lock(), False
+        self._child = Child(
+            partial(_compact, path.absolute(), ray_address, only_if_due), quiet=True
         )
 
     def has_ended(self) -> bool:
         with self._ending:
-            status = self._process.poll()
-            if status is not None and not self._errors.closed:
-                self._report(status)
-        return status is not None
+            if not self._is_reported and self._child.process.poll() is not None:
+                self._report()
+            return self._is_reported
 
     def wait(self, checkpoint: Checkpoint) -> None:
         while not self.has_ended():
@@ -140,15 +132,12 @@ class _Child:
             time.sleep(0.02)
 
     def stop(self) -> None:
-        self._process.terminate()
-        self.wait(keep_going)
+        self._child.stop()
+        self.has_ended()
 
-    def _report(self, status: int) -> None:
-        with self._process, self._errors:
-            self._errors.seek(0)
-            lines = self._errors.read().decode(errors="replace").splitlines()
-        if status:
-            reason = lines[-1] if lines else f"status {status}"
+    def _report(self) -> None:
+        self._is_reported = True
+        if reason := self._child.outcome(1):
             self.failure = f"compacting {self._path} failed: {reason}"
             self.retry_time = time.monotonic() + _PAUSE_SECONDS
             _log.warning("a compaction did not finish", extra={"reason": self.failure})
@@ -156,20 +145,10 @@ class _Child:
             _log.info("compacted a space", extra={"path": self._path})
 
 
-def _main() -> None:
-    def end_with_parent() -> None:
-        os.read(sys.stdin.fileno(), 1)
-        os._exit(1)
-
+def _compact(path: Path, ray_address: str | None, only_if_due: bool, _: UntilStopped) -> None:
     os.nice(_NICENESS)
-    threading.Thread(target=end_with_parent, daemon=True).start()
     from polyseme_server import cluster
     from polyseme_server.build.compaction import compact
     from polyseme_server.vectors.segments.hosting import HERE
 
-    path, ray_address, due = sys.argv[1:]
-    compact(Path(path), cluster.join(ray_address) if ray_address else HERE, only_if_due=bool(due))
-
-
-if __name__ == "__main__":
-    _main()
+    compact(path, cluster.join(ray_address) if ray_address else HERE, only_if_due=only_if_due)
