@@ -43,7 +43,7 @@ from polyseme_server.storage.space_info import SpaceInfo
 from polyseme_server.storage.texts import Texts
 from polyseme_server.storage.vocabulary import Vocabulary, write_vocabulary
 from polyseme_server.vectors.indexes.index import FLAT
-from polyseme_server.vectors.indexes.ivf import CAUTIONS, Ivf
+from polyseme_server.vectors.indexes.ivf import EFFORTS, Ivf
 from polyseme_server.vectors.indexes.scan import View
 from polyseme_server.vectors.indexes.selection import Selection
 from polyseme_server.vectors.indexes.stored import StoredRankings
@@ -230,7 +230,7 @@ def _carry_subset(space: Folder, name: str, draft: Draft) -> None:
 
 
 def _calibrated(data: Data, index: dict[str, Any], view: View) -> dict[str, Any]:
-    """Format 1 has no caution. It gets the least at which a search finds the stored neighbors."""
+    """Format 1 has no effort. It gets the least at which a search finds the stored neighbors."""
     if index["kind"] == FLAT:
         return index
     lists, neighbors = Ivf(data, view), StoredRankings(data, "neighbors")
@@ -240,8 +240,8 @@ def _calibrated(data: Data, index: dict[str, Any], view: View) -> dict[str, Any]
     rows = np.array(list(stored), np.int64)
     queries = view.project(view.matrix.vectors[rows])
 
-    def agrees(caution: float) -> bool:
-        found = lists.search(queries, selection, rows[:, None].copy(), caution)
+    def agrees(effort: float) -> bool:
+        found = lists.search(queries, selection, rows[:, None].copy(), effort)
         missed = sum(
             np.mean(hits.scores < known.scores[-1] - 1e-6)
             for hits, known in zip(found, stored.values())
@@ -249,8 +249,8 @@ def _calibrated(data: Data, index: dict[str, Any], view: View) -> dict[str, Any]
         )
         return bool(missed <= (1 - _AGREEMENT) * len(rows))
 
-    caution = next(filter(agrees, CAUTIONS), CAUTIONS[-1])
-    return {"kind": index["kind"], "recall": index["recall"], "caution": caution}
+    effort = next(filter(agrees, EFFORTS), EFFORTS[-1])
+    return {"kind": index["kind"], "recall": index["recall"], "caution": effort}
 
 
 def _sqlite_writes(home: Path, name: str, compacted: int) -> tuple[list[Record], int]:

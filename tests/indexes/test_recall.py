@@ -117,7 +117,7 @@ def test_stored_neighbors_outlast_a_few_hidden_rows(index, points):
     assert recall(points, points[rows], *kept) >= 0.98
 
 
-def test_scattered_neighbors_need_caution_and_format_1_finds_it(tmp_path):
+def test_scattered_neighbors_need_more_effort_and_format_1_finds_it(tmp_path):
     """Rows that share a rare topic are neighbors, though no list gathers them."""
     random, size, width = np.random.default_rng(7), 12_000, 400
     topics = random.standard_normal((1000, width))[random.zipf(1.1, (3, size)) % 1000]
@@ -126,8 +126,8 @@ def test_scattered_neighbors_need_caution_and_format_1_finds_it(tmp_path):
     points, info = unit(rows), folder.info["index"]
     queries, selections = points[-400:], [Selection(10, size)] * 400
 
-    def recall_with(caution):
-        opened = open_index(folder, index.view, {"kind": info["kind"], **caution})
+    def recall_with(effort):
+        opened = open_index(folder, index.view, {"kind": info["kind"], **effort})
         return searched_recall(opened, points, queries, selections)
 
     assert recall_with({"caution": 0}) < 0.975

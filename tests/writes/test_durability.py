@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 from polyseme import Client, PolysemeError
-from polyseme_server.build import compactor, pipeline
+from polyseme_server.build import backlog, pipeline
 from polyseme_server.build.backup import back_up
 from polyseme_server.build.compaction import compact
 from polyseme_server.build.from_source import build_from
@@ -123,9 +123,9 @@ def test_reads_and_writes_go_on_during_compactions(client, path):
 
 def test_compaction_starts_by_itself(client):
     keys, rows = clustered(1000, 12, seed=1)
-    for _ in range(compactor.COSTLY_WRITES // 1000 - 1):
+    for _ in range(backlog.COSTLY_WRITES // 1000 - 1):
         client.upsert(keys, -rows)
-    assert client.describe().uncompacted_writes == compactor.COSTLY_WRITES - 1000
+    assert client.describe().uncompacted_writes == backlog.COSTLY_WRITES - 1000
     client.upsert(keys, rows)
     eventually(lambda: client.describe().uncompacted_writes == 0)
     np.testing.assert_array_equal(client.vectors(keys), rows)

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import polyseme
+from polyseme_server.build.backlog import COSTLY_WRITES
 from polyseme_server.build.backup import back_up, verify
 from polyseme_server.build.compaction import compact
-from polyseme_server.build.compactor import COSTLY_WRITES
 from polyseme_server.documents import catalog
 from polyseme_server.storage.folder import Folder
 from support import clustered, make_space

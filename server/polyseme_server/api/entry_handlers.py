@@ -6,7 +6,7 @@ import numpy as np
 
 from polyseme.v1 import polyseme_pb2 as pb
 from polyseme_server.api.call import Call
-from polyseme_server.build.compactor import entry_backlog
+from polyseme_server.build.backlog import entry_backlog
 from polyseme_server.errors import InvalidRequest
 from polyseme_server.vectors.space.queries import Remarks
 

@@ -7,7 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from polyseme_server.build.compactor import Compactor, entry_backlog
+from polyseme_server.build.backlog import entry_backlog
+from polyseme_server.build.compactor import Compactor
 from polyseme_server.errors import InvalidRequest, NotFound, UserError, quoted
 from polyseme_server.vectors.segments.hosting import HERE, Hosting
 from polyseme_server.vectors.segments.segment import ShardState

@@ -20,7 +20,7 @@ _DISTANCE_VALUE_SECONDS = 1e-9
 def vectors(call: Call, request: pb.VectorsRequest) -> Iterator[pb.VectorsResponse]:
     size = 4 * call.space.width
     for some in call.in_replies(_word_vectors(call, request), lambda each: size + len(each[0])):
-        response = pb.VectorsResponse()
+        response = pb.VectorsResponse(dimensions=call.space.width)
         for word, rank, vector in some:
             if vector is None:
                 response.vectors.add(word=word, rank=rank, missing=True)

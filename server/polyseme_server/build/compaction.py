@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
+from polyseme_server.build.backlog import entry_backlog
 from polyseme_server.build.carry_over import CarryOver, next_version
-from polyseme_server.build.compactor import entry_backlog
 from polyseme_server.build.segments import store_entries, write_indexes
 from polyseme_server.errors import StoreError
 from polyseme_server.storage.entries import Entries

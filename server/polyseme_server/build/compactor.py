@@ -14,24 +14,12 @@ from pathlib import Path
 from polyseme_server.compute.child import Child, UntilStopped
 from polyseme_server.errors import Busy, StoreError
 from polyseme_server.storage.files import Checkpoint, keep_going, locked
-from polyseme_server.storage.folder import Folder
 
 _log = logging.getLogger(__name__)
 
-# Scanning this many recent entries takes about as long as the rest of a call.
-COSTLY_WRITES = 20_000
-# Compaction rewrites every entry, so it waits for this share: its cost per write stays constant.
-_COSTLY_SHARE = 1 / 20
 _OVERDUE = 2  # A backlog like this, with nobody at work on it, was left by a killed process.
 _PAUSE_SECONDS = 60  # after a failure, as on a full disk
 _NICENESS = 3  # Half the share of a call. With much less, it could fall behind the writes.
-
-
-def entry_backlog(space: Folder) -> float:
-    """From 1 up, compaction is due."""
-    costly = max(COSTLY_WRITES, _COSTLY_SHARE * space.info["size"])
-    backlog = space.log.end().records / costly
-    return backlog if backlog < 1 or (space.is_current() and not space.read_only_reason) else 0
 
 
 class Compactor:

@@ -41,7 +41,7 @@ def scan_dimension(matrix: Matrix, dimension: int, lowest: bool, selection: Sele
         sign,
         read_only(matrix.columns[dimension, : selection.count]),
         read_only(matrix.steps),
-        selection.sieve(),
+        selection.row_filter(),
         heap.scores,
         heap.rows,
     )

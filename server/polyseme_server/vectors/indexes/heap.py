@@ -8,7 +8,7 @@ from typing import Any
 
 from polyseme_server.compute.jit import kernel
 from polyseme_server.compute.primitives import Array
-from polyseme_server.vectors.indexes.selection import Sieve
+from polyseme_server.vectors.indexes.selection import RowFilter
 
 
 @kernel
@@ -31,8 +31,8 @@ def _sift(scores: Array, rows: Array, size: int, score: float, row: int) -> None
 
 
 @kernel
-def passes(sieve: Sieve, row: Any) -> bool:
-    excluded, passing = sieve
+def passes(row_filter: RowFilter, row: Any) -> bool:
+    excluded, passing = row_filter
     if len(passing) and not passing[row]:
         return False
     low, high = 0, len(excluded)

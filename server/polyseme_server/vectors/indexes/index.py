@@ -21,7 +21,7 @@ class Index:
     view: View
     lists: Ivf | None = None
     neighbors: StoredRankings | None = None  # of single rows
-    caution: float = 0.0  # The higher, the more lists a search reads.
+    effort: float = 0.0  # The higher, the more lists a search reads.
 
     def mapped_arrays(self) -> list[np.ndarray]:
         """What searches jump about in, beside the matrix. Valid while this index lives."""
@@ -35,7 +35,7 @@ class Index:
         """The rows nearest to a float64 unit query of the view."""
         if not self.lists:
             return self.view.search(query, selection)
-        (hits,) = self.lists.search(query[None], selection, selection.excluded[None], self.caution)
+        (hits,) = self.lists.search(query[None], selection, selection.excluded[None], self.effort)
         return hits or self.view.search(query, selection)
 
     def search_many(self, queries: np.ndarray, selections: Sequence[Selection]) -> list[Hits]:
@@ -46,7 +46,7 @@ class Index:
         for numbers in _batches(selections):
             excluded = np.array([selections[number].excluded for number in numbers])
             hits = self.lists.search(
-                queries[numbers], selections[numbers[0]], excluded, self.caution
+                queries[numbers], selections[numbers[0]], excluded, self.effort
             )
             found.update(zip(numbers, hits))
         return [
@@ -59,7 +59,8 @@ def open_index(data: Data, view: View, info: dict[str, Any]) -> Index:
     """`info` is what `write_index` gave."""
     if info["kind"] == FLAT:
         return Index(view)
-    return Index(view, Ivf(data, view), StoredRankings(data, "neighbors"), info["caution"])
+    effort = info["caution"]  # its name in the manifest
+    return Index(view, Ivf(data, view), StoredRankings(data, "neighbors"), effort)
 
 
 def _batches(selections: Sequence[Selection]) -> Iterable[list[int]]:

@@ -18,7 +18,7 @@ def top_of_sense(lists: Lists, sense: int, selection: Selection) -> Hits:
         read_only(lists.rows[entries]),
         weights,
         selection.count,
-        selection.sieve(),
+        selection.row_filter(),
         heap.scores,
         heap.rows,
     )
@@ -36,7 +36,7 @@ def nearest_codes(lists: Lists, code: np.ndarray, selection: Selection) -> Hits:
         lists.starts[senses + 1],
         code[senses],
         selection.count,
-        selection.sieve(),
+        selection.row_filter(),
         heap.scores,
         heap.rows,
         np.zeros(_BLOCK, np.float32),

@@ -18,7 +18,9 @@ from polyseme_server.vectors.indexes.selection import Hits, Selection
 
 BLOCK = 32  # Fast-scan packs the codes of this many rows together.
 ID_BYTES = 8
-CAUTIONS = (0, 0.15, 0.3, 0.5, 0.75, 1, 1.5, 2, 3, 100)  # Tried in turn. The last reads every list.
+# How much further than usual a search reads, in standard deviations of its cosines to the
+# centroids. A build tries them in turn. The last reads every list.
+EFFORTS = (0, 0.15, 0.3, 0.5, 0.75, 1, 1.5, 2, 3, 100)
 
 # FAISS proposes this many candidates, and so many more a hit. On the reference vectors,
 # about one search in a hundred for a word then has to start again with more.
@@ -57,7 +59,7 @@ class Ivf:
         self._view = view
         self._centroids = data.array("ivf_centroids")  # (lists, padded width) int8
         self._steps = data.array("ivf_steps")  # (lists,) makes each centroid a unit vector
-        self._reach = data.array("ivf_reach")  # (lists,) codes are of row - reach * centroid
+        self._scales = data.array("ivf_reach")  # (lists,) codes are of row - scale * centroid
         self._sizes = data.array("ivf_sizes")  # (lists,)
         codebook = data.array("ivf_codebook")
         self._for_one = fast_scan_index(codebook, len(self._sizes))
@@ -74,9 +76,9 @@ class Ivf:
         self._first_cost = self._centroids.size + first_entries * self._entry_bytes
         # Rows with one code share their error, which then seems to vary less than it does. This is
         # what rounding each part of a residual to 4 bits leaves at best.
-        reach = float(self._reach.mean())
-        least_error = (max(1 - reach**2, 1e-6) / view.width) ** 0.5 / 16 ** (1 / index.pq.dsub)
-        self._shape = self._width, reach, least_error
+        scale = float(self._scales.mean())
+        least_error = (max(1 - scale**2, 1e-6) / view.width) ** 0.5 / 16 ** (1 / index.pq.dsub)
+        self._shape = self._width, scale, least_error
 
     def mapped_bytes(self) -> np.ndarray:
         """The lists, as FAISS has mapped them. Valid while this index lives."""
@@ -87,28 +89,28 @@ class Ivf:
         queries: np.ndarray,
         selection: Selection,
         excluded: np.ndarray,
-        caution: float,
+        effort: float,
         most_bytes: float = np.inf,
-        plenty: int = 1,
+        oversampling: int = 1,
     ) -> list[Hits | None]:
         """Hits for (n, width) float64 unit queries, or None past a scan's cost or `most_bytes`.
 
-        They share the selection, but for `excluded`: (n, rows), each sorted. `caution` makes them
-        read further, and `plenty` multiplies their candidates.
+        They share the selection, but for `excluded`: (n, rows), each sorted. `effort` makes them
+        read further, and `oversampling` multiplies their candidates.
         """
         view, count, passing = self._view, len(queries), selection.passing_count()
         # The rule for stopping holds on average over ten hits or more, not for the best alone.
         depth, share = max(selection.k, 10), passing / view.matrix.size
         if passing <= depth or not count:
             return [None] * count
-        wanted = int(plenty * (_CANDIDATES + _CANDIDATES_A_HIT * depth) / share)
+        wanted = int(oversampling * (_CANDIDATES + _CANDIDATES_A_HIT * depth) / share)
         budget = min(view.cost(selection.count, passing), most_bytes)
         budget -= self._first_cost + wanted * _CANDIDATE_COST
         if budget <= 0:
             return [None] * count
 
         if count > 1 and count * (wanted + len(self._sizes)) > _MOST_HELD:
-            settings = caution, most_bytes, plenty
+            settings = effort, most_bytes, oversampling
             return [
                 hits
                 for half in (slice(count // 2), slice(count // 2, None))
@@ -121,7 +123,7 @@ class Ivf:
         rows.fill(-1)
         scores.fill(-np.inf)
         numbers, points, lists, offsets = ivf_rounds.first_round(
-            self._centroids, self._steps, self._reach, self._width, queries, cosines, progress
+            self._centroids, self._steps, self._scales, self._width, queries, cosines, progress
         )
         if selection.is_for_entry:  # So it is no mixture, though a shard may have nothing close.
             progress["best"] = 1
@@ -134,12 +136,12 @@ class Ivf:
                 numbers,
                 *self._read(points, lists, offsets, wanted),
                 self._sizes,
-                self._reach,
+                self._scales,
                 self._shape,
-                float(caution),
+                float(effort),
                 selection.count,
                 excluded,
-                selection.sieve()[1],
+                selection.row_filter()[1],
                 share,
                 budget / self._entry_bytes,
                 scores,
@@ -155,7 +157,7 @@ class Ivf:
                 found[number] = Hits(rows[number, :k], scores[number, :k])
         if again:
             retried = self.search(
-                queries[again], selection, excluded[again], caution, most_bytes, 4 * plenty
+                queries[again], selection, excluded[again], effort, most_bytes, 4 * oversampling
             )
             for number, hits in zip(again, retried):
                 found[number] = hits

@@ -31,7 +31,7 @@ def write_ivf(draft: Draft, view: View, checkpoint: Callable[[], None]) -> np.nd
     sample = _sample(view, lists * _SAMPLE_PER_LIST, random)
     centroids = _write_centroids(draft, _cluster(sample, lists, checkpoint))
 
-    def homes_of(points: np.ndarray) -> np.ndarray:
+    def assign(points: np.ndarray) -> np.ndarray:
         return two_lists(points, centroids, points @ centroids.T)
 
     # A narrow view needs more precision a value, and can afford a code for each.
@@ -39,39 +39,40 @@ def write_ivf(draft: Draft, view: View, checkpoint: Callable[[], None]) -> np.nd
     parts = 2 * math.ceil(view.width / (2 * part_width))
     quantizer = faiss.ProductQuantizer(parts * part_width, parts, 4)
     fresh = _sample(view, 4 * lists, random)
-    homes = np.concatenate(
-        list(map_in_order(lambda b: homes_of(fresh[b]), blocks(len(fresh), lists)))
+    assigned = np.concatenate(
+        list(map_in_order(lambda b: assign(fresh[b]), blocks(len(fresh), lists)))
     )
-    cosines = np.vecdot(fresh[:, None], centroids[homes]).ravel()
-    counts = np.bincount(homes.ravel(), minlength=lists)
-    reach = (np.bincount(homes.ravel(), cosines, lists) + cosines.mean()) / (counts + 1)
-    anchors = (reach[:, None] * centroids).astype(np.float32)
+    cosines = np.vecdot(fresh[:, None], centroids[assigned]).ravel()
+    counts = np.bincount(assigned.ravel(), minlength=lists)
+    # Each list's mean cosine to its rows. So scaled, the centroid leaves the least to encode.
+    scales = (np.bincount(assigned.ravel(), cosines, lists) + cosines.mean()) / (counts + 1)
+    anchors = (scales[:, None] * centroids).astype(np.float32)
 
-    some = random.permutation(homes.size)[:_CODEBOOK_SAMPLE]
+    some = random.permutation(assigned.size)[:_CODEBOOK_SAMPLE]
     quantizer.cp.min_points_per_centroid = 1
-    quantizer.train(ivf.padded(fresh[some // 2] - anchors[homes.ravel()[some]], quantizer.d))
+    quantizer.train(ivf.padded(fresh[some // 2] - anchors[assigned.ravel()[some]], quantizer.d))
     codebook = faiss.vector_to_array(quantizer.centroids).reshape(parts, 16, part_width)
-    draft.save("ivf_reach", reach.astype(np.float32))
+    draft.save("ivf_reach", scales.astype(np.float32))
     draft.save("ivf_codebook", codebook)
 
-    homes = np.empty((size, 2), np.int32)
+    assigned = np.empty((size, 2), np.int32)
     codes = np.empty((size, 2, quantizer.code_size), np.uint8)
 
     by_value = codebook.transpose(1, 2, 0).copy()
 
     def encode(block: slice) -> int:
         points = view.points(block)
-        found = homes_of(points)
+        found = assign(points)
         encode_rows(points, found, anchors, by_value, codes[block])
-        homes[block] = np.where(points.any(axis=1, keepdims=True), found, lists)  # or nowhere
+        assigned[block] = np.where(points.any(axis=1, keepdims=True), found, lists)  # or nowhere
         return len(points)
 
     with progress("Indexing", size) as bar:
         for done in map_in_order(encode, blocks(size, max(lists, view.width))):
             checkpoint()
             bar.update(done)
-    _write_lists(draft, ivf.fast_scan_index(codebook, lists), homes, codes)
-    return homes
+    _write_lists(draft, ivf.fast_scan_index(codebook, lists), assigned, codes)
+    return assigned
 
 
 def _sample(view: View, count: int, random: np.random.Generator) -> np.ndarray:
@@ -89,10 +90,10 @@ def _cluster(sample: np.ndarray, lists: int, checkpoint: Callable[[], None]) -> 
     with progress("Clustering", _ROUNDS * len(sample)) as bar:
         for _ in range(_ROUNDS):
             found = []
-            for homes in map_in_order(nearest, blocks(len(sample), lists)):
+            for assigned in map_in_order(nearest, blocks(len(sample), lists)):
                 checkpoint()
-                found.append(homes)
-                bar.update(len(homes))
+                found.append(assigned)
+                bar.update(len(assigned))
             members = np.ones(len(sample), np.float32), (np.concatenate(found), range(len(sample)))
             sums = sparse.csr_array(members, shape=(lists, len(sample))) @ sample
             lengths = np.linalg.norm(sums, axis=1, keepdims=True)
@@ -111,9 +112,9 @@ def _write_centroids(draft: Draft, centroids: np.ndarray) -> np.ndarray:
     return (codes * steps[:, None]).astype(np.float32)
 
 
-def _write_lists(draft: Draft, index: Any, homes: np.ndarray, codes: np.ndarray) -> None:
-    order = np.argsort(homes, axis=None, kind="stable")  # entry e is row e // 2
-    sizes = np.bincount(homes.ravel(), minlength=index.nlist)[: index.nlist]
+def _write_lists(draft: Draft, index: Any, assigned: np.ndarray, codes: np.ndarray) -> None:
+    order = np.argsort(assigned, axis=None, kind="stable")  # entry e is row e // 2
+    sizes = np.bincount(assigned.ravel(), minlength=index.nlist)[: index.nlist]
     draft.save("ivf_sizes", sizes)
     codes = codes.reshape(len(order), -1)
     packer = index.get_CodePacker()

@@ -16,7 +16,7 @@ def two_lists(points: Array, centroids: Array, cosines: Array) -> Array:
     A query that misses the point's first list lies along its error, so it should not miss the
     second for the same reason (SOAR: Sun, Simcha, Dopson, Guo and Kumar, 2023).
     """
-    homes, error = np.empty((len(points), 2), np.int32), np.empty(points.shape[1], np.float32)
+    assigned, error = np.empty((len(points), 2), np.int32), np.empty(points.shape[1], np.float32)
     scores, near = np.empty(_RUNNERS_UP, np.float32), np.empty(_RUNNERS_UP, np.int64)
     for row in range(len(points)):
         scores.fill(-np.inf)
@@ -30,19 +30,21 @@ def two_lists(points: Array, centroids: Array, cosines: Array) -> Array:
         for at in range(len(error)):
             error[at] = point[at] - scores[0] * first[at]
             square += error[at] * error[at]
-        homes[row, 0], homes[row, 1], least = near[0], near[1], np.inf
+        assigned[row, 0], assigned[row, 1], least = near[0], near[1], np.inf
         for place in range(1, _RUNNERS_UP):
             centroid, cosine, along = centroids[near[place]], scores[place], np.float32(0)
             for at in range(len(error)):
                 along += centroid[at] * error[at]
             loss = 1 - cosine * abs(cosine) + (square - cosine * along) ** 2 / square
             if loss < least:
-                homes[row, 1], least = near[place], loss
-    return homes
+                assigned[row, 1], least = near[place], loss
+    return assigned
 
 
 @kernel
-def encode_rows(points: Array, homes: Array, anchors: Array, codebook: Array, codes: Array) -> None:
+def encode_rows(
+    points: Array, assigned: Array, anchors: Array, codebook: Array, codes: Array
+) -> None:
     """Fill (n, 2, parts / 2) bytes with the 4-bit codes of each point less its lists' anchors.
 
     `codebook` is (16, values a part, parts), so that the loops run over parts and vectorise.
@@ -52,7 +54,7 @@ def encode_rows(points: Array, homes: Array, anchors: Array, codebook: Array, co
     least, chosen = np.empty(parts, np.float32), np.zeros(parts, np.int32)
     for row in range(len(points)):
         for side in range(2):
-            point, anchor = points[row], anchors[homes[row, side]]
+            point, anchor = points[row], anchors[assigned[row, side]]
             for value in range(part_width):
                 for part, at in enumerate(range(value, len(point), part_width)):
                     residual[value, part] = point[at] - anchor[at]

@@ -14,7 +14,7 @@ from polyseme_server.compute.jit import kernel
 from polyseme_server.compute.primitives import RUN, Array, byte_products, count_above
 from polyseme_server.vectors.indexes.heap import holds, offer, passes, sort
 from polyseme_server.vectors.indexes.kernels import AHEAD, Geometry, cosine, prefetch_row
-from polyseme_server.vectors.indexes.selection import Sieve
+from polyseme_server.vectors.indexes.selection import RowFilter
 
 FIRST_LISTS = 16  # Reading them costs about as much as a call to FAISS does.
 _GROWTH = 8  # A round reads at most this many times the lists so far: early scores are too low.
@@ -24,14 +24,14 @@ _GROWTH = 8  # A round reads at most this many times the lists so far: early sco
 _SCORE_WITHIN, _REPEAT_WITHIN = 3.2, 2.2
 _SETTLED = 8  # candidates scored before their errors are trusted
 # A query that is far from every row may be a mixture, whose parts lie in lists far from it. It gets
-# up to this much more caution, as its best rough score falls below `_CLOSE`. Without that, sums of
+# up to this much more effort, as its best rough score falls below `_CLOSE`. Without that, sums of
 # four of the reference vectors lost 3.5% of their neighbors, mostly the four themselves.
-_MIXTURE_CAUTION, _CLOSE = 0.35, 0.85
+_MIXTURE_EFFORT, _CLOSE = 0.35, 0.85
 
 # How a query's search ended.
 ANSWERED, NEEDS_CANDIDATES, NEEDS_SCAN = 0, 1, 2
 
-# What is known of one query.
+# The state of one query.
 PROGRESS = np.dtype(
     [
         ("mean", "f8"),  # of its cosines to the centroids
@@ -55,18 +55,18 @@ Round = tuple[Array, Array, Array, Array]
 
 
 @kernel
-def _edge(known: Any, worst: float, reach: float, width: int, caution: float) -> float:
+def _list_threshold(state: Any, worst: float, scale: float, width: int, effort: float) -> float:
     """The lowest cosine of a list that may still hold a row with a score above `worst`.
 
     A row's list is as near to the query as the row is, scaled down, give or take what the query and
     the centroid share by chance. The weights were fitted for the fewest lists at a recall of 0.987,
     over 14 sets of vectors and 11 kinds of request at once. Vectors whose neighbors are scattered
-    over many lists need `caution` too, which is measured for each index.
+    over many lists need `effort` too, which is measured for each index.
     """
-    expected = 0.40 * (known.near - known.mean) + 0.435 * (worst - reach * known.mean)
-    chance = 1.37 * np.sqrt(max(1 - reach**2, 0)) / width ** (1 / 3) - 0.49 * known.deviation
-    doubt = chance * np.sqrt(max(1 - worst**2, 0)) + caution * known.deviation
-    return float(known.mean + expected - doubt)
+    expected = 0.40 * (state.near - state.mean) + 0.435 * (worst - scale * state.mean)
+    chance = 1.37 * np.sqrt(max(1 - scale**2, 0)) / width ** (1 / 3) - 0.49 * state.deviation
+    doubt = chance * np.sqrt(max(1 - worst**2, 0)) + effort * state.deviation
+    return float(state.mean + expected - doubt)
 
 
 @kernel
@@ -84,7 +84,7 @@ def _cutoff(cosines: Array, low: float, wanted: int) -> float:
 
 @kernel
 def _plan(
-    queries: Array, cosines: Array, reach: Array, width: int, cutoffs: Array, counts: Array
+    queries: Array, cosines: Array, scales: Array, width: int, cutoffs: Array, counts: Array
 ) -> Round:
     """A round in which each query reads `counts` lists that reach its cutoff. They get marked."""
     numbers = np.flatnonzero(counts)
@@ -99,7 +99,7 @@ def _plan(
             run = own[start : start + RUN]
             for each in range(start, start + len(run) if count_above(run, cutoff) else 0):
                 if own[each] >= cutoff and count < counts[number]:
-                    lists[at, count], offsets[at, count] = each, own[each] * reach[each]
+                    lists[at, count], offsets[at, count] = each, own[each] * scales[each]
                     own[each] = -np.inf
                     count += 1
         for spare in range(count, lists.shape[1]):  # FAISS rounds offsets by their whole range.
@@ -111,7 +111,7 @@ def _plan(
 def first_round(
     centroids: Array,
     steps: Array,
-    reach: Array,
+    scales: Array,
     width: int,
     queries: Array,
     cosines: Array,
@@ -121,25 +121,25 @@ def first_round(
     byte_products(centroids, steps, queries, cosines)
     cutoffs = np.empty(len(queries))
     for number in range(len(queries)):
-        own, known = cosines[number], progress[number]
+        own, state = cosines[number], progress[number]
         total = squares = 0.0
         for at in range(len(own)):
             total += own[at]
             squares += np.float64(own[at]) ** 2
-        known.mean = total / len(own)
-        known.deviation = np.sqrt(max(squares / len(own) - known.mean**2, 0))
-        known.near = cutoffs[number] = _cutoff(own, -1.01, FIRST_LISTS)
-        known.lists = FIRST_LISTS
-    return _plan(queries, cosines, reach, width, cutoffs, np.full(len(queries), FIRST_LISTS))
+        state.mean = total / len(own)
+        state.deviation = np.sqrt(max(squares / len(own) - state.mean**2, 0))
+        state.near = cutoffs[number] = _cutoff(own, -1.01, FIRST_LISTS)
+        state.lists = FIRST_LISTS
+    return _plan(queries, cosines, scales, width, cutoffs, np.full(len(queries), FIRST_LISTS))
 
 
 @kernel
-def _margin(known: Any, least_error: float, deviations: float) -> float:
+def _margin(state: Any, least_error: float, deviations: float) -> float:
     """How far a candidate's exact score may lie above its rough one, by the errors seen so far."""
-    if known.scored < _SETTLED:
+    if state.scored < _SETTLED:
         return np.inf
-    bias = known.errors / known.scored
-    variance = max(known.squared_errors / known.scored - bias**2, least_error**2)
+    bias = state.errors / state.scored
+    variance = max(state.squared_errors / state.scored - bias**2, least_error**2)
     return float(max(bias, 0) + deviations * np.sqrt(variance))
 
 
@@ -151,35 +151,35 @@ def _score(
     rough: Array,
     least_error: float,
     count: int,
-    sieve: Sieve,
-    known: Any,
+    row_filter: RowFilter,
+    state: Any,
     scores: Array,
     rows: Array,
 ) -> bool:
     """Offer candidates, best first, while they could be hits. False if there were too few."""
     places, found = np.empty(len(candidates), np.int64), 0
     for place, row in enumerate(candidates):
-        if 0 <= row < count and passes(sieve, row):
+        if 0 <= row < count and passes(row_filter, row):
             places[found] = place
             found += 1
     for place in places[: min(AHEAD, found)]:
         prefetch_row(geometry[0], candidates[place])
     looked_at = 0
     for at, place in enumerate(places[:found]):
-        if rough[place] + _margin(known, least_error, _SCORE_WITHIN) < scores[0]:
+        if rough[place] + _margin(state, least_error, _SCORE_WITHIN) < scores[0]:
             break
         if at + AHEAD < found:
             prefetch_row(geometry[0], candidates[places[at + AHEAD]])
         row, looked_at = candidates[place], place + 1
-        known.passed += 1
+        state.passed += 1
         if not holds(rows, row):  # It is in two lists.
             score = cosine(geometry, row, query)
-            known.scored += 1
-            known.errors += score - rough[place]
-            known.squared_errors += (score - rough[place]) ** 2
+            state.scored += 1
+            state.errors += score - rough[place]
+            state.squared_errors += (score - rough[place]) ** 2
             offer(scores, rows, score, row)
-    known.looked_at += looked_at
-    best_left = rough[-1] + _margin(known, least_error, _REPEAT_WITHIN)
+    state.looked_at += looked_at
+    best_left = rough[-1] + _margin(state, least_error, _REPEAT_WITHIN)
     return bool(candidates[-1] < 0 or best_left < scores[0])
 
 
@@ -193,9 +193,9 @@ def next_round(
     candidates: Array,
     rough: Array,
     sizes: Array,
-    reach: Array,
+    scales: Array,
     shape: tuple[int, float, float],
-    caution: float,
+    effort: float,
     count: int,
     excluded: Array,
     passing: Array,
@@ -209,36 +209,40 @@ def next_round(
     `excluded`, `scores` and `rows` have a row for each query. `share` of all rows are below `count`
     and `passing`. A query that would read more than `most_entries` is left to the scan.
     """
-    width, mean_reach, least_error = shape
+    width, mean_scale, least_error = shape
     cutoffs, counts = np.empty(len(queries)), np.zeros(len(queries), np.int64)
     for at, number in enumerate(numbers):
-        known, own, query = progress[number], cosines[number], queries[number]
-        sieve, heap = (excluded[number], passing), (scores[number], rows[number])
+        state, own, query = progress[number], cosines[number], queries[number]
+        row_filter, heap = (excluded[number], passing), (scores[number], rows[number])
         if not _score(
-            geometry, query, candidates[at], rough[at], least_error, count, sieve, known, *heap
+            geometry, query, candidates[at], rough[at], least_error, count, row_filter, state, *heap
         ):
-            known.outcome = NEEDS_CANDIDATES
+            state.outcome = NEEDS_CANDIDATES
             continue
         # If near rows pass less often than others, the few that the lists miss weigh more.
         # A third of a deviation further out, about e times fewer are missed.
-        scarcity = max(1.0, share * (known.looked_at + 1) / (known.passed + 1))
-        known.best = max(known.best, rough[at, 0])
-        mixture = min(max(_CLOSE - known.best, 0.0), _MIXTURE_CAUTION)
-        worst, care = scores[number, 0], caution + mixture + np.log(scarcity) / 3
-        edge = _edge(known, worst, mean_reach, len(query), care) if worst > -np.inf else -2.0
-        wanted = count_above(own, edge)
-        if wanted > _GROWTH * known.lists:
-            wanted = _GROWTH * known.lists
-            edge = _cutoff(own, edge, wanted)
+        scarcity = max(1.0, share * (state.looked_at + 1) / (state.passed + 1))
+        state.best = max(state.best, rough[at, 0])
+        mixture = min(max(_CLOSE - state.best, 0.0), _MIXTURE_EFFORT)
+        worst, own_effort = scores[number, 0], effort + mixture + np.log(scarcity) / 3
+        threshold = (
+            _list_threshold(state, worst, mean_scale, len(query), own_effort)
+            if worst > -np.inf
+            else -2.0
+        )
+        wanted = count_above(own, threshold)
+        if wanted > _GROWTH * state.lists:
+            wanted = _GROWTH * state.lists
+            threshold = _cutoff(own, threshold, wanted)
         entries = 0
         for each in range(len(own) if wanted else 0):
-            entries += sizes[each] if own[each] >= np.float32(edge) else 0
-        known.entries += entries
+            entries += sizes[each] if own[each] >= np.float32(threshold) else 0
+        state.entries += entries
         if not wanted:
             sort(*heap)
-        elif known.entries > most_entries:
-            known.outcome = NEEDS_SCAN
+        elif state.entries > most_entries:
+            state.outcome = NEEDS_SCAN
         else:
-            cutoffs[number], counts[number] = edge, wanted
-            known.lists += wanted
-    return _plan(queries, cosines, reach, width, cutoffs, counts)
+            cutoffs[number], counts[number] = threshold, wanted
+            state.lists += wanted
+    return _plan(queries, cosines, scales, width, cutoffs, counts)

@@ -10,7 +10,7 @@ import numpy as np
 from polyseme_server.compute.jit import kernel
 from polyseme_server.compute.primitives import CACHE_LINE, RUN, Array, count_above, prefetch, widen
 from polyseme_server.vectors.indexes.heap import offer, passes, sort
-from polyseme_server.vectors.indexes.selection import Sieve
+from polyseme_server.vectors.indexes.selection import RowFilter
 
 _BLOCK = 512  # Rows scanned at a time. The next block of each column is fetched meanwhile.
 AHEAD = 4  # Rows fetched before they are scored.
@@ -47,7 +47,12 @@ def cosine(geometry: Geometry, row: Any, query: Array) -> float:
 
 @kernel
 def rank_rows(
-    geometry: Geometry, query: Array, candidates: Array, sieve: Sieve, scores: Array, rows: Array
+    geometry: Geometry,
+    query: Array,
+    candidates: Array,
+    row_filter: RowFilter,
+    scores: Array,
+    rows: Array,
 ) -> int:
     """Rank distinct rows by cosine."""
     vectors, norms = geometry[:2]
@@ -56,7 +61,7 @@ def rank_rows(
         prefetch(norms, ahead)
         prefetch_row(vectors, ahead)
         score = cosine(geometry, row, query)
-        if score >= scores[0] and norms[row] > 0 and passes(sieve, row):
+        if score >= scores[0] and norms[row] > 0 and passes(row_filter, row):
             offer(scores, rows, score, row)
     return sort(scores, rows)
 
@@ -106,7 +111,7 @@ def scan_cosines(
     weights: Array,
     offset: float,
     count: int,
-    sieve: Sieve,
+    row_filter: RowFilter,
     scores: Array,
     rows: Array,
 ) -> int:
@@ -142,7 +147,7 @@ def scan_cosines(
         for first in range(0, size if count_above(bounds, floor) else 0, RUN):
             run = bounds[first : first + RUN]
             for at in range(first, first + len(run) if count_above(run, floor) else 0):
-                if bounds[at] >= floor and passes(sieve, start + at):
+                if bounds[at] >= floor and passes(row_filter, start + at):
                     prefetch(norms, start + at)
                     prefetch_row(vectors, start + at)
                     promising[found] = at
@@ -163,7 +168,7 @@ def scan_values(
     sign: float,
     codes: Array,
     steps: Array,
-    sieve: Sieve,
+    row_filter: RowFilter,
     scores: Array,
     rows: Array,
 ) -> int:
@@ -178,7 +183,7 @@ def scan_values(
         for at in range(len(code) if promising else 0):
             row = start + at
             bound = (direction * np.float32(code[at]) + margin) * step[at]
-            if bound >= floor and passes(sieve, row) and norms[row] > 0:
+            if bound >= floor and passes(row_filter, row) and norms[row] > 0:
                 offer(scores, rows, direction * widen(vectors[row, dimension]), row)
                 if scores[0] > -np.inf:
                     floor = np.float32((scores[0] - sign * mean) * gain)
@@ -187,13 +192,13 @@ def scan_values(
 
 @kernel
 def rank_list(
-    list_rows: Array, weights: Array, count: int, sieve: Sieve, scores: Array, rows: Array
+    list_rows: Array, weights: Array, count: int, row_filter: RowFilter, scores: Array, rows: Array
 ) -> int:
     """Rank one inverted list's words below row `count` by weight."""
     for at in range(len(list_rows)):
         if list_rows[at] >= count:
             break
-        if widen(weights[at]) > scores[0] and passes(sieve, list_rows[at]):
+        if widen(weights[at]) > scores[0] and passes(row_filter, list_rows[at]):
             offer(scores, rows, widen(weights[at]), np.int64(list_rows[at]))
     return sort(scores, rows)
 
@@ -207,7 +212,7 @@ def merge_lists(
     ends: Array,
     query: Array,
     count: int,
-    sieve: Sieve,
+    row_filter: RowFilter,
     scores: Array,
     rows: Array,
     dots: Array,
@@ -234,7 +239,7 @@ def merge_lists(
                 promising |= dot[at] > floor * norm[at]
             for at in range(len(dot) if promising else 0):
                 row = start + first + at
-                if dot[at] > floor * norm[at] and passes(sieve, row):
+                if dot[at] > floor * norm[at] and passes(row_filter, row):
                     offer(scores, rows, min(dot[at] / norm[at], np.float32(1)), row)
         for at in range(size):
             dots[at] = 0

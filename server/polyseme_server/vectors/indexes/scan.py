@@ -36,7 +36,7 @@ class View(Projection):
         """The best of some distinct rows for a float64 unit query."""
         heap = selection.heap()
         found = kernels.rank_rows(
-            self.geometry, query, candidates, selection.sieve(), heap.scores, heap.rows
+            self.geometry, query, candidates, selection.row_filter(), heap.scores, heap.rows
         )
         return heap.first(found)
 
@@ -64,7 +64,7 @@ class View(Projection):
             weights.astype(np.float32),
             offset,
             selection.count,
-            selection.sieve(),
+            selection.row_filter(),
             heap.scores,
             heap.rows,
         )

@@ -11,7 +11,7 @@ NO_ROWS = np.empty(0, np.int64)
 _NO_MASK = read_only(np.empty(0, np.bool_))
 
 # Which rows may be hits, as kernels take it: `excluded`, and `passing` or an empty array.
-Sieve = tuple[np.ndarray, np.ndarray]
+RowFilter = tuple[np.ndarray, np.ndarray]
 
 
 class Hits(NamedTuple):
@@ -35,7 +35,7 @@ class Selection:
     floor: float = -np.inf  # A scan gives only scores above this.
     is_for_entry: bool = False  # The query is a built entry's vector, here or in another shard.
 
-    def sieve(self) -> Sieve:
+    def row_filter(self) -> RowFilter:
         return self.excluded, _NO_MASK if self.passing is None else read_only(self.passing)
 
     def passing_count(self) -> int:
