@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from oracle import unit
+from polyseme_server import upgrade
 from polyseme_server.storage.folder import Folder
 from polyseme_server.vectors.indexes import ivf
 from polyseme_server.vectors.indexes.extremes import scan_dimension
@@ -131,7 +132,8 @@ def test_scattered_neighbors_need_more_effort_and_format_1_finds_it(tmp_path):
         return searched_recall(opened, points, queries, selections)
 
     assert recall_with({"caution": 0}) < 0.975
-    assert min(recall_with(info), recall_with({}), info["recall"]) >= 0.98
+    inferred = upgrade._calibrated(folder, info, index.view)
+    assert min(recall_with(info), recall_with(inferred), info["recall"]) >= 0.98
 
 
 def test_a_sum_finds_its_parts_in_far_lists(tmp_path):

@@ -54,7 +54,8 @@ def _text_field(given: str) -> tuple[str, float]:
 
 def _index(args: argparse.Namespace) -> None:
     from polyseme_server.documents.storage import lifecycle
-    from polyseme_server.documents.storage.collection import ENCODER, KIND, Settings
+    from polyseme_server.documents.storage.collection import KIND, Settings
+    from polyseme_server.documents.storage.layout import ENCODER
     from polyseme_server.documents.storage.values import Fields
     from polyseme_server.documents.text import languages
     from polyseme_server.models.encoder import stored_recipe

@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from polyseme_server.documents.storage.engine import Engine
+from polyseme_server.documents.storage.layout import ENCODER, INDEX, PRECISION, VECTORS
 from polyseme_server.documents.storage.values import Fields, text_key
 from polyseme_server.documents.text.analyzer import analysis_version, analyzer
 from polyseme_server.errors import InvalidRequest, SourceError, StoreError, Unsupported, quoted
@@ -31,8 +32,6 @@ if TYPE_CHECKING:
     from polyseme_server.documents.storage.embeddings import Embeddings
 
 KIND = "collection"
-INDEX, ENCODER, VECTORS = "index", "encoder", "vectors"
-PRECISION = "<f2"  # of the encoder's vectors
 MAX_TEXT_FIELDS = 16
 
 _log = logging.getLogger(__name__)

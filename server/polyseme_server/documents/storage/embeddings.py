@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from polyseme_server.documents.storage.collection import PRECISION, VECTORS, vector_of
+from polyseme_server.documents.storage.layout import PRECISION, VECTORS
 from polyseme_server.storage.folder import Data, Folder
-from polyseme_server.storage.log import START, Log, Mark
+from polyseme_server.storage.log import START, Log, Mark, Record
 from polyseme_server.storage.matrix import Matrix, blocks, learn_scale, write_columns
 from polyseme_server.storage.memory import MemoryDraft, merged_count
 from polyseme_server.storage.publish import Draft
@@ -41,7 +41,7 @@ class Embeddings:
             self._built = [_Segment(Data(folder.directory / VECTORS), built["index"])]
             start = Mark(*built["log_end"])
         records = folder.log.positioned_records(start)
-        if new := [(position, vector_of(record)) for position, record in records if record.vector]:
+        if new := [(position, _vector(record)) for position, record in records if record.vector]:
             self._add(*map(np.array, zip(*new)))
 
     def nearest(self, vector: np.ndarray, k: int, among: list[int] | None) -> dict[int, float]:
@@ -68,9 +68,9 @@ def write_vectors(directory: Path, log: Log, positions: list[int]) -> dict[str, 
     draft = Draft(directory.parent)
     draft.directory = directory
     directory.mkdir()
-    width = len(vector_of(log.read(positions[0])))
+    width = len(_vector(log.read(positions[0])))
     rows = (
-        np.array([vector_of(log.read(position)) for position in positions[block]])
+        np.array([_vector(log.read(position)) for position in positions[block]])
         for block in blocks(len(positions), width)
     )
     _write_segment(draft, np.array(positions), rows, width)
@@ -86,3 +86,7 @@ def _write_segment(
             file.append(block)
     learn_scale(draft)
     write_columns(draft)
+
+
+def _vector(record: Record) -> np.ndarray:
+    return np.frombuffer(record.vector, PRECISION)

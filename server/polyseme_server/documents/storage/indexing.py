@@ -5,13 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from polyseme_server.documents.storage.collection import (
-    INDEX,
-    VECTORS,
     Collection,
     Settings,
     read_document,
 )
 from polyseme_server.documents.storage.engine import all_of, write_engine
+from polyseme_server.documents.storage.layout import INDEX, VECTORS
 from polyseme_server.documents.storage.values import Fields
 from polyseme_server.documents.text import languages
 from polyseme_server.documents.text.analyzer import Analyzer, analysis_version, analyzer

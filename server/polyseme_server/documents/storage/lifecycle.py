@@ -9,15 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from polyseme_server.documents.storage.collection import (
-    ENCODER,
     KIND,
-    PRECISION,
     Collection,
     Documents,
     Settings,
     is_up_to_date,
 )
 from polyseme_server.documents.storage.indexing import write_changes, write_collection
+from polyseme_server.documents.storage.layout import ENCODER, PRECISION
 from polyseme_server.errors import AlreadyExists, Busy, NotFound, StoreError, UserError, quoted
 from polyseme_server.models.encoder import Encoder, fetch_encoder, open_encoder
 from polyseme_server.models.source import is_folder
