@@ -21,6 +21,7 @@ def create_collection(
     language: str | None = None,
     encoder: str | None = None,
     *,
+    date_order: str | None = None,
     timeout: float | None = None,
 ) -> Call[CollectionInfo]:
     """An empty collection.
@@ -28,13 +29,14 @@ def create_collection(
     `text_fields` are those that are searched ("text" by default), with or without weights.
     `language` is an ISO 639-1 code; by default it is recognised from the documents.
     `encoder` names a sentence model that the server allows.
+    `date_order` is "dmy" or "mdy", for dates such as 3/5/2024.
     """
     if not isinstance(text_fields, Mapping):
         names = [text_fields] if isinstance(text_fields, str) else text_fields or ()
         text_fields = dict.fromkeys(names, 1)
     fields = [pb.TextField(name=field, weight=weight) for field, weight in text_fields.items()]
     request = pb.CreateCollectionRequest(
-        name=name, text_fields=fields, language=language, encoder=encoder
+        name=name, text_fields=fields, language=language, encoder=encoder, date_order=date_order
     )
     return Call("CreateCollection", [request], _info, timeout, _WRITE_PATIENCE)
 

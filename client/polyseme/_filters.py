@@ -30,8 +30,12 @@ def _item(name: str, value: Any, depth: int) -> pb.Filter:
     if name == "$not":
         return pb.Filter(negated=message(value, depth + 1))
     if name in ("$and", "$or"):
-        parts = pb.FilterList(filters=[message(part, depth + 1) for part in _list(name, value)])
-        return pb.Filter(all=parts) if name == "$and" else pb.Filter(any=parts)
+        parts = [message(part, depth + 1) for part in _list(name, value)]
+        if name == "$or":
+            return pb.Filter(any={"filters": parts})
+        # Side by side, two comparisons of a list would have to hold for the same item.
+        apart = [pb.Filter(all={"filters": [p]}) if p.HasField("condition") else p for p in parts]
+        return pb.Filter(all={"filters": apart})
     if name.startswith("$"):
         raise invalid("filters", f"expected a field, $and, $or or $not, but found {name!r}")
     if not isinstance(value, Mapping):

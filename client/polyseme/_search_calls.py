@@ -123,13 +123,23 @@ def _hits(responses: Sequence[pb.SearchResponse]) -> Hits:
     (reply,) = responses
     result = Hits(map(_hit, reply.hits[:]))
     result.total = reply.total
-    result.facets = {
-        facet.field: {_value(each.value): each.count for each in facet.counts}
-        for facet in reply.facets
-    }
+    result.facets = {facet.field: _counts(facet) for facet in reply.facets}
     result.context_applied = reply.context_applied
     result.space_version = reply.space_version
     return result
+
+
+def _counts(facet: pb.Facet) -> dict[Any, int]:
+    """To a dict True is 1. Beside that number it is keyed as "true", which filters take too."""
+    pairs = [(_value(each.value), each.count) for each in facet.counts]
+    counts = dict(pairs)
+    if len(counts) == len(pairs):
+        return counts
+    counts = {}
+    for value, count in pairs:
+        shown = str(value).lower() if isinstance(value, bool) else value
+        counts[shown] = counts.get(shown, 0) + count  # Long texts may be cut alike.
+    return counts
 
 
 def _hit(hit: pb.Hit) -> Hit:

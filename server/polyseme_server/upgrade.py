@@ -24,6 +24,7 @@ from typing import Any
 import numpy as np
 
 from polyseme_server.errors import StoreError
+from polyseme_server.fields.values import name_digest
 from polyseme_server.storage.fields import write_fields
 from polyseme_server.storage.files import explained, keep_going, locked, sync
 from polyseme_server.storage.folder import (
@@ -166,6 +167,7 @@ def _upgrade_space(old: Folder, draft: Draft) -> None:
     records, next_rank = _sqlite_writes(old.home, facts["log"], facts["folded_writes"])
     draft.start_log(records)
     kept = {name: facts[name] for name in facts.keys() - {"log", "folded_writes", "schema"}}
+    draft.info["former_fields"] = list(map(name_digest, facts.get("schema", ())))
     kept["next_rank"] = max(next_rank, facts["next_rank"])
     draft.info["space"] = dataclasses.asdict(
         SpaceInfo(**kept, compacted_writes=facts["folded_writes"])

@@ -47,13 +47,14 @@ def assert_has_batches(path, acknowledged):
 def test_documents_come_back_as_they_were_given(client):
     first = {"id": "é", "text": "one\r\ntwo", "n": 2**63 + 1, "more": {"a": [None, 1.5]}}
     assert client.upsert_documents([first, {"id": 7, "text": None}]) == (2, 0)
+    assert client.describe_collection().fields["n"] == "number"
     found = client.get_documents([7, "e\u0301", "é", 7])
     assert found == [{"id": "7", "text": None}, None, first, {"id": "7", "text": None}]
     assert client.upsert_documents([{"id": "é", "text": "new"}]) == (0, 1)
     assert client.get_documents("é") == [{"id": "é", "text": "new"}]
     assert (client.delete_documents([7, 7, 8]), client.delete_documents([7])) == (1, 0)
     info = client.describe_collection()
-    assert (info.documents, info.text_fields, info.fields["n"]) == (1, {"text": 1}, "number")
+    assert (info.documents, info.text_fields, info.fields) == (1, {"text": 1}, {"id": "text"})
     assert refusal(client.create_collection, "notes").code is Code.ALREADY_EXISTS
     client.delete_collection("notes")
     with pytest.raises(NotFoundError):

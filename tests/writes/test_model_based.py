@@ -17,9 +17,9 @@ WIDTH, PART = 8, [6, 1, 3]
 BIG = 9_223_372_036_854_775_000  # Floats cannot tell these apart, and they pass 2 ** 63.
 VALUES = {
     "price": [0, 1, 2.5, 3, 3.0, -7, 20],
-    "brand": ["a", "b", "B", "é", ""],
+    "brand": ["a", "b", "bc", "é", "東"],
     "serial": [BIG + step for step in (0, 1, 807, 808, 809)],
-    "mixed": [1, True, False, 0, "1", None],
+    "mixed": [1, True, False, 0, "one", None],
     "size.cm": [1, 2, 3],
     "tags": ["x", "y", "z"],
 }

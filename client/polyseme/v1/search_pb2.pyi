@@ -219,18 +219,20 @@ class CollectionInfo(_message.Message):
     def __init__(self, name: _Optional[str] = ..., documents: _Optional[int] = ..., text_fields: _Optional[_Iterable[_Union[TextField, _Mapping]]] = ..., language: _Optional[str] = ..., encoder: _Optional[str] = ..., encoder_revision: _Optional[str] = ..., fields: _Optional[_Iterable[_Union[DocumentField, _Mapping]]] = ...) -> None: ...
 
 class CreateCollectionRequest(_message.Message):
-    __slots__ = ("space", "name", "text_fields", "language", "encoder")
+    __slots__ = ("space", "name", "text_fields", "language", "encoder", "date_order")
     SPACE_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELDS_FIELD_NUMBER: _ClassVar[int]
     LANGUAGE_FIELD_NUMBER: _ClassVar[int]
     ENCODER_FIELD_NUMBER: _ClassVar[int]
+    DATE_ORDER_FIELD_NUMBER: _ClassVar[int]
     space: str
     name: str
     text_fields: _containers.RepeatedCompositeFieldContainer[TextField]
     language: str
     encoder: str
-    def __init__(self, space: _Optional[str] = ..., name: _Optional[str] = ..., text_fields: _Optional[_Iterable[_Union[TextField, _Mapping]]] = ..., language: _Optional[str] = ..., encoder: _Optional[str] = ...) -> None: ...
+    date_order: str
+    def __init__(self, space: _Optional[str] = ..., name: _Optional[str] = ..., text_fields: _Optional[_Iterable[_Union[TextField, _Mapping]]] = ..., language: _Optional[str] = ..., encoder: _Optional[str] = ..., date_order: _Optional[str] = ...) -> None: ...
 
 class CreateCollectionResponse(_message.Message):
     __slots__ = ("space_version", "collection")

@@ -47,6 +47,7 @@ def create_collection(
         weights or Settings().text_fields,
         languages.checked(request.language) if request.language else None,
         request.encoder or None,
+        date_order=request.date_order or None,
     )
     try:
         lifecycle.create(path, settings, (), checkpoint=call.checkpoint)
@@ -147,7 +148,7 @@ def _read_documents(call: Call, texts: Sequence[str], settings: Settings) -> lis
 
 
 def _info(collection: Collection) -> pb.CollectionInfo:
-    settings, fields = collection.settings, collection.fields
+    settings, types = collection.settings, collection.field_types()
     return pb.CollectionInfo(
         name=collection.folder.path.name,
         documents=collection.info["documents"],
@@ -155,7 +156,7 @@ def _info(collection: Collection) -> pb.CollectionInfo:
         language=collection.info["language"],
         encoder=settings.encoder,
         encoder_revision=settings.encoder_revision,
-        fields=[{"name": path, "type": fields.usual_kind(path)} for path in fields.counts],
+        fields=[{"name": path, "type": type_} for path, type_ in types.items()],
     )
 
 

@@ -4,7 +4,7 @@ They cover the work in which limits multiply. The rates were measured on one cor
 vectors of 300 dimensions, and rounded. What they miss, the server's deadline stops.
 """
 
-from polyseme_server.fields.filters import Filter, conditions
+from polyseme_server.fields.filters import Filter, count_leaves
 from polyseme_server.vectors.space.queries import (
     ContextInput,
     Query,
@@ -60,7 +60,7 @@ def reading_seconds(space: Space, context: ContextInput, words: int) -> float:
 def filter_seconds(space: Space, tree: Filter | None) -> float:
     if tree is None:
         return 0
-    return sum(1 for _ in conditions(tree)) * space.size * _CONDITION_OF_AN_ENTRY
+    return count_leaves(tree) * space.size * _CONDITION_OF_AN_ENTRY
 
 
 def subset_bytes(space: Space, subset: SubsetInput | None) -> int:

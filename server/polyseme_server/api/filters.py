@@ -1,23 +1,14 @@
 """A Filter message → a filter."""
 
+import json
 import math
 from functools import lru_cache
 from typing import Any
 
 from polyseme.v1 import polyseme_pb2 as pb
 from polyseme_server.errors import InvalidRequest, quoted
-from polyseme_server.fields.filters import (
-    And,
-    Comparison,
-    Exists,
-    Filter,
-    Not,
-    OneOf,
-    Or,
-    Value,
-    kind_of,
-)
-from polyseme_server.language.unicode import normalize
+from polyseme_server.fields.filters import And, Exists, Filter, Not, OneOf, Or, Range
+from polyseme_server.fields.values import Value, folded_name
 
 MAX_CONDITIONS = 1000
 MAX_VALUES = 100_000
@@ -44,19 +35,34 @@ class _Reader:
         self._conditions = self._values = 0
 
     def filter(self, message: pb.Filter) -> Filter:
-        self._conditions += 1
+        self._conditions += len(message.all.filters) != 1  # That only keeps its part apart.
         if self._conditions > MAX_CONDITIONS:
             raise _invalid(f"there are more than {MAX_CONDITIONS:,} conditions; $in takes many")
         match message.WhichOneof("kind"):
             case "condition":
                 return self._condition(message.condition)
             case "all":
-                return And(tuple(map(self.filter, message.all.filters)))
+                return self._all(message.all)
             case "any":
                 return Or(tuple(map(self.filter, message.any.filters)))
             case "negated":
                 return Not(self.filter(message.negated))
         raise _invalid("give condition, all, any or negated")
+
+    def _all(self, message: pb.FilterList) -> Filter:
+        """Comparisons of one field that stand side by side are one range."""
+        parts: list[Filter] = []
+        ranges: dict[str, Range] = {}
+        for each in message.filters:
+            part = self.filter(each)
+            if isinstance(part, Range) and each.HasField("condition"):
+                name = folded_name(part.field)
+                earlier = ranges[name].bounds if name in ranges else ()
+                ranges[name] = Range(part.field, earlier + part.bounds)
+            else:
+                parts.append(part)
+        parts += ranges.values()
+        return parts[0] if len(parts) == 1 else And(tuple(parts))
 
     def _condition(self, message: pb.Condition) -> Filter:
         self._values += len(message.values)
@@ -78,15 +84,13 @@ class _Reader:
                 raise _invalid(f"$exists on {quoted(field)} takes true or false")
             return Exists(field) if value else Not(Exists(field))
         if value is None or isinstance(value, bool):
-            reason = f"takes a number or text, not a {kind_of(value)}"
+            reason = f"takes a number or text, not {json.dumps(value)}"
             raise _invalid(f"{operator} on {quoted(field)} {reason}")
-        return Comparison(field, operator, value)
+        return Range(field, ((operator, value),))
 
 
 def _value(field: str, message: pb.FieldValue) -> Value:
     kind = message.WhichOneof("kind")
-    if kind == "text":
-        return normalize("NFC", message.text)
     if kind == "number" and not math.isfinite(message.number):
         raise _invalid(f"{quoted(field)} cannot be compared with {message.number}")
     return getattr(message, kind) if kind else None

@@ -20,7 +20,8 @@ from polyseme_server.documents.ranking.words import Reason
 from polyseme_server.documents.storage.collection import Collection
 from polyseme_server.documents.words import MAX_WORDS
 from polyseme_server.errors import InvalidRequest, Unsupported
-from polyseme_server.fields.filters import Value, conditions, kind_of
+from polyseme_server.fields.filters import count_leaves
+from polyseme_server.fields.values import Value
 from polyseme_server.vectors.space.text import tokenize
 
 MAX_K = 1000
@@ -111,7 +112,7 @@ def _spend(call: Call, search: Search, documents: int) -> None:
     """The engine cannot be stopped within a query, and runs the whole of it for each facet."""
     clauses = min(len(search.query.split()), MAX_WORDS) + 1
     if search.filter is not None:
-        clauses += sum(1 for _ in conditions(search.filter))
+        clauses += count_leaves(search.filter)
     passes = 1 + len(search.facets) + bool(search.sort)
     call.spend("request", seconds=documents * clauses * passes * _CLAUSE_SECONDS)
 
@@ -146,11 +147,11 @@ def _read_search(request: pb.SearchRequest, limits: Limits) -> Search:
 def _value(value: Value) -> dict[str, Any]:
     if value is None:
         return {}
-    if kind_of(value) != "number":
-        return {kind_of(value): value}
+    if isinstance(value, str | bool):
+        return {"text" if isinstance(value, str) else "boolean": value}
     if isinstance(value, int) and -(2**63) <= value < 2**64:
         return {"integer" if value < 2**63 else "large_integer": value}
-    return {"number": value} if isinstance(value, float) else {"text": str(value)}
+    return {"number": value}
 
 
 def _add_hits(

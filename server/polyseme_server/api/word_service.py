@@ -19,7 +19,7 @@ from polyseme_server.api.filters import read_filter
 from polyseme_server.api.neighbors_stream import neighbors_stream
 from polyseme_server.build import subsets
 from polyseme_server.errors import within
-from polyseme_server.fields import filters
+from polyseme_server.fields.values import types_of
 from polyseme_server.storage.folder import collection_names
 from polyseme_server.vectors.segments.plan import Plan, Ranked
 from polyseme_server.vectors.space import dimensions, neighbors, senses
@@ -38,8 +38,10 @@ def describe(call: Call, request: pb.DescribeRequest) -> pb.DescribeResponse:
     response.size, response.dimensions = space.size, space.width
     response.precision, response.keys = space.model.precision.name, space.build.info.keys
     response.uncompacted_writes = space.log_end.records
-    for name, kinds in sorted(space.schema.items()):
-        response.fields.add(name=name, types=sorted(kinds))
+    is_sharded = space.folder.shard_count()  # Describe must answer while a shard is down.
+    for field in sorted(space.schema.fields.values(), key=lambda field: field.name):
+        if types := types_of(field.tags if is_sharded else field.live_tags):
+            response.fields.add(name=field.name, types=sorted(types))
     response.index.CopyFrom(_index_info(space.folder.info["index"]))
     if facts := space.folder.info["senses"]:
         for name in ("count", "reconstruction_cosine", "per_word", "unused"):
@@ -138,8 +140,8 @@ def top_words(call: Call, request: pb.TopWordsRequest) -> pb.TopWordsResponse:
     numbers, field = (by_sense, "senses") if by_sense else (by_dimension, "dimensions")
     limits.check("batch_size", len(numbers), field)
     limits.check("results", len(numbers) * k, field)
-    if tree := read_filter(request.filters) if request.HasField("filters") else None:
-        filters.check(tree, space.schema)
+    tree = read_filter(request.filters) if request.HasField("filters") else None
+    passing = None if tree is None else space.schema.resolve(tree)
     goals = dimensions.top_word_goals(
         space, by_dimension, by_sense, request.senses_version, request.lowest
     )
@@ -147,7 +149,7 @@ def top_words(call: Call, request: pb.TopWordsRequest) -> pb.TopWordsResponse:
         words = len(numbers) * min(k, space.size, max_rank or k)
         limits.check_reply(words * _LEAST_WORD_BYTES)
     call.spend(field, seconds=len(numbers) * costs.filter_seconds(space, tree))
-    plans = [Plan(goal, k, max_rank, filter=tree) for goal in goals]
+    plans = [Plan(goal, k, max_rank, filter=passing) for goal in goals]
     response, size = pb.TopWordsResponse(), 0
     for number, ranked in zip(numbers, _in_steps(call, plans, k)):
         if response.rankings:

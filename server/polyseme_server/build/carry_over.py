@@ -9,6 +9,7 @@ import numpy as np
 
 from polyseme_server.build.subsets import SubsetDefinition, write_subset
 from polyseme_server.errors import StoreError, quoted
+from polyseme_server.fields.schema import former_fields
 from polyseme_server.methods import relations
 from polyseme_server.methods.sparse_coding import unit
 from polyseme_server.options import option
@@ -123,6 +124,8 @@ class CarryOver:
     def continue_from(self, space: Space, draft: Draft) -> None:
         """The draft has all the entries of `space`, so later writes go into its log."""
         self._taken = space.log_end
+        earlier = space.folder.info.get("former_fields", ())
+        draft.info["former_fields"] = former_fields(space.schema.fields, earlier)
         draft.info["space"] |= {
             "compacted_writes": space.build.info.compacted_writes + space.log_end.records,
             "next_rank": space.next_rank,

@@ -13,7 +13,7 @@ from polyseme_server.storage.folder import is_kind, read_manifest
 from polyseme_server.vectors.segments.hosting import HERE, Hosting
 
 _MOST_SHARDS = 256  # A build has three files open for each.
-_OF_THE_SPACE = ("senses", "precision", "seed", "keys", "shards")
+_OF_THE_SPACE = ("senses", "precision", "seed", "keys", "shards", "date_order")
 _OF_THE_ENTRIES = ("limit", "fields")  # A space that is its own source has these already.
 _NEVER_REMEMBERED = ("limit", "trust_pickle")  # among the options for reading
 

@@ -36,6 +36,7 @@ class BuildSettings:
     seed: int = 0
     keys: KeyKind | None = None  # by default, what they look like
     shards: int = 1
+    date_order: str | None = None  # for dates such as 3/5/2024 that no others settle
 
 
 def build_space(

@@ -11,9 +11,10 @@ from polyseme_server.build.senses import summed_facts, write_sense_codes
 from polyseme_server.build.shard_jobs import write_shards
 from polyseme_server.compute.parallel import keep_libraries_serial
 from polyseme_server.errors import SourceError
+from polyseme_server.fields.values import MAX_FIELDS, folded_name
 from polyseme_server.methods.sparse_coding import SenseModel
-from polyseme_server.storage.entries import Entries, stored_schema, write_entries
-from polyseme_server.storage.fields import MAX_FIELDS, write_fields
+from polyseme_server.storage.entries import Entries, stored_tags, write_entries
+from polyseme_server.storage.fields import write_fields
 from polyseme_server.storage.files import Checkpoint
 from polyseme_server.storage.folder import Data
 from polyseme_server.storage.matrix import Matrix, Scale, blocks, copy_scale, write_columns
@@ -49,7 +50,7 @@ def write_indexes(draft: Draft, senses: SenseModel | None, hosting: Hosting) -> 
         "dimensions": Scale(draft).width,
         "senses": senses and summed_facts(draft),
     }
-    if len(stored_schema(draft.info)) > MAX_FIELDS:
+    if len(set(map(folded_name, stored_tags(draft.info)))) > MAX_FIELDS:
         raise SourceError(f"the entries have over {MAX_FIELDS:,} different fields, the limit")
 
 

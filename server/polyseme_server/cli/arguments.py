@@ -8,6 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from polyseme_server.fields.dates import DATE_ORDERS
+
 _INT32_MAX = 2**31 - 1
 _OPERATORS = {"!=": "$ne", "<=": "$lte", ">=": "$gte", "=": "$eq", "<": "$lt", ">": "$gt"}
 _TEST = re.compile(f"(.+?)({'|'.join(_OPERATORS)})(.*)", re.DOTALL)
@@ -45,6 +47,10 @@ def filter_test(given: str, is_typed: bool) -> dict[str, Any]:
         with suppress(ValueError, RecursionError):
             value = json.loads(value, parse_constant=str)
     return {name: value if sign == "=" else {_OPERATORS[sign]: value}}
+
+
+def add_date_order(add: Callable[..., Any]) -> None:
+    add("--date-order", choices=DATE_ORDERS, help="how to read 3/5/2024 where no other date tells")
 
 
 def text(given: str) -> str:

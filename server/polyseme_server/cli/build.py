@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from polyseme_server.cli.arguments import or_default, whole_number
+from polyseme_server.cli.arguments import add_date_order, or_default, whole_number
 from polyseme_server.cli.output import print_note, print_table
 from polyseme_server.cli.settings import one_of
 from polyseme_server.cli.source_options import add_source_options
@@ -32,6 +32,7 @@ def register(commands: argparse._SubParsersAction) -> None:
     add("--half", action=argparse.BooleanOptionalAction, help="store the vectors as float16")
     add("--keys", type=kind, metavar="KIND", help="words, found forgivingly; ids, exactly; or auto")
     add("--fields", type=or_default("none", str), metavar="FILE", help="fields by key, or none")
+    add_date_order(add)
     add("--shards", type=whole_number(1), metavar="N", help="parts to split it into")
     add("--ray", metavar="HOST:PORT", help="write the shards on the Ray cluster with this head")
     add("--replace", action="store_true", help="overwrite the space that is there")
@@ -80,10 +81,12 @@ def _summary(info: dict[str, Any]) -> list[tuple[str, str]]:
     if shards := info.get("shards"):
         rows.append(("shards", f"{len(shards)}, of up to {shards[0]['size']:,} words"))
     rows.append(("keys", _KEYS[info["space"]["keys"]]))
-    from polyseme_server.storage.entries import stored_schema
+    from polyseme_server.fields.values import types_of
+    from polyseme_server.storage.entries import stored_tags
 
-    if fields := stored_schema(info):
-        rows.append(("fields", ", ".join(fields)))
+    types = {path: " or ".join(sorted(types_of(tags))) for path, tags in stored_tags(info).items()}
+    if types:
+        rows.append(("fields", ", ".join(f"{path} ({type_})" for path, type_ in types.items())))
     rows += [
         (name.replace("_", " ").replace("utf8", "UTF-8"), f"{count:,}")
         for name, count in source.items()

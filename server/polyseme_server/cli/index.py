@@ -6,12 +6,12 @@ import time
 from pathlib import Path
 from typing import Any
 
-from polyseme_server.cli.arguments import text
+from polyseme_server.cli.arguments import add_date_order, text
 from polyseme_server.cli.output import print_note, print_table, printable
 from polyseme_server.errors import UserError
 
 _SPACE_HELP = "default: the starter space"
-_DOCUMENTS_HELP = "JSON, JSON Lines, CSV, Parquet, a folder of texts, or a collection's own folder"
+_DOCUMENTS_HELP = "JSON, CSV, .xlsx, Parquet, a folder of texts, or a collection's own folder"
 
 
 def register(commands: argparse._SubParsersAction) -> None:
@@ -35,6 +35,7 @@ def register(commands: argparse._SubParsersAction) -> None:
     add("--pooling", type=text, metavar="MODE", help="the encoder's: mean, cls, lasttoken or max")
     add("--query-prompt", metavar="TEXT", help="what the encoder reads before a query")
     add("--document-prompt", metavar="TEXT", help="and before a document (defaults: its own)")
+    add_date_order(add)
     add("--encoding", default="utf-8", help="of the files (default: utf-8)")
     parser.set_defaults(run=_index)
 
@@ -56,7 +57,7 @@ def _index(args: argparse.Namespace) -> None:
     from polyseme_server.documents.storage import lifecycle
     from polyseme_server.documents.storage.collection import KIND, Settings
     from polyseme_server.documents.storage.layout import ENCODER
-    from polyseme_server.documents.storage.values import Fields
+    from polyseme_server.documents.storage.values import usual_types
     from polyseme_server.documents.text import languages
     from polyseme_server.models.encoder import stored_recipe
     from polyseme_server.readers.documents import DocumentOptions, read_documents
@@ -69,6 +70,8 @@ def _index(args: argparse.Namespace) -> None:
         given["text_fields"] = dict(args.text_field)
     if args.language:
         given["language"] = languages.checked(args.language)
+    if args.date_order:
+        given["date_order"] = args.date_order
     chosen = {name: getattr(args, name) for name in ("pooling", "query_prompt", "document_prompt")}
     chosen = {name: value for name, value in chosen.items() if value is not None}
     if args.encoder:
@@ -96,7 +99,7 @@ def _index(args: argparse.Namespace) -> None:
         ("documents", f"{info['documents']:,}"),
         ("language", info["language"] + recognised),
         ("text", ", ".join(f"{name}:{w:g}" for name, w in settings.text_fields.items())),
-        ("fields", ", ".join(Fields(info["fields"]).counts)),
+        ("fields", ", ".join(f"{name} ({t})" for name, t in usual_types(info["fields"]).items())),
     ]
     if settings.encoder:
         rows.append(("encoder", f"{settings.encoder} at {settings.encoder_revision}"))

@@ -2,9 +2,8 @@
 
 import datetime
 import re
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-DateOrder = Literal["dmy", "mdy"]
 DATE_ORDERS = ("dmy", "mdy")
 
 _MONTHS = "january february march april may june july august september october november december"
@@ -24,6 +23,7 @@ _PERIOD = re.compile(r"(\d{4})(?:-(\d\d))?", re.ASCII)
 _PART = re.compile(r"\w+")
 _SECOND = 10**9
 _DAY = 86_400 * _SECOND
+_LAST_DAY = datetime.date.max.toordinal()
 
 
 class Date(NamedTuple):
@@ -59,10 +59,20 @@ def before_period(text: str) -> int | None:
     return _moment(int(found[1]), int(found[2] or 1), 1, -1) if found else None
 
 
+def could_be_swapped(moment: int) -> bool:
+    """Whether its day could be taken for another month."""
+    date = _datetime(moment)
+    return date.day <= 12 and date.day != date.month
+
+
 def date_text(moment: int) -> str:
     """In ISO 8601."""
-    since = datetime.timedelta(microseconds=max(moment - _DAY, 0) // 1000)
-    return (datetime.datetime.min + since).isoformat()
+    return _datetime(moment).isoformat()
+
+
+def _datetime(moment: int) -> datetime.datetime:
+    day = datetime.datetime.fromordinal(min(max(moment // _DAY, 1), _LAST_DAY))
+    return day + datetime.timedelta(microseconds=moment % _DAY // 1000)
 
 
 def _time(found: re.Match[str]) -> int:

@@ -1,35 +1,17 @@
-"""Filters as plain data, and JSON fields as filters see them."""
+"""Filters as plain data, and the one walk that evaluates them.
 
-import json
-from collections.abc import Iterator, Mapping, Set
+A caller's filter has `Condition`s at its leaves. `Schema.resolve` puts `Keys` in their place, which
+are all that an index has to look up.
+"""
+
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, TypeVar
 
-from polyseme_server.errors import InvalidRequest, NotFound, quoted
-from polyseme_server.language.unicode import normalize
+from polyseme_server.fields.values import AFTER_ALL, Tag, Value
 
-Value = str | int | float | bool | None
-Kind = Literal["boolean", "null", "number", "object", "text"]
-# Each field's dotted path, and the kinds of value that it has held.
-Schema = Mapping[str, Set[Kind]]
-
-
-@dataclass(frozen=True)
-class OneOf:
-    field: str
-    values: tuple[Value, ...]
-
-
-@dataclass(frozen=True)
-class Comparison:
-    field: str
-    operator: Literal["$lt", "$lte", "$gt", "$gte"]
-    value: str | int | float
-
-
-@dataclass(frozen=True)
-class Exists:
-    field: str
+Result = TypeVar("Result")
+Operator = Literal["$lt", "$lte", "$gt", "$gte"]
 
 
 @dataclass(frozen=True)
@@ -47,63 +29,63 @@ class Not:
     part: "Filter"
 
 
-Condition = OneOf | Comparison | Exists
-Filter = Condition | And | Or | Not
+@dataclass(frozen=True)
+class OneOf:
+    field: str
+    values: tuple[Value, ...]
 
 
-def kind_of(value: Any) -> Kind:
-    if isinstance(value, str):
-        return "text"
-    if isinstance(value, bool):
-        return "boolean"
-    if isinstance(value, int | float):
-        return "number"
-    return "null" if value is None else "object"
+@dataclass(frozen=True)
+class Range:
+    """One value of the field must be within all the bounds."""
+
+    field: str
+    bounds: tuple[tuple[Operator, str | int | float], ...]
 
 
-def flatten(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Each dotted path with each of its values. An object or an empty list gives `{}`."""
-    for name, given in fields.items():
-        path, waiting = prefix + name, [given]
-        while waiting:
-            value = waiting.pop()
-            if isinstance(value, list):
-                waiting += reversed(value) if value else [{}]
-            elif isinstance(value, dict):
-                yield path, {}
-                yield from flatten(value, f"{path}.")
-            else:
-                yield path, normalize("NFC", value) if isinstance(value, str) else value
+@dataclass(frozen=True)
+class Exists:
+    field: str
 
 
-def conditions(tree: Filter) -> Iterator[Condition]:
+class Column(NamedTuple):
+    """An index keeps the keys of each apart."""
+
+    field: str  # its folded name
+    tag: Tag
+
+
+@dataclass(frozen=True)
+class Keys:
+    """Passes a record that has one of these keys or, without any, a key in the range."""
+
+    column: Column
+    among: tuple[str, ...] = ()
+    start: str = ""
+    stop: str = AFTER_ALL  # the first that is not in the range
+
+
+Condition = OneOf | Range | Exists
+Filter = And | Or | Not | Condition | Keys
+KeyFilter = And | Or | Not | Keys  # with nothing but `Keys` at its leaves
+
+
+def evaluate(
+    tree: Filter,
+    leaf: Callable[[Any], Result],
+    all_of: Callable[[Iterator[Result]], Result],
+    any_of: Callable[[Iterator[Result]], Result],
+    negated: Callable[[Result], Result],
+) -> Result:
+    """A result may be a mask of rows, a query or another tree. Parts are made one at a time."""
+    if isinstance(tree, Not):
+        return negated(evaluate(tree.part, leaf, all_of, any_of, negated))
     if isinstance(tree, And | Or):
-        for part in tree.parts:
-            yield from conditions(part)
-    elif isinstance(tree, Not):
-        yield from conditions(tree.part)
-    else:
-        yield tree
+        parts = (evaluate(part, leaf, all_of, any_of, negated) for part in tree.parts)
+        return all_of(parts) if isinstance(tree, And) else any_of(parts)
+    return leaf(tree)
 
 
-def check(tree: Filter, schema: Schema) -> None:
-    """A misspelt field or a value of the wrong type would silently pass nothing."""
-    for condition in conditions(tree):
-        if condition.field not in schema:
-            raise NotFound.among("filters", "field", condition.field, list(schema))
-        kinds = schema[condition.field] - {"null", "object"}
-        if isinstance(condition, Exists) or not kinds:
-            continue
-        for value in condition.values if isinstance(condition, OneOf) else [condition.value]:
-            if value is not None and kind_of(value) not in kinds:
-                raise InvalidRequest("filters", _wrong_type(condition.field, kinds, value))
-
-
-def _wrong_type(field: str, kinds: Set[Kind], value: Value) -> str:
-    shown = quoted(value) if isinstance(value, str) else json.dumps(value)
-    held = " or ".join(sorted(kinds))
-    reason = f"{quoted(field)} is of type {held}, but is compared with the {kind_of(value)} {shown}"
-    if "number" in kinds and isinstance(value, str):
-        name = json.dumps(field[:60], ensure_ascii=False)
-        return f'{reason}; write {{{name}: 5}} or {{{name}: {{"$lt": 5}}}}'
-    return reason
+def count_leaves(tree: Filter) -> int:
+    add: Callable[[Iterator[int]], int] = sum
+    return evaluate(tree, lambda _: 1, add, add, int)

@@ -6,9 +6,9 @@ two ways has a key for each, and `schema.Field` chooses between them for the who
 
 import hashlib
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from polyseme_server.fields.dates import date_text, read_date
 from polyseme_server.fields.numerals import Numeral, read_numeral
@@ -28,6 +28,14 @@ IF_DAY_FIRST, IF_MONTH_FIRST = "date_if_dmy", "date_if_mdy"
 POINT, COMMA, DAY_FIRST, MONTH_FIRST = "point", "comma", "dmy", "mdy"  # It has no other reading.
 SPELLED = "spelled"  # Text that stands for a number, a date or a boolean.
 EMPTY = "empty"  # Text without characters, which counts as no value.
+TYPES: dict[Tag, Type] = {type_: type_ for type_ in get_args(Type)} | {
+    IF_POINT: "number",
+    IF_COMMA: "number",
+    IF_DAY_FIRST: "date",
+    IF_MONTH_FIRST: "date",
+    EMPTY: "null",
+}  # Other tags are only signs.
+
 AFTER_ALL = "g"  # It sorts after any digits.
 
 NUMBER_DIGITS = 20
@@ -64,6 +72,12 @@ def folded_name(path: str) -> str:
     return normalize("NFC", path.strip().casefold())
 
 
+@lru_cache(maxsize=1 << 12)
+def name_digest(path: str) -> str:
+    """Letters and digits that stand for a field, and do not reveal its name."""
+    return hashlib.blake2b(folded_name(path).encode(), digest_size=8).hexdigest()
+
+
 def keys_of(value: Any) -> list[Key]:
     """For a value that `flatten` gives. Its readings come first."""
     if isinstance(value, str):
@@ -75,8 +89,13 @@ def keys_of(value: Any) -> list[Key]:
     return [("null" if value is None else "object", "")]
 
 
-def value_of(type_: Type, digits: str) -> Value:
+def types_of(tags: Iterable[Tag]) -> set[Type]:
+    return {TYPES[tag] for tag in tags if tag in TYPES}
+
+
+def value_of(key: Key) -> Value:
     """A value that has this key. Long text comes back cut."""
+    type_, digits = TYPES[key[0]], key[1]
     if type_ == "number":
         return _number_of(digits)
     if type_ == "date":

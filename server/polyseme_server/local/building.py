@@ -13,6 +13,7 @@ import grpc
 from polyseme.errors import invalid, of_code
 from polyseme_server.compute.parallel import as_guest
 from polyseme_server.errors import AlreadyExists, Busy, StoreError, UserError
+from polyseme_server.fields.dates import DATE_ORDERS
 from polyseme_server.options import as_keywords
 
 _SWITCHES = ("replace", "discard_writes", "half", "trust_pickle")
@@ -31,7 +32,7 @@ def build(source: Any, path: str | os.PathLike[str], given: Mapping[str, Any]) -
     from polyseme_server.build.from_source import build_from
     from polyseme_server.readers import ReadOptions
 
-    names = [*_SWITCHES, *_LEAST, *_DEFAULT_WORDS]
+    names = [*_SWITCHES, *_LEAST, *_DEFAULT_WORDS, "date_order"]
     names += [field.name for field in dataclasses.fields(ReadOptions)]
     if unknown := [name for name in given if name not in names]:
         raise TypeError(f"build() got an unexpected keyword argument {unknown[0]!r}")
@@ -65,6 +66,8 @@ def _checked(name: str, value: Any) -> Any:
         return operator.index(value)
     if name == "keys" and not (isinstance(value, str) and value in ("words", "ids")):
         raise invalid(name, "must be 'words' or 'ids'; pass the keys themselves as (keys, matrix)")
+    if name == "date_order" and value not in DATE_ORDERS:
+        raise invalid(name, f"must be 'dmy' or 'mdy', not {value!r}")
     if name == "vector_column" and isinstance(value, list | tuple):
         return ",".join(map(str, value))
     if not isinstance(value, str | int | os.PathLike):

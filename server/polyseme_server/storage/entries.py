@@ -2,13 +2,13 @@
 
 import itertools
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from polyseme_server.fields.filters import Kind, flatten, kind_of
+from polyseme_server.fields.values import Tag, flatten
 from polyseme_server.storage.fields import write_fields
 from polyseme_server.storage.publish import Draft
 from polyseme_server.storage.vocabulary import write_vocabulary
@@ -41,16 +41,16 @@ def write_entries(draft: Draft, batches: Iterable[Entries], precision: DTypeLike
     return fields.info
 
 
-def stored_schema(info: Mapping[str, Any]) -> dict[str, set[Kind]]:
-    """Each field of a space's built entries, with its kinds of value. From the manifest's facts."""
-    schema: dict[str, set[Kind]] = {}
+def stored_tags(info: Mapping[str, Any]) -> dict[str, set[Tag]]:
+    """Each field of a space's built entries, with its values' tags. From the manifest's facts."""
+    tags: dict[str, set[Tag]] = {}
     for segment in info.get("shards", [info]):
-        for field, column in segment["fields"].items():
-            schema.setdefault(field, set()).update(column["kinds"])
-    return schema
+        for path, columns in segment["fields"].items():
+            tags.setdefault(path, set()).update(columns)
+    return tags
 
 
-def field_kinds(objects: Iterable[str]) -> set[tuple[str, Kind]]:
-    """Each field of some JSON objects, with each kind of value that it has."""
+def field_values(objects: Iterable[str]) -> Iterator[tuple[str, Any]]:
+    """Each path of some JSON objects, with each of its values."""
     filled = (json.loads(text) for text in objects if text not in ("", "{}"))
-    return {(field, kind_of(value)) for fields in filled for field, value in flatten(fields)}
+    return itertools.chain.from_iterable(map(flatten, filled))

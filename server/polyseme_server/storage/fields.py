@@ -1,42 +1,38 @@
 """The JSON fields of a segment's rows: as they were given, and as columns for filters.
 
-Each field's different values are sorted and numbered, so a condition on any type of value becomes
-a range or a set of numbers. Values stay JSON, which keeps long integers exact.
+A column's different keys are sorted and numbered, so a filter's keys become a range or a set of
+numbers.
 """
 
 import json
 from array import array
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from polyseme_server.errors import SourceError, UserError
-from polyseme_server.fields.filters import (
-    And,
-    Comparison,
-    Condition,
-    Filter,
-    Kind,
-    Not,
-    OneOf,
-    Or,
+from polyseme_server.fields.filters import Column, KeyFilter, Keys, evaluate
+from polyseme_server.fields.values import (
+    AFTER_ALL,
+    MAX_FIELDS,
+    SPELLED,
     flatten,
-    kind_of,
+    folded_name,
+    is_deeper,
+    keys_of,
 )
 from polyseme_server.storage.folder import Data
 from polyseme_server.storage.publish import Draft
 from polyseme_server.storage.texts import Texts, TextWriter, write_texts
 
-MAX_FIELDS = 1000  # different dotted paths in a space
 MAX_BYTES = 256 << 10  # of one entry's, as JSON
 MAX_DEPTH = 20
 
-_Key = tuple[Kind, Any]  # Sorts values by kind first, so that only those of one kind compare.
 _FEW_VALUES = 8  # Comparing a column with each is quicker than looking its numbers up in a table.
 
 
@@ -57,22 +53,16 @@ def fields_text(fields: object) -> str:
         raise BadFields("they hold NaN, an infinite number or half a character") from None
     if size > MAX_BYTES:
         raise BadFields(f"they take {size:,} bytes, and the limit is {MAX_BYTES:,}")
-    if text.count("{") + text.count("[") > MAX_DEPTH and _is_deeper(fields, MAX_DEPTH):
+    if text.count("{") + text.count("[") > MAX_DEPTH and is_deeper(fields, MAX_DEPTH):
         raise BadFields(f"they are nested more than {MAX_DEPTH} deep")
     return text
 
 
-def _is_deeper(value: object, depth: int) -> bool:
-    if not isinstance(value, dict | list):
-        return False
-    items = value.values() if isinstance(value, dict) else value
-    return depth == 0 or any(_is_deeper(item, depth - 1) for item in items)
+class _Layout(NamedTuple):
+    """Of a column, as the manifest has it."""
 
-
-class _Column(NamedTuple):
-    """As the manifest has it."""
-
-    kinds: dict[Kind, tuple[int, int]]  # the span of each kind's numbers
+    first: int  # the number of its first key
+    last: int  # and the one after its last
     start: int  # of its cells, in `field_numbers` and `field_rows`
     stop: int
     is_dense: bool  # Each row has exactly one cell.
@@ -82,64 +72,66 @@ class Fields:
     def __init__(self, data: Data, size: int, info: Mapping[str, Any]) -> None:
         """`info` is what the writer gave. A segment without fields has none, and no files."""
         self._size = size
-        self._columns = {path: _Column(**column) for path, column in info.items()}
+        self._columns = {
+            Column(folded_name(path), tag): _Layout(*layout)
+            for path, layouts in info.items()
+            for tag, layout in layouts.items()
+        }
         if info:
             self._objects = Texts(data, "fields")  # by row
-            self._values = Texts(data, "field_values")  # by number
+            self._keys = Texts(data, "field_values")  # by number
             self._numbers = data.array("field_numbers")  # (cells,) int32
             self._rows = data.array("field_rows")  # (cells,) int32
 
     def as_json(self, rows: Sequence[int]) -> list[str]:
         return self._objects.get(rows) if self._columns else ["{}"] * len(rows)
 
-    def passing(self, tree: Filter) -> np.ndarray:
+    def passing(self, tree: KeyFilter) -> np.ndarray:
         """(size,) bool, newly made."""
-        if isinstance(tree, Not):
-            return ~self.passing(tree.part)
-        if not isinstance(tree, And | Or):
-            return self._meeting(tree)
-        if not tree.parts:
-            return np.full(self._size, isinstance(tree, And))
-        combine = np.logical_and if isinstance(tree, And) else np.logical_or
-        return reduce(combine, map(self.passing, tree.parts))
+        all_of = partial(self._combined, np.logical_and)
+        any_of = partial(self._combined, np.logical_or)
+        return evaluate(tree, self._having, all_of, any_of, np.logical_not)
 
-    def _meeting(self, condition: Condition) -> np.ndarray:
-        passing = np.zeros(self._size, np.bool_)
-        if not (column := self._columns.get(condition.field)):
-            return passing
-        cells = slice(column.start, column.stop)
+    def is_in_use(self, column: Column, is_held: np.ndarray | None) -> bool:
+        """Whether one of the rows that are held has a key in it."""
+        if column not in self._columns or is_held is None:
+            return column in self._columns
+        rows = self._rows[self._columns[column].start : self._columns[column].stop]
+        return bool(is_held[rows[-1]] or is_held[rows].any())
+
+    def _combined(self, combine: np.ufunc, masks: Iterator[np.ndarray]) -> np.ndarray:
+        first = next(masks, None)
+        if first is None:
+            return np.full(self._size, combine.identity)
+        return reduce(combine, masks, first)
+
+    def _having(self, keys: Keys) -> np.ndarray:
+        layout = self._columns.get(keys.column)
+        if not layout:
+            return np.zeros(self._size, np.bool_)
+        cells = slice(layout.start, layout.stop)
         numbers = self._numbers[cells]
-        if isinstance(condition, OneOf):
-            spans = (self._span(column, value) for value in condition.values)
-            meets = _is_among(numbers, [low for _, low, high, _ in spans if low < high])
-        elif isinstance(condition, Comparison):
-            first, low, high, last = self._span(column, condition.value)
-            bounds = {"$lt": (first, low), "$lte": (first, high), "$gt": (high, last)}
-            start, stop = bounds.get(condition.operator, (low, last))
-            meets = (numbers >= start) & (numbers < stop)
+        if keys.among:
+            places = ((self._place(layout, key), key) for key in keys.among)
+            found = [at for at, key in places if at < layout.last and self._key(at) == key]
+            meets = _is_among(numbers, found)
         else:
-            meets = np.ones(len(numbers), np.bool_)
-        if column.is_dense:
+            meets = numbers >= self._place(layout, keys.start)
+            meets &= numbers < self._place(layout, keys.stop)
+        if layout.is_dense:
             return meets
+        passing = np.zeros(self._size, np.bool_)
         passing[self._rows[cells][meets]] = True
         return passing
 
-    def _span(self, column: _Column, value: Any) -> tuple[int, int, int, int]:
-        """The numbers at which the value's kind starts, it starts, it ends, and its kind ends."""
-        first, last = column.kinds.get(kind_of(value), (0, 0))
-        if value is None:
-            return first, first, last, last
+    def _place(self, layout: _Layout, key: str) -> int:
+        """The number of the first key that is no less."""
+        if key in ("", AFTER_ALL):
+            return layout.last if key else layout.first
+        return bisect_left(range(layout.last), key, layout.first, key=self._key)
 
-        def stored(number: int) -> Any:
-            return json.loads(self._values.get([number])[0])
-
-        low = bisect_left(range(last), value, first, key=stored)
-        return (
-            first,
-            low,
-            bisect_right(range(last), value, low, min(low + 1, last), key=stored),
-            last,
-        )
+    def _key(self, number: int) -> str:
+        return self._keys.get([number])[0]
 
 
 def _is_among(numbers: np.ndarray, wanted: list[int]) -> np.ndarray:
@@ -149,17 +141,18 @@ def _is_among(numbers: np.ndarray, wanted: list[int]) -> np.ndarray:
 
 
 class _Cells:
-    """One field's, with its values numbered as they come."""
+    """One column's, with its keys numbered as they come."""
 
     def __init__(self) -> None:
-        self.seen: dict[_Key, int] = {}
+        self.seen: dict[str, int] = {}
         self.numbers, self.rows = array("i"), array("i")
 
 
 class FieldWriter:
     def __init__(self, objects: TextWriter) -> None:
         self.info: dict[str, Any] = {}  # for the manifest, once the writer is closed
-        self.cells: dict[str, _Cells] = defaultdict(_Cells)
+        self.paths: dict[str, str] = {}  # the first spelling of each folded name
+        self.cells: dict[tuple[str, str], _Cells] = defaultdict(_Cells)
         self.size = 0
         self._objects = objects
 
@@ -167,12 +160,14 @@ class FieldWriter:
         """A JSON object for each of the next rows."""
         self._objects.add(objects)
         for row, text in enumerate(objects, self.size):
-            for path, value in flatten(json.loads(text)) if text != "{}" else ():
-                cells, kind = self.cells[path], kind_of(value)
-                key = kind, 0 if kind in ("null", "object") else value
-                cells.numbers.append(cells.seen.setdefault(key, len(cells.seen)))
-                cells.rows.append(row)
-            if len(self.cells) > MAX_FIELDS:
+            for spelling, value in flatten(json.loads(text)) if text != "{}" else ():
+                path = self.paths.setdefault(folded_name(spelling), spelling)
+                for tag, digits in keys_of(value):
+                    cells = self.cells[path, tag]
+                    key = "" if tag == SPELLED else digits  # Only facets need the spelling.
+                    cells.numbers.append(cells.seen.setdefault(key, len(cells.seen)))
+                    cells.rows.append(row)
+            if len(self.paths) > MAX_FIELDS:
                 raise SourceError(
                     f"the entries have over {MAX_FIELDS:,} different fields, the limit"
                 )
@@ -184,26 +179,19 @@ def write_fields(draft: Draft) -> Iterator[FieldWriter]:
     with write_texts(draft, "fields") as objects:
         yield (writer := FieldWriter(objects))
     with (
-        write_texts(draft, "field_values") as values,
+        write_texts(draft, "field_values") as texts,
         draft.stream("field_numbers", np.int32) as numbers,
         draft.stream("field_rows", np.int32) as rows,
     ):
         first = start = 0
-        for path, cells in writer.cells.items():
+        for (path, tag), cells in writer.cells.items():
             keys = sorted(cells.seen)
+            last, stop = first + len(keys), start + len(cells.rows)
             renumbered = np.empty(len(keys), np.int32)
-            renumbered[[cells.seen[key] for key in keys]] = range(first, first + len(keys))
-            values.add([json.dumps(value) for _, value in keys])
+            renumbered[[cells.seen[key] for key in keys]] = range(first, last)
+            texts.add(keys)
             numbers.append(renumbered[np.asarray(cells.numbers)])
             rows.append(np.asarray(cells.rows))
             is_dense = np.array_equal(cells.rows, np.arange(writer.size))
-            column = _Column(_kind_spans(keys, first), start, start + len(cells.rows), is_dense)
-            writer.info[path] = column._asdict()
-            first, start = first + len(keys), column.stop
-
-
-def _kind_spans(keys: Iterable[_Key], first: int) -> dict[Kind, tuple[int, int]]:
-    spans: dict[Kind, tuple[int, int]] = {}
-    for number, (kind, _) in enumerate(keys, first):
-        spans[kind] = spans.get(kind, (number,))[0], number + 1
-    return spans
+            writer.info.setdefault(path, {})[tag] = _Layout(first, last, start, stop, is_dense)
+            first, start = last, stop

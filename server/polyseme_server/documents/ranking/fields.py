@@ -1,52 +1,139 @@
 """Ordering and counting matches by the values of their fields."""
 
-from collections.abc import Callable
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterable
 
 from tantivy import Query
 
 from polyseme_server.documents.storage import engine
 from polyseme_server.documents.storage.collection import Collection
-from polyseme_server.documents.storage.engine import Found
-from polyseme_server.documents.storage.values import Column, value_of
-from polyseme_server.fields.filters import Value
+from polyseme_server.documents.storage.engine import Engine, Found
+from polyseme_server.fields.filters import Column, Keys, Or
+from polyseme_server.fields.schema import ORDERED_TYPES, Field
+from polyseme_server.fields.values import AFTER_ALL, SPELLED, Key, Value, value_of
+
+First = Callable[[Query, int], Found]  # A query's first documents. It orders those with one value.
+
+_MOST_KEYS = 60_000  # that the engine gives at once
 
 
-def sorted_by(
-    collection: Collection,
-    query: Query,
-    sort: str,
-    count: int,
-    first: Callable[[Query, int], Found],
+def sorted_page(
+    collection: Collection, query: Query, sort: str, offset: int, k: int, first: First
 ) -> Found:
-    """`first` gives a query's first documents, and so orders those that have one value."""
-    index, fields = collection.engine, collection.fields
-    path = fields.path(sort.removeprefix("-"), "sort")
-    kind: Column = "text" if "text" in fields.counts[path] else "json"
-    column = fields.column(path, "number" if fields.is_numeric(path) else kind)
-    order = {"_key": "desc" if sort.startswith("-") else "asc"}
-    scores: dict[int, float] = {}  # A document with several values stays at its first.
-    done, size = 0, count
-    while len(scores) < count and (keys := [*index.counts(query, column, size, order)][done:]):
-        for key in keys:
-            found = first(engine.within(query, index.holding(column, [key])), count)
-            scores |= {p: s for p, s in zip(found.positions, found.scores) if p not in scores}
-            if len(scores) >= count:
-                break
-        if (done := done + len(keys)) < size:
-            break
-        size *= 2
-    if len(scores) < count:
-        found = first(engine.within(query, engine.none_of(index.holding_any(column))), count)
-        scores.update(zip(found.positions, found.scores))
-    return Found([*scores][:count], [*scores.values()][:count], index.count(query))
+    """Each type in its turn, and then the documents without a value."""
+    index, field = collection.engine, collection.schema.field(sort.removeprefix("-"), "sort")
+    by_type = [field.columns(type_, "sort") for type_ in ORDERED_TYPES]
+    total = index.count(query)
+    page: dict[int, float] = {}
+    for columns in filter(None, by_type):
+        if len(page) < k:
+            having = _holding(index, columns)
+            count = index.count(engine.within(query, having)) if offset else 0
+            if not offset or offset < count:
+                order = _Order(index, columns, sort.startswith("-"))
+                page |= order.page(query, offset, k - len(page), first)
+            query, offset = engine.within(query, engine.none_of(having)), max(offset - count, 0)
+    if len(page) < k:
+        page.update(_pairs(first(query, offset + k - len(page)))[offset:])
+    return Found([*page], [*page.values()], total)
+
+
+class _Order:
+    """Documents by their keys of one type. One with several stands at its first."""
+
+    def __init__(self, index: Engine, columns: list[Column], falling: bool) -> None:
+        self._index, self._columns, self._falling = index, columns, falling
+
+    def page(self, query: Query, offset: int, k: int, first: First) -> dict[int, float]:
+        """Positions with their scores."""
+        page: dict[int, float] = {}
+        rest = query  # without the documents that are passed or on the page
+        while True:
+            size = offset + k - len(page)
+            counts = self._first_keys(rest, size)
+            # A list is counted under each of its keys, so these have at most `offset` documents.
+            passed = sum(total <= offset for total in itertools.accumulate(n for _, n in counts))
+            if passed:
+                before = self._up_to(counts[passed - 1][0])
+                offset -= self._index.count(engine.within(rest, before))
+                rest = engine.within(query, engine.none_of(before))
+                continue
+            seen: set[int] = set()
+            for key, _ in counts:
+                having = _holding(self._index, self._columns, among=(key,))
+                found = _pairs(first(engine.within(rest, having), size + len(seen)))
+                new = [pair for pair in found if pair[0] not in seen]
+                seen.update(position for position, _ in new)
+                page.update(new[offset : offset + k - len(page)])
+                offset = max(offset - len(new), 0)
+                if len(page) == k:
+                    return page
+            if len(counts) < size:
+                return page
+            rest = engine.within(query, engine.none_of(self._up_to(counts[-1][0])))
+
+    def _first_keys(self, query: Query, size: int) -> list[tuple[str, int]]:
+        counts: Counter[str] = Counter()
+        for column in self._columns:
+            counts.update(self._index.outermost(query, column, size, self._falling))
+        return sorted(counts.items(), reverse=self._falling)[:size]
+
+    def _up_to(self, key: str) -> Query:
+        start, stop = (key, AFTER_ALL) if self._falling else ("", key + "0")
+        return _holding(self._index, self._columns, start=start, stop=stop)
 
 
 def facet(collection: Collection, query: Query, name: str, size: int) -> list[tuple[Value, int]]:
-    """Commonest first."""
-    fields, counts = collection.fields, []
-    path = fields.path(name, "facets")
-    kinds: tuple[Column, ...] = ("text", "json")
-    for kind in kinds:
-        found = collection.engine.counts(query, fields.column(path, kind), size, {"_count": "desc"})
-        counts += [(value_of(key, kind), count) for key, count in sorted(found.items())]
-    return sorted(counts, key=lambda pair: -pair[1])[:size]
+    """Commonest first. Values that are equal count together, under their commonest spelling."""
+    index, field = collection.engine, collection.schema.field(name, "facets")
+    counts: Counter[Key] = Counter()
+    columns = field.counted_columns()
+    for tag, own in columns.items():
+        for column in own:
+            found = index.commonest(query, column, size if len(own) == 1 else _MOST_KEYS)
+            for digits, count in sorted(found.items()):
+                if (tag, digits) in counts:  # A list may have it in two spellings.
+                    count = index.count(engine.within(query, _holding(index, own, (digits,))))
+                counts[tag, digits] = count
+    commonest = dict(counts.most_common(size))
+    spellings: dict[Key, Value] = {}
+    if SPELLED in field.tags:
+        spellings = _spellings(index, field, query, columns, commonest)
+    return [(spellings.get(key) or value_of(key), count) for key, count in commonest.items()]
+
+
+def _spellings(
+    index: Engine,
+    field: Field,
+    query: Query,
+    columns: dict[str, list[Column]],
+    counts: dict[Key, int],
+) -> dict[Key, Value]:
+    """For the keys that are more often written as text than as JSON's numbers and booleans."""
+    wanted = {tag: tuple(digits for own, digits in counts if own == tag) for tag in columns}
+    having = [_holding(index, columns[t], among=wanted[t]) for t in columns if wanted[t]]
+    query, size = engine.within(query, engine.any_of(having)), min(20 * len(counts), _MOST_KEYS)
+    written: dict[Key, Counter[str]] = {}
+    for digits, count in index.commonest(query, Column(field.folded, SPELLED), size + 1).items():
+        text = bytes.fromhex(digits).decode()
+        written.setdefault(field.key(text), Counter())[text] = count
+    return {
+        key: max(sorted(texts), key=texts.__getitem__)
+        for key, texts in written.items()
+        if key in counts and 2 * texts.total() > counts[key]
+    }
+
+
+def _holding(
+    index: Engine,
+    columns: Iterable[Column],
+    among: tuple[str, ...] = (),
+    start: str = "",
+    stop: str = AFTER_ALL,
+) -> Query:
+    return index.passing(Or(tuple(Keys(column, among, start, stop) for column in columns)))
+
+
+def _pairs(found: Found) -> list[tuple[int, float]]:
+    return list(zip(found.positions, found.scores))

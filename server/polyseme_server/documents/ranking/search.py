@@ -12,10 +12,11 @@ from polyseme_server.documents.ranking import fields, fuse, retrieve
 from polyseme_server.documents.ranking.question import Question, ask, ask_like
 from polyseme_server.documents.ranking.rerank import Pool
 from polyseme_server.documents.ranking.words import Word
-from polyseme_server.documents.storage import conditions, engine
+from polyseme_server.documents.storage import engine
 from polyseme_server.documents.storage.collection import Collection, vector_of
 from polyseme_server.documents.storage.engine import Found
-from polyseme_server.fields.filters import Filter, Value
+from polyseme_server.fields.filters import Filter
+from polyseme_server.fields.values import Value
 from polyseme_server.vectors.space.queries import ContextInput
 
 DEPTH = 50  # The documents that are re-ranked. It is fixed, so that the order does not depend on k.
@@ -65,9 +66,9 @@ def rank(
     checkpoint: Callable[[], None] = lambda: None,
 ) -> Ranking:
     index, count = collection.engine, search.offset + search.k
-    if not collection.log.end().records and not search.like:  # It has no fields to name yet.
-        return Ranking(Found([], [], 0), [[] for _ in search.facets])
-    passing = None if search.filter is None else conditions.passing(collection, search.filter)
+    passing = None
+    if search.filter is not None:
+        passing = index.passing(collection.schema.resolve(search.filter))
 
     question, near, query = None, [], engine.all_of()
     if search.like:
@@ -87,13 +88,15 @@ def rank(
         return index.best(some, most) if question else index.earliest(some, most)
 
     if search.sort:
-        found = fields.sorted_by(collection, query, search.sort, count, first)
-    elif question:
-        found = _best(collection, question, query, near, count, search.weights)
+        found = fields.sorted_page(collection, query, search.sort, search.offset, search.k, first)
     else:
-        found = first(query, count)
-    page = slice(search.offset, count)
-    ranking = Ranking(Found(found.positions[page], found.scores[page], found.total), [])
+        if question:
+            found = _best(collection, question, query, near, count, search.weights)
+        else:
+            found = first(query, count)
+        page = slice(search.offset, count)
+        found = Found(found.positions[page], found.scores[page], found.total)
+    ranking = Ranking(found, [])
     for name in search.facets:
         checkpoint()
         ranking.facets.append(fields.facet(collection, query, name, search.facet_size))

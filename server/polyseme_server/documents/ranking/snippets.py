@@ -12,13 +12,13 @@ from polyseme_server.documents.text.segments import LONGEST_WORD, Span
 
 SNIPPET_LENGTH = 240  # characters
 
-_MOST_PLACES = 2000  # in one text. Past them, only words that were not seen yet are looked for.
+_MOST_OCCURRENCES = 2000  # in one text. Past them, only words not yet seen are looked for.
 _SENTENCE_START = regex.compile(r"(?r)[.!?]\s+|[。！？\n]\s*")
 _SPACE = regex.compile(r"\s+")
 _LAST_SPACE = regex.compile(r"(?r)\s+")
 
 
-Place = tuple[int, int, int, Form]  # a span, the number of the word that it answers, and how
+Occurrence = tuple[int, int, int, Form]  # a span, the number of the word that it matches, and how
 
 
 class Explanation(NamedTuple):
@@ -45,24 +45,24 @@ class Explainer:
         best: dict[int, tuple[Form, str]] = {}  # by word
         passages = []
         for field, text in enumerate(texts):
-            places = self._places(text)
-            for start, end, word, form in places:
+            found = self._occurrences(text)
+            for start, end, word, form in found:
                 if word not in best or form.weight > best[word][0].weight:
                     best[word] = form, text[start:end][:LONGEST_WORD]
-            value, first, last = self._densest(places)
-            passages.append((value, min(len(text), SNIPPET_LENGTH), field, first, last, places))
-        _, _, field, first, last, places = max(passages)
+            value, first, last = self._densest(found)
+            passages.append((value, min(len(text), SNIPPET_LENGTH), field, first, last, found))
+        _, _, field, first, last, found = max(passages)
         start, end = _around(texts[field], first, last)
         matches = [(self._texts[n], spelling, form) for n, (form, spelling) in sorted(best.items())]
         snippet = texts[field][start:end]
-        return Explanation(field, snippet, start, _marks(places, start, end), matches)
+        return Explanation(field, snippet, start, _marks(found, start, end), matches)
 
-    def _places(self, text: str) -> list[Place]:
+    def _occurrences(self, text: str) -> list[Occurrence]:
         """In the order of their starts."""
-        places: list[Place] = []
+        found: list[Occurrence] = []
         for offset, window in segments.windows(text) if self._words else ():
-            if len(places) > _MOST_PLACES:
-                seen = {word for _, _, word, _ in places}
+            if len(found) > _MOST_OCCURRENCES:
+                seen = {word for _, _, word, _ in found}
                 unseen = _terms(w for number, w in enumerate(self._words) if number not in seen)
                 if not unseen:
                     break
@@ -71,18 +71,18 @@ class Explainer:
             tokens = self._analyzer.find(window, self._terms)
             for start, end, term in tokens:
                 for word, form in self._answers.get(term, ()):
-                    places.append((offset + start, offset + end, word, form))
+                    found.append((offset + start, offset + end, word, form))
             for word, parts in self._parted:
                 for start, end in _in_a_row(tokens, parts):
-                    places.append((offset + start, offset + end, word, Form()))
-        return sorted(places)
+                    found.append((offset + start, offset + end, word, Form()))
+        return sorted(found)
 
-    def _densest(self, places: list[Place]) -> tuple[float, int, int]:
+    def _densest(self, found: list[Occurrence]) -> tuple[float, int, int]:
         """The worth and the span of the passage whose different words are worth most."""
         best = 0.0, 0, 0
         inside: dict[int, tuple[int, float]] = {}  # by word: its last start and worth, oldest first
         value = 0.0
-        for start, end, word, form in places:
+        for start, end, word, form in found:
             while inside and end - inside[oldest := next(iter(inside))][0] > SNIPPET_LENGTH:
                 value -= inside.pop(oldest)[1]
             worth, had = form.weight * self._words[word].idf, inside.get(word, (0, 0.0))[1]
@@ -94,10 +94,10 @@ class Explainer:
         return best
 
 
-def _marks(places: list[Place], start: int, end: int) -> list[int]:
+def _marks(found: list[Occurrence], start: int, end: int) -> list[int]:
     """Starts and ends in turn, in the snippet. Those that overlap are joined."""
     marks: list[int] = []
-    for left, right, _, _ in places:
+    for left, right, _, _ in found:
         if start <= left < end:
             left, right = left - start, min(right, end) - start
             if marks and left < marks[-1]:

@@ -28,12 +28,14 @@ _CORRECTED_WORDS = 12
 
 
 def count(collection: Collection, words: Iterable[Word]) -> None:
+    """Fill in the words' frequencies and idfs."""
     for word in words:
         word.frequency = max(map(collection.frequency, word.forms))
         word.idf = collection.engine.idf(word.frequency)
 
 
 def complete(collection: Collection, word: Word) -> None:
+    """Add the spellings that start with an unfinished word."""
     typed = collection.analyzer.spelling(word.text)
     if word.parts:
         typed = next(reversed(collection.analyzer.spellings[word.text]), typed)
@@ -53,19 +55,19 @@ def widen(
     for word in rarest[:_CORRECTED_WORDS]:
         if collection.analyzer.has_compounds:
             _find_in_compounds(collection, word)
-        is_begun = any(form.reason is Reason.PREFIX for form in word.forms.values())
-        is_rare = word.frequency < _FEW_DOCUMENTS and not is_begun
+        is_completed = any(form.reason is Reason.PREFIX for form in word.forms.values())
+        is_rare = word.frequency < _FEW_DOCUMENTS and not is_completed
         if is_rare and not (lexicon and lexicon.is_common(word.text)):
             _correct(collection, word)
     if lexicon:
-        wanting = [word for word in rarest[:_WIDENED_WORDS] if word.frequency < _ENOUGH_DOCUMENTS]
-        _relate(collection, lexicon, wanting, words.main, context)
+        rare = [word for word in rarest[:_WIDENED_WORDS] if word.frequency < _ENOUGH_DOCUMENTS]
+        _relate(collection, lexicon, rare, words.main, context)
 
 
 def _relate(
     collection: Collection,
     lexicon: Lexicon,
-    wanting: list[Word],
+    rare: list[Word],
     words: list[Word],
     context: ContextInput | None,
 ) -> None:
@@ -75,7 +77,7 @@ def _relate(
         return is_new and collection.frequency(terms[0]) > 0
 
     query = [word.text for word in words]
-    for word in wanting:
+    for word in rare:
         widely = not word.frequency
         for other, cosine in lexicon.stand_ins(word.text, query, context, is_wanted, widely=widely):
             _add(collection, word, other, Reason.RELATED, cosine)
@@ -116,8 +118,8 @@ def _correct(collection: Collection, word: Word) -> None:
     typed, engine = collection.analyzer.spelling(word.text), collection.engine
     if not (edits := sum(len(typed) >= least for least in _LETTERS_FOR_EDITS)):
         return
-    # The engine lists spellings by their start, so slips in the first two letters are tried out.
-    known = [*engine.spellings(typed[:2]), *filter(engine.has_spelling, _early_slips(typed))]
+    # The engine lists spellings by their start, so typos in the first two letters are tried out.
+    known = [*engine.spellings(typed[:2]), *filter(engine.has_spelling, _early_typos(typed))]
     known = [each for each in dict.fromkeys(known) if each != typed]
     close = process.extract(typed, known, scorer=OSA.distance, score_cutoff=edits, limit=None)
     close = [found for found in close if not any(map(str.isdigit, found[0]))]
@@ -126,7 +128,7 @@ def _correct(collection: Collection, word: Word) -> None:
             _add(collection, word, spelling, Reason.TYPO, 1 - distance / len(typed))
 
 
-def _early_slips(word: str) -> Iterable[str]:
+def _early_typos(word: str) -> Iterable[str]:
     for at in (0, 1):
         head, letter, tail = word[:at], word[at], word[at + 1 :]
         yield from (head + tail, head + tail[0] + letter + tail[1:])
@@ -136,5 +138,6 @@ def _early_slips(word: str) -> Iterable[str]:
 
 @cache
 def _alphabet(block: int) -> list[str]:
+    """The small letters among 128 code points, which mostly are one script's."""
     letters = map(chr, range(128 * block, 128 * block + 128))
     return [letter for letter in letters if letter.isalpha() and letter == letter.lower()]

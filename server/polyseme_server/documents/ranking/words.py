@@ -21,7 +21,7 @@ class Reason(IntEnum):
 
 
 class Form(NamedTuple):
-    """How a term answers a word."""
+    """How a term matches a word of the query."""
 
     reason: Reason = Reason.SAME
     similarity: float = 1.0
@@ -32,7 +32,7 @@ class Form(NamedTuple):
 class Word:
     text: str  # as the query spells it
     forms: dict[str, Form]  # by term, its own stem first
-    parts: tuple[str, ...] = ()  # Terms that answer it if they stand in a row,
+    parts: tuple[str, ...] = ()  # Terms that match it if they stand in a row,
     slop: int = 0  # with at most this many others among them.
     place: int = 0  # among the query's words, stop words too
     weight: float = 1.0
@@ -70,11 +70,11 @@ def read_words(analyzer: Analyzer, query: str, *, keep_last: bool = False) -> Wo
             found += _ideographic_words(run[0], hints)
         else:
             found += _southeast_asian_words(run[0], hints)
-    last, is_shouted = found[-1] if found else None, query.isupper()
+    last, is_all_capitals = found[-1] if found else None, query.isupper()
     main = []
     for place, word in enumerate(found):
         word.place = place
-        is_name = len(word.text) > 1 and word.text.isupper() and not is_shouted
+        is_name = len(word.text) > 1 and word.text.isupper() and not is_all_capitals
         if is_name or (keep_last and word is last) or not analyzer.is_stop_word(word.text):
             main.append(word)
     firsts: dict[str, Word] = {}

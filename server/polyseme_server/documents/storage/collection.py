@@ -19,10 +19,11 @@ import numpy as np
 
 from polyseme_server.documents.storage.engine import Engine
 from polyseme_server.documents.storage.layout import ENCODER, INDEX, PRECISION, VECTORS
-from polyseme_server.documents.storage.values import Fields, text_key
+from polyseme_server.documents.storage.values import having_ids, usual_types
 from polyseme_server.documents.text.analyzer import analysis_version, analyzer
 from polyseme_server.errors import InvalidRequest, SourceError, StoreError, Unsupported, quoted
-from polyseme_server.language.unicode import normalize
+from polyseme_server.fields.dates import DATE_ORDERS
+from polyseme_server.fields.schema import Schema
 from polyseme_server.models.encoder import Encoder, open_encoder
 from polyseme_server.readers.documents import Document, field_text
 from polyseme_server.storage.folder import Folder
@@ -67,8 +68,11 @@ class Settings:
     encoder: str | None = None  # as it was named
     encoder_revision: str = ""  # empty until the model has been fetched
     encoder_options: dict[str, str] = field(default_factory=dict)  # as `fetch_encoder` takes them
+    date_order: str | None = None  # for dates such as 3/5/2024 that no others settle
 
     def __post_init__(self) -> None:
+        if self.date_order not in (None, *DATE_ORDERS):
+            raise InvalidRequest("date_order", "must be 'dmy' or 'mdy'")
         if not 0 < len(self.text_fields) <= MAX_TEXT_FIELDS:
             raise InvalidRequest("text_fields", f"give from 1 to {MAX_TEXT_FIELDS} fields")
         for name, weight in self.text_fields.items():
@@ -120,10 +124,16 @@ class Collection(Documents):
         super().__init__(folder)
         self.check_indexes()
         self.analyzer = analyzer(self.info["language"])
-        self.fields = Fields(self.info["fields"])
         weights = self.settings.text_fields.values()
         self.weights = [weight / max(weights) for weight in weights]
         self.engine = Engine(folder.directory / INDEX)
+        self.schema = Schema(
+            self.info["fields"],
+            self.engine.in_use if self.info["wasted_bytes"] else list,  # Nothing was removed.
+            former=self.info["former_fields"],
+            date_order=self.settings.date_order,
+            is_empty=not self.info["documents"],
+        )
         self._encoder: Encoder | None = None
         self.vectors: Embeddings | None = None
         if self.settings.encoder:
@@ -151,11 +161,15 @@ class Collection(Documents):
         return self._encoder
 
     def positions(self, ids: Sequence[str]) -> dict[str, int]:
-        """Of those that exist. Ids are exact, where the index has them in one normal form."""
-        keys, wanted = [text_key(normalize("NFC", id_)) for id_ in ids], set(ids)
-        having = self.engine.holding(self.fields.column("id", "text"), keys)
+        """Of those that exist. Ids are exact, where the index goes by what they mean."""
+        having, wanted = self.engine.passing(having_ids(ids)), set(ids)
         found = self.engine.earliest(having, self.engine.count(having) + 1).positions
         return {id_: at for at in found if (id_ := self.log.read(at).key) in wanted}
+
+    def field_types(self) -> dict[str, str]:
+        """The commonest type of each field that some document has."""
+        counts, fields = self.info["fields"], self.schema.fields.values()
+        return usual_types({f.name: {t: counts[f.name][t] for t in f.live_tags} for f in fields})
 
     def frequency(self, term: str) -> int:
         """How many documents have the term, in the text field where most do."""

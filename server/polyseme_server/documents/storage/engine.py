@@ -15,10 +15,14 @@ import tantivy
 from tantivy import Occur, Query
 
 from polyseme_server.errors import StoreError
+from polyseme_server.fields.filters import Column, KeyFilter, Keys, evaluate
+from polyseme_server.fields.values import AFTER_ALL, name_digest
 
 _POSITION = "position"  # in the log
 _SPELLINGS = "spellings"
 _VALUES = "values"  # a JSON object of columns, each with a list of keys
+_KEY = "x"  # Before each key. It keeps the engine from reading a number or a date.
+_ALL_KEYS = 2**32 - 1
 _FEW_TERMS = 8  # A set of terms reads all their documents, where single ones can skip.
 _JSON = json.JSONEncoder(check_circular=False)
 _WRITER_BYTES = 256 << 20
@@ -75,6 +79,10 @@ def _text_field(number: int) -> str:
     return f"text{number}"
 
 
+def _column_name(column: Column) -> str:
+    return f"{column.tag}_{name_digest(column.field)}"
+
+
 class Engine:
     """One unchanging state of an index."""
 
@@ -124,15 +132,24 @@ class Engine:
     def at(self, positions: Sequence[int]) -> Query:
         return Query.term_set_query(self._schema, _POSITION, positions)
 
-    def holding(self, column: str, keys: Sequence[str]) -> Query:
-        return Query.term_set_query(self._schema, f"{_VALUES}.{column}", keys)
+    def holding(self, keys: Keys) -> Query:
+        name = f"{_VALUES}.{_column_name(keys.column)}"
+        if keys.among:
+            return Query.term_set_query(self._schema, name, [_KEY + key for key in keys.among])
+        if (keys.start, keys.stop) == ("", AFTER_ALL):
+            return Query.exists_query(name)
+        # Only the parser offers a range of texts.
+        return self._index.parse_query(f"{name}:[{_KEY}{keys.start} TO {_KEY}{keys.stop}}}")
 
-    def holding_any(self, column: str) -> Query:
-        return Query.exists_query(f"{_VALUES}.{column}")
+    def passing(self, tree: KeyFilter) -> Query:
+        return evaluate(
+            tree, self.holding, lambda parts: all_of(*parts), lambda p: any_of([*p]), none_of
+        )
 
-    def holding_range(self, column: str, bounds: str) -> Query:
-        """`bounds` is as `[a TO b}`, with keys of letters and digits: no other way is offered."""
-        return self._index.parse_query(f"{_VALUES}.{column}:{bounds}")
+    def in_use(self, columns: Sequence[Column], without: Sequence[int] = ()) -> list[Column]:
+        """Those that some document has a key in, other than the ones at these positions."""
+        others = none_of(self.at(without)) if without else None
+        return [each for each in columns if self.count(within(self.holding(Keys(each)), others))]
 
     def best(self, query: Query, count: int) -> Found:
         result: Any = self._searcher.search(query, count)
@@ -151,13 +168,20 @@ class Engine:
     def count(self, query: Query) -> int:
         return self.earliest(query, 1).total
 
-    def counts(self, query: Query, column: str, size: int, order: dict[str, str]) -> dict[str, int]:
-        """The first keys of a column among the query's documents, and how many have each."""
-        # Each segment reports only its own first keys, so counts are exact up to this many.
-        reported = size if "_key" in order else 50_000
-        terms = {"field": f"{_VALUES}.{column}", "size": size, "segment_size": reported}
-        found = self._searcher.aggregate(query, {"keys": {"terms": terms | {"order": order}}})
-        return {bucket["key"]: bucket["doc_count"] for bucket in found["keys"]["buckets"]}
+    def commonest(self, query: Query, column: Column, size: int) -> dict[str, int]:
+        """Keys of a column, each with how many of the query's documents have it."""
+        # A key that is rare in each segment may be the commonest of all, so each reports every key.
+        return self._counts(query, column, {"size": size, "segment_size": _ALL_KEYS})
+
+    def outermost(self, query: Query, column: Column, size: int, falling: bool) -> dict[str, int]:
+        """Likewise, but the first keys in rising or falling order."""
+        order = {"_key": "desc" if falling else "asc"}
+        return self._counts(query, column, {"size": size, "segment_size": size, "order": order})
+
+    def _counts(self, query: Query, column: Column, options: dict[str, Any]) -> dict[str, int]:
+        terms = options | {"field": f"{_VALUES}.{_column_name(column)}"}
+        buckets = self._searcher.aggregate(query, {"keys": {"terms": terms}})["keys"]["buckets"]
+        return {bucket["key"][1:]: bucket["doc_count"] for bucket in buckets}
 
 
 class EngineWriter:
@@ -167,14 +191,15 @@ class EngineWriter:
         self.writer = index.writer(_WRITER_BYTES, num_threads=1)
 
     def add(
-        self, position: int, texts: Iterable[str], spellings: str, columns: dict[str, list[str]]
+        self, position: int, texts: Iterable[str], spellings: str, columns: dict[Column, list[str]]
     ) -> None:
         document = tantivy.Document()
         document.add_integer(_POSITION, position)
         for number, text in enumerate(texts):
             document.add_text(_text_field(number), text)
         document.add_text(_SPELLINGS, spellings)
-        document.add_json(_VALUES, _JSON.encode(columns))
+        named = {_column_name(c): [_KEY + key for key in keys] for c, keys in columns.items()}
+        document.add_json(_VALUES, _JSON.encode(named))
         self.writer.add_document(document)
 
     def add_spellings(self, spellings: str) -> None:

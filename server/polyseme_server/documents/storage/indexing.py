@@ -3,6 +3,7 @@
 import dataclasses
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from polyseme_server.documents.storage.collection import (
     Collection,
@@ -11,11 +12,12 @@ from polyseme_server.documents.storage.collection import (
 )
 from polyseme_server.documents.storage.engine import all_of, write_engine
 from polyseme_server.documents.storage.layout import INDEX, VECTORS
-from polyseme_server.documents.storage.values import Fields
+from polyseme_server.documents.storage.values import FieldCounter
 from polyseme_server.documents.text import languages
 from polyseme_server.documents.text.analyzer import Analyzer, analysis_version, analyzer
 from polyseme_server.documents.text.segments import windows
 from polyseme_server.errors import SourceError, quoted
+from polyseme_server.fields.schema import InUse
 from polyseme_server.progress import progress
 from polyseme_server.storage.log import Log, Mark, Record
 from polyseme_server.storage.publish import Draft
@@ -41,7 +43,7 @@ def write_collection(draft: Draft, settings: Settings, records: Iterable[Record]
         "api_writes": 0,
         "vectors": None,
         "recent_vectors": 0,
-        "fields": {},
+        "former_fields": [],
     }
     if settings.encoder and len(positions) >= _LEAST_INDEXED:
         from polyseme_server.documents.storage.embeddings import write_vectors  # needs FAISS
@@ -49,7 +51,7 @@ def write_collection(draft: Draft, settings: Settings, records: Iterable[Record]
         draft.info["vectors"] = write_vectors(draft.directory / VECTORS, log, positions)
     elif settings.encoder:
         draft.info["recent_vectors"] = len(positions)
-    _index(draft, settings, log, positions, [])
+    _index(draft, settings, log, positions, [], FieldCounter({}, list))
 
 
 def write_changes(draft: Draft, old: Collection, records: Sequence[Record]) -> int:
@@ -73,7 +75,10 @@ def write_changes(draft: Draft, old: Collection, records: Sequence[Record]) -> i
         # A collection that starts small shows its language as it grows.
         earlier = old.engine.earliest(all_of(), old.info["documents"] + 1).positions
         draft.info |= _describe(old.settings, log, earlier + positions)
-    _index(draft, old.settings, log, positions, [*gone.values()])
+    removed = list(gone.values())
+    in_use: InUse = partial(old.engine.in_use, without=removed)
+    fields = FieldCounter(old.info["fields"], in_use if draft.info["wasted_bytes"] else list)
+    _index(draft, old.settings, log, positions, removed, fields)
     return len(gone)
 
 
@@ -97,9 +102,14 @@ def _describe(settings: Settings, log: Log, positions: list[int]) -> dict[str, o
 
 
 def _index(
-    draft: Draft, settings: Settings, log: Log, positions: list[int], gone: list[int]
+    draft: Draft,
+    settings: Settings,
+    log: Log,
+    positions: list[int],
+    gone: list[int],
+    fields: FieldCounter,
 ) -> None:
-    directory, fields = draft.directory, Fields(draft.info["fields"])
+    directory = draft.directory
     draft.synced.add(INDEX)
     analyse = analyzer(draft.info["language"])
     bulk = _BulkTerms(analyse) if len(positions) >= _LEAST_BULK else None

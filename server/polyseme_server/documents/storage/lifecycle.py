@@ -18,6 +18,7 @@ from polyseme_server.documents.storage.collection import (
 from polyseme_server.documents.storage.indexing import write_changes, write_collection
 from polyseme_server.documents.storage.layout import ENCODER, PRECISION
 from polyseme_server.errors import AlreadyExists, Busy, NotFound, StoreError, UserError, quoted
+from polyseme_server.fields.schema import former_fields
 from polyseme_server.models.encoder import Encoder, fetch_encoder, open_encoder
 from polyseme_server.models.source import is_folder
 from polyseme_server.options import option
@@ -238,6 +239,8 @@ def _write_again(draft: Draft, old: Documents) -> None:
     draft.link(old.folder, old.folder.files_in(ENCODER))
     write_collection(draft, old.settings, map(old.log.read, old.live_positions()))
     draft.info["api_writes"] = old.info["api_writes"]
+    names, earlier = old.info.get("fields", ()), old.info.get("former_fields", ())
+    draft.info["former_fields"] = former_fields(names, earlier)
 
 
 def _check_no_writes(path: Path) -> None:

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from polyseme_server.fields.filters import Exists
+from polyseme_server.fields.filters import Column
 from polyseme_server.storage.codes import Codes
 from polyseme_server.storage.fields import Fields
 from polyseme_server.storage.folder import Data
@@ -55,9 +55,8 @@ class ArraySegment(KeyedRows):
     def fields(self, ranks: np.ndarray) -> list[str]:
         return self._fields.as_json(self._own_rows(ranks).tolist())
 
-    def fields_in_use(self, names: Sequence[str]) -> list[str]:
-        held = self._is_held
-        return [name for name in names if _both(self._fields.passing(Exists(name)), held).any()]
+    def columns_in_use(self, columns: Sequence[Column]) -> list[Column]:
+        return [column for column in columns if self._fields.is_in_use(column, self._is_held)]
 
     def codes(self, ranks: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         return list(map(self._codes().of, self._own_rows(ranks).tolist()))

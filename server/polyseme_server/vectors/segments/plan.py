@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyseme_server.fields.filters import Filter
+from polyseme_server.fields.filters import KeyFilter
 
 _BELOW_A_TIE = 1e-6  # More than a float32 cosine's last digit: a tie may have the lower rank.
 
@@ -52,7 +52,7 @@ class Plan:
     max_rank: int | None = None  # only ranks below this
     excluded: Sequence[int] = ()  # ranks, ascending
     allowed: np.ndarray | None = None  # ranks
-    filter: Filter | None = None
+    filter: KeyFilter | None = None
     floor: float = -np.inf  # Hits that score no more than this may be left out.
 
     @property

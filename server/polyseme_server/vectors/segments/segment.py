@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
+from polyseme_server.fields.filters import Column
 from polyseme_server.storage.subsets import StoredSubsets
 from polyseme_server.vectors.segments.plan import Plan, Ranked
 
@@ -49,8 +50,8 @@ class Segment(Protocol):
     def fields(self, ranks: np.ndarray) -> list[str]:
         """JSON objects."""
 
-    def fields_in_use(self, names: Sequence[str]) -> list[str]:
-        """Those of the fields that some entry held has."""
+    def columns_in_use(self, columns: Sequence[Column]) -> list[Column]:
+        """Those in which some entry held has a key."""
 
     def codes(self, ranks: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         """Each entry's senses, int64, and their weights, float32."""

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
+from polyseme_server.fields.filters import Column
 from polyseme_server.storage.folder import Folder
 from polyseme_server.storage.key_table import MISSING
 from polyseme_server.storage.matrix import Projection, Scale
@@ -99,8 +100,8 @@ class ShardedSegment(KeyedRows):
     def codes(self, ranks: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         return self._listed("codes", ranks)
 
-    def fields_in_use(self, names: Sequence[str]) -> list[str]:
-        return list({name for some in self._ask_all("fields_in_use", names) for name in some})
+    def columns_in_use(self, columns: Sequence[Column]) -> list[Column]:
+        return list({each for some in self._ask_all("columns_in_use", columns) for each in some})
 
     def search(self, plans: Sequence[Plan]) -> list[Ranked]:
         return list(map(merge, plans, zip(*self._ask_all("search", plans))))

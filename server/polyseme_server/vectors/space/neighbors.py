@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from polyseme_server.errors import InvalidRequest, quoted
-from polyseme_server.fields import filters
 from polyseme_server.methods.meanings import sense_vector
 from polyseme_server.storage.key_table import MISSING
 from polyseme_server.storage.matrix import Projection
@@ -33,8 +32,7 @@ def plan(
 ) -> Plan:
     """Check a query and resolve its words."""
     _check_combination(query)
-    if query.filter is not None:
-        filters.check(query.filter, space.schema)
+    passing = None if query.filter is None else space.schema.resolve(query.filter)
     projection = open_subset(space, query.subset, remarks)
     reading = read_context(space, query.context, query.method, remarks)
     goal: Goal
@@ -56,7 +54,7 @@ def plan(
     if allowed is None:  # A caller who lists the candidates wants them all ranked.
         ranks += echoes
     excluded = sorted(set(ranks) - {MISSING})
-    return Plan(goal, query.k, query.max_rank, excluded, allowed, query.filter)
+    return Plan(goal, query.k, query.max_rank, excluded, allowed, passing)
 
 
 def run(space: Space, plans: Sequence[Plan], checkpoint: Callable[[], None]) -> list[Ranked]:

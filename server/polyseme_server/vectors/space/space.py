@@ -1,19 +1,22 @@
 """A space at one moment, and reading a caller's words against it."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
 from polyseme_server.errors import InvalidRequest, NotFound, Unsupported, quoted
-from polyseme_server.fields.filters import Schema
+from polyseme_server.fields.filters import Column
+from polyseme_server.fields.schema import Schema
+from polyseme_server.fields.values import Tag, keys_of
 from polyseme_server.methods.context import Target
 from polyseme_server.methods.sparse_coding import SenseModel
 from polyseme_server.options import option
-from polyseme_server.storage.entries import field_kinds
+from polyseme_server.storage.entries import field_values
 from polyseme_server.storage.folder import Folder
 from polyseme_server.storage.key_table import MISSING
 from polyseme_server.storage.log import Mark
@@ -49,13 +52,19 @@ class Space(MergedSegments):
         self,
         build: Build,
         segments: Sequence[Segment],
-        schema: Schema,
+        field_tags: Mapping[str, Collection[Tag]],
         log_end: Mark,
         next_rank: int,
     ) -> None:
         super().__init__(segments, build.model.scale.width, build.info.keys == "ids")
         self.build = build
-        self.schema = schema
+        self.schema = Schema(
+            field_tags,
+            partial(columns_in_use, segments),
+            former=build.folder.info.get("former_fields", ()),
+            date_order=build.folder.info["settings"].get("date_order"),
+            is_empty=not self.size,
+        )
         self.log_end = log_end  # It has the writes before this.
         self.next_rank = next_rank
         self.name, self.model, self.subsets = build.name, build.model, build.built.subsets
@@ -66,14 +75,14 @@ class Space(MergedSegments):
     def caught_up(self, end: Mark) -> "Space":
         """The space as it is after the log's writes up to `end`."""
         segments, next_rank = self.segments, self.next_rank
-        schema = {name: set(kinds) for name, kinds in self.schema.items()}
+        tags = {path: set(own) for path, own in self.schema.tags.items()}
         records = self.folder.log.records(self.log_end, end)
         while some := list(itertools.islice(records, MOST_ROWS)):
             segments = apply_writes(self.model, segments, some)
             next_rank = max(next_rank, max(record.rank for record in some) + 1)
-            for name, kind in field_kinds(record.fields for record in some):
-                schema.setdefault(name, set()).add(kind)
-        return Space(self.build, segments, schema, end, next_rank)
+            for path, value in field_values(record.fields for record in some):
+                tags.setdefault(path, set()).update(dict(keys_of(value)))
+        return Space(self.build, segments, tags, end, next_rank)
 
     def resolve(self, words: Sequence[str], field: str, remarks: Remarks) -> np.ndarray:
         """The rank of each word, all of which must be known."""
@@ -154,6 +163,11 @@ class Space(MergedSegments):
         respelled = [at for at in inexact if ranks[at] != MISSING]
         remarks.resolved.update(zip([words[at] for at in respelled], self.keys(ranks[respelled])))
         return ranks, [words[at] for at in inexact if ranks[at] == MISSING]
+
+
+def columns_in_use(segments: Iterable[Segment], columns: Sequence[Column]) -> set[Column]:
+    """Those in which an entry of these segments has a key."""
+    return {column for segment in segments for column in segment.columns_in_use(columns)}
 
 
 def check_ids(ids: Sequence[int], count: int, field: str, kind: str) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from polyseme_server.storage.entries import stored_schema
+from polyseme_server.storage.entries import stored_tags
 from polyseme_server.storage.log import START
 from polyseme_server.storage.space_info import SpaceInfo
 from polyseme_server.upgrade import opened
@@ -41,7 +41,7 @@ class StoredSpace:
         first: Segment = self.built
         if info.is_empty:
             first = first.hiding(first.ranks(), np.ones(1, np.bool_))
-        self._latest = Space(self.build, [first], stored_schema(folder.info), START, info.next_rank)
+        self._latest = Space(self.build, [first], stored_tags(folder.info), START, info.next_rank)
         self._catching_up = threading.Lock()
         self.writer = EntryWriter(self.latest())
 

@@ -8,14 +8,14 @@ from contextlib import contextmanager
 import numpy as np
 
 from polyseme_server.errors import InvalidRequest, quoted, superseded
-from polyseme_server.fields.filters import flatten
-from polyseme_server.storage.entries import field_kinds
-from polyseme_server.storage.fields import MAX_FIELDS, BadFields, fields_text
+from polyseme_server.fields.values import MAX_FIELDS, flatten, folded_name
+from polyseme_server.storage.entries import field_values
+from polyseme_server.storage.fields import BadFields, fields_text
 from polyseme_server.storage.key_table import MISSING
 from polyseme_server.storage.log import LogWriter, Mark, Record
 from polyseme_server.storage.matrix import largest_value
 from polyseme_server.vectors.segments.model import Model
-from polyseme_server.vectors.space.space import Space
+from polyseme_server.vectors.space.space import Space, columns_in_use
 
 _RANKS = 2**31 - 1  # Replies give them in 32 bits.
 
@@ -31,7 +31,7 @@ class EntryWriter:
         self._space = space
         self._seen, self._next_rank = space.log_end, space.next_rank
         self._ranks: dict[str, int] = {}  # of keys written since `space`; MISSING if deleted
-        self._fields = set(space.schema)  # those of existing entries, and maybe others
+        self._fields = set(space.schema.fields)  # the folded names in use, and maybe others
 
     def upsert(self, keys: Sequence[str], vectors: Sequence[bytes], fields: Sequence[str]) -> int:
         """Gives how many keys are new. Vectors are little-endian float32; fields are JSON or ""."""
@@ -79,8 +79,8 @@ class EntryWriter:
             if log.end != self._seen:
                 unseen = folder.log.records(self._seen, log.end)
                 records = [record._replace(vector=b"") for record in unseen]
-                kinds = field_kinds(record.fields for record in records)
-                self._note(records, (field for field, _ in kinds), log.end)
+                values = field_values(record.fields for record in records)
+                self._note(records, (folded_name(path) for path, _ in values), log.end)
             yield log
 
     def _note(self, records: list[Record], fields: Iterable[str], end: Mark) -> None:
@@ -98,7 +98,7 @@ class EntryWriter:
         """By the entries that exist, other than those of these ranks."""
         space = self._space.caught_up(self._seen)
         segments = (each.hiding(replaced, np.ones(len(replaced), bool)) for each in space.segments)
-        return {field for each in segments for field in each.fields_in_use(list(space.schema))}
+        return {column.field for column in columns_in_use(segments, space.schema.columns())}
 
 
 def _check_keys(keys: Sequence[str]) -> None:
@@ -138,7 +138,7 @@ def _read_fields(keys: Sequence[str], given: Sequence[str]) -> tuple[list[str], 
         except (BadFields, ValueError, RecursionError) as error:
             reason = f"the fields of {quoted(keys[at])} cannot be stored: {error}"
             raise InvalidRequest(f"entries[{at}].fields_json", reason) from None
-        names.update(field for field, _ in flatten(fields))
+        names.update(folded_name(path) for path, _ in flatten(fields))
     return texts, names
 
 

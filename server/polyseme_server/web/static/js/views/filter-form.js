@@ -131,5 +131,6 @@ export class Filters {
 function typedValue(text, types) {
   const truth = text.trim().toLowerCase();
   if (types.includes("boolean") && ["true", "false"].includes(truth)) return truth === "true";
+  if (/^\s*0\d/.test(text)) return text; // a code, such as a zip
   return (types.includes("number") ? typedNumber(text) : undefined) ?? text;
 }

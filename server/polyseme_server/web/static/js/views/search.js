@@ -109,9 +109,10 @@ export async function searchView(page) {
 
 function orders(fields) {
   const ends = ({ name, types }) => {
-    const [rising, falling] = types.includes("number")
-      ? ["lowest first", "highest first"]
-      : ["A to Z", "Z to A"];
+    const [rising, falling] = {
+      number: ["lowest first", "highest first"],
+      date: ["earliest first", "latest first"],
+    }[types[0]] ?? ["A to Z", "Z to A"];
     return options({ [name]: `${name}, ${rising}`, [`-${name}`]: `${name}, ${falling}` });
   };
   return [options({ "": "Best match first" }), fields.map(ends)];
