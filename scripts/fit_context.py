@@ -1,223 +1,286 @@
-"""Refit the default context method's numbers, starting from today's, and write them back.
+"""Fit the weights of the default context method, and write them to its JSON file.
 
-    pip install jax simplemma
+    pip install ".[evaluate]"
     python scripts/fit_context.py SPACE_DIR --substitutes FILE --everyday FILE --senses FILE
 
-The files are in the shapes that `polyseme evaluate` reads; the senses need anchors. Keep some words
-out of them, to measure the result on. It takes a few minutes.
+The files are in the shapes that `polyseme evaluate` reads, and the senses need anchors. The script
+itself holds out a part of the substitutes and of the senses. docs/context-formula.md names the
+files that gave the shipped weights.
+
+The fit is seeded, and starts from START. It climbs a smoothed form of the measures that
+`polyseme evaluate` reports, with slopes from finite differences through the code that queries run.
 """
 
 import argparse
 import json
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import jax
-import jax.flatten_util
-import jax.numpy as jnp
+import numba
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from polyseme_server.evaluation.context_calls import FREQUENT
 from polyseme_server.evaluation.neighborhoods import Neighborhoods
 from polyseme_server.evaluation.sense_files import read_anchors, read_cases
-from polyseme_server.evaluation.substitute_files import read_substitutions
+from polyseme_server.evaluation.substitute_files import Substitution, read_substitutions
 from polyseme_server.evaluation.substitution import lemmatizer
+from polyseme_server.methods import reweighting
 from polyseme_server.methods.context import Context, Target
-from polyseme_server.methods.reweighting import WEIGHTS, WEIGHTS_FILE, Case, move, read_case
 from polyseme_server.methods.sparse_coding import encode, unit
+from polyseme_server.progress import progress
 from polyseme_server.storage.key_table import MISSING
 from polyseme_server.vectors.space.contexts import read_context
 from polyseme_server.vectors.space.queries import DEFAULT_METHOD, Remarks
 from polyseme_server.vectors.space.stored import open_space
 
-ROUNDS, STEPS, RATE = 3, 200, 0.015
-POOL = 192  # Candidates of an example: its fitting words, and those that it has lately been given.
-COMMON = 1500  # The first words are candidates too, or a vector could drift to them unpunished.
-CONTEXT = 24  # words; the nearest are kept
-BLENDS = 2400
+# Round numbers near an earlier fit to the same data. The fit refines them: it is a local search.
+START = {
+    "say": {"rarity": 2, "specificity": 1, "distance": -0.5},
+    "choice": {"support": 3, "affinity": -4, "code": 3, "specificity": 6},
+    "gate": {
+        "base": 3,
+        "word_specificity": 3,
+        "unity": -5,
+        "familiarity": -10,
+        "focus": -10,
+        "affinity": -10,
+        "support": 10,
+        "code": 10,
+        "specificity": 10,
+    },
+    "ruled_out": {"base": -10, "likeness": -10, "support": -40, "specificity": 15},
+    "change": {"pull": 0.5, "most": 1, "push": 3, "shared": 0.5},
+    "first": {"base": 0.5, "word_specificity": 2},
+    "common": {"base": 0.5, "word_specificity": -2},
+    "mean": {"base": 1, "word_specificity": 4},
+}
+HELD_OUT_HOMONYMS = {"bank", "pound", "trunk"}
+
+STEPS = 400
+RATE = 0.03  # Adam's first step, as a share of a weight's size
+NUDGE = 0.003  # of a finite difference, likewise
+CANDIDATES = 100  # Words further down a ranking have no effect on the slope.
+SOFTNESS = 0.01  # A word this far below a cutoff, in cosine, is still 27% above it.
+BLENDS = 2400  # tries at a made-up homonym
+COMMON = 600  # So many leading words say little of a subject.
 
 
 class Kind(NamedTuple):
-    batch: int
-    share: float  # of the loss
-    sharpness: float  # of the softmax over cosines
-    unfit_cost: float
-    recall_gain: float
+    """How one kind of example counts."""
+
+    batch: int  # examples in each step
+    gains: dict[int, float]  # by k: for the value of the words that are among the first k
+    unfit_cost: float  # where a fitting word's value is 1
 
 
 KINDS = {
-    "substitutes": Kind(80, 2.5, 70, 0, 3),
-    "everyday": Kind(16, 0.6, 35, 1.5, 0),
-    "senses": Kind(20, 0.55, 35, 5, 0),
-    "blends": Kind(16, 0.25, 35, 5, 0),
+    "substitutes": Kind(96, {1: 1.2, 10: 2.5}, 0.1),
+    "everyday": Kind(20, {1: 0.1, 5: 0.3}, 3),
+    "senses": Kind(24, {10: 0.016}, 4.8),
+    "blends": Kind(16, {10: 0.005}, 4.8),
 }
 
 
 class Example(NamedTuple):
+    """A word in a context, and how its neighbors are judged. Words are given as ranks."""
+
     target: Target
     context: Context
-    fit: list[int]  # ranks
+    fit: list[int]
     unfit: list[int]
     ignored: list[int]
-    wanted: int  # how many of the fitting words a full recall has
-    weight: float
+    wanted: int  # how many fitting words make a full recall
+    weight: float  # how often it is drawn, beside others of its kind
 
 
-class Examples:
-    """Makes examples for a space as it was built, where ranks are row numbers."""
+class Vocabulary:
+    """The frequent words of a space as it was built, where ranks are row numbers."""
 
     def __init__(self, path: Path) -> None:
         self.space = open_space(path)
         self.model = self.space.require_senses()
         ranks = self.space.ranks(FREQUENT)
         self.vectors = self.space.vectors(ranks)
-        self.neighborhoods = Neighborhoods(self.vectors)
-        self.lemma, self.by_lemma = lemmatizer("en"), defaultdict(list)
-        for rank, word in enumerate(self.space.keys(ranks)):
-            self.by_lemma[self.lemma(word)].append(rank)
+        self.points = unit(self.vectors)
+        self._lemma, self._by_lemma = lemmatizer("en"), defaultdict(list)
+        lemmas = [self._lemma(word) for word in self.space.keys(ranks)]
+        for rank, lemma in enumerate(lemmas):
+            self._by_lemma[lemma].append(rank)
+        self.lemma_ids = np.array([self._by_lemma[lemma][0] for lemma in lemmas])
 
-    def of_substitutes(self, path: Path) -> Iterator[Example]:
-        cases = read_substitutions(path)
-        counts = Counter(case.lemma for case in cases)
-        for case in cases:
-            fit, unfit = self._forms(case.substitutes), self._forms(case.unfit)
-            weight, own = counts[case.lemma] ** -0.5, self._forms([case.word, case.lemma])
-            for read in self._read(case.word, case.sentence):
-                yield Example(*read, fit, unfit, own, len(case.substitutes), weight)
+    def forms(self, words: Iterable[str]) -> list[int]:
+        """The ranks of all words that share a lemma with one of these."""
+        return sorted({rank for word in words for rank in self._by_lemma[self._lemma(word)]})
 
-    def of_senses(self, path: Path) -> Iterator[Example]:
-        anchors = read_anchors(path)
-        for word, senses in read_cases(path).items():
-            near = {
-                sense: self.neighborhoods.around(self.space.vectors(self.space.find(words)))
-                for sense, words in anchors[word].items()
-            }
-            for sense, sentences in senses.items():
-                unfit = list(set().union(*near.values()) - set(near[sense]))
-                weight, own = 1 / len(senses) / len(sentences), self._forms([word])
-                for read in (each for text in sentences for each in self._read(word, text)):
-                    yield Example(*read, near[sense], unfit, own, 1, weight)
-
-    def blends(self, examples: list[Example], random: np.random.Generator) -> Iterator[Example]:
-        """Made-up homonyms: a word of some sentence, mixed with an unrelated one.
-
-        The sentence should bring back the first word's neighbors. In every fifth, the unrelated
-        word stands there alone, and should keep its own.
-        """
-        vectors, mean = self.vectors, self.model.mean
-        is_specific = np.square(self.model.damp(unit(vectors - mean))).sum(axis=1) > 0.66
-        words = 600 + np.flatnonzero(is_specific[600:20_000])
-        for number in range(BLENDS):
-            context = examples[random.integers(len(examples))].context
-            if len(places := np.flatnonzero(np.isin(context.ranks, words))) < 2:
-                continue
-            at, other = random.choice(places), random.choice(words)
-            word, share = context.ranks[at], random.uniform(0.3, 0.65) if number % 5 else 0
-            if unit(vectors[word]) @ unit(vectors[other]) > 0.25:
-                continue
-            mixed = unit(np.array([share, 1 - share]) @ (vectors[[word, other]] - mean))
-            vector = mean + mixed * np.linalg.norm(vectors[word] - mean)
-            code, kept = encode(self.model, vector[None]), np.flatnonzero(context.ranks != word)
-            fit, unfit = (self.neighborhoods.around(vectors[[each]], 40) for each in (word, other))
-            yield Example(
-                Target(vector, code.indices, code.data),
-                Context(context.vectors[kept], context.ranks[kept], np.abs(kept - at)),
-                *((fit, unfit) if share else (unfit, fit)),
-                *([word, other], 1, 1),
-            )
-
-    def _forms(self, words: Iterable[str]) -> list[int]:
-        return sorted({rank for word in words for rank in self.by_lemma[self.lemma(word)]})
-
-    def _read(self, word: str, sentence: str) -> Iterator[tuple[Target, Context]]:
+    def read(self, word: str, sentence: str) -> Iterator[tuple[Target, Context, list[int]]]:
+        """Once, with the ranks that Neighbors leaves out, or never if the words are unknown."""
         (rank,) = self.space.find([word])
         reading = read_context(self.space, sentence, DEFAULT_METHOD, Remarks())
-        if rank != MISSING and (context := reading.around(rank)):
-            yield self.space.target(rank), context
+        context = None if rank == MISSING else reading.around(rank)
+        if context:
+            yield self.space.target(rank), context, [rank, *reading.echoes(rank)]
 
 
-def padded(case: Case) -> Case:
-    """With exactly CONTEXT words. A zero vector has no say."""
-    kept = np.argsort(case.distance / case.rarity**2)[:CONTEXT]
-    spare = (0, CONTEXT - len(kept))
-    return case._replace(
-        context=np.pad(case.context[kept], (spare, (0, 0))),
-        rarity=np.pad(case.rarity[kept], spare, constant_values=1),
-        distance=np.pad(case.distance[kept], spare, constant_values=1),
-    )
+def is_held_out(case: Substitution) -> bool:
+    """A third of the lemmas."""
+    return zlib.crc32(case.lemma.encode()) % 3 == 0
+
+
+def substitute_examples(words: Vocabulary, cases: list[Substitution]) -> Iterator[Example]:
+    """A lemma with many sentences counts for less in each.
+
+    Neighbors hides the sentence's own words. Here all but the commonest are unfit, since a vector
+    that comes near them has drifted to the subject.
+    """
+    counts = Counter(case.lemma for case in cases)
+    for case in cases:
+        fit, unfit = words.forms(case.substitutes), words.forms(case.unfit)
+        own, weight = words.forms([case.word, case.lemma]), counts[case.lemma] ** -0.5
+        for target, context, said in words.read(case.word, case.sentence):
+            subject = [rank for rank in said if rank >= COMMON]
+            ignored = own + [rank for rank in said if rank < COMMON]
+            wanted = len(case.substitutes)
+            yield Example(target, context, fit, unfit + subject, ignored, wanted, weight)
+
+
+def sense_examples(words: Vocabulary, path: Path) -> Iterator[Example]:
+    """Words near the sense's anchors fit, and those near another sense's do not."""
+    anchors, space, neighborhoods = read_anchors(path), words.space, Neighborhoods(words.vectors)
+    for word, senses in read_cases(path).items():
+        if word in HELD_OUT_HOMONYMS:
+            continue
+        near = {
+            sense: neighborhoods.around(space.vectors(space.find(anchors[word][sense])))
+            for sense in senses
+        }
+        for sense, sentences in senses.items():
+            unfit = sorted(set().union(*near.values()) - set(near[sense]))
+            weight = 1 / len(senses) / len(sentences)
+            for sentence in sentences:
+                for target, context, left_out in words.read(word, sentence):
+                    yield Example(target, context, near[sense], unfit, left_out, 1, weight)
+
+
+def blend_examples(
+    words: Vocabulary, examples: list[Example], random: np.random.Generator
+) -> Iterator[Example]:
+    """Made-up homonyms: a word of some sentence, mixed with an unrelated one.
+
+    The sentence should bring back the first word's neighbors. In every fifth, the unrelated word
+    stands there alone, and should keep its own.
+    """
+    model = words.model
+    centred = unit(words.vectors - model.mean)
+    is_specific = np.square(model.damp(centred)).sum(axis=1) > 0.66
+    usable = COMMON + np.flatnonzero(is_specific[COMMON:20_000])
+    drawn = []
+    for _ in range(BLENDS):
+        context = examples[random.integers(len(examples))].context
+        places = np.flatnonzero(np.isin(context.ranks, usable))
+        if len(set(context.ranks[places])) >= 2:
+            at, other = random.choice(places), random.choice(usable)
+            if words.points[context.ranks[at]] @ words.points[other] <= 0.25:
+                drawn.append((context, at, [context.ranks[at], other]))
+    pairs = np.array([pair for _, _, pair in drawn])
+    neighbors = nearest(centred[pairs.ravel()], centred).reshape(len(pairs), 2, -1).tolist()
+    for number, (context, at, pair) in enumerate(drawn):
+        share = random.uniform(0.3, 0.65) if number % 5 else 0
+        both = words.vectors[pair] - model.mean
+        vector = model.mean + unit(np.array([share, 1 - share]) @ both) * np.linalg.norm(both[0])
+        code, kept = encode(model, vector[None]), np.flatnonzero(context.ranks != pair[0])
+        target = Target(vector, code.indices, code.data)
+        rest = Context(context.vectors[kept], context.ranks[kept], np.abs(kept - at))
+        fit, unfit = neighbors[number] if share else neighbors[number][::-1]
+        yield Example(target, rest, fit, unfit, [*pair, *rest.ranks], 1, 1)
 
 
 def nearest(queries: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """(queries, CANDIDATES) rows of `points`, the nearest first."""
     found = []
-    for block in np.array_split(queries, len(queries) // 256 + 1):
-        cosines = block @ points.T
-        best = np.argpartition(-cosines, POOL, axis=1)[:, :POOL]
-        found.append(np.take_along_axis(best, np.take_along_axis(-cosines, best, 1).argsort(), 1))
-    return np.concatenate(found)
+    for start in range(0, len(queries), 256):
+        for cosines in queries[start : start + 256] @ points.T:
+            best = np.flatnonzero(cosines >= np.partition(cosines, -CANDIDATES)[-CANDIDATES])
+            found.append(best[np.argsort(-cosines[best], kind="stable")[:CANDIDATES]])
+    return np.array(found)
 
 
-def candidates(example: Example, rankings: np.ndarray) -> tuple[np.ndarray, ...]:
-    """(POOL,) ranks; then, for those and the COMMON words, which count, fit and are unfit."""
-    ignored = {*example.ignored, *example.context.ranks.tolist()}
-    listed = dict.fromkeys(example.fit[:40] + rankings.T.ravel().tolist())
-    pool = np.array(list(listed)[:POOL])
-    ranks = np.append(pool, np.arange(COMMON))
-    counts = ~np.isin(ranks, list(ignored))
-    counts[POOL + pool[pool < COMMON]] = False
-    return pool, counts, np.isin(ranks, example.fit), np.isin(ranks, example.unfit)
+@numba.njit(fastmath=True, error_model="numpy")
+def vectors_by_weights(model, records, rows, places, code):
+    """(records, d): the word in its context under each set of weights. All zero if none applies."""
+    word = reweighting.read_word(model, rows[0])
+    senses = reweighting.read_senses(model, word, code)
+    context = reweighting.read_context_words(model, rows[1:], places)
+    vectors = np.zeros((len(records), rows.shape[1]), np.float32)
+    for at in range(len(records)):
+        applies, vector, _, _ = reweighting.apply_formula(model, records[at], word, senses, context)
+        if not applies:
+            return np.zeros(vectors.shape, np.float32)
+        for dimension in range(len(vector)):
+            vectors[at, dimension] = vector[dimension]
+    return vectors
 
 
-def fit(source: Examples, by_kind: dict[str, list[Example]], random: np.random.Generator) -> dict:
-    """Adam on a softmax loss. Each round looks for the candidates again."""
-    examples = [example for name in KINDS for example in by_kind[name]]
-    cases = [padded(read_case(source.model, each.target, each.context)) for each in examples]
-    cases = Case(*map(np.array, zip(*cases)))
-    wanted, chances = np.array([(each.wanted, each.weight) for each in examples]).T
-    groups = np.split(np.arange(len(examples)), np.cumsum([len(by_kind[name]) for name in KINDS]))
-    kind = Kind(*np.repeat(list(KINDS.values()), [each.batch for each in KINDS.values()], 0).T)
-    points = jnp.array(unit(source.vectors))
-    start, unflatten = jax.flatten_util.ravel_pytree(WEIGHTS)
+def ascent(
+    words: Vocabulary, kind: Kind, example: Example, vector: np.ndarray, ranks: np.ndarray
+) -> np.ndarray:
+    """(d,) the gradient of an example's gain at `vector`, whose nearest words are `ranks`.
 
-    @jax.jit
-    def queries(values, cases):
-        moved = jax.vmap(lambda case: move(source.model, case, unflatten(values), jnp)[0])(cases)
-        return moved / jnp.linalg.norm(moved, axis=1, keepdims=True)
+    A word is among the first k by a logistic function of its cosine. The cutoff moves with the
+    words near it, so one gains by rising only if it is worth more than they are.
+    """
+    ranks = ranks[~np.isin(ranks, example.ignored)]
+    ranks = ranks[np.sort(np.unique(words.lemma_ids[ranks], return_index=True)[1])]
+    values = np.isin(ranks, example.fit) - kind.unfit_cost * np.isin(ranks, example.unfit)
+    points = words.points[ranks]
+    cosines, pulls = points @ vector, np.zeros(len(ranks))
+    for k, gain in kind.gains.items():
+        cutoff = cosines[k - 1 : k + 1].mean()
+        slopes = 1 / (4 * SOFTNESS * np.cosh((cosines - cutoff) / (2 * SOFTNESS)) ** 2)
+        full = example.wanted if k > 1 else 1
+        pulls += gain / full * slopes * (values - np.average(values, weights=slopes))
+    return pulls @ points
 
-    @jax.jit
-    @jax.grad
-    def slope(values, points, cases, wanted, pool, counts, is_fit, is_unfit):
-        asked = queries(values, cases)
-        cosines = jnp.hstack([(points[pool] * asked[:, None]).sum(2), asked @ points[:COMMON].T])
-        logits = jnp.where(counts, kind.sharpness[:, None] * cosines, -1e3)
-        first, soft = jax.nn.softmax(logits), jax.nn.softmax(0.6 * logits)
-        recall = (soft / (soft + 0.02) * is_fit).sum(1) / wanted
-        loss = kind.unfit_cost * (first * is_unfit).sum(1) - jnp.log(0.2 + (first * is_fit).sum(1))
-        return (loss - kind.recall_gain * recall) @ (kind.share / kind.batch)
 
-    values, rankings = start, [nearest(cases.word, np.asarray(points))]
-    for done in range(ROUNDS):
-        rankings.insert(0, nearest(np.asarray(queries(values, cases)), np.asarray(points)))
-        labels = [*map(np.array, zip(*map(candidates, examples, np.stack(rankings, axis=1))))]
-        mean = square = 0
-        for step in range(1, STEPS + 1):
-            drawn = [
-                random.choice(group, each.batch, p=chances[group] / chances[group].sum())
-                for group, each in zip(groups, KINDS.values())
-            ]
-            at = np.concatenate(drawn)
-            batch = Case(*(part[at] for part in cases)), wanted[at], *(part[at] for part in labels)
-            gradient = slope(values, points, *batch)
-            mean, square = 0.9 * mean + 0.1 * gradient, 0.99 * square + 0.01 * gradient**2
-            direction = mean / (1 - 0.9**step) / (jnp.sqrt(square / (1 - 0.99**step)) + 1e-8)
-            rate = RATE * min(1, 2 - 2 * step / STEPS) / (1 + done)
-            values -= rate * jnp.maximum(jnp.abs(start), 2) * direction
-    fitted = unflatten(values)
-    return {
-        step: {name: round(float(fitted[step][name]), 3) for name in terms}
-        for step, terms in WEIGHTS.items()
-    }
+def gradient(
+    words: Vocabulary, batch: list[tuple[Kind, Example]], weights: np.ndarray, nudges: np.ndarray
+) -> np.ndarray:
+    """Of the batch's gain, for each weight."""
+    trials = np.vstack([weights, weights + np.diag(nudges)])
+    records = trials.view(reweighting.weight_records(START).dtype).ravel()
+    inputs = (reweighting.kernel_inputs(words.model, e.target, e.context) for _, e in batch)
+    moved = np.array([vectors_by_weights(words.model.for_kernels, records, *e) for e in inputs])
+    total = np.zeros(len(weights))
+    for (kind, example), vectors, ranks in zip(batch, moved, nearest(moved[:, 0], words.points)):
+        direction = ascent(words, kind, example, vectors[0], ranks)
+        total += (vectors[1:] - vectors[0]) @ direction / kind.batch
+    return total / nudges
+
+
+def fit(
+    words: Vocabulary, by_kind: dict[str, list[Example]], random: np.random.Generator, steps: int
+) -> dict[str, dict[str, float]]:
+    """Adam, with a rate that falls to zero. Gives the weights in the form of START."""
+    weights = reweighting.weight_records(START).view(np.float64)
+    sizes = np.maximum(np.abs(weights), 1)
+    mean = square = np.zeros(len(weights))
+    with progress("Fitting", steps, " steps") as bar:
+        for step in range(1, steps + 1):
+            batch = []
+            for name, examples in by_kind.items():
+                chances = np.array([example.weight for example in examples])
+                drawn = random.choice(len(examples), KINDS[name].batch, p=chances / chances.sum())
+                batch += [(KINDS[name], examples[at]) for at in drawn]
+            slope = gradient(words, batch, weights, NUDGE * sizes)
+            mean, square = 0.9 * mean + 0.1 * slope, 0.99 * square + 0.01 * slope**2
+            direction = mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.99**step)) + 1e-8)
+            weights += RATE * (1 - (step - 1) / steps) * sizes * direction
+            bar.update(1)
+    fitted = iter(weights.round(3).tolist())
+    return {step: {term: next(fitted) for term in terms} for step, terms in START.items()}
 
 
 def main() -> None:
@@ -228,15 +291,18 @@ def main() -> None:
     for name in ("--substitutes", "--everyday", "--senses"):
         parser.add_argument(name, type=Path, required=True)
     args = parser.parse_args()
-    source, random = Examples(args.space), np.random.default_rng(0)
+    threadpool_limits(1)  # How BLAS rounds depends on its threads.
+    words, random = Vocabulary(args.space), np.random.default_rng(0)
+    substitutes = [case for case in read_substitutions(args.substitutes) if not is_held_out(case)]
     by_kind = {
-        "substitutes": list(source.of_substitutes(args.substitutes)),
-        "everyday": list(source.of_substitutes(args.everyday)),
-        "senses": list(source.of_senses(args.senses)),
+        "substitutes": list(substitute_examples(words, substitutes)),
+        "everyday": list(substitute_examples(words, read_substitutions(args.everyday))),
+        "senses": list(sense_examples(words, args.senses)),
     }
-    by_kind["blends"] = list(source.blends(by_kind["substitutes"] + by_kind["senses"], random))
-    weights = fit(source, by_kind, random)
-    WEIGHTS_FILE.write_text(json.dumps(weights, indent=2) + "\n", encoding="utf-8")
+    sentences = by_kind["substitutes"] + by_kind["senses"]
+    by_kind["blends"] = list(blend_examples(words, sentences, random))
+    text = json.dumps(fit(words, by_kind, random, STEPS), indent=2)
+    reweighting.WEIGHTS_FILE.write_text(text + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -5,11 +5,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from methods.planted_senses import planted, target_of
-from polyseme_server.methods import reweighting
 from polyseme_server.methods.context import Context, Target
-from polyseme_server.methods.reweighting_compiled import reweight
+from polyseme_server.methods.reweighting import SENSES, read_senses, read_word, reweight
 from polyseme_server.methods.sparse_coding import identity_model, learn_model, unit
-from polyseme_server.vectors.space.stored import open_space
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -99,29 +97,24 @@ def test_any_small_source_gives_a_unit_vector_and_sound_weights(values, atom_cou
     assert len(result.shift.senses) == len(result.shift.before) == len(result.shift.after)
 
 
-def assert_as_the_formula(model, target, context):
-    compiled, plain = reweight(model, target, context), reweighting.reweight(model, target, context)
-    assert (compiled is None) == (plain is None)
-    if plain:
-        assert compiled.vector == pytest.approx(plain.vector, abs=1e-5)
-        assert compiled.subject == pytest.approx(plain.subject, abs=1e-5)
-        codes = [
-            np.bincount(e.shift.senses, e.shift.after, len(model.atoms)) for e in (compiled, plain)
-        ]
-        assert codes[0] == pytest.approx(codes[1], abs=1e-4)
-    return plain is not None
+@pytest.mark.parametrize("row", [0, 100, 2000])
+def test_a_word_is_centred_and_damped_as_the_model_does_it(row):
+    world = planted()
+    centred = world.rows[row] - world.model.mean
+    word = read_word(world.model.for_kernels, world.rows[row].astype(np.float32))
+    assert word.centred * word.length == pytest.approx(centred, abs=1e-5)
+    damped = world.model.damp(unit(centred))
+    assert word.direction * word.damped_length == pytest.approx(damped, abs=1e-5)
 
 
-def test_the_compiled_twin_gives_what_the_formula_does(starter_path):
-    space, random = open_space(starter_path), np.random.default_rng(0)
-    rows = (random.random((200, 40)) * (random.random((200, 40)) < 0.2)).astype(np.float32)
-    rows[:, 0] += 0.1
-    sparse, applied = identity_model(rows), 0
-    for case in range(100):
-        ranks = random.integers(space.size, size=random.integers(1, 25))
-        distances = random.integers(1, 15, len(ranks))
-        context = Context(space.vectors(ranks), ranks, distances)
-        applied += assert_as_the_formula(space.model.senses, space.target(case * 97), context)
-        context = Context(rows[ranks % 200], ranks % 200, distances)
-        applied += assert_as_the_formula(sparse, target_of(sparse, rows[case]), context)
-    assert applied > 150
+def test_the_senses_weighed_are_the_codes_and_then_the_nearest():
+    model, target = planted().model, planted().word({3: 0.9, 7: 0.4})
+    code = np.bincount(target.senses, target.weights, len(model.atoms)).astype(np.float32)
+    word = read_word(model.for_kernels, target.vector)
+    senses = read_senses(model.for_kernels, word, code)
+    assert len(set(senses.ids)) == SENSES
+    assert set(target.senses) <= set(senses.ids)
+    cosines = model.damped_atoms @ word.direction
+    assert senses.affinity == pytest.approx(cosines[senses.ids], abs=1e-5)
+    rounding = 0.005  # They are chosen by int8 products.
+    assert np.delete(cosines, senses.ids).max() < senses.affinity[senses.code == 0].min() + rounding

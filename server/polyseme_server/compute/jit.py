@@ -19,19 +19,24 @@ _IMPORT = re.compile(r"^from ([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 
 # Reordering sums lets loops vectorise. Infinities stay meaningful: kernels use them as bounds.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
+_OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use. Kernels are serial and release the GIL, so threads can share them."""
-    options: dict[str, Any] = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
     try:
-        compiled: Any = numba.njit(cache=True, **options)(function)
+        compiled: Any = numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # No cache folder is writable, as on a read-only file system.
-        return cast(Function, numba.njit(**options)(function))
+        return cast(Function, numba.njit(**_OPTIONS)(function))
     compiled._cache._cache_file.__class__ = _CheckedCacheFiles  # numba has no setting for this.
     # numba would watch only the kernel's own file, though other files' code is compiled into it.
     compiled._cache._cache_file._source_stamp = _source_checksums(function.__module__)
     return cast(Function, compiled)
+
+
+def inlined(function: Function) -> Function:
+    """A step with one caller, compiled as part of it. As a kernel it would be optimised twice."""
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
 
 
 class _CheckedCacheFiles(IndexDataCacheFile):

@@ -1,167 +1,419 @@
 """The default context method: a context turns down the senses that a word does not have there.
 
-docs/senses.md has the formula. scripts/fit_context.py fits its numbers, in reweighting.json.
-Queries run its twin in reweighting_compiled.py.
+docs/context-formula.md has the formula, and each step of its table is a kernel here. As NumPy
+calls they would weigh on a query. scripts/fit_context.py fits the weights in reweighting.json.
+
+Shapes: d is the space's width, K its atoms, s the senses that are weighed, m the context's words.
+A specificity is 1 for the space's average atom.
 """
 
 import json
+import math
 from pathlib import Path
-from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from polyseme_server.compute.jit import inlined, kernel
+from polyseme_server.compute.primitives import Array, byte_products
 from polyseme_server.methods.context import Context, Contextualized, Shift, Target
-from polyseme_server.methods.sparse_coding import SenseModel, unit
-
-Weights = dict[str, dict[str, float]]  # by step, then by term
-WEIGHTS_FILE = Path(__file__).with_suffix(".json")
-WEIGHTS: Weights = json.loads(WEIGHTS_FILE.read_text(encoding="utf-8"))
+from polyseme_server.methods.sparse_coding import KernelModel, SenseModel
 
 SENSES = 32  # The word's own, and the nearest others: a code may miss a rare sense.
 CHANCE = 2.5  # Over the root of the width, a cosine that unrelated vectors seldom reach.
 TRACE = 0.025  # A sense with this weight is as likely noise as not.
-FAINT = 0.04  # The length of a topic at which a context has half its effect.
+FAINT = 0.04  # The strength at which a context has half its effect.
+DOUBT = 0.5  # The strength at which its topic has length 0.5. A stronger one nears 1.
+# A context word that is like the target counts for less. A fit would raise this until unrelated
+# words outweigh one that points to the target's usual sense.
+LIKENESS = 1.5
+
+Weights = Any  # A NumPy record of floats. Each is named after its step and its term.
 
 
-class Case(NamedTuple):
-    """All that the formula reads. Specificities are 1 for the space's average sense."""
+def weight_records(by_step: dict[str, dict[str, float]]) -> Array:
+    """(1,) `Weights`, from the form of the JSON file."""
+    named = {f"{step}_{term}": w for step, terms in by_step.items() for term, w in terms.items()}
+    return np.array([tuple(named.values())], [(name, np.float64) for name in named])
 
-    word: np.ndarray  # (d,) centred, unit
-    damped: np.ndarray  # (d,) the same, damped
-    length: np.ndarray  # () of the centred word
-    senses: np.ndarray  # (s,) atom ids
-    atoms: np.ndarray  # (s, d) damped, unit
-    code: np.ndarray  # (s,)
-    held: np.ndarray  # (s,) from 0 to 1: how surely the word has the sense
-    specificity: np.ndarray  # (s,)
-    context: np.ndarray  # (m, d) centred, unit, then damped
-    rarity: np.ndarray  # (m,)
-    distance: np.ndarray  # (m,)
+
+WEIGHTS_FILE = Path(__file__).with_suffix(".json")
+WEIGHTS = weight_records(json.loads(WEIGHTS_FILE.read_text(encoding="utf-8")))
+
+
+class Word(NamedTuple):
+    """A source vector without the space's mean."""
+
+    centred: Array  # (d,) unit
+    direction: Array  # (d,) the same, damped, unit
+    length: float  # before it was made unit
+    damped_length: float  # of `centred`, once damped
+
+
+class Senses(NamedTuple):
+    """The senses that the target may have."""
+
+    ids: Array  # (s,)
+    atoms: Array  # (s, d) damped, unit
+    code: Array  # (s,) weights in the unit word
+    affinity: Array  # (s,) cosines to the word's direction
+    held: Array  # (s,) from 0 to 1: how surely the word has the sense
+    specificity: Array  # (s,)
+
+
+class ContextWords(NamedTuple):
+    """The context's words, and what decides how much each of them counts."""
+
+    directions: Array  # (m, d) damped, unit
+    rarity: Array  # (m,) from 0 to 1
+    specificity: Array  # (m,)
+    distance: Array  # (m,) tokens from the target
 
 
 def reweight(model: SenseModel, target: Target, context: Context) -> Contextualized | None:
-    """None if the context supports none of the word's senses."""
-    case = read_case(model, target, context)
-    vector, code, topic = move(model, case, WEIGHTS)
-    if (case.atoms @ topic * case.held).max() <= 0 or not vector.any():
-        return None
-    before = np.zeros(len(model.atoms), np.float32)
-    before[target.senses] = target.weights
+    """The word in its context, or None if the context supports none of the word's senses."""
+    rows, places, before = kernel_inputs(model, target, context)
     after = before.copy()
-    after[case.senses] = np.maximum(code, 0) * (case.length if model.is_identity[0] else 1)
-    senses = np.flatnonzero(before + after > 0)
-    shift = Shift(senses, before[senses], after[senses])
-    return Contextualized(unit(vector), shift, topic)
+    is_supported, vector, topic = _reweight(model.for_kernels, WEIGHTS, rows, places, after)
+    if not is_supported:
+        return None
+    senses = (before + after > 0).nonzero()[0]
+    return Contextualized(vector, Shift(senses, before[senses], after[senses]), topic)
 
 
-def read_case(model: SenseModel, target: Target, context: Context) -> Case:
-    centred = np.concatenate([target.vector[None], context.vectors]) - model.mean
-    length = np.float32(np.linalg.norm(centred[0].astype(np.float64)) or 1)
-    words = unit(centred)
-    damped = model.damp(words)
+def kernel_inputs(model: SenseModel, target: Target, context: Context) -> tuple[Array, ...]:
+    """The (1 + m, d) target and context, the (2, m) ranks and distances, and the (K,) code."""
+    rows = np.concatenate([target.vector[None], context.vectors], dtype=np.float32)
+    places = np.array([context.ranks, context.distances], np.float32)
     code = np.zeros(len(model.atoms), np.float32)
-    if model.is_identity[0]:
-        code[target.senses] = target.weights / length
-        nearness = code
-    else:
-        code[target.senses] = target.weights
-        nearness = np.vecdot(model.damped_atoms, damped[0]) + 3 * code  # `@` would wake threads
-    senses = np.argpartition(-nearness, min(SENSES, len(code)) - 1)[:SENSES]
-    atoms, code = model.damped_atoms[senses], code[senses]
-    beyond_chance = np.maximum(atoms @ damped[0] - CHANCE / len(model.mean) ** 0.5, 0)
-    presence = np.square(code + beyond_chance / 3)
-    place = context.ranks.astype(np.float32) + 1
-    return Case(
-        word=words[0],
-        damped=damped[0],
-        length=np.asarray(length),
-        senses=senses,
-        atoms=atoms,
-        code=code,
-        held=presence / (presence + TRACE**2),
-        specificity=model.specificity[senses] / model.usual_specificity,
-        context=damped[1:],
-        rarity=place / (place + model.function_words),
-        distance=context.distances.astype(np.float32),
-    )
+    code[target.senses] = target.weights
+    return rows, places, code
 
 
-def move(model: SenseModel, case: Case, w: Weights, xp: ModuleType = np) -> tuple[Any, Any, Any]:
-    """The word's (d,) vector, its (s,) new code, and the (d,) topic. Fitting passes JAX as `xp`."""
+@kernel
+def _reweight(
+    model: KernelModel, weights: Array, rows: Array, places: Array, code: Array
+) -> tuple[bool, Array, Array]:
+    """Whether a sense is supported, the vector and the topic. `code` is changed in place."""
+    word = read_word(model, rows[0])
+    senses = read_senses(model, word, code)
+    context = read_context_words(model, rows[1:], places)
+    is_supported, vector, topic, change = apply_formula(model, weights[0], word, senses, context)
+    scale = _code_scale(model, word)
+    for at in range(len(change)):
+        code[senses.ids[at]] = max(senses.code[at] + change[at], 0.0) * scale
+    return is_supported, vector, topic
 
-    def length(vector: Any) -> Any:
-        return (vector @ vector + 1e-12) ** 0.5
 
-    def linear(step: str, **terms: Any) -> Any:
-        return sum((w[step][name] * term for name, term in terms.items()), w[step].get("base", 0))
+# The formula
 
-    def logistic(step: str, **terms: Any) -> Any:
-        return 0.5 + 0.5 * xp.tanh(linear(step, **terms) / 2)
 
-    atoms, code, kept = case.atoms, case.code, length(case.damped)
-    word = case.damped / kept
-    word_specificity = xp.tanh(4 * (kept**2 / model.usual_specificity - 1))
-
-    # What the context is about. A word that is like the target says little about its sense.
-    energy = (case.context * case.context).sum(axis=1) + 1e-12
-    say = linear(
-        "say",
-        rarity=xp.log(case.rarity),
-        specificity=xp.log(energy / model.usual_specificity),
-        distance=xp.log(case.distance),
-        likeness=xp.minimum(case.context @ word / energy**0.5, 0.5),
-    )
-    topic = (xp.exp(say) / energy**0.5) @ case.context
-    strength = length(topic)
-    heard = strength**2 / (strength**2 + FAINT**2)
-    topic = topic / (strength + w["say"]["doubt"])
-
-    # Which of the word's senses it chooses.
-    support = atoms @ topic
-    choice = linear(
-        "choice",
-        support=xp.log(xp.maximum(support, 0) + 0.03),
-        affinity=atoms @ word,
-        code=code**0.5,
-        specificity=case.specificity,
-    )
-    choice = xp.exp(choice - choice.max()) * (case.held + 1e-12)
-    choice = choice / choice.sum()
-    chosen = choice @ atoms
-    focus = length(chosen)
-    own = code * case.specificity**2
-
-    # How far the word has another sense than its usual one, and which senses that rules out.
-    gate = logistic(
-        "gate",
-        word_specificity=word_specificity,
-        unity=length(own @ atoms) / (own.sum() + 1e-6),
-        familiarity=word @ topic,
-        focus=focus,
-        affinity=chosen @ word / focus,
-        support=choice @ support,
-        code=choice @ code,
-        specificity=choice @ case.specificity,
-    )
-    gate = gate * heard * (choice @ case.held)
-    ruled_out = logistic(
-        "ruled_out", likeness=atoms @ chosen / focus, support=support, specificity=case.specificity
-    )
-    # A code understates its senses, so more than their weights goes, but not more than is there.
-    removal = gate * w["change"]["push"] * code * ruled_out
-    removed = removal @ atoms
-    excess = length(removed) ** 2 / (w["change"]["most"] * xp.abs(removed @ case.damped) + 1e-9)
-    change = gate * w["change"]["pull"] * choice - removal / xp.maximum(excess, 1)
-
-    # A word that stays is sharpened instead: less of what it shares with merely related words.
+@inlined
+def apply_formula(
+    model: KernelModel, w: Weights, word: Word, senses: Senses, context: ContextWords
+) -> tuple[bool, Array, Array, Array]:
+    """Whether a sense is supported, the (d,) vector and topic, and the code's (s,) change."""
+    topic, heard = _sum_context(w, word, context)
+    support = _products(senses.atoms, topic)
+    choice = _choose(w, senses, support)
+    chosen = _weighted_sum(choice, senses.atoms)
+    specificity = math.tanh(4 * (word.damped_length**2 / model.usual_specificity - 1))
+    gate = heard * _gate(w, word, specificity, senses, topic, choice, chosen)
+    removal = _rule_out(w, word, senses, support, chosen, gate)
+    change = _zeros(len(choice))
+    _add(change, gate * w.change_pull, choice)
+    _add(change, -1.0, removal)
     stay = heard - gate
-    state = {"stay": stay, "specific_stay": stay * word_specificity, "gate": gate}
-    moved = case.damped + (change - linear("shared", **state) * code) @ atoms
-    moved = case.word - case.damped + moved * (kept / length(moved))
-    is_first = model.damping == 1
-    scales = (1 - model.damping + is_first) ** (xp.exp(linear("common", **state)) - 1 + heard)
-    scales = scales + is_first * linear("first", **state)
-    moved = moved + (model.common @ moved * (scales - 1)) @ model.common
-    toward_mean = linear("mean", **state) / (case.length + 4 * model.mean_length)
-    return moved + model.mean * (1 / case.length + toward_mean), code + change, topic
+    vector = _move(w, word, senses, change, stay)
+    _sharpen(model, w, word, specificity, vector, stay)
+
+    is_supported = False
+    for at in range(len(support)):
+        is_supported |= support[at] * senses.held[at] > 0
+    return is_supported and _normalize(vector) > 0, vector, topic, change
+
+
+@inlined
+def _sum_context(w: Weights, word: Word, context: ContextWords) -> tuple[Array, float]:
+    """The (d,) topic, and how clearly it is heard, from 0 to 1."""
+    topic = _zeros(len(word.direction))
+    for at in range(len(context.directions)):
+        likeness = min(_dot(context.directions[at], word.direction), 0.5)
+        say = (
+            w.say_rarity * math.log(context.rarity[at])
+            + w.say_specificity * math.log(context.specificity[at])
+            + w.say_distance * math.log(context.distance[at])
+            - LIKENESS * likeness
+        )
+        _add(topic, math.exp(say), context.directions[at])
+    strength = _length(topic)
+    _scale(topic, 1 / (strength + DOUBT))
+    return topic, strength**2 / (strength**2 + FAINT**2)
+
+
+@inlined
+def _choose(w: Weights, senses: Senses, support: Array) -> Array:
+    """(s,) shares that add up to 1: which of the word's senses the topic points to."""
+    choice, highest, total = _zeros(len(support)), -math.inf, 0.0
+    for at in range(len(choice)):
+        choice[at] = (
+            w.choice_support * math.log(max(support[at], 0.0) + 0.03)
+            + w.choice_affinity * senses.affinity[at]
+            + w.choice_code * math.sqrt(senses.code[at])
+            + w.choice_specificity * senses.specificity[at]
+        )
+        highest = max(highest, choice[at])
+    for at in range(len(choice)):
+        choice[at] = math.exp(choice[at] - highest) * (senses.held[at] + 1e-12)
+        total += choice[at]
+    _scale(choice, 1 / total)
+    return choice
+
+
+@inlined
+def _gate(
+    w: Weights,
+    word: Word,
+    specificity: float,
+    senses: Senses,
+    topic: Array,
+    choice: Array,
+    chosen: Array,
+) -> float:
+    """From 0 to 1: how surely the chosen senses are the word's, and are not its usual ones."""
+    focus = _length(chosen)
+    clues = (
+        w.gate_base
+        + w.gate_word_specificity * specificity
+        + w.gate_unity * _unity(senses)
+        + w.gate_familiarity * _dot(word.direction, topic)
+        + w.gate_focus * focus
+        + w.gate_affinity * _dot(chosen, word.direction) / focus
+        + w.gate_support * _dot(chosen, topic)
+        + w.gate_code * _dot(choice, senses.code)
+        + w.gate_specificity * _dot(choice, senses.specificity)
+    )
+    return _dot(choice, senses.held) * _logistic(clues)
+
+
+@inlined
+def _unity(senses: Senses) -> float:
+    """1 if the word's own senses all point one way. It is lower for a homonym."""
+    shares, total = _zeros(len(senses.code)), 1e-6
+    for at in range(len(shares)):
+        shares[at] = senses.code[at] * senses.specificity[at] ** 2
+        total += shares[at]
+    return _length(_weighted_sum(shares, senses.atoms)) / total
+
+
+@inlined
+def _rule_out(
+    w: Weights, word: Word, senses: Senses, support: Array, chosen: Array, gate: float
+) -> Array:
+    """(s,) how much of each sense to take from the word."""
+    removal, focus = _zeros(len(support)), _length(chosen)
+    for at in range(len(removal)):
+        if not senses.code[at]:
+            continue
+        ruled_out = _logistic(
+            w.ruled_out_base
+            + w.ruled_out_likeness * _dot(chosen, senses.atoms[at]) / focus
+            + w.ruled_out_support * support[at]
+            + w.ruled_out_specificity * senses.specificity[at]
+        )
+        removal[at] = gate * w.change_push * senses.code[at] * ruled_out
+    # A code understates its senses, so more than their weights goes, but not more than is there.
+    removed = _weighted_sum(removal, senses.atoms)
+    present = abs(_dot(removed, word.direction)) * word.damped_length
+    _scale(removal, min((w.change_most * present + 1e-9) / _length(removed) ** 2, 1.0))
+    return removal
+
+
+@inlined
+def _move(w: Weights, word: Word, senses: Senses, change: Array, stay: float) -> Array:
+    """(d,) the centred word with its senses changed. Its damped part keeps its length."""
+    moved = _zeros(len(word.direction))
+    _add(moved, word.damped_length, word.direction)
+    for at in range(len(change)):
+        # A word that stays loses some of its code, which it shares with merely related words.
+        _add(moved, change[at] - w.change_shared * stay * senses.code[at], senses.atoms[at])
+    _scale(moved, word.damped_length / _length(moved))
+    _add(moved, -word.damped_length, word.direction)
+    _add(moved, 1.0, word.centred)
+    return moved
+
+
+@inlined
+def _sharpen(
+    model: KernelModel, w: Weights, word: Word, specificity: float, vector: Array, stay: float
+) -> None:
+    """Rescale the vector's common directions, and put the mean back. In place."""
+    first = stay * (w.first_base + w.first_word_specificity * specificity)
+    power = stay * math.exp(w.common_base + w.common_word_specificity * specificity)
+    mean = stay * (w.mean_base + w.mean_word_specificity * specificity)
+    for at in range(len(model.common)):
+        scale = (1 - model.damping[at]) ** power if at else 1 + first
+        _add(vector, (scale - 1) * _dot(vector, model.common[at]), model.common[at])
+    _add(vector, 1 / word.length + mean / (word.length + 4 * model.mean_length), model.mean)
+
+
+# What the formula reads. None of it depends on the weights.
+
+
+@kernel
+def read_word(model: KernelModel, row: Array) -> Word:
+    """Centre and damp a (d,) source vector."""
+    both = np.empty((2, len(row)), np.float32)
+    centred, direction = both[0], both[1]
+    for at in range(len(row)):
+        centred[at] = row[at] - model.mean[at]
+    length = _normalize(centred) or 1.0
+    _copy(direction, centred)
+    along = _products(model.common, centred)
+    for at in range(len(along)):
+        _add(direction, -np.float64(model.damping[at] * along[at]), model.common[at])
+    damped_length = _length(direction)
+    _scale(direction, 1 / damped_length)
+    return Word(centred, direction, length, damped_length)
+
+
+@inlined
+def read_context_words(model: KernelModel, rows: Array, places: Array) -> ContextWords:
+    """From (m, d) source vectors, and their (2, m) ranks and distances."""
+    directions = np.empty(rows.shape, np.float32)
+    rarity, specificity = _zeros(len(rows)), _zeros(len(rows))
+    for at in range(len(rows)):
+        word, place = read_word(model, rows[at]), places[0, at] + 1
+        _copy(directions[at], word.direction)
+        rarity[at] = place / (place + model.function_words)
+        specificity[at] = word.damped_length**2 / model.usual_specificity
+    return ContextWords(directions, rarity, specificity, places[1])
+
+
+@inlined
+def read_senses(model: KernelModel, word: Word, full_code: Array) -> Senses:
+    """Those of the word's (K,) stored code, and the atoms nearest to the word."""
+    ids = _nearest_senses(model, word, full_code)
+    count, width, scale = len(ids), len(word.direction), _code_scale(model, word)
+    atoms = np.empty((count, width), np.float32)
+    code, affinity, held, specificity = _zeros(count), _zeros(count), _zeros(count), _zeros(count)
+    for at in range(count):
+        _copy(atoms[at], model.atoms[ids[at]])
+        code[at] = full_code[ids[at]] / scale
+        affinity[at] = _dot(atoms[at], word.direction)
+        beyond_chance = max(affinity[at] * word.damped_length - CHANCE / math.sqrt(width), 0.0)
+        presence = (code[at] + beyond_chance / 3) ** 2
+        held[at] = presence / (presence + TRACE**2)
+        specificity[at] = model.specificity[ids[at]] / model.usual_specificity
+    return Senses(ids, atoms, code, affinity, held, specificity)
+
+
+@inlined
+def _nearest_senses(model: KernelModel, word: Word, full_code: Array) -> Array:
+    """(s,) atom ids. A weight in the code counts for more than nearness."""
+    nearness = np.zeros((1, len(full_code)), np.float32)
+    if not model.is_identity:
+        damped = np.zeros((1, len(word.direction)))
+        for at in range(len(word.direction)):
+            damped[0, at] = word.direction[at] * word.damped_length
+        byte_products(model.byte_atoms, model.byte_steps, damped, nearness)
+    _add(nearness[0], 3.0, full_code)
+    return _highest(nearness[0], min(SENSES, len(full_code)))
+
+
+@inlined
+def _code_scale(model: KernelModel, word: Word) -> float:
+    """A learned code is that of the unit word. A sparse source's is in the source's units."""
+    return word.length if model.is_identity else 1.0
+
+
+# Arithmetic on float32 vectors. numba compiles these loops far sooner than array expressions.
+
+
+@kernel
+def _zeros(count: int) -> Array:
+    return np.zeros(count, np.float32)
+
+
+@kernel
+def _dot(first: Array, second: Array) -> float:
+    total = np.float32(0)
+    for at in range(len(first)):
+        total += first[at] * second[at]
+    return float(np.float64(total))
+
+
+@kernel
+def _length(vector: Array) -> float:
+    """Never 0, so that it can divide."""
+    return math.sqrt(_dot(vector, vector) + 1e-12)
+
+
+@kernel
+def _normalize(vector: Array) -> float:
+    """Make it unit, unless it is zero, and give its former length. Any scale is safe."""
+    squares = 0.0
+    for at in range(len(vector)):
+        squares += np.float64(vector[at]) ** 2
+    length = math.sqrt(squares)
+    if length:
+        for at in range(len(vector)):
+            vector[at] /= length
+    return length
+
+
+@kernel
+def _copy(into: Array, vector: Array) -> None:
+    for at in range(len(into)):
+        into[at] = vector[at]
+
+
+@kernel
+def _scale(vector: Array, factor: float) -> None:
+    for at in range(len(vector)):
+        vector[at] *= np.float32(factor)
+
+
+@kernel
+def _add(total: Array, factor: float, vector: Array) -> None:
+    for at in range(len(total)):
+        total[at] += np.float32(factor) * vector[at]
+
+
+@kernel
+def _products(rows: Array, vector: Array) -> Array:
+    """rows @ vector"""
+    products = _zeros(len(rows))
+    for at in range(len(rows)):
+        products[at] = _dot(rows[at], vector)
+    return products
+
+
+@kernel
+def _weighted_sum(weights: Array, rows: Array) -> Array:
+    """weights @ rows"""
+    total = _zeros(rows.shape[1])
+    for at in range(len(rows)):
+        if weights[at]:
+            _add(total, np.float64(weights[at]), rows[at])
+    return total
+
+
+@kernel
+def _logistic(value: float) -> float:
+    return 1 / (1 + math.exp(-value))
+
+
+@kernel
+def _highest(values: Array, count: int) -> Array:
+    """The places of the `count` highest values, best first, by insertion."""
+    best, lowest = np.empty(count, np.int64), values[0]
+    for place in range(len(values)):
+        if place < count or values[place] > lowest:
+            last = at = min(place, count - 1)
+            while at and values[place] > values[best[at - 1]]:
+                best[at] = best[at - 1]
+                at -= 1
+            best[at] = place
+            lowest = values[best[last]]
+    return best

@@ -7,7 +7,7 @@ A word's vector x, centred and unit-normalised, gets the code c >= 0 that minimi
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -25,6 +25,22 @@ _TOLERANCE = 0.01  # A code is final when no weight would move by more than this
 _OUTLIER = 10  # times the median length. The longest word of a real model has two to five.
 _PASSES = 6
 _BATCH = 2048
+
+
+class KernelModel(NamedTuple):
+    """A `SenseModel` in a form that numba takes. Arrays are read-only and contiguous."""
+
+    mean: np.ndarray
+    common: np.ndarray
+    damping: np.ndarray
+    atoms: np.ndarray  # (K, d) damped, unit
+    specificity: np.ndarray
+    byte_atoms: np.ndarray  # the same atoms as int8, padded to LANES
+    byte_steps: np.ndarray  # (K,) what 1 stands for in each of those rows
+    usual_specificity: float
+    mean_length: float
+    function_words: float
+    is_identity: bool
 
 
 @dataclass(frozen=True)
@@ -72,20 +88,28 @@ class SenseModel:
         return float(self.specificity.mean()) or 1
 
     @cached_property
-    def for_kernels(self) -> tuple[Any, Any]:
-        """Its arrays and its numbers, as reweighting_compiled takes them."""
+    def for_kernels(self) -> KernelModel:
+        """What the context formula reads."""
+
+        def floats(values: np.ndarray) -> np.ndarray:
+            return read_only(np.ascontiguousarray(values, np.float32))
+
         atoms = self.damped_atoms
         steps = np.abs(atoms).max(axis=1) / 127 + 1e-30
         codes = np.pad(np.rint(atoms / steps[:, None]), [(0, 0), (0, -atoms.shape[1] % LANES)])
-        floats = self.mean, self.common, self.damping, atoms, self.specificity
-        arrays = [np.ascontiguousarray(each, np.float32) for each in floats]
-        arrays += [codes.astype(np.int8, order="C"), steps.astype(np.float32)]
-        numbers = self.usual_specificity, self.mean_length, self.function_words[0]
-        return tuple(map(read_only, arrays)), (*map(float, numbers), bool(self.is_identity[0]))
-
-    @cached_property
-    def mean_length(self) -> float:
-        return float(np.linalg.norm(self.mean.astype(np.float64)))
+        return KernelModel(
+            mean=floats(self.mean),
+            common=floats(self.common),
+            damping=floats(self.damping),
+            atoms=floats(atoms),
+            specificity=floats(self.specificity),
+            byte_atoms=read_only(codes.astype(np.int8, order="C")),
+            byte_steps=floats(steps),
+            usual_specificity=float(self.usual_specificity),
+            mean_length=float(np.linalg.norm(self.mean.astype(np.float64))),
+            function_words=float(self.function_words[0]),
+            is_identity=bool(self.is_identity[0]),
+        )
 
 
 def unit(rows: np.ndarray) -> np.ndarray:

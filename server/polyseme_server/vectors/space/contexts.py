@@ -8,7 +8,7 @@ import numpy as np
 from polyseme_server.errors import InvalidRequest
 from polyseme_server.methods import baselines
 from polyseme_server.methods.context import Context, Contextualized
-from polyseme_server.methods.reweighting_compiled import reweight
+from polyseme_server.methods.reweighting import reweight
 from polyseme_server.methods.sparse_coding import unit
 from polyseme_server.storage.key_table import MISSING
 from polyseme_server.storage.spellings import untagged
