@@ -43,7 +43,7 @@ def delete(keys: Keys, *, timeout: float | None = None) -> Call[int]:
 
 
 def compact(*, timeout: float | None = None) -> Call[None]:
-    """Index the writes made so far. This also happens by itself, and changes no exact answer."""
+    """Index recent writes, and erase deleted entries and documents. It also happens by itself."""
     return Call("Compact", [pb.CompactRequest()], lambda _: None, timeout, patience=120)
 
 

@@ -7,7 +7,7 @@ from polyseme_server.cli.output import printable
 
 
 def register(commands: argparse._SubParsersAction) -> None:
-    parser = commands.add_parser("compact", help="index the writes made to a space")
+    parser = commands.add_parser("compact", help="index recent writes, and erase what was deleted")
     parser.add_argument("space", metavar="SPACE_DIR", type=Path)
     parser.add_argument("--ray", metavar="HOST:PORT", help="write its shards on this Ray cluster")
     parser.set_defaults(run=_compact)
