@@ -1,5 +1,6 @@
 """What is deleted goes away, and no way of using a space lets it grow without bound."""
 
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -54,6 +55,22 @@ def test_no_byte_of_a_deleted_or_replaced_record_remains(tmp_path, way, shards):
     assert files_holding(path, *traces) == []
     with polyseme.open(path) as space:
         assert (space.describe().size, space.search("wing").ids) == (42, ["b"])
+
+
+def test_compaction_erases_what_killed_writers_left(path):
+    with polyseme.open(path) as space:
+        space.create_collection("notes", language="en")
+        space.upsert_documents([{"id": "a", "text": "zqxtext"}])
+        notes = path / "collections/notes"
+        before = shutil.copytree(notes, path.with_name("before"))
+        space.delete_documents(["a"])
+        compact(path)
+    # As a compaction leaves it if killed after its commit or before, and a collection's deletion.
+    shutil.copytree(before, notes, dirs_exist_ok=True, ignore=lambda *_: ["manifest.json"])
+    for name in (".notes.next", ".other.partial"):
+        shutil.copytree(before, notes.with_name(name))
+    compact(path)
+    assert files_holding(path, b"zqx") == []
 
 
 def test_an_emptied_space_is_compacted_too(path):

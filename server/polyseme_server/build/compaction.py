@@ -12,7 +12,7 @@ from polyseme_server.errors import StoreError
 from polyseme_server.storage.entries import Entries
 from polyseme_server.storage.files import keep_going
 from polyseme_server.storage.folder import COLLECTIONS, Folder, folder_names
-from polyseme_server.storage.publish import Cancelled, Draft
+from polyseme_server.storage.publish import Cancelled, Draft, clear_abandoned
 from polyseme_server.upgrade import upgrade
 from polyseme_server.vectors.segments.hosting import HERE, READING_ONCE, Hosting
 from polyseme_server.vectors.space.space import Space
@@ -42,6 +42,7 @@ def compact_entries(path: Path, hosting: Hosting = HERE, *, only_if_due: bool = 
 
 def compact_collections(path: Path, *, only_if_due: bool = False) -> None:
     """One that fails does not hold up the others."""
+    clear_abandoned(path / COLLECTIONS, "collection")
     failures = []
     for name in folder_names(path / COLLECTIONS):
         from polyseme_server.documents.storage import lifecycle  # slow to import

@@ -181,9 +181,9 @@ def unpublish(target: Path) -> None:
 
 def clear_abandoned(parent: Path, kind: str) -> None:
     """Remove what killed writers left among the folders of a directory that only we write to."""
-    for folder in parent.iterdir():
+    for folder in parent.glob("*"):
         with suppress(Busy, OSError), locked(folder):
-            if folder.match(".*.partial"):
+            if folder.name.startswith("."):
                 shutil.rmtree(folder)
             elif is_kind(folder, kind):
                 _clear_debris(folder, kind)

@@ -139,7 +139,7 @@ def compact(path: Path, *, only_if_due: bool = False) -> None:
             return held.enter_context(locked(spare))
         raise Busy
 
-    if not (spare.exists() or _needs_compaction(path, only_if_due)):
+    if not _needs_compaction(path, only_if_due):
         return
     with explained(path, "written"), ExitStack() as held:
         when_free(claim, keep_going)
