@@ -45,9 +45,9 @@ from polyseme_server.storage.texts import Texts
 from polyseme_server.storage.vocabulary import Vocabulary, write_vocabulary
 from polyseme_server.vectors.indexes.index import FLAT
 from polyseme_server.vectors.indexes.ivf import EFFORTS, Ivf
+from polyseme_server.vectors.indexes.rankings import StoredRankings
 from polyseme_server.vectors.indexes.scan import View
 from polyseme_server.vectors.indexes.selection import Selection
-from polyseme_server.vectors.indexes.stored import StoredRankings
 
 _log = logging.getLogger(__name__)
 
@@ -68,8 +68,10 @@ def opened(
     is_current: Callable[[Folder], bool] | None = None,
     update: Callable[[Path], None] | None = None,
 ) -> Iterator[Folder]:
-    """As `reading`, in today's format. If a folder of that format may be out of date in another
-    way, `is_current` tells, and `update` mends it."""
+    """As `reading`, but in today's format.
+
+    A folder may be out of date in another way too: then `is_current` tells, and `update` mends it.
+    """
 
     def is_ready(folder: Folder) -> bool:
         return _format(folder) == FORMAT_VERSION and (not is_current or is_current(folder))
@@ -164,10 +166,10 @@ def _upgrade_space(old: Folder, draft: Draft) -> None:
     for name in folder_names(old.directory / SUBSETS):
         _carry_subset(old, name, draft)
 
-    records, next_rank = _sqlite_writes(old.home, facts["log"], facts["folded_writes"])
+    records, next_rank, fields = _sqlite_writes(old.home, facts["log"], facts["folded_writes"])
     draft.start_log(records)
     kept = {name: facts[name] for name in facts.keys() - {"log", "folded_writes", "schema"}}
-    draft.info["former_fields"] = list(map(name_digest, facts.get("schema", ())))
+    draft.info["former_fields"] = list(map(name_digest, {*facts.get("schema", ()), *fields}))
     kept["next_rank"] = max(next_rank, facts["next_rank"])
     draft.info["space"] = dataclasses.asdict(
         SpaceInfo(**kept, compacted_writes=facts["folded_writes"])
@@ -255,13 +257,13 @@ def _calibrated(data: Data, index: dict[str, Any], view: View) -> dict[str, Any]
     return {"kind": index["kind"], "recall": index["recall"], "caution": effort}
 
 
-def _sqlite_writes(home: Path, name: str, compacted: int) -> tuple[list[Record], int]:
-    """Format 2's writes after the compacted ones, and the next free rank."""
+def _sqlite_writes(home: Path, name: str, compacted: int) -> tuple[list[Record], int, list[str]]:
+    """Format 2's writes after the compacted ones, the next free rank, and all fields written."""
     path = home / _WRITES / f"{name}.sqlite"
     if not path.exists():
         if path.with_suffix(".started").exists():
             raise StoreError(f"{path} is missing; it held writes made through the API")
-        return [], 0
+        return [], 0, []
     with tempfile.TemporaryDirectory(prefix="polyseme-") as scratch:  # Even reading changes it.
         for file in path.parent.glob(f"{path.name}*"):
             if not file.name.endswith("-shm"):
@@ -269,6 +271,7 @@ def _sqlite_writes(home: Path, name: str, compacted: int) -> tuple[list[Record],
         try:
             with closing(sqlite3.connect(Path(scratch, path.name))) as database:
                 (next_rank,) = database.execute("SELECT next_rank FROM progress").fetchone()
+                names = [name for (name,) in database.execute("SELECT field FROM schema")]
                 columns = "number, checksum, rank, key, fields, vector"
                 query = f"SELECT {columns} FROM writes WHERE number > ? ORDER BY number"
                 rows = database.execute(query, [compacted]).fetchall()
@@ -281,7 +284,7 @@ def _sqlite_writes(home: Path, name: str, compacted: int) -> tuple[list[Record],
         if not isinstance(vector, bytes) or zlib.crc32(vector, described) != checksum:
             raise StoreError(f"{path} is damaged: write {number} fails its checksum")
         records.append(Record(key, fields if vector else "", vector, rank))
-    return records, next_rank
+    return records, next_rank, names
 
 
 def _check_frames(path: Path, recovered: int) -> None:
@@ -307,7 +310,7 @@ def _upgrade_collection(old: Folder, draft: Draft) -> None:
         draft.info = {"settings": {"text_fields": {text_field: 1.0}}, "api_writes": 0}
         draft.start_log(_format_1_documents(old, text_field))
         return
-    draft.info = {name: old.info[name] for name in ("settings", "api_writes")}
+    draft.info = {name: old.info[name] for name in ("settings", "api_writes", "fields")}
     old.directory /= "kept"
     old.files = {
         name: {"bytes": (old.directory / name).stat().st_size, "sha256": checksum}

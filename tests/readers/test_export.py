@@ -3,8 +3,8 @@ import argparse
 import numpy as np
 import pytest
 
-from polyseme_server.build.export import write_word2vec
 from polyseme_server.build.pipeline import BuildSettings, build_space
+from polyseme_server.build.word2vec_export import write_word2vec
 from polyseme_server.cli import export
 from polyseme_server.errors import UserError
 from polyseme_server.readers import Batch, ReadReport

@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from polyseme_server.build.export import write_word2vec
+from polyseme_server.build.word2vec_export import write_word2vec
 from polyseme_server.errors import SourceError
 from polyseme_server.readers import read_word_list
 

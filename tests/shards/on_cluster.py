@@ -74,7 +74,7 @@ def ready(client):
 
 
 def test_replicated_shards_answer_as_the_whole_space_does_and_outlive_a_node(cluster, tmp_path):
-    path = build(tmp_path / "sharded", 2, hosting=join(cluster.address))
+    path = build(tmp_path / "sharded", 2, backend=join(cluster.address))
     with (
         serving(build(tmp_path / "whole")) as whole,
         served(cluster, path, "--replicas", 2, "--metrics-port", 0) as (server, client),

@@ -14,7 +14,7 @@ from polyseme_server.errors import StoreError
 from polyseme_server.storage.files import locked
 from polyseme_server.storage.folder import Folder
 from polyseme_server.storage.publish import holding_version, reading
-from polyseme_server.vectors.segments.hosting import _LocalShards
+from polyseme_server.vectors.segments.backend import _LocalShards
 from polyseme_server.vectors.space.stored import open_space
 from production.harness import Code, eventually, flip_byte, refusal
 from shards.alike import PART, answers, build, write

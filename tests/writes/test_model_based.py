@@ -8,7 +8,7 @@ import pytest
 
 from polyseme import NotFoundError
 from polyseme_server.build.compaction import compact
-from polyseme_server.storage import memory
+from polyseme_server.storage import in_memory_segments
 from polyseme_server.vectors.space.stored import open_space
 from support import clustered, make_space, serving
 from writes.reference import Reference
@@ -95,7 +95,9 @@ def check_entries(rng, client, reference):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_any_history_answers_as_the_reference_does(seed, tmp_path, monkeypatch):
-    monkeypatch.setattr(memory, "_SMALLEST", 2)  # so that there are several live segments
+    monkeypatch.setattr(
+        in_memory_segments, "_SMALLEST", 2
+    )  # so that there are several live segments
     rng, (keys, pool) = random.Random(seed), clustered(100, WIDTH, seed)
     path, reference = make_space(tmp_path / "s", keys, pool), Reference(keys, pool)
     most_segments = 0

@@ -256,7 +256,7 @@ class PolysemeServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Compact(self, request, context):
-        """Indexes the writes made so far, as also happens by itself. Takes about as long as a build.
+        """Indexes the writes so far, and erases deleted entries and documents. Can take as long as a build.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from polyseme_server.build.backlog import entry_backlog
 from polyseme_server.build.compactor import Compactor
 from polyseme_server.errors import InvalidRequest, NotFound, UserError, quoted
-from polyseme_server.vectors.segments.hosting import HERE, Hosting
+from polyseme_server.vectors.segments.backend import LOCAL, Backend
 from polyseme_server.vectors.segments.segment import ShardState
 from polyseme_server.vectors.space.follower import INSPECTION_SECONDS, Follower
 from polyseme_server.vectors.space.space import Space
@@ -29,7 +29,7 @@ class Registry:
         prepare: Callable[[Space], None] = lambda space: None,
         *,
         read_only: bool = False,
-        hosting: Hosting = HERE,
+        backend: Backend = LOCAL,
     ) -> None:
         """`prepare` is given each version of a space before any call is."""
         self.on_change: Callable[[], None] = lambda: None  # when `serving` may have changed
@@ -39,9 +39,9 @@ class Registry:
                 raise UserError(f"two spaces are named {quoted(name)}; rename one of the folders")
         named = list(zip(self.names, paths))
         self._followers = {
-            name: Follower(path, prepare, hosting, read_only=read_only) for name, path in named
+            name: Follower(path, prepare, backend, read_only=read_only) for name, path in named
         }
-        self._compactors = {name: Compactor(path, hosting.address) for name, path in named}
+        self._compactors = {name: Compactor(path, backend.address) for name, path in named}
         self._read_only = read_only
 
     @cached_property

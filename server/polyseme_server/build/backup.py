@@ -18,7 +18,7 @@ from polyseme_server.storage.folder import (
 )
 from polyseme_server.storage.log import Log
 from polyseme_server.storage.publish import move_into_place, reading
-from polyseme_server.storage.subsets import subset_paths
+from polyseme_server.storage.stored_subsets import subset_paths
 from polyseme_server.upgrade import opened
 
 

@@ -29,11 +29,11 @@ from polyseme_server.storage.keys import KeyKind
 from polyseme_server.storage.log import Log, Mark
 from polyseme_server.storage.matrix import Scale
 from polyseme_server.storage.publish import Draft, publish
-from polyseme_server.storage.shards import all_vectors
-from polyseme_server.storage.subsets import subset_paths
+from polyseme_server.storage.shard_files import all_vectors
+from polyseme_server.storage.stored_subsets import subset_paths
 from polyseme_server.storage.vocabulary import Vocabulary
 from polyseme_server.upgrade import upgrade
-from polyseme_server.vectors.segments.hosting import Hosting
+from polyseme_server.vectors.segments.backend import Backend
 from polyseme_server.vectors.segments.keyed import KeyedRows
 from polyseme_server.vectors.segments.merged import MergedSegments, Ranks
 from polyseme_server.vectors.segments.segment import Segment
@@ -155,12 +155,12 @@ class CarryOver:
         }
 
     def write(
-        self, draft: Draft, subsets: dict[str, SubsetDefinition], hosting: Hosting
+        self, draft: Draft, subsets: dict[str, SubsetDefinition], backend: Backend
     ) -> list[str]:
         """Index each again for the new vectors, and say what was carried over."""
         for name, definition in subsets.items():
             with publish(draft.directory / SUBSETS / name, "subset") as subset:
-                write_subset(subset, Data(draft.directory), definition, hosting)
+                write_subset(subset, Data(draft.directory), definition, backend)
         return [f"subset {name}" for name in subsets]
 
     def _scored(self, name: str, top: TopDimensions, entries: _NewEntries) -> SubsetDefinition:

@@ -7,37 +7,37 @@ import numpy as np
 
 from polyseme_server.build.backlog import entry_backlog
 from polyseme_server.build.carry_over import CarryOver, next_version
-from polyseme_server.build.segments import store_entries, write_indexes
+from polyseme_server.build.segment_writing import store_entries, write_indexes
 from polyseme_server.errors import StoreError
 from polyseme_server.storage.entries import Entries
 from polyseme_server.storage.files import keep_going
 from polyseme_server.storage.folder import COLLECTIONS, Folder, folder_names
 from polyseme_server.storage.publish import Cancelled, Draft, clear_abandoned
 from polyseme_server.upgrade import upgrade
-from polyseme_server.vectors.segments.hosting import HERE, READING_ONCE, Hosting
+from polyseme_server.vectors.segments.backend import LOCAL, READING_ONCE, Backend
 from polyseme_server.vectors.space.space import Space
 from polyseme_server.vectors.space.stored import StoredSpace
 
 
-def compact(path: Path, hosting: Hosting = HERE, *, only_if_due: bool = False) -> None:
+def compact(path: Path, backend: Backend = LOCAL, *, only_if_due: bool = False) -> None:
     """Of the entries and of every collection. It waits for other builds to end.
 
     Reads and writes go on meanwhile. Each folder changes by one rename, so the process can be
     killed at any point.
     """
     upgrade(path, "space")  # It fails if there is none, where publishing would make one.
-    compact_entries(path, hosting, only_if_due=only_if_due)
+    compact_entries(path, backend, only_if_due=only_if_due)
     compact_collections(path, only_if_due=only_if_due)
 
 
-def compact_entries(path: Path, hosting: Hosting = HERE, *, only_if_due: bool = False) -> None:
+def compact_entries(path: Path, backend: Backend = LOCAL, *, only_if_due: bool = False) -> None:
     if only_if_due and entry_backlog(Folder(path, "space")) < 1:
         return
     with next_version(path, replace=True, waiting=keep_going) as (draft, earlier):
         space = StoredSpace(path, READING_ONCE).latest()
         if not space.log_end.records or (only_if_due and entry_backlog(space.folder) < 1):
             raise Cancelled
-        _write_entries(draft, space, earlier, hosting)
+        _write_entries(draft, space, earlier, backend)
 
 
 def compact_collections(path: Path, *, only_if_due: bool = False) -> None:
@@ -55,14 +55,14 @@ def compact_collections(path: Path, *, only_if_due: bool = False) -> None:
         raise failures[0]
 
 
-def _write_entries(draft: Draft, space: Space, earlier: CarryOver, hosting: Hosting) -> None:
+def _write_entries(draft: Draft, space: Space, earlier: CarryOver, backend: Backend) -> None:
     """All of them into one built segment, under the same model."""
     draft.info = {name: space.folder.info[name] for name in ("settings", "source")}
     placeholder = Entries([""], np.zeros(1, np.int64), np.zeros((1, space.width)), ["{}"])
     entries = space.entries() if space.size else [placeholder]
     store_entries(draft, entries, space.model.precision, draft.info["settings"].get("shards", 1))
     space.model.copy_to(draft)
-    write_indexes(draft, space.model.senses, hosting)
+    write_indexes(draft, space.model.senses, backend)
     draft.info["space"] = dataclasses.asdict(space.build.info) | {"is_empty": not space.size}
-    draft.info["carried_over"] = earlier.write(draft, earlier.subsets, hosting)
+    draft.info["carried_over"] = earlier.write(draft, earlier.subsets, backend)
     earlier.continue_from(space, draft)

@@ -137,6 +137,6 @@ def _compact(path: Path, ray_address: str | None, only_if_due: bool, _: UntilSto
     os.nice(_NICENESS)
     from polyseme_server import cluster
     from polyseme_server.build.compaction import compact
-    from polyseme_server.vectors.segments.hosting import HERE
+    from polyseme_server.vectors.segments.backend import LOCAL
 
-    compact(path, cluster.join(ray_address) if ray_address else HERE, only_if_due=only_if_due)
+    compact(path, cluster.join(ray_address) if ray_address else LOCAL, only_if_due=only_if_due)

@@ -10,7 +10,7 @@ from polyseme_server.errors import StoreError, UserError
 from polyseme_server.options import option
 from polyseme_server.readers import ReadOptions, ReadReport, read_vectors
 from polyseme_server.storage.folder import is_kind, read_manifest
-from polyseme_server.vectors.segments.hosting import HERE, Hosting
+from polyseme_server.vectors.segments.backend import LOCAL, Backend
 
 _MOST_SHARDS = 256  # A build has three files open for each.
 _OF_THE_SPACE = ("senses", "precision", "seed", "keys", "shards", "date_order")
@@ -30,7 +30,7 @@ def build_from(
     *,
     replace: bool = False,
     discard_writes: bool = False,
-    hosting: Hosting = HERE,
+    backend: Backend = LOCAL,
 ) -> Built:
     """`options` holds only what the user gave: `half`, or fields of BuildSettings, ReadOptions."""
     if "half" in options:
@@ -52,14 +52,14 @@ def build_from(
         own["fields"] = str(Path(own["fields"]).absolute())
     recorded = {key: str(value) for key, value in reading.items() if key not in _NEVER_REMEMBERED}
     settings = BuildSettings(source=name, reading=recorded, **own)
-    if hosting.address and settings.shards == 1:
+    if backend.address and settings.shards == 1:
         raise UserError(
             f"{option('ray')} builds a space's shards side by side; give {option('shards')} too"
         )
     if is_space:
         if given := [key for key, value in reading.items() if value]:
             raise UserError(f"{option(given[0])} is for reading a file, and {source} is a space")
-        info = relearn_space(Path(source), target, settings, replace, discard_writes, hosting)
+        info = relearn_space(Path(source), target, settings, replace, discard_writes, backend)
         return Built(info, remembered)
 
     if reading.get("words"):
@@ -73,7 +73,7 @@ def build_from(
         settings,
         replace=replace,
         discard_writes=discard_writes,
-        hosting=hosting,
+        backend=backend,
     )
     return Built(info, remembered)
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from polyseme_server.build.carry_over import CarryOver, next_version
-from polyseme_server.build.segments import store_entries, write_indexes
-from polyseme_server.build.senses import learn_senses
+from polyseme_server.build.segment_writing import store_entries, write_indexes
+from polyseme_server.build.sense_learning import learn_senses
 from polyseme_server.build.source_entries import SourceEntries, keeping_subwords, ranked_in_order
 from polyseme_server.compute.parallel import keep_libraries_serial
 from polyseme_server.errors import SourceError
@@ -18,10 +18,10 @@ from polyseme_server.readers import Batch, ReadReport
 from polyseme_server.storage.keys import KeyKind, guess_key_kind, is_sorted_by_spelling
 from polyseme_server.storage.matrix import learn_scale, usual_length
 from polyseme_server.storage.publish import Draft
-from polyseme_server.storage.shards import all_vectors
+from polyseme_server.storage.shard_files import all_vectors
 from polyseme_server.storage.space_info import SpaceInfo
 from polyseme_server.storage.vocabulary import Vocabulary
-from polyseme_server.vectors.segments.hosting import HERE, READING_ONCE, Hosting
+from polyseme_server.vectors.segments.backend import LOCAL, READING_ONCE, Backend
 from polyseme_server.vectors.space.stored import StoredSpace
 
 
@@ -48,14 +48,14 @@ def build_space(
     replace: bool = False,
     discard_writes: bool = False,
     atoms: np.ndarray | None = None,
-    hosting: Hosting = HERE,
+    backend: Backend = LOCAL,
 ) -> dict[str, Any]:
     """Build and publish a space, and give its manifest's facts. Given `atoms` are not relearned."""
     with next_version(target, replace=replace, discard_writes=discard_writes) as (draft, earlier):
         earlier.check_no_writes()
         entries = ranked_in_order(keeping_subwords(batches, draft, settings.precision))
         source = SourceEntries(entries, report, settings.precision, settings.fields)
-        _build(draft, source, settings, settings.keys, earlier, atoms, hosting)
+        _build(draft, source, settings, settings.keys, earlier, atoms, backend)
     return draft.info
 
 
@@ -65,7 +65,7 @@ def relearn_space(
     settings: BuildSettings,
     replace: bool,
     discard_writes: bool,
-    hosting: Hosting,
+    backend: Backend,
 ) -> dict[str, Any]:
     """As `build_space`, from a space's entries. They keep their ranks."""
     is_own_source = target.exists() and target.samefile(path)
@@ -80,7 +80,7 @@ def relearn_space(
         report = ReadReport(format="space", words=space.size)
         source = SourceEntries(space.entries(), report, settings.precision, settings.fields)
         keys = settings.keys or space.build.info.keys
-        _build(draft, source, settings, keys, earlier, None, hosting)
+        _build(draft, source, settings, keys, earlier, None, backend)
         if is_own_source:
             earlier.continue_from(space, draft)
     return draft.info
@@ -93,7 +93,7 @@ def _build(
     keys: KeyKind | None,
     earlier: CarryOver,
     atoms: np.ndarray | None,
-    hosting: Hosting,
+    backend: Backend,
 ) -> None:
     store_entries(draft, source, settings.precision, settings.shards)
     keys = keys or guess_key_kind(Vocabulary(draft))
@@ -106,7 +106,7 @@ def _build(
     subsets = earlier.subsets_for_new_model(draft, keys)  # It may stop the build: so, early.
     vectors, by_spelling = all_vectors(draft), is_sorted_by_spelling(Vocabulary(draft))
     senses = learn_senses(draft, vectors, not by_spelling, settings.senses, settings.seed, atoms)
-    write_indexes(draft, senses, hosting)
+    write_indexes(draft, senses, backend)
     info = SpaceInfo(
         build=draft.version,
         next_rank=int(draft.array("ranks")[-1]) + 1,
@@ -116,4 +116,4 @@ def _build(
         usual_length=usual_length(vectors),
     )
     draft.info |= {"settings": dataclasses.asdict(settings), "space": dataclasses.asdict(info)}
-    draft.info["carried_over"] = earlier.write(draft, subsets, hosting)
+    draft.info["carried_over"] = earlier.write(draft, subsets, backend)

@@ -12,7 +12,7 @@ import numpy as np
 from polyseme_server.storage.files import Checkpoint
 from polyseme_server.storage.folder import Data
 from polyseme_server.storage.publish import Draft
-from polyseme_server.vectors.segments.hosting import Hosting
+from polyseme_server.vectors.segments.backend import Backend
 
 # Is given a draft for the shard's new files and facts, and the shard's number.
 ShardWriter = Callable[[Draft, int, Checkpoint], None]
@@ -37,13 +37,13 @@ def write_shards(
     draft: Draft,
     count: int,
     write: ShardWriter,
-    hosting: Hosting,
+    backend: Backend,
     checkpoint: Checkpoint = lambda: None,
 ) -> None:
     """`write` must be fit to pickle. It leaves an index, whose facts are summed up."""
     homes = [draft.shard(number).directory for number in range(count)]
     jobs = [partial(_attempt, write, home, number) for number, home in enumerate(homes)]
-    directories, infos = zip(*hosting.run(jobs, checkpoint))
+    directories, infos = zip(*backend.run(jobs, checkpoint))
     for home, directory in zip(homes, directories):
         for file in list(directory.iterdir()):
             file.replace(home / file.name)

@@ -15,7 +15,7 @@ from polyseme_server.storage.matrix import Matrix
 from polyseme_server.storage.publish import Draft
 from polyseme_server.vectors.indexes.index_build import write_index
 from polyseme_server.vectors.indexes.scan import View
-from polyseme_server.vectors.segments.hosting import Hosting
+from polyseme_server.vectors.segments.backend import Backend
 from polyseme_server.vectors.space.dimensions import open_subset
 from polyseme_server.vectors.space.queries import Relation, Remarks, SubsetInput, TopDimensions
 from polyseme_server.vectors.space.space import Space
@@ -51,7 +51,7 @@ def create_subset(
     with space.subsets.publish(name, replace=replace, checkpoint=checkpoint) as draft:
         check_count(len({name, *space.subsets.names()}))
         definition = SubsetDefinition(dimensions.tolist(), top)
-        write_subset(draft, space.folder, definition, space.build.hosting, checkpoint)
+        write_subset(draft, space.folder, definition, space.build.backend, checkpoint)
         checkpoint()  # the last chance to call it off
     return draft.info
 
@@ -60,7 +60,7 @@ def write_subset(
     draft: Draft,
     space: Data,
     definition: SubsetDefinition,
-    hosting: Hosting,
+    backend: Backend,
     checkpoint: Checkpoint = lambda: None,
 ) -> None:
     draft.info = {
@@ -69,7 +69,7 @@ def write_subset(
     }
     dimensions = np.array(definition.dimensions, np.int64)
     if count := space.shard_count():
-        write_shards(draft, count, partial(_index_shard, space, dimensions), hosting, checkpoint)
+        write_shards(draft, count, partial(_index_shard, space, dimensions), backend, checkpoint)
     else:
         draft.info["index"] = write_index(draft, View(Matrix(space), dimensions), checkpoint)
 

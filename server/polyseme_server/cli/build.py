@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> None:
     from polyseme_server import cluster
     from polyseme_server.build.from_source import build_from
     from polyseme_server.storage.folder import Folder
-    from polyseme_server.vectors.segments.hosting import HERE
+    from polyseme_server.vectors.segments.backend import LOCAL
     from polyseme_server.vectors.space.stored import open_space
     from polyseme_server.vectors.space.warm_up import warm_up
 
@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> None:
         vars(args),
         replace=args.replace,
         discard_writes=args.discard_writes,
-        hosting=cluster.join(args.ray) if args.ray else HERE,
+        backend=cluster.join(args.ray) if args.ray else LOCAL,
     )
     folder = Folder(args.space, "space")
     if not folder.shard_count():  # Shards may be more than this machine can hold.

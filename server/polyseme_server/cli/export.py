@@ -22,9 +22,9 @@ def register(commands: argparse._SubParsersAction) -> None:
 def run(args: argparse.Namespace) -> None:
     import numpy as np
 
-    from polyseme_server.build.export import write_word2vec
+    from polyseme_server.build.word2vec_export import write_word2vec
     from polyseme_server.storage.matrix import blocks
-    from polyseme_server.vectors.segments.hosting import READING_ONCE
+    from polyseme_server.vectors.segments.backend import READING_ONCE
     from polyseme_server.vectors.space.stored import open_space
 
     space = open_space(args.space, READING_ONCE)

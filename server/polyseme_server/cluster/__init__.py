@@ -10,7 +10,7 @@ from ipaddress import ip_address
 
 from polyseme_server.errors import UserError, quoted
 from polyseme_server.options import option
-from polyseme_server.vectors.segments.hosting import Hosting
+from polyseme_server.vectors.segments.backend import Backend
 
 # Ray reads these as it is imported.
 _ENVIRONMENT = {
@@ -22,7 +22,7 @@ _ENVIRONMENT = {
 _CONNECT_SECONDS = 10
 
 
-def join(address: str, namespace: str | None = None, call_seconds: float = 60) -> Hosting:
+def join(address: str, namespace: str | None = None, call_seconds: float = 60) -> Backend:
     """Connect this process to a running cluster. A server's workers share its `namespace`."""
     if not find_spec("ray"):
         raise UserError(f"{option('ray')} needs Ray: pip install 'polyseme[ray]'")
@@ -32,10 +32,10 @@ def join(address: str, namespace: str | None = None, call_seconds: float = 60) -
     on_terminate, records = signal.getsignal(signal.SIGTERM), logging.getLogRecordFactory()
     import ray
 
-    from polyseme_server.cluster.hosting import Cluster
+    from polyseme_server.cluster.ray_backend import RayBackend
 
     if ray.is_initialized():
-        return Cluster(address, call_seconds)
+        return RayBackend(address, call_seconds)
     try:
         ray.init(
             address,
@@ -48,7 +48,7 @@ def join(address: str, namespace: str | None = None, call_seconds: float = 60) -
         raise UserError(f"cannot join the Ray cluster at {address}: {error}") from error
     signal.signal(signal.SIGTERM, on_terminate)  # Ray has put its own in both places.
     logging.setLogRecordFactory(records)
-    return Cluster(address, call_seconds)
+    return RayBackend(address, call_seconds)
 
 
 def new_namespace() -> str:

@@ -11,8 +11,8 @@ from polyseme_server.cluster.node import keep_to_own_cores
 from polyseme_server.compute.parallel import keep_libraries_serial
 from polyseme_server.errors import StoreError
 from polyseme_server.storage.folder import Folder
+from polyseme_server.vectors.segments.backend import Shard
 from polyseme_server.vectors.segments.built import BuiltSegment
-from polyseme_server.vectors.segments.hosting import Shard
 from polyseme_server.vectors.segments.plan import Goal, Nearest, Plan, TopOfDimension, TopOfSense
 from polyseme_server.vectors.space.follower import INSPECTION_SECONDS
 

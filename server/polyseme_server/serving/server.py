@@ -25,7 +25,7 @@ from polyseme_server.serving.metrics import ShardMetrics
 from polyseme_server.serving.scheduler import MOST_AWAITING, MOST_QUEUED, Scheduler
 from polyseme_server.serving.standard_services import Handlers, Health, reflection_handlers
 from polyseme_server.serving.supervisor import wait_while
-from polyseme_server.vectors.segments.hosting import HERE
+from polyseme_server.vectors.segments.backend import LOCAL
 from polyseme_server.vectors.space.warm_up import prepare_to_serve
 
 _SERVICE_NAMES = [service.descriptor.full_name for service in SERVICES]
@@ -60,9 +60,9 @@ class Server:
         self._settings = settings
         limits, tls = settings.limits, settings.access.tls
         credentials = _credentials(tls) if tls else None
-        hosting = cluster.join(*settings.ray, limits.call_seconds) if settings.ray else HERE
+        backend = cluster.join(*settings.ray, limits.call_seconds) if settings.ray else LOCAL
         self._registry = Registry(
-            settings.spaces, prepare_to_serve, read_only=settings.access.read_only, hosting=hosting
+            settings.spaces, prepare_to_serve, read_only=settings.access.read_only, backend=backend
         )
         self._registry.collections.encoders = settings.access.encoders
         self._scheduler = Scheduler(limits, min(max(core_count(), 2), _MOST_LONG_CALLS))

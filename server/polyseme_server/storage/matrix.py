@@ -7,7 +7,7 @@ import numpy as np
 
 from polyseme_server.storage.folder import Data
 from polyseme_server.storage.publish import Draft
-from polyseme_server.storage.shards import Vectors, all_vectors
+from polyseme_server.storage.shard_files import Vectors, all_vectors
 
 _BLOCK_VALUES = 2_500_000
 

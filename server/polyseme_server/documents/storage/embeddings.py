@@ -11,9 +11,9 @@ import numpy as np
 
 from polyseme_server.documents.storage.layout import PRECISION, VECTORS
 from polyseme_server.storage.folder import Data, Folder
+from polyseme_server.storage.in_memory_segments import MemoryDraft, merged_count
 from polyseme_server.storage.log import START, Log, Mark, Record
 from polyseme_server.storage.matrix import Matrix, blocks, learn_scale, write_columns
-from polyseme_server.storage.memory import MemoryDraft, merged_count
 from polyseme_server.storage.publish import Draft
 from polyseme_server.vectors.indexes.index import Index, open_index
 from polyseme_server.vectors.indexes.index_build import write_index

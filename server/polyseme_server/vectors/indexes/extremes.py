@@ -5,8 +5,8 @@ from polyseme_server.storage.folder import Data
 from polyseme_server.storage.matrix import Matrix
 from polyseme_server.storage.publish import Draft
 from polyseme_server.vectors.indexes import kernels
+from polyseme_server.vectors.indexes.rankings import RankingsWriter, StoredRankings
 from polyseme_server.vectors.indexes.selection import Hits, Selection
-from polyseme_server.vectors.indexes.stored import RankingsWriter, StoredRankings
 
 _DEPTH = 32  # A page of top words, with some to spare for those that a mask hides.
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from polyseme_server.storage.folder import Data
 from polyseme_server.vectors.indexes.ivf import Ivf
+from polyseme_server.vectors.indexes.rankings import StoredRankings
 from polyseme_server.vectors.indexes.scan import View
 from polyseme_server.vectors.indexes.selection import Hits, Selection
-from polyseme_server.vectors.indexes.stored import StoredRankings
 
 FLAT = "Flat"  # The kind of an index that has no lists: every search is a scan.
 

@@ -12,10 +12,10 @@ from polyseme_server.storage.publish import Draft
 from polyseme_server.vectors.indexes.index import FLAT, Index
 from polyseme_server.vectors.indexes.ivf import EFFORTS, Ivf
 from polyseme_server.vectors.indexes.ivf_build import write_ivf
+from polyseme_server.vectors.indexes.rankings import RankingsWriter, StoredRankings
 from polyseme_server.vectors.indexes.recall import Sample
 from polyseme_server.vectors.indexes.scan import View
 from polyseme_server.vectors.indexes.selection import Selection
-from polyseme_server.vectors.indexes.stored import RankingsWriter, StoredRankings
 
 _FLAT_BELOW = 4096  # rows. A scan of so few takes no longer than a search of lists.
 # The promise is 0.98. The rest is room for the sample's error, and more where it chose the effort.

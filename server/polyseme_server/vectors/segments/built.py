@@ -12,7 +12,7 @@ from polyseme_server.errors import NotFound
 from polyseme_server.storage.folder import Folder
 from polyseme_server.storage.key_table import MISSING
 from polyseme_server.storage.matrix import Matrix
-from polyseme_server.storage.subsets import StoredSubsets
+from polyseme_server.storage.stored_subsets import StoredSubsets
 from polyseme_server.vectors.indexes.extremes import Extremes
 from polyseme_server.vectors.indexes.index import Index, open_index
 from polyseme_server.vectors.indexes.scan import View

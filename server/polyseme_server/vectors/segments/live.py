@@ -9,9 +9,9 @@ import numpy as np
 from polyseme_server.methods.sparse_coding import encode
 from polyseme_server.storage.codes import Codes, write_codes
 from polyseme_server.storage.entries import Entries, write_entries
+from polyseme_server.storage.in_memory_segments import MemoryDraft, merged_count
 from polyseme_server.storage.log import Record
 from polyseme_server.storage.matrix import blocks, copy_scale, write_columns
-from polyseme_server.storage.memory import MemoryDraft, merged_count
 from polyseme_server.vectors.segments.arrays import ArraySegment
 from polyseme_server.vectors.segments.model import Model, code_precision
 from polyseme_server.vectors.segments.segment import Segment

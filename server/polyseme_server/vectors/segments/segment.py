@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 
 from polyseme_server.fields.filters import Column
-from polyseme_server.storage.subsets import StoredSubsets
+from polyseme_server.storage.stored_subsets import StoredSubsets
 from polyseme_server.vectors.segments.plan import Plan, Ranked
 
 

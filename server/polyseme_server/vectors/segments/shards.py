@@ -11,7 +11,7 @@ from polyseme_server.fields.filters import Column
 from polyseme_server.storage.folder import Folder
 from polyseme_server.storage.key_table import MISSING
 from polyseme_server.storage.matrix import Projection, Scale
-from polyseme_server.storage.subsets import StoredSubsets
+from polyseme_server.storage.stored_subsets import StoredSubsets
 from polyseme_server.vectors.segments.keyed import KeyedRows
 from polyseme_server.vectors.segments.plan import Plan, Ranked, merge
 from polyseme_server.vectors.segments.segment import ShardState

@@ -8,7 +8,7 @@ from time import monotonic
 
 from polyseme_server.errors import SpaceFailed, StoreError, quoted
 from polyseme_server.storage.folder import Folder, manifest_stamp
-from polyseme_server.vectors.segments.hosting import HERE, Hosting
+from polyseme_server.vectors.segments.backend import LOCAL, Backend
 from polyseme_server.vectors.segments.segment import ShardState
 from polyseme_server.vectors.space.space import Space
 from polyseme_server.vectors.space.stored import StoredSpace
@@ -25,13 +25,13 @@ class Follower:
         self,
         path: Path,
         prepare: Callable[[Space], None] = lambda space: None,
-        hosting: Hosting = HERE,
+        backend: Backend = LOCAL,
         *,
         read_only: bool = False,
     ) -> None:
         """`prepare` is given each version before any call is."""
         self.path = path
-        self._prepare, self._hosting, self._read_only = prepare, hosting, read_only
+        self._prepare, self._backend, self._read_only = prepare, backend, read_only
         self._opening, self._checking = threading.Lock(), threading.Lock()
         self._awaiting = threading.Lock()  # held by the one call that waits for a new version
         self._failure = ""  # why the folder, as it is now, did not open
@@ -54,7 +54,7 @@ class Follower:
         """
         if manifest_stamp(self.path) != self._stamp:
             wait = wait or self._lacks_writes()
-            if wait or self._hosting.address:
+            if wait or self._backend.address:
                 self._reopen(wait=wait)
             elif self._awaiting.acquire(blocking=False):
                 try:
@@ -105,7 +105,7 @@ class Follower:
             return
         if not self._opening.acquire(blocking=wait):
             return
-        if self._hosting.address and not wait:  # Actors take longer to start than a call may.
+        if self._backend.address and not wait:  # Actors take longer to start than a call may.
             threading.Thread(target=self._catch_up, args=[again], daemon=True).start()
         else:
             self._catch_up(again)
@@ -129,7 +129,7 @@ class Follower:
                 _log.error("keeping the earlier version of a space", extra=facts)
 
     def _open(self) -> StoredSpace:
-        stored = StoredSpace(self.path, self._hosting, read_only=self._read_only)
+        stored = StoredSpace(self.path, self._backend, read_only=self._read_only)
         self._prepare(space := stored.latest())
         _log.info("opened a space", extra={"space": space.name, "version": space.version})
         return stored

@@ -18,11 +18,11 @@ from polyseme_server.methods.sparse_coding import SenseModel
 from polyseme_server.options import option
 from polyseme_server.storage.entries import field_values
 from polyseme_server.storage.folder import Folder
+from polyseme_server.storage.in_memory_segments import MOST_ROWS
 from polyseme_server.storage.key_table import MISSING
 from polyseme_server.storage.log import Mark
-from polyseme_server.storage.memory import MOST_ROWS
 from polyseme_server.storage.space_info import SpaceInfo
-from polyseme_server.vectors.segments.hosting import Hosting
+from polyseme_server.vectors.segments.backend import Backend
 from polyseme_server.vectors.segments.live import apply_writes
 from polyseme_server.vectors.segments.merged import MergedSegments
 from polyseme_server.vectors.segments.model import Model
@@ -41,7 +41,7 @@ class Build:
     info: SpaceInfo
     model: Model
     built: Built  # without the writes since
-    hosting: Hosting
+    backend: Backend
     derived: dict[Callable[..., Any], Any] = field(default_factory=dict)
 
 

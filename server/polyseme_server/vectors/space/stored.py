@@ -10,7 +10,7 @@ from polyseme_server.storage.entries import stored_tags
 from polyseme_server.storage.log import START
 from polyseme_server.storage.space_info import SpaceInfo
 from polyseme_server.upgrade import opened
-from polyseme_server.vectors.segments.hosting import HERE, Hosting
+from polyseme_server.vectors.segments.backend import LOCAL, Backend
 from polyseme_server.vectors.segments.model import Model
 from polyseme_server.vectors.segments.segment import Segment
 from polyseme_server.vectors.space.space import Build, Space
@@ -22,22 +22,22 @@ def space_name(path: Path) -> str:
     return Path(os.path.abspath(path)).name  # noqa: PTH100
 
 
-def open_space(path: Path, hosting: Hosting = HERE) -> Space:
+def open_space(path: Path, backend: Backend = LOCAL) -> Space:
     """The space as it is now."""
-    return StoredSpace(path, hosting).latest()
+    return StoredSpace(path, backend).latest()
 
 
 class StoredSpace:
-    def __init__(self, path: Path, hosting: Hosting = HERE, *, read_only: bool = False) -> None:
+    def __init__(self, path: Path, backend: Backend = LOCAL, *, read_only: bool = False) -> None:
         # Other machines could not reach a temporary copy.
-        with opened(path, "space", may_change=not read_only or bool(hosting.address)) as folder:
+        with opened(path, "space", may_change=not read_only or bool(backend.address)) as folder:
             folder.check_sizes()
             folder.check()  # before FAISS or a kernel reads a byte
             self.info = info = SpaceInfo(**folder.info["space"])
-            self.built = hosting.open(folder)
+            self.built = backend.open(folder)
             model = Model(folder, info)
         self.folder, self.log = folder, folder.log
-        self.build = Build(space_name(path), folder, info, model, self.built, hosting)
+        self.build = Build(space_name(path), folder, info, model, self.built, backend)
         first: Segment = self.built
         if info.is_empty:
             first = first.hiding(first.ranks(), np.ones(1, np.bool_))

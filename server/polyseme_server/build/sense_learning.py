@@ -15,7 +15,7 @@ from polyseme_server.progress import progress
 from polyseme_server.storage.codes import Lists, write_codes
 from polyseme_server.storage.matrix import Matrix, blocks
 from polyseme_server.storage.publish import Draft
-from polyseme_server.storage.shards import Vectors
+from polyseme_server.storage.shard_files import Vectors
 from polyseme_server.vectors.segments.model import code_precision, save_senses
 
 

@@ -1,4 +1,4 @@
-"""Shards on this machine. `cluster/` puts them on others."""
+"""Where a space's shards are served and built: on this machine, unless `cluster/` is used."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
@@ -17,8 +17,8 @@ Result = TypeVar("Result")
 _KEPT_MOMENTS = 4  # Calls that overlap, or come from several workers, have seen different writes.
 
 
-class Hosting:
-    """Where shards are served and built."""
+class Backend:
+    """This machine."""
 
     address: str | None = None  # of a cluster
 
@@ -41,8 +41,8 @@ class Hosting:
         return [job(checkpoint) for job in jobs]
 
 
-HERE = Hosting()
-READING_ONCE = Hosting(reads_once=True)
+LOCAL = Backend()
+READING_ONCE = Backend(reads_once=True)
 
 
 class Shard:

@@ -11,13 +11,13 @@ from polyseme_server.errors import StoreError, UserError
 from polyseme_server.progress import progress
 from polyseme_server.storage.files import Checkpoint
 from polyseme_server.storage.folder import Folder
-from polyseme_server.vectors.segments.hosting import Hosting, Result
+from polyseme_server.vectors.segments.backend import Backend, Result
 from polyseme_server.vectors.segments.shards import ShardSet
 
 _POLL_SECONDS = 0.1
 
 
-class Cluster(Hosting):
+class RayBackend(Backend):
     def __init__(self, address: str, call_seconds: float) -> None:
         self.address = address
         self._call_seconds = call_seconds

@@ -7,7 +7,7 @@ from importlib.metadata import version
 import numpy as np
 from numpy.typing import DTypeLike
 
-from polyseme_server.build.senses import summed_facts, write_sense_codes
+from polyseme_server.build.sense_learning import summed_facts, write_sense_codes
 from polyseme_server.build.shard_jobs import write_shards
 from polyseme_server.compute.parallel import keep_libraries_serial
 from polyseme_server.errors import SourceError
@@ -19,13 +19,13 @@ from polyseme_server.storage.files import Checkpoint
 from polyseme_server.storage.folder import Data
 from polyseme_server.storage.matrix import Matrix, Scale, blocks, copy_scale, write_columns
 from polyseme_server.storage.publish import Draft
-from polyseme_server.storage.shards import deal_entries
+from polyseme_server.storage.shard_files import deal_entries
 from polyseme_server.storage.texts import Texts
 from polyseme_server.storage.vocabulary import Vocabulary, write_vocabulary
 from polyseme_server.vectors.indexes.extremes import write_extremes
 from polyseme_server.vectors.indexes.index_build import STORED_WORDS, write_index
 from polyseme_server.vectors.indexes.scan import View
-from polyseme_server.vectors.segments.hosting import Hosting
+from polyseme_server.vectors.segments.backend import Backend
 from polyseme_server.vectors.segments.model import read_senses
 
 
@@ -38,13 +38,13 @@ def store_entries(
         deal_entries(draft, batches, precision, shards)
 
 
-def write_indexes(draft: Draft, senses: SenseModel | None, hosting: Hosting) -> None:
+def write_indexes(draft: Draft, senses: SenseModel | None, backend: Backend) -> None:
     """Complete a draft whose entries and model are written."""
     draft.info["built_by"] = f"polyseme {version('polyseme')}"
     if not (count := draft.shard_count()):
         _index_segment(draft, senses, STORED_WORDS)
         return
-    write_shards(draft, count, partial(_write_shard, Data(draft.directory), bool(senses)), hosting)
+    write_shards(draft, count, partial(_write_shard, Data(draft.directory), bool(senses)), backend)
     draft.info |= {
         "size": sum(shard["size"] for shard in draft.info["shards"]),
         "dimensions": Scale(draft).width,
