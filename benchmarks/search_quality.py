@@ -28,7 +28,6 @@ import numpy as np
 from polyseme_server.documents import expand
 from polyseme_server.documents.catalog import Catalog
 from polyseme_server.documents.lexicon import Lexicon
-from polyseme_server.documents.opposites import LISTED
 from polyseme_server.documents.ranking.search import Search, Weights, rank
 from polyseme_server.documents.storage import lifecycle
 from polyseme_server.documents.storage.collection import Settings
@@ -178,8 +177,6 @@ def opposites(space: Space, folder: Path) -> None:
     words = sorted(word for word in antonyms if word.isalpha())
     common = {word for word, row in zip(words, space.find(words)) if 0 <= row < _COMMON_WORDS}
     pairs = {word: antonyms[word] & common for word in sorted(common) if antonyms[word] & common}
-    # Our own list of opposites must not flatter the measure, so its words are counted apart.
-    listed = {word for word in pairs if any(stem(w) in LISTED for w in (word, *pairs[word]))}
 
     def show(name: str, words: Iterable[str]) -> None:
         counts = []
@@ -195,12 +192,9 @@ def opposites(space: Space, folder: Path) -> None:
             f"{synonym:.2f} synonyms among {size:.1f} related"
         )
 
-    for name, group in (("not in our list", set(pairs) - listed), ("in our list", listed)):
-        with patch.object(
-            Lexicon, "_not_opposite", lambda *given: range(len(given[3]))[: given[5]]
-        ):
-            show(f"{name}, unfiltered", group)
-        show(f"{name}, default", group)
+    with patch.object(Lexicon, "_not_opposite", lambda *given: range(len(given[3]))[: given[5]]):
+        show("unfiltered", pairs)
+    show("default", pairs)
 
 
 def main() -> None:

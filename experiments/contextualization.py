@@ -3,7 +3,7 @@
 import numpy as np
 
 from experiments.report import Report, new_figure
-from polyseme import METHODS, Client
+from polyseme import Client
 from polyseme_server.evaluation.discrimination import score_senses
 from polyseme_server.evaluation.sense_files import Cases
 
@@ -48,7 +48,7 @@ def calibrated_senses(client: Client, report: Report) -> None:
 def compare_methods(client: Client, report: Report) -> None:
     rows = [("none", "none", ", ".join(client.neighbors(WORD, 8, max_rank=_FREQUENT).words))]
     for name, context in CONTEXTS.items():
-        for method in reversed(METHODS):
+        for method in ("product", "sum", "default"):
             found = client.neighbors(WORD, 8, context, method, max_rank=_FREQUENT)
             rows.append((name, method, ", ".join(found.words)))
     report.add_table("apple-neighbors", ["context", "method", "neighbors"], rows)

@@ -33,8 +33,8 @@ from polyseme_server.methods.context import Context, Target
 from polyseme_server.methods.sparse_coding import encode, unit
 from polyseme_server.progress import progress
 from polyseme_server.storage.key_table import MISSING
-from polyseme_server.vectors.space.contexts import read_context
-from polyseme_server.vectors.space.queries import DEFAULT_METHOD, Remarks
+from polyseme_server.vectors.space.contexts import SENSES, read_context
+from polyseme_server.vectors.space.queries import Remarks
 from polyseme_server.vectors.space.stored import open_space
 
 # Round numbers near an earlier fit to the same data. The fit refines them: it is a local search.
@@ -119,7 +119,7 @@ class Vocabulary:
     def read(self, word: str, sentence: str) -> Iterator[tuple[Target, Context, list[int]]]:
         """Once, with the ranks that Neighbors leaves out, or never if the words are unknown."""
         (rank,) = self.space.find([word])
-        reading = read_context(self.space, sentence, DEFAULT_METHOD, Remarks())
+        reading = read_context(self.space, sentence, SENSES, Remarks())
         context = None if rank == MISSING else reading.around(rank)
         if context:
             yield self.space.target(rank), context, [rank, *reading.echoes(rank)]

@@ -34,6 +34,7 @@ def description(responses: Sequence[pb.DescribeResponse]) -> results.Description
         fields={field.name: field.types[:] for field in reply.fields},
         uncompacted_writes=reply.uncompacted_writes,
         shards=[results.Shard(each.size, each.replicas, each.ready) for each in reply.shards],
+        context_model=reply.context_model,
     )
 
 
@@ -91,22 +92,22 @@ def similarities(
     return result
 
 
+def substitutes(responses: Sequence[pb.SubstitutesResponse]) -> results.Substitutes:
+    return _substitution(responses[0].result, responses[0].space_version)
+
+
+def substitutes_batch(responses: Sequence[pb.SubstitutesBatchResponse]) -> results.Rankings[Any]:
+    found = [(result, reply.space_version) for reply in responses for result in reply.results]
+    answers: list[Any] = [None if each.missing else _substitution(each, v) for each, v in found]
+    return results.Rankings(answers)
+
+
 def contextualized(responses: Sequence[pb.ContextualizeResponse]) -> results.Contextualized:
     (reply,) = responses
-
-    def sense_id(number: int) -> results.SenseId:
-        id_ = results.SenseId(number)
-        id_.senses_version = reply.senses_version
-        return id_
-
-    senses = [
-        results.Sense(sense_id(s.id), s.words[:], s.before, s.after, list(map(sense_id, s.members)))
-        for s in reply.senses
-    ]
     return results.Contextualized(
         reply.word,
         reply.vector[:],
-        senses,
+        _senses(reply),
         reply.skipped_words[:],
         reply.context_applied,
         reply.space_version,
@@ -174,6 +175,30 @@ def neighborhood(
 def _packed(values: Sequence[float]) -> bytes:
     """A server from before `packed` sends these."""
     return struct.pack(f"<{len(values)}f", *values)
+
+
+def _substitution(message: pb.Substitution, space_version: str) -> results.Substitutes:
+    result = results.Substitutes(_scored_words(message.words))
+    result.senses, result.model = _senses(message), message.model
+    result.resolved, result.guessed_words = _dict(message.resolved), []
+    result.skipped_words = message.skipped_words[:]
+    result.context_applied = message.context_applied
+    result.space_version = space_version
+    return result
+
+
+def _senses(message: pb.ContextualizeResponse | pb.Substitution) -> list[results.Sense]:
+    version = message.senses_version
+
+    def sense_id(number: int) -> results.SenseId:
+        id_ = results.SenseId(number)
+        id_.senses_version = version
+        return id_
+
+    return [
+        results.Sense(sense_id(s.id), s.words[:], s.before, s.after, [*map(sense_id, s.members[:])])
+        for s in message.senses
+    ]
 
 
 def _scored_words(messages: Sequence[pb.ScoredWord]) -> list[ScoredWord]:

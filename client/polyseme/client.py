@@ -19,6 +19,7 @@ from polyseme import _document_calls as documents
 from polyseme import _entry_calls as entries
 from polyseme import _search_calls as texts
 from polyseme import _stream
+from polyseme import _substitute_calls as sentences
 from polyseme import _vocabulary_calls as vocabulary
 from polyseme import _word_calls as meanings
 from polyseme._arguments import Keys, is_one, key
@@ -94,6 +95,8 @@ class Client(Connection):
     word_movers_distance = _blocking(vocabulary.word_movers_distance)
     neighbors = _blocking(meanings.neighbors)
     neighbors_batch = _blocking(meanings.neighbors_batch)
+    substitutes = _blocking(sentences.substitutes)
+    substitutes_batch = _blocking(sentences.substitutes_batch)
     similarity = _blocking(meanings.similarity)
     contextualize = _blocking(meanings.contextualize)
     discriminate = _blocking(meanings.discriminate)
@@ -184,6 +187,8 @@ class AsyncClient(Connection):
     word_movers_distance = _awaitable(vocabulary.word_movers_distance)
     neighbors = _awaitable(meanings.neighbors)
     neighbors_batch = _awaitable(meanings.neighbors_batch)
+    substitutes = _awaitable(sentences.substitutes)
+    substitutes_batch = _awaitable(sentences.substitutes_batch)
     similarity = _awaitable(meanings.similarity)
     contextualize = _awaitable(meanings.contextualize)
     discriminate = _awaitable(meanings.discriminate)

@@ -20,10 +20,14 @@ class LocalClient(Client):
     """
 
     def __init__(
-        self, path: Folder | None, timeout: float, limits: Mapping[str, int] | None
+        self,
+        path: Folder | None,
+        timeout: float,
+        limits: Mapping[str, int] | None,
+        context_model: Folder | None = None,
     ) -> None:
         self._limits = dict(limits or {})
-        self._transport = _engine().Transport(path, self._limits)
+        self._transport = _engine().Transport(path, self._limits, context_model)
         self.path: Path = self._transport.path
         self.address, self.space, self.timeout = str(self.path), None, timeout
 
@@ -37,7 +41,7 @@ class LocalClient(Client):
         self._transport.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return LocalClient, (self.path, self.timeout, self._limits)
+        return LocalClient, (self.path, self.timeout, self._limits, self._transport.context_model)
 
     def __repr__(self) -> str:
         return f"polyseme.open({self.address!r})"
@@ -64,12 +68,14 @@ def open(
     *,
     timeout: float = math.inf,
     limits: Mapping[str, int] | None = None,
+    context_model: Folder | None = None,
 ) -> LocalClient:
     """The space in a folder, or else the starter space, with every method of Client.
 
     `limits` changes some of those that `describe` lists, such as `{"k": 50_000}`.
+    `context_model` is a masked language model to read sentences with: a hub name or a folder.
     """
-    return LocalClient(path, timeout, limits)
+    return LocalClient(path, timeout, limits, context_model)
 
 
 def build(

@@ -112,6 +112,13 @@ class Sense:
     members: list[int]  # the senses merged into this one
 
 
+class Substitutes(Neighbors):
+    """Each score estimates the chance that a person would give the word."""
+
+    senses: list[Sense]  # of the word that is replaced, the strongest in the sentence first
+    model: str  # what read the sentence: "built-in", a context model's name, or "senses"
+
+
 @dataclass(frozen=True)
 class Contextualized:
     word: str
@@ -222,6 +229,7 @@ class Description:
     fields: dict[str, list[str]]  # the types that each has held
     uncompacted_writes: int
     shards: list[Shard]  # empty if the space is whole
+    context_model: str  # empty if the server has no full model
 
     def _repr_html_(self) -> str:
         return _display.facts(self)

@@ -51,7 +51,8 @@ def test_the_measures_equal_a_count_by_hand(tmp_path):
     rows = np.stack([np.cos(angles), np.sin(angles)], axis=1).astype(np.float32)
     cases = [CASE, CASE._replace(substitutes=["cat"], unfit=["bark"]), CASE._replace(word="zzqx")]
     with serving(make_space(tmp_path / "space", words, rows, senses=0)) as client:
-        plain, _ = score_substitutions(client, cases)
+        plain, *others = score_substitutions(client, cases)
+    assert [each.method for each in others] == ["sum", "substitutes"]
     assert list(vars(plain).values()) == pytest.approx(["none", 3, 2, 0.5, 0.75, 0.1, 0.5])
 
 

@@ -25,7 +25,7 @@ def by_brute_force():
 
 
 def test_every_method_of_the_proto_is_in_the_table():
-    assert list(contexts.METHODS) == list(METHODS) == ["default", "sum", "product"]
+    assert set(contexts.METHODS) == set(METHODS) == {"default", "senses", "sum", "product"}
 
 
 @pytest.mark.parametrize(("k", "max_rank"), [(10, None), (30, 3000), (10_000, None)])

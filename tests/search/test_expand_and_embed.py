@@ -8,8 +8,8 @@ import pytest
 
 from polyseme import InvalidArgumentError
 from polyseme_server.documents import expand
-from polyseme_server.documents.opposites import are_opposite
 from polyseme_server.language import obscenity
+from polyseme_server.language.opposites import are_opposite
 from polyseme_server.vectors.space.stored import open_space
 from polyseme_server.vectors.space.text import tokenize
 from support import make_space, serving
@@ -34,7 +34,14 @@ def test_the_rest_of_the_query_selects_the_sense(starter, word, rest):
 
 @pytest.mark.parametrize(
     ("word", "opposite"),
-    [("good", "bad"), ("expensive", "cheaper"), ("likely", "unlikely"), ("upload", "download")],
+    [
+        ("good", "bad"),
+        ("expensive", "cheaper"),
+        ("likely", "unlikely"),
+        ("upload", "download"),
+        ("fired", "hired"),
+        ("exported", "imported"),
+    ],
 )
 def test_opposites_are_kept_out(starter, word, opposite):
     assert opposite in starter.neighbors(word, k=20).words

@@ -11,6 +11,7 @@ class Method(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     METHOD_UNSPECIFIED: _ClassVar[Method]
     METHOD_SUM: _ClassVar[Method]
     METHOD_PRODUCT: _ClassVar[Method]
+    METHOD_SENSES: _ClassVar[Method]
 
 class Operator(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -27,6 +28,7 @@ class Operator(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
 METHOD_UNSPECIFIED: Method
 METHOD_SUM: Method
 METHOD_PRODUCT: Method
+METHOD_SENSES: Method
 OPERATOR_UNSPECIFIED: Operator
 OPERATOR_EQ: Operator
 OPERATOR_NE: Operator
@@ -197,7 +199,7 @@ class DescribeRequest(_message.Message):
     def __init__(self, space: _Optional[str] = ...) -> None: ...
 
 class DescribeResponse(_message.Message):
-    __slots__ = ("space_version", "name", "size", "dimensions", "precision", "index", "senses", "subsets", "collections", "spaces", "limits", "keys", "fields", "uncompacted_writes", "shards")
+    __slots__ = ("space_version", "name", "size", "dimensions", "precision", "index", "senses", "subsets", "collections", "spaces", "limits", "keys", "fields", "uncompacted_writes", "shards", "context_model")
     SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     SIZE_FIELD_NUMBER: _ClassVar[int]
@@ -213,6 +215,7 @@ class DescribeResponse(_message.Message):
     FIELDS_FIELD_NUMBER: _ClassVar[int]
     UNCOMPACTED_WRITES_FIELD_NUMBER: _ClassVar[int]
     SHARDS_FIELD_NUMBER: _ClassVar[int]
+    CONTEXT_MODEL_FIELD_NUMBER: _ClassVar[int]
     space_version: str
     name: str
     size: int
@@ -228,7 +231,8 @@ class DescribeResponse(_message.Message):
     fields: _containers.RepeatedCompositeFieldContainer[FieldInfo]
     uncompacted_writes: int
     shards: _containers.RepeatedCompositeFieldContainer[ShardInfo]
-    def __init__(self, space_version: _Optional[str] = ..., name: _Optional[str] = ..., size: _Optional[int] = ..., dimensions: _Optional[int] = ..., precision: _Optional[str] = ..., index: _Optional[_Union[IndexInfo, _Mapping]] = ..., senses: _Optional[_Union[SensesInfo, _Mapping]] = ..., subsets: _Optional[_Iterable[str]] = ..., collections: _Optional[_Iterable[str]] = ..., spaces: _Optional[_Iterable[str]] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ..., keys: _Optional[str] = ..., fields: _Optional[_Iterable[_Union[FieldInfo, _Mapping]]] = ..., uncompacted_writes: _Optional[int] = ..., shards: _Optional[_Iterable[_Union[ShardInfo, _Mapping]]] = ...) -> None: ...
+    context_model: str
+    def __init__(self, space_version: _Optional[str] = ..., name: _Optional[str] = ..., size: _Optional[int] = ..., dimensions: _Optional[int] = ..., precision: _Optional[str] = ..., index: _Optional[_Union[IndexInfo, _Mapping]] = ..., senses: _Optional[_Union[SensesInfo, _Mapping]] = ..., subsets: _Optional[_Iterable[str]] = ..., collections: _Optional[_Iterable[str]] = ..., spaces: _Optional[_Iterable[str]] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ..., keys: _Optional[str] = ..., fields: _Optional[_Iterable[_Union[FieldInfo, _Mapping]]] = ..., uncompacted_writes: _Optional[int] = ..., shards: _Optional[_Iterable[_Union[ShardInfo, _Mapping]]] = ..., context_model: _Optional[str] = ...) -> None: ...
 
 class ShardInfo(_message.Message):
     __slots__ = ("size", "replicas", "ready")
@@ -557,6 +561,81 @@ class ContextualizeResponse(_message.Message):
     context_applied: bool
     senses_version: str
     def __init__(self, space_version: _Optional[str] = ..., word: _Optional[str] = ..., vector: _Optional[_Iterable[float]] = ..., senses: _Optional[_Iterable[_Union[Sense, _Mapping]]] = ..., skipped_words: _Optional[_Iterable[str]] = ..., context_applied: bool = ..., senses_version: _Optional[str] = ...) -> None: ...
+
+class SubstitutesQuery(_message.Message):
+    __slots__ = ("word", "sentence", "at", "k", "max_rank")
+    WORD_FIELD_NUMBER: _ClassVar[int]
+    SENTENCE_FIELD_NUMBER: _ClassVar[int]
+    AT_FIELD_NUMBER: _ClassVar[int]
+    K_FIELD_NUMBER: _ClassVar[int]
+    MAX_RANK_FIELD_NUMBER: _ClassVar[int]
+    word: str
+    sentence: str
+    at: int
+    k: int
+    max_rank: int
+    def __init__(self, word: _Optional[str] = ..., sentence: _Optional[str] = ..., at: _Optional[int] = ..., k: _Optional[int] = ..., max_rank: _Optional[int] = ...) -> None: ...
+
+class Substitution(_message.Message):
+    __slots__ = ("words", "senses", "model", "resolved", "skipped_words", "context_applied", "senses_version", "missing")
+    class ResolvedEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    WORDS_FIELD_NUMBER: _ClassVar[int]
+    SENSES_FIELD_NUMBER: _ClassVar[int]
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    RESOLVED_FIELD_NUMBER: _ClassVar[int]
+    SKIPPED_WORDS_FIELD_NUMBER: _ClassVar[int]
+    CONTEXT_APPLIED_FIELD_NUMBER: _ClassVar[int]
+    SENSES_VERSION_FIELD_NUMBER: _ClassVar[int]
+    MISSING_FIELD_NUMBER: _ClassVar[int]
+    words: _containers.RepeatedCompositeFieldContainer[ScoredWord]
+    senses: _containers.RepeatedCompositeFieldContainer[Sense]
+    model: str
+    resolved: _containers.ScalarMap[str, str]
+    skipped_words: _containers.RepeatedScalarFieldContainer[str]
+    context_applied: bool
+    senses_version: str
+    missing: bool
+    def __init__(self, words: _Optional[_Iterable[_Union[ScoredWord, _Mapping]]] = ..., senses: _Optional[_Iterable[_Union[Sense, _Mapping]]] = ..., model: _Optional[str] = ..., resolved: _Optional[_Mapping[str, str]] = ..., skipped_words: _Optional[_Iterable[str]] = ..., context_applied: bool = ..., senses_version: _Optional[str] = ..., missing: bool = ...) -> None: ...
+
+class SubstitutesRequest(_message.Message):
+    __slots__ = ("space", "query")
+    SPACE_FIELD_NUMBER: _ClassVar[int]
+    QUERY_FIELD_NUMBER: _ClassVar[int]
+    space: str
+    query: SubstitutesQuery
+    def __init__(self, space: _Optional[str] = ..., query: _Optional[_Union[SubstitutesQuery, _Mapping]] = ...) -> None: ...
+
+class SubstitutesResponse(_message.Message):
+    __slots__ = ("space_version", "result")
+    SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    RESULT_FIELD_NUMBER: _ClassVar[int]
+    space_version: str
+    result: Substitution
+    def __init__(self, space_version: _Optional[str] = ..., result: _Optional[_Union[Substitution, _Mapping]] = ...) -> None: ...
+
+class SubstitutesBatchRequest(_message.Message):
+    __slots__ = ("space", "queries", "skip_missing")
+    SPACE_FIELD_NUMBER: _ClassVar[int]
+    QUERIES_FIELD_NUMBER: _ClassVar[int]
+    SKIP_MISSING_FIELD_NUMBER: _ClassVar[int]
+    space: str
+    queries: _containers.RepeatedCompositeFieldContainer[SubstitutesQuery]
+    skip_missing: bool
+    def __init__(self, space: _Optional[str] = ..., queries: _Optional[_Iterable[_Union[SubstitutesQuery, _Mapping]]] = ..., skip_missing: bool = ...) -> None: ...
+
+class SubstitutesBatchResponse(_message.Message):
+    __slots__ = ("space_version", "results")
+    SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    RESULTS_FIELD_NUMBER: _ClassVar[int]
+    space_version: str
+    results: _containers.RepeatedCompositeFieldContainer[Substitution]
+    def __init__(self, space_version: _Optional[str] = ..., results: _Optional[_Iterable[_Union[Substitution, _Mapping]]] = ...) -> None: ...
 
 class Label(_message.Message):
     __slots__ = ("name", "examples")

@@ -65,6 +65,16 @@ class PolysemeServiceStub(object):
                 request_serializer=polyseme_dot_v1_dot_polyseme__pb2.NeighborsStreamRequest.SerializeToString,
                 response_deserializer=polyseme_dot_v1_dot_polyseme__pb2.NeighborsStreamResponse.FromString,
                 _registered_method=True)
+        self.Substitutes = channel.unary_unary(
+                '/polyseme.v1.PolysemeService/Substitutes',
+                request_serializer=polyseme_dot_v1_dot_polyseme__pb2.SubstitutesRequest.SerializeToString,
+                response_deserializer=polyseme_dot_v1_dot_polyseme__pb2.SubstitutesResponse.FromString,
+                _registered_method=True)
+        self.SubstitutesBatch = channel.unary_stream(
+                '/polyseme.v1.PolysemeService/SubstitutesBatch',
+                request_serializer=polyseme_dot_v1_dot_polyseme__pb2.SubstitutesBatchRequest.SerializeToString,
+                response_deserializer=polyseme_dot_v1_dot_polyseme__pb2.SubstitutesBatchResponse.FromString,
+                _registered_method=True)
         self.Similarity = channel.unary_unary(
                 '/polyseme.v1.PolysemeService/Similarity',
                 request_serializer=polyseme_dot_v1_dot_polyseme__pb2.SimilarityRequest.SerializeToString,
@@ -173,6 +183,20 @@ class PolysemeServiceServicer(object):
 
     def NeighborsStream(self, request_iterator, context):
         """Neighbors queries over a call that stays open, answered in order as they come.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Substitutes(self, request, context):
+        """The words that could stand at one place in a sentence.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SubstitutesBatch(self, request, context):
+        """Many Substitutes queries, answered in order, in as many messages as they need.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -301,6 +325,16 @@ def add_PolysemeServiceServicer_to_server(servicer, server):
                     servicer.NeighborsStream,
                     request_deserializer=polyseme_dot_v1_dot_polyseme__pb2.NeighborsStreamRequest.FromString,
                     response_serializer=polyseme_dot_v1_dot_polyseme__pb2.NeighborsStreamResponse.SerializeToString,
+            ),
+            'Substitutes': grpc.unary_unary_rpc_method_handler(
+                    servicer.Substitutes,
+                    request_deserializer=polyseme_dot_v1_dot_polyseme__pb2.SubstitutesRequest.FromString,
+                    response_serializer=polyseme_dot_v1_dot_polyseme__pb2.SubstitutesResponse.SerializeToString,
+            ),
+            'SubstitutesBatch': grpc.unary_stream_rpc_method_handler(
+                    servicer.SubstitutesBatch,
+                    request_deserializer=polyseme_dot_v1_dot_polyseme__pb2.SubstitutesBatchRequest.FromString,
+                    response_serializer=polyseme_dot_v1_dot_polyseme__pb2.SubstitutesBatchResponse.SerializeToString,
             ),
             'Similarity': grpc.unary_unary_rpc_method_handler(
                     servicer.Similarity,
@@ -531,6 +565,60 @@ class PolysemeService(object):
             '/polyseme.v1.PolysemeService/NeighborsStream',
             polyseme_dot_v1_dot_polyseme__pb2.NeighborsStreamRequest.SerializeToString,
             polyseme_dot_v1_dot_polyseme__pb2.NeighborsStreamResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Substitutes(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/polyseme.v1.PolysemeService/Substitutes',
+            polyseme_dot_v1_dot_polyseme__pb2.SubstitutesRequest.SerializeToString,
+            polyseme_dot_v1_dot_polyseme__pb2.SubstitutesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SubstitutesBatch(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/polyseme.v1.PolysemeService/SubstitutesBatch',
+            polyseme_dot_v1_dot_polyseme__pb2.SubstitutesBatchRequest.SerializeToString,
+            polyseme_dot_v1_dot_polyseme__pb2.SubstitutesBatchResponse.FromString,
             options,
             channel_credentials,
             insecure,

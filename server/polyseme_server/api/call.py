@@ -15,9 +15,9 @@ from polyseme_server.errors import InvalidRequest
 from polyseme_server.vectors.space.space import Build, Space
 from polyseme_server.vectors.space.stored import StoredSpace
 
-# The transport's say in a call, given the bytes that it has claimed. It may let other calls go
-# first, and raises once nobody waits for this one.
-Pace = Callable[[int], None]
+# The transport's say in a call, given the bytes that it has claimed and whether a slow step is
+# next. It may let other calls go first, and raises once nobody waits for this one.
+Pace = Callable[[int, bool], None]
 Item = TypeVar("Item")
 
 _FRAMING_BYTES = 10  # at most, around an item of a repeated field
@@ -66,13 +66,17 @@ class Call:
                 raise self._over_budget(field, "call_megabytes", self.memory / MEGABYTE)
             self.checkpoint()  # Calls that need much take turns at having it.
 
-    def checkpoint(self) -> None:
+    def checkpoint(self, is_slow: bool = False) -> None:
         """Long work calls this every few milliseconds: here it waits its turn, or is stopped."""
         if (now := monotonic()) > self.deadline:
             excess = self.limits.excess("call_seconds", self.limits.call_seconds + 1)
             raise TimedOut(f"the server stopped this call; ask for less at a time: {excess}")
-        self.pace(self.memory)
+        self.pace(self.memory, is_slow)
         self.deadline += monotonic() - now
+
+    def before_slow_step(self) -> None:
+        """Before work that has no checkpoints, such as a model's pass. It joins the long calls."""
+        self.checkpoint(is_slow=True)
 
     def in_replies(
         self, items: Iterable[Item], size: Callable[[Item], int]

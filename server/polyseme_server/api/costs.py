@@ -5,9 +5,10 @@ vectors of 300 dimensions, and rounded. What they miss, the server's deadline st
 """
 
 from polyseme_server.fields.filters import Filter, count_leaves
+from polyseme_server.substitutes.answer import Question
+from polyseme_server.vectors.space.neighbors import Query
 from polyseme_server.vectors.space.queries import (
     ContextInput,
-    Query,
     Relation,
     SubsetInput,
     TopDimensions,
@@ -19,6 +20,8 @@ _COSMUL_SCANS = 10  # It reads whole floats, and then takes about a scan's time 
 _RESULT = 3e-6
 _CONDITION_OF_AN_ENTRY = 0.3e-9
 _CONTEXT_CHARACTER = 1e-6 / 300  # for each dimension, and each word that is read in the context
+_SUBSTITUTES = 0.002
+_MODEL_PASS = 0.02  # of a full masked language model
 _QUERY_VALUE_BYTES = 24  # A query word's vector is copied, and widened to float64.
 _PLAN_BYTES = 1500  # besides its vector
 
@@ -55,6 +58,11 @@ def scan_seconds(space: Space, rows: int | None, width: int) -> float:
 def reading_seconds(space: Space, context: ContextInput, words: int) -> float:
     characters = len(context) if isinstance(context, str) else sum(len(w) + 1 for w in context)
     return words * characters * space.width * _CONTEXT_CHARACTER
+
+
+def substitutes_seconds(questions: list[Question], has_full_model: bool) -> float:
+    each = _SUBSTITUTES + has_full_model * _MODEL_PASS
+    return sum(each + 10 * question.k * _RESULT for question in questions)
 
 
 def filter_seconds(space: Space, tree: Filter | None) -> float:

@@ -11,7 +11,8 @@ from polyseme_server.api.call import Call
 from polyseme_server.errors import within
 from polyseme_server.vectors.segments.plan import Plan, Ranked
 from polyseme_server.vectors.space import neighbors
-from polyseme_server.vectors.space.queries import Query, Remarks
+from polyseme_server.vectors.space.neighbors import Query
+from polyseme_server.vectors.space.queries import Remarks
 from polyseme_server.vectors.space.space import Space
 from polyseme_server.vectors.space.unknown import Skipped
 
@@ -38,7 +39,7 @@ def neighbors_of_one(call: Call, request: pb.NeighborsRequest) -> pb.NeighborsRe
 def plan_one(call: Call, message: pb.Query) -> Planned:
     space, remarks = call.space, Remarks(guess_unknown=message.guess_unknown)
     with within("query"):
-        query = requests.read_query(message, call.limits)
+        query = requests.read_query(message, call)
         seconds = costs.query_seconds(space, query) + costs.filter_seconds(space, query.filter)
         call.spend("", seconds=seconds, memory=costs.query_bytes(space, query))
         return Planned(query, neighbors.plan(space, query, remarks, call.checkpoint), remarks)
@@ -90,7 +91,7 @@ def _read_batch(call: Call, request: pb.NeighborsBatchRequest) -> list[Query]:
     for number, message in enumerate(request.queries):
         call.checkpoint()
         with within(f"queries[{number}]"):
-            queries.append(query := requests.read_query(message, limits))
+            queries.append(query := requests.read_query(message, call))
         seconds += costs.query_seconds(space, query)
         memory = max(memory, costs.query_bytes(space, query))
         if query.filter != last_filter:

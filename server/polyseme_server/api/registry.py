@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from polyseme_server.build.backlog import entry_backlog
 from polyseme_server.build.compactor import Compactor
 from polyseme_server.errors import InvalidRequest, NotFound, UserError, quoted
+from polyseme_server.substitutes.language_models import FullModel
 from polyseme_server.vectors.segments.backend import LOCAL, Backend
 from polyseme_server.vectors.segments.segment import ShardState
 from polyseme_server.vectors.space.follower import INSPECTION_SECONDS, Follower
@@ -30,9 +31,11 @@ class Registry:
         *,
         read_only: bool = False,
         backend: Backend = LOCAL,
+        context_model: str | None = None,
     ) -> None:
         """`prepare` is given each version of a space before any call is."""
         self.on_change: Callable[[], None] = lambda: None  # when `serving` may have changed
+        self.context_model = FullModel(context_model) if context_model else None
         self.names = list(map(space_name, paths))
         for name in self.names:
             if self.names.count(name) > 1:

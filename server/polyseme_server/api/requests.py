@@ -8,23 +8,26 @@ import numpy as np
 
 from polyseme import METHODS
 from polyseme.v1 import polyseme_pb2 as pb
+from polyseme_server.api.call import Call
 from polyseme_server.api.filters import read_filter
 from polyseme_server.api.limits import Limits
 from polyseme_server.errors import InvalidRequest, within
+from polyseme_server.substitutes.model_method import model_method
+from polyseme_server.vectors.space import contexts
+from polyseme_server.vectors.space.neighbors import Query
 from polyseme_server.vectors.space.queries import (
     DEFAULT_K,
     ContextInput,
-    Query,
     Relation,
     SubsetInput,
     TopDimensions,
 )
 
-_METHODS = {number: name for name, number in METHODS.items()}
+_METHODS = {number: contexts.METHODS[name] for name, number in METHODS.items()}
 
 
-def read_query(message: pb.Query, limits: Limits) -> Query:
-    query = Query()
+def read_query(message: pb.Query, call: Call) -> Query:
+    query, limits = Query(), call.limits
     # Most queries set one or two fields, and this visits only those.
     for field, value in message.ListFields():
         match field.name:
@@ -36,8 +39,9 @@ def read_query(message: pb.Query, limits: Limits) -> Query:
                 query.vector = np.array(value, np.float32)
             case "context":
                 query.context = read_context(value, "context", limits)
+                query.method = read_method(message.method, call)
             case "method":
-                query.method = read_method(value)
+                query.method = read_method(value, call)
             case "sense":
                 query.sense = value
             case "subset":
@@ -79,9 +83,11 @@ def read_max_rank(message: Any) -> int | None:
     return _positive(message.max_rank, "max_rank") if message.HasField("max_rank") else None
 
 
-def read_method(number: int) -> str:
+def read_method(number: int, call: Call) -> contexts.Method:
     if number not in _METHODS:
         raise InvalidRequest("method", f"there is no method {number}")
+    if number == pb.METHOD_UNSPECIFIED and call.registry.context_model:
+        return model_method(call.registry.context_model, call.before_slow_step)
     return _METHODS[number]
 
 

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from polyseme.v1 import search_pb2 as pb
+from polyseme.v1.polyseme_pb2 import METHOD_UNSPECIFIED
 from polyseme_server.api import collection_service, costs, requests
 from polyseme_server.api.call import Call, Service
 from polyseme_server.api.collection_service import open_collection
@@ -48,6 +49,7 @@ def expand_query(call: Call, request: pb.ExpandRequest) -> pb.ExpandResponse:
         space,
         request.query,
         context,
+        requests.read_method(METHOD_UNSPECIFIED, call),
         _read_k(request, limits, expand.MAX_K) if request.HasField("k") else expand.DEFAULT_K,
         requests.read_max_rank(request),
         call.checkpoint,

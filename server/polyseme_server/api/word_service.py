@@ -11,6 +11,7 @@ from polyseme_server.api import (
     entry_handlers,
     neighbor_handlers,
     requests,
+    sense_handlers,
     set_handlers,
     vocabulary_handlers,
 )
@@ -22,8 +23,8 @@ from polyseme_server.errors import within
 from polyseme_server.fields.values import types_of
 from polyseme_server.storage.folder import collection_names
 from polyseme_server.vectors.segments.plan import Plan, Ranked
-from polyseme_server.vectors.space import dimensions, neighbors, senses
-from polyseme_server.vectors.space.queries import Query, Relation, Remarks, SubsetInput
+from polyseme_server.vectors.space import dimensions, neighbors
+from polyseme_server.vectors.space.queries import Relation, Remarks, SubsetInput
 
 _LEAST_WORD_BYTES = 12  # of a ScoredWord in a reply
 
@@ -31,6 +32,8 @@ _LEAST_WORD_BYTES = 12  # of a ScoredWord in a reply
 def describe(call: Call, request: pb.DescribeRequest) -> pb.DescribeResponse:
     limits = pb.Limits(**dataclasses.asdict(call.limits))
     response = pb.DescribeResponse(spaces=call.registry.names, limits=limits)
+    if model := call.registry.context_model:
+        response.context_model = model.name
     if not request.space and len(call.registry.names) > 1:
         return response
     space = call.space
@@ -69,7 +72,7 @@ def similarity(call: Call, request: pb.SimilarityRequest) -> pb.SimilarityRespon
             call.space,
             list(zip(firsts, seconds)),
             context,
-            requests.read_method(request.method),
+            requests.read_method(request.method, call),
             _read_subset(call, request.subset) if request.HasField("subset") else None,
             remarks,
             call.checkpoint,
@@ -78,58 +81,7 @@ def similarity(call: Call, request: pb.SimilarityRequest) -> pb.SimilarityRespon
         scores=scores,
         resolved=remarks.resolved,
         guessed_words=list(remarks.guessed),
-        **_context_remarks(remarks),
-    )
-
-
-def contextualize(call: Call, request: pb.ContextualizeRequest) -> pb.ContextualizeResponse:
-    space, remarks = call.space, Remarks()
-    result = senses.contextualize(
-        space,
-        call.limits.word(request.word, "word"),
-        requests.read_optional_context(request, call.limits),
-        requests.read_method(request.method),
-        request.all_senses,
-        remarks,
-    )
-    response = pb.ContextualizeResponse(
-        word=result.word,
-        vector=result.vector.tolist(),
-        senses_version=space.model.senses_version,
-        **_context_remarks(remarks),
-    )
-    for meaning in result.meanings:
-        response.senses.add(
-            id=meaning.senses[0],
-            words=senses.label(space, meaning.senses[0]),
-            before=meaning.before,
-            after=meaning.after,
-            members=meaning.senses,
-        )
-    return response
-
-
-def discriminate(call: Call, request: pb.DiscriminateRequest) -> pb.DiscriminateResponse:
-    limits, remarks = call.limits, Remarks()
-    limits.check("batch_size", sum(len(label.examples) or 1 for label in request.labels), "labels")
-    labels = []
-    for number, label in enumerate(request.labels):
-        with within(f"labels[{number}]"):
-            examples = [requests.read_context(each, "examples", limits) for each in label.examples]
-            labels.append((limits.word(label.name, "name"), examples))
-    scored = senses.discriminate(
-        call.space,
-        limits.word(request.word, "word"),
-        requests.read_context(request.context, "context", limits),
-        labels,
-        requests.read_method(request.method),
-        remarks,
-        call.checkpoint,
-    )
-    return pb.DiscriminateResponse(
-        word=remarks.resolved[request.word],
-        labels=[pb.ScoredLabel(name=name, score=score) for name, score in scored],
-        **_context_remarks(remarks),
+        **sense_handlers.context_remarks(remarks),
     )
 
 
@@ -188,7 +140,7 @@ def apply_relation(call: Call, request: pb.ApplyRelationRequest) -> pb.ApplyRela
         remarks,
     )
     response = pb.ApplyRelationResponse()
-    neighbor_handlers.fill(response.result, call, Query(), ranked, remarks)
+    neighbor_handlers.fill(response.result, call, neighbors.Query(), ranked, remarks)
     return response
 
 
@@ -225,10 +177,6 @@ def _read_subset(call: Call, message: pb.Subset) -> SubsetInput:
     return subset
 
 
-def _context_remarks(remarks: Remarks) -> dict[str, Any]:
-    return {"skipped_words": list(remarks.skipped), "context_applied": remarks.context_applied}
-
-
 def _index_info(info: dict[str, Any]) -> pb.IndexInfo:
     return pb.IndexInfo(kind=info["kind"], recall=info["recall"])
 
@@ -249,8 +197,10 @@ SERVICE = Service(
         "NeighborsBatch": neighbor_handlers.neighbors_batch,
         "NeighborsStream": neighbors_stream,
         "Similarity": similarity,
-        "Contextualize": contextualize,
-        "Discriminate": discriminate,
+        "Contextualize": sense_handlers.contextualize,
+        "Discriminate": sense_handlers.discriminate,
+        "Substitutes": sense_handlers.substitutes,
+        "SubstitutesBatch": sense_handlers.substitutes_batch,
         "TopWords": top_words,
         "ScoreRelation": score_relation,
         "ApplyRelation": apply_relation,

@@ -8,6 +8,8 @@ from polyseme import Client
 from polyseme_server.cli.settings import given_keys
 from polyseme_server.errors import UserError
 
+CONTEXT_MODEL = "a masked language model to read sentences with, from the hub or a folder"
+
 
 def add_connection_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("what to ask").add_argument
@@ -17,6 +19,7 @@ def add_connection_options(parser: argparse.ArgumentParser) -> None:
         help="a space's folder or, with --server, its name (default: the starter space, "
         "or the only one served)",
     )
+    add("--context-model", metavar="MODEL", help=f"without --server: {CONTEXT_MODEL}")
     add = parser.add_argument_group("with --server").add_argument
     add("--api-key-file", type=Path, metavar="FILE", help="holds the key; or set POLYSEME_API_KEY")
     add("--tls", action="store_true", help="use TLS, trusting the usual authorities")
@@ -26,12 +29,14 @@ def add_connection_options(parser: argparse.ArgumentParser) -> None:
 
 
 def connect(args: argparse.Namespace) -> Client:
+    if args.server and args.context_model:
+        raise UserError("a server has its own context model; give it to `polyseme serve`")
     if args.server:
         return _remote_client(args)
     for name in ("api_key_file", "tls", "tls_ca", "tls_cert", "tls_key"):
         if getattr(args, name):
             raise UserError(f"--{name.replace('_', '-')} needs --server; give the server's address")
-    return polyseme.open(args.space or None)
+    return polyseme.open(args.space or None, context_model=args.context_model)
 
 
 def _remote_client(args: argparse.Namespace) -> Client:

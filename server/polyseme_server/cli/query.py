@@ -1,4 +1,4 @@
-"""The commands that ask about words: neighbors, senses, top-words, relation and info."""
+"""The commands that ask about words: neighbors, substitutes, senses, relations and the like."""
 
 import argparse
 import json
@@ -33,6 +33,13 @@ def register(commands: argparse._SubParsersAction) -> None:
     add("--min-score", type=float, metavar="COSINE", help="drop neighbors that score less")
     add("--exact", action="store_true", help="bypass the index")
     add("--encoding", **_ENCODING)
+
+    summary = "the words that could stand in a word's place in a sentence"
+    add = add_query_command(commands, "substitutes", summary, _substitutes)
+    add("word", type=text)
+    add("sentence", type=text)
+    add("--at", type=whole_number(0), metavar="OFFSET", help="where a repeated word starts")
+    _add_ranking_options(add)
 
     add = add_query_command(commands, "senses", "a word's senses, alone or in a context", _senses)
     add("word", type=text)
@@ -132,6 +139,17 @@ def _neighbors(client: Client, args: argparse.Namespace) -> None:
         **_field_options(args),
     )
     _show_neighbors(found, args, args.context)
+
+
+def _substitutes(client: Client, args: argparse.Namespace) -> None:
+    found = client.substitutes(args.word, args.sentence, args.k, args.at, args.max_rank)
+    if args.json:
+        print_json({"substitutes": found} | vars(found))
+        return
+    _note_reading(found.resolved, [])
+    if found.model == "senses":
+        print_note("no language model read the sentence; --context-model gives this space one")
+    _print_ranking(found)
 
 
 def _senses(client: Client, args: argparse.Namespace) -> None:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 
 from polyseme_server.api.limits import Limits
 from polyseme_server.cli.arguments import whole_number
+from polyseme_server.cli.connect import CONTEXT_MODEL
 from polyseme_server.cli.output import printable
 from polyseme_server.cli.serve_http import (
     add_http_settings,
@@ -53,6 +54,7 @@ def register(commands: argparse._SubParsersAction) -> None:
     add("--port", 50051, "0 picks a free one", **port)
     count = {"type": whole_number(1, 1024), "metavar": "N"}
     add("--workers", 1, "processes that answer calls; several need Linux", **count)
+    add("--context-model", None, CONTEXT_MODEL, metavar="MODEL")
     add("--ray", None, "put shards on the Ray cluster with this head", metavar="HOST:PORT")
     add("--replicas", 1, "with --ray, the nodes that hold each shard", **count)
     add("--metrics-port", None, "serve Prometheus metrics on this port", **port)
@@ -114,6 +116,7 @@ def _start(args: argparse.Namespace, access: Access, ip: str, running: ExitStack
         metrics=args.metrics_port is not None,
         drain_seconds=args.drain_seconds,
         grace_seconds=args.grace_seconds,
+        context_model=args.context_model,
     )
     announcements = []
     if args.ray:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from polyseme_server.documents.lexicon import Lexicon
 from polyseme_server.documents.words import check_word_count, content_words
+from polyseme_server.vectors.space.contexts import SENSES, Method
 from polyseme_server.vectors.space.queries import ContextInput
 from polyseme_server.vectors.space.space import Space
 from polyseme_server.vectors.space.text import WORD, tokenize
@@ -24,13 +25,16 @@ def expand(
     space: Space,
     query: str,
     context: ContextInput | None = None,
+    method: Method = SENSES,
     k: int = DEFAULT_K,
     max_rank: int | None = None,
     checkpoint: Callable[[], None] = lambda: None,
 ) -> list[Expansion]:
     lexicon, words = Lexicon(space), _query_words(space, query)
     check_word_count(words)
-    reading = lexicon.reading(words, context)
+    reading = lexicon.reading(words, context, method)
+    if reading:  # A language model reads the words as they were written.
+        reading.text = f"{query}. {context}" if isinstance(context, str) else query
     max_rank = max_rank or space.frequent_ranks(DEFAULT_MAX_RANK)
     expansions = []
     for word in words:

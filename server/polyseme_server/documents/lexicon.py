@@ -6,15 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from polyseme_server.documents.opposites import LISTED, are_opposite
 from polyseme_server.documents.text.languages import ENGLISH
 from polyseme_server.documents.words import can_relate, stem
 from polyseme_server.language.obscenity import is_obscene
+from polyseme_server.language.opposites import are_opposite, opposites_of
 from polyseme_server.methods.sparse_coding import unit
 from polyseme_server.storage.key_table import MISSING
 from polyseme_server.vectors.segments.plan import Nearest, Plan
-from polyseme_server.vectors.space.contexts import Reading, read_context
-from polyseme_server.vectors.space.queries import DEFAULT_METHOD, ContextInput, Remarks
+from polyseme_server.vectors.space.contexts import SENSES, Method, Reading, read_context
+from polyseme_server.vectors.space.english import are_frequent, is_english
+from polyseme_server.vectors.space.queries import ContextInput, Remarks
 from polyseme_server.vectors.space.space import Space
 from polyseme_server.vectors.space.text import tokenize
 
@@ -29,14 +30,12 @@ _RELATED = 5
 _IN_SENSE = 0.3  # Of the threshold. Lower than in Expand: a stray hit ranks last anyway.
 _LEAST_OBSCENE = 20
 _TAINTED = 0.35  # The cosine to the obscene words that "teen" passes, and ordinary words do not.
-_ENGLISH_WORDS = ("the", "and", "with", "that", "which", "have", "would", "their")
 _SPOKEN_SHARE = 0.6  # Of German's commonest words, English vectors have a third among theirs.
 
 
 class _Geometry(NamedTuple):
     mean: np.ndarray  # (width,) the direction that makes all frequent words alike
     threshold: float  # the cosine from which two points are related
-    is_english: bool
     spoken: dict[str, bool]  # by a collection's common words, whose look-up would triple a search
 
 
@@ -49,7 +48,7 @@ def _geometry(space: Space) -> _Geometry:
     # Narrow spaces have high cosines by chance.
     chance = np.sqrt(2 * np.square(np.triu(points @ points.T, 1)).sum()) / max(len(points), 1)
     threshold = float(np.clip(_CHANCE_DEVIATIONS * chance, _LEAST_COSINE, _MOST_COSINE))
-    return _Geometry(mean, threshold, bool(_are_among(space, _ENGLISH_WORDS, 1000).all()), {})
+    return _Geometry(mean, threshold, {})
 
 
 def _obscene_direction(space: Space) -> np.ndarray:
@@ -60,17 +59,13 @@ def _obscene_direction(space: Space) -> np.ndarray:
     return unit(points.sum(axis=0)) * (len(obscene) >= _LEAST_OBSCENE)
 
 
-def _are_among(space: Space, words: Sequence[str], frequent: int) -> np.ndarray:
-    ranks, limit = space.find(words), space.frequent_ranks(frequent)
-    return (ranks != MISSING) & (ranks < (limit or np.inf))
-
-
 class Lexicon:
     """For one call, so that it sees the space's writes."""
 
     def __init__(self, space: Space) -> None:
         self._space = space
-        self._mean, self._threshold, self._is_english, self._spoken = space.remember(_geometry)
+        self._mean, self._threshold, self._spoken = space.remember(_geometry)
+        self._is_english = is_english(space)
 
     def speaks(self, language: str, common_words: str) -> bool:
         """Whether the space is of a collection's language."""
@@ -79,7 +74,7 @@ class Lexicon:
         if self._is_english and language == ENGLISH:
             return True
         if (is_spoken := self._spoken.get(common_words)) is None:
-            known = _are_among(self._space, common_words.split(), _FREQUENT)
+            known = are_frequent(self._space, common_words.split(), _FREQUENT)
             if len(self._spoken) > 1000:
                 self._spoken.clear()
             is_spoken = self._spoken[common_words] = bool(known.sum() > _SPOKEN_SHARE * len(known))
@@ -87,18 +82,20 @@ class Lexicon:
 
     def is_common(self, word: str) -> bool:
         """Then it is no typo."""
-        return bool(_are_among(self._space, [word], _FREQUENT)[0])
+        return bool(are_frequent(self._space, [word], _FREQUENT)[0])
 
     def knows(self, word: str) -> bool:
         return self._entry(word) is not None
 
-    def reading(self, words: Sequence[str], context: ContextInput | None) -> Reading | None:
+    def reading(
+        self, words: Sequence[str], context: ContextInput | None, method: Method = SENSES
+    ) -> Reading | None:
         """What selects the senses of a query's words: each other, and the context if any."""
         space = self._space
         if context is None and (len(words) < 2 or space.model.senses is None):
             return None
         around = [*words, *self._words(context or ())]
-        return read_context(space, around, DEFAULT_METHOD, Remarks())
+        return read_context(space, around, method, Remarks())
 
     def expansion(
         self, word: str, query: list[str], reading: Reading | None, k: int, max_rank: int | None
@@ -227,7 +224,7 @@ class Lexicon:
         """The places of the first k others that do not mean the reverse of the word."""
         opposed = [at for at, other in enumerate(others) if are_opposite(word, other)]
         opposites, opposite_points = [others[at] for at in opposed], points[opposed]
-        if others and (listed := LISTED.get(stem(word))):
+        if others and (listed := opposites_of(word)):
             vectors = self._vectors(listed)
             opposites += listed
             known = self._points(vectors[vectors.any(axis=1)])

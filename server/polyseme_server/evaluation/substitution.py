@@ -8,7 +8,13 @@ import numpy as np
 
 from polyseme import Client
 from polyseme_server.errors import UserError, quoted
-from polyseme_server.evaluation.context_calls import NONE, neighbors, usable_methods, why_unusable
+from polyseme_server.evaluation.context_calls import (
+    NONE,
+    SUBSTITUTES,
+    neighbors,
+    usable_methods,
+    why_unusable,
+)
 from polyseme_server.evaluation.substitute_files import Substitution
 from polyseme_server.progress import progress
 from polyseme_server.vectors.space.text import WORD
@@ -30,12 +36,12 @@ class SubstitutionScore:
 def score_substitutions(
     client: Client, cases: Sequence[Substitution], methods: Sequence[str] = (), language: str = "en"
 ) -> list[SubstitutionScore]:
-    """Without the context, and then by each method: by default, all that the space supports."""
+    """Without the context, and then by each method: by default all, and the Substitutes call."""
     lemma = lemmatizer(language)
     reasons = {word: why_unusable(client, word) for word in {case.word for case in cases}}
     if not (covered := [case for case in cases if not reasons[case.word]]):
         raise UserError(f"no word can be scored; {quoted(cases[0].word)} {reasons[cases[0].word]}")
-    methods, scores = [NONE, *usable_methods(client, methods)], []
+    methods, scores = [NONE, *usable_methods(client, methods), *[SUBSTITUTES] * (not methods)], []
     with progress("substitutes", len(methods) * len(covered), " sentences") as bar:
         for method in methods:
             rows = []

@@ -16,14 +16,21 @@ from polyseme_server.api.call import Service
 from polyseme_server.api.endpoint import Endpoint, endpoints
 from polyseme_server.api.limits import Limits
 from polyseme_server.api.registry import Registry
+from polyseme_server.compute.compile_progress import compile_progress
 from polyseme_server.compute.parallel import as_guest
 from polyseme_server.errors import InvalidRequest, NotFound, StoreError, UserError, quoted
 from polyseme_server.local.forks import fork_gate
 
 
 class Transport:
-    def __init__(self, path: str | os.PathLike[str] | None, limits: Mapping[str, int]) -> None:
+    def __init__(
+        self,
+        path: str | os.PathLike[str] | None,
+        limits: Mapping[str, int],
+        context_model: str | os.PathLike[str] | None,
+    ) -> None:
         self._is_closed = False
+        self.context_model = _model_name(context_model) if context_model else None
         self._opening = threading.Lock()
         # By process. A forked child may neither use nor close what its parent opened.
         self._opened: dict[int, _Opened] = {}
@@ -41,13 +48,13 @@ class Transport:
             raise ValueError(f"{self.path} has been closed; open it again")
         deadline = monotonic() + timeout
 
-        def pace(memory: int) -> None:
+        def pace(memory: int, is_slow: bool) -> None:
             if monotonic() >= deadline:
                 raise status.TimedOut("Deadline Exceeded")
 
         try:
-            pace(0)
-            with fork_gate, as_guest():
+            pace(0, False)
+            with fork_gate, as_guest(), compile_progress:
                 return list(self._own().endpoint(method).respond(request, pace))
         except UserError as error:
             raise client_error(error, method) from None
@@ -63,13 +70,13 @@ class Transport:
         if (process := os.getpid()) not in self._opened:
             with self._opening:
                 if process not in self._opened:
-                    self._opened[process] = _Opened(self.path, self._limits)
+                    self._opened[process] = _Opened(self.path, self._limits, self.context_model)
         return self._opened[process]
 
 
 class _Opened:
-    def __init__(self, path: Path, limits: Limits) -> None:
-        self.registry = Registry([path])
+    def __init__(self, path: Path, limits: Limits, context_model: str | None) -> None:
+        self.registry = Registry([path], context_model=context_model)
         self._limits = limits
         self._endpoints = self._by_name([word_service.SERVICE])
 
@@ -115,6 +122,12 @@ def _folder(given: str | os.PathLike[str]) -> Path:
         reason = "is a file, not a space's folder; polyseme.build or `polyseme build` makes one"
         raise InvalidRequest("path", f"{quoted(path.name)} {reason}")
     return path.absolute()
+
+
+def _model_name(given: str | os.PathLike[str]) -> str:
+    """A folder's is absolute too. Anything else is a name on the hub."""
+    path = Path(given).expanduser()
+    return str(path.absolute()) if path.is_dir() else os.fspath(given)
 
 
 def _starter() -> Path:

@@ -6,8 +6,9 @@ gRPC gives each open call a thread, which is always in one of three states:
 - *queued* for a turn.
 - *running*. Only a few run at once: a thread that wants the GIL waits for every other that does.
 
-A call is *long* once it has used up a turn, or from the start if its request is big. Long calls
-and quick ones each have their own share of the running, so neither kind waits for the other.
+A call is *long* once it has used up a turn, or from the start if its request is big or it runs a
+full language model. Long calls and quick ones each have their own share of the running, so neither
+kind waits for the other.
 """
 
 import math
@@ -76,7 +77,7 @@ class OpenCall:
         self.kind = "write" if writes else None
         self._scheduler.take_turn(self)
 
-    def pace(self, claimed_bytes: int) -> None:
+    def pace(self, claimed_bytes: int, is_slow: bool) -> None:
         """A checkpoint. A write never gives way there, as it may hold a lock."""
         self.claimed_bytes = claimed_bytes + _REQUEST_COPIES * self.request_bytes
         if not self.context.is_active():
@@ -87,6 +88,9 @@ class OpenCall:
             self.kind = "large"
         if grew or self.reply_bytes or monotonic() - self.since > TURN_SECONDS:
             self.reply_bytes, self.has_run, self.is_long = 0, True, True
+            self._scheduler.take_turn(self)
+        elif is_slow and not self.is_long:  # It has done nothing yet, so it may still be refused.
+            self.is_long = True
             self._scheduler.take_turn(self)
 
     def await_reading(self, reply_bytes: int, *, is_last: bool) -> None:

@@ -18,6 +18,7 @@ from polyseme_server.api.registry import Registry
 from polyseme_server.api.services import SERVICES
 from polyseme_server.compute.parallel import core_count, keep_libraries_serial
 from polyseme_server.errors import UserError
+from polyseme_server.language.dictionary import dictionary
 from polyseme_server.serving.access import Access, Tls
 from polyseme_server.serving.dispatch import Dispatcher
 from polyseme_server.serving.memory import CallThreads, trim_heap
@@ -25,8 +26,11 @@ from polyseme_server.serving.metrics import ShardMetrics
 from polyseme_server.serving.scheduler import MOST_AWAITING, MOST_QUEUED, Scheduler
 from polyseme_server.serving.standard_services import Handlers, Health, reflection_handlers
 from polyseme_server.serving.supervisor import wait_while
+from polyseme_server.substitutes.language_models import built_in_model
 from polyseme_server.vectors.segments.backend import LOCAL
-from polyseme_server.vectors.space.warm_up import prepare_to_serve
+from polyseme_server.vectors.space.english import is_english
+from polyseme_server.vectors.space.space import Space
+from polyseme_server.vectors.space.warm_up import warm_up
 
 _SERVICE_NAMES = [service.descriptor.full_name for service in SERVICES]
 _CONNECTION_AGE_MS = 120_000
@@ -49,6 +53,7 @@ class ServerSettings:
     drain_seconds: float = 0  # On stopping, new calls are still answered for this long,
     grace_seconds: float = 25  # and those in flight then have this long to finish.
     ray: tuple[str, str] | None = None  # the cluster's address, and our actors' namespace
+    context_model: str | None = None  # a name on the hub, or a folder
 
 
 class Server:
@@ -62,7 +67,11 @@ class Server:
         credentials = _credentials(tls) if tls else None
         backend = cluster.join(*settings.ray, limits.call_seconds) if settings.ray else LOCAL
         self._registry = Registry(
-            settings.spaces, prepare_to_serve, read_only=settings.access.read_only, backend=backend
+            settings.spaces,
+            _prepare,
+            read_only=settings.access.read_only,
+            backend=backend,
+            context_model=settings.context_model,
         )
         self._registry.collections.encoders = settings.access.encoders
         self._scheduler = Scheduler(limits, min(max(core_count(), 2), _MOST_LONG_CALLS))
@@ -155,6 +164,15 @@ class Server:
         while not stopped.wait(_TIDY_SECONDS):
             self._threads.shrink(self._scheduler.open_calls())
             trim_heap()
+
+
+def _prepare(space: Space) -> None:
+    """Do now what the space's first callers would wait for."""
+    warm_up(space)
+    space.build.built.touch_pages()
+    if is_english(space):
+        dictionary()
+        built_in_model()
 
 
 def _credentials(tls: Tls) -> grpc.ServerCredentials:

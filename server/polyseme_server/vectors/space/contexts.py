@@ -1,7 +1,7 @@
 """A word in a context, by any method."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from polyseme_server.methods.reweighting import reweight
 from polyseme_server.methods.sparse_coding import unit
 from polyseme_server.storage.key_table import MISSING
 from polyseme_server.storage.spellings import untagged
-from polyseme_server.vectors.space.queries import DEFAULT_METHOD, ContextInput, Remarks
+from polyseme_server.vectors.space.queries import ContextInput, Remarks
 from polyseme_server.vectors.space.space import Space
 from polyseme_server.vectors.space.text import Tokens, other_number, tokenize, word_parts
 
@@ -21,28 +21,38 @@ _ECHO_DISTANCE = 20  # tokens
 
 @dataclass(frozen=True)
 class Method:
-    apply: Callable[[Space, int, Context], Contextualized | None]  # None if the context is no help
+    """A way to read a word in a context."""
+
+    name: str  # as in the proto's enum
+    # From a reading, the word's rank and the words around it. None if they are no help.
+    apply: Callable[["Reading", int, Context], Contextualized | None]
     needs_senses: bool = True
     gives_code: bool = False  # Its vectors are sense codes, and are compared with sense codes.
     avoids_echoes: bool = False  # The sentence's own words are no neighbors.
 
 
-# By the names of the proto's enum.
+def _by_senses(reading: "Reading", rank: int, context: Context) -> Contextualized | None:
+    return reweight(reading.space.require_senses(), reading.space.target(rank), context)
+
+
+def _by_sum(reading: "Reading", rank: int, context: Context) -> Contextualized | None:
+    return baselines.summed(reading.space.vectors([rank])[0], context)
+
+
+def _by_product(reading: "Reading", rank: int, context: Context) -> Contextualized | None:
+    return baselines.product(reading.space.target(rank), reading.space.summed_code(context.ranks))
+
+
+SENSES = Method("senses", _by_senses, avoids_echoes=True)
+DEFAULT = replace(SENSES, name="default")  # unless the server has a full model
 METHODS = {
-    DEFAULT_METHOD: Method(
-        lambda space, rank, context: reweight(space.require_senses(), space.target(rank), context),
-        avoids_echoes=True,
-    ),
-    "sum": Method(
-        lambda space, rank, context: baselines.summed(space.vectors([rank])[0], context),
-        needs_senses=False,
-    ),
-    "product": Method(
-        lambda space, rank, context: baselines.product(
-            space.target(rank), space.summed_code(context.ranks)
-        ),
-        gives_code=True,
-    ),
+    method.name: method
+    for method in [
+        DEFAULT,
+        SENSES,
+        Method("sum", _by_sum, needs_senses=False),
+        Method("product", _by_product, gives_code=True),
+    ]
 }
 
 
@@ -55,12 +65,13 @@ class Reading:
     ordered: bool
     method: Method
     remarks: Remarks
+    text: str = ""  # in which a language model may find the word
     _places: dict[int, set[int]] = field(default_factory=dict)  # by target
 
     def contextualize(self, rank: int) -> Contextualized | None:
         """None where the context tells nothing."""
         context = self.around(rank)
-        result = self.method.apply(self.space, rank, context) if context else None
+        result = self.method.apply(self, rank, context) if context else None
         self.remarks.context_applied |= result is not None
         return result
 
@@ -136,18 +147,21 @@ def _distances(places: list[int], own: list[int]) -> np.ndarray:
     return np.abs(np.subtract(places, np.take(own, np.searchsorted(borders, places))))
 
 
-def read_context(
-    space: Space, context: ContextInput | None, name: str, remarks: Remarks
+def read_optional_context(
+    space: Space, context: ContextInput | None, method: Method, remarks: Remarks
 ) -> Reading | None:
-    if context is None:
-        if name != DEFAULT_METHOD:
-            raise InvalidRequest("method", "needs a context")
-        return None
-    method = METHODS[name]
+    if context is not None:
+        return read_context(space, context, method, remarks)
+    if method.name != DEFAULT.name:
+        raise InvalidRequest("method", "needs a context")
+    return None
+
+
+def read_context(space: Space, context: ContextInput, method: Method, remarks: Remarks) -> Reading:
     if method.needs_senses:
         space.require_senses()
     if isinstance(context, str):
-        return Reading(space, tokenize(context, space), True, method, remarks)
+        return Reading(space, tokenize(context, space), True, method, remarks, context)
     words = list(context)
     tokens = Tokens(words, space.find(words).tolist())
     return Reading(space, tokens, False, method, remarks)

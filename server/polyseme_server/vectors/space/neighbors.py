@@ -2,29 +2,55 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from polyseme_server.errors import InvalidRequest, quoted
+from polyseme_server.fields.filters import Filter
 from polyseme_server.methods.meanings import sense_vector
 from polyseme_server.storage.key_table import MISSING
 from polyseme_server.storage.matrix import Projection
 from polyseme_server.vectors.segments.plan import Cosmul, Goal, Nearest, NearestCode, Plan, Ranked
 from polyseme_server.vectors.space.contexts import (
-    METHODS,
+    DEFAULT,
+    Method,
     Reading,
     at_length_of,
     plain_vector,
-    read_context,
+    read_optional_context,
 )
 from polyseme_server.vectors.space.dimensions import open_subset
-from polyseme_server.vectors.space.queries import ContextInput, Query, Remarks, SubsetInput
+from polyseme_server.vectors.space.queries import DEFAULT_K, ContextInput, Remarks, SubsetInput
 from polyseme_server.vectors.space.space import Space
 from polyseme_server.vectors.space.unknown import Skipped, query_words
 
 _MOST_COSMUL_WORDS = 100
 _UNIT_TOLERANCE = 1e-5
 _CANCELLED = 1e-6  # Below this share of their weight, what is left of some words is rounding.
+
+
+@dataclass(slots=True)
+class Query:
+    """A request for neighbors."""
+
+    positive: Sequence[tuple[str, float]] = ()
+    negative: Sequence[tuple[str, float]] = ()
+    vector: np.ndarray | None = None
+    context: ContextInput | None = None
+    method: Method = DEFAULT
+    sense: int | None = None
+    senses_version: str = ""  # as the caller was given it with the sense
+    subset: SubsetInput | None = None
+    k: int = DEFAULT_K
+    max_rank: int | None = None
+    allow: Sequence[str] | None = None
+    exclude: Sequence[str] = ()
+    min_score: float | None = None
+    exact: bool = False
+    cosmul: bool = False
+    filter: Filter | None = None
+    with_fields: bool = False
 
 
 def plan(
@@ -34,7 +60,7 @@ def plan(
     _check_combination(query)
     passing = None if query.filter is None else space.schema.resolve(query.filter)
     projection = open_subset(space, query.subset, remarks)
-    reading = read_context(space, query.context, query.method, remarks)
+    reading = read_optional_context(space, query.context, query.method, remarks)
     goal: Goal
     ranks: list[int] = []
     echoes: list[int] = []
@@ -73,7 +99,7 @@ def similarity(
     space: Space,
     pairs: Sequence[tuple[str, str]],
     context: ContextInput | None,
-    method: str,
+    method: Method,
     subset: SubsetInput | None,
     remarks: Remarks,
     checkpoint: Callable[[], None],
@@ -81,15 +107,15 @@ def similarity(
     """Only a pair's first word is read in the context: moving both would make any two alike."""
     _check_subset(method, subset)
     projection = open_subset(space, subset, remarks)
-    reading = read_context(space, context, method, remarks)
+    reading = read_optional_context(space, context, method, remarks)
 
     def point(word: str, field: str, reading: Reading | None) -> np.ndarray:
         (rank,), (own,) = query_words(space, [word], field, remarks, checkpoint)
         if rank == MISSING:
             _check_guessable(field, word, method)
             reading = None
-        if METHODS[method].gives_code:
-            return reading.vector(rank) if reading else plain_vector(space, rank, METHODS[method])
+        if method.gives_code:
+            return reading.vector(rank) if reading else plain_vector(space, rank, method)
         vector = projection.direction(at_length_of(own, reading.vector(rank)) if reading else own)
         if vector is None:
             raise InvalidRequest(field, f"{quoted(word)} is zero in the subset's dimensions")
@@ -120,9 +146,9 @@ def _check_combination(query: Query) -> None:
         raise InvalidRequest("sense", "needs exactly one positive word and no negative one")
     if query.sense is not None and query.context is not None:
         raise InvalidRequest("sense", "give a sense or a context that selects one, not both")
-    if METHODS[query.method].gives_code and not one_word:
+    if query.method.gives_code and not one_word:
         raise InvalidRequest(
-            "method", f"{query.method} needs exactly one positive word and no negative one"
+            "method", f"{query.method.name} needs exactly one positive word and no negative one"
         )
     _check_subset(query.method, query.subset)
     if query.cosmul:
@@ -138,14 +164,16 @@ def _check_cosmul(query: Query) -> None:
         raise InvalidRequest("cosmul", f"takes up to {_MOST_COSMUL_WORDS} words, without weights")
 
 
-def _check_guessable(field: str, word: str, method: str, sense: int | None = None) -> None:
-    if METHODS[method].gives_code or sense is not None:
+def _check_guessable(field: str, word: str, method: Method, sense: int | None = None) -> None:
+    if method.gives_code or sense is not None:
         raise InvalidRequest(field, f"{quoted(word)} is only guessed, so it has no senses")
 
 
-def _check_subset(method: str, subset: SubsetInput | None) -> None:
-    if METHODS[method].gives_code and subset is not None:
-        raise InvalidRequest("subset", f"{method} compares sense codes, which have no dimensions")
+def _check_subset(method: Method, subset: SubsetInput | None) -> None:
+    if method.gives_code and subset is not None:
+        raise InvalidRequest(
+            "subset", f"{method.name} compares sense codes, which have no dimensions"
+        )
 
 
 def _both_sides(

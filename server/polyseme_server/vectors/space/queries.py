@@ -4,12 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-import numpy as np
-
-from polyseme_server.fields.filters import Filter
-
 DEFAULT_K = 10
-DEFAULT_METHOD = "default"
 
 # Running text, or words in no order.
 ContextInput = str | Sequence[str]
@@ -31,27 +26,6 @@ class TopDimensions(NamedTuple):
 
 # A stored subset's name, dimensions by number, or a relation's top dimensions.
 SubsetInput = str | list[int] | TopDimensions
-
-
-@dataclass(slots=True)
-class Query:
-    positive: Sequence[tuple[str, float]] = ()
-    negative: Sequence[tuple[str, float]] = ()
-    vector: np.ndarray | None = None
-    context: ContextInput | None = None
-    method: str = DEFAULT_METHOD
-    sense: int | None = None
-    senses_version: str = ""  # as the caller was given it with the sense
-    subset: SubsetInput | None = None
-    k: int = DEFAULT_K
-    max_rank: int | None = None
-    allow: Sequence[str] | None = None
-    exclude: Sequence[str] = ()
-    min_score: float | None = None
-    exact: bool = False
-    cosmul: bool = False
-    filter: Filter | None = None
-    with_fields: bool = False
 
 
 @dataclass(slots=True)

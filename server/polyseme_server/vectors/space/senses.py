@@ -6,11 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from polyseme_server.errors import InvalidRequest, quoted, within
-from polyseme_server.methods.context import Shift
+from polyseme_server.methods.context import Contextualized, Shift
 from polyseme_server.methods.meanings import Meaning, group_meanings, shift_to
 from polyseme_server.methods.sparse_coding import unit
 from polyseme_server.vectors.segments.plan import Plan, TopOfSense
-from polyseme_server.vectors.space.contexts import METHODS, Reading, plain_vector, read_context
+from polyseme_server.vectors.space.contexts import (
+    Method,
+    Reading,
+    plain_vector,
+    read_context,
+    read_optional_context,
+)
 from polyseme_server.vectors.space.queries import ContextInput, Remarks
 from polyseme_server.vectors.space.space import Space
 
@@ -40,29 +46,33 @@ def contextualize(
     space: Space,
     word: str,
     context: ContextInput | None,
-    method: str,
+    method: Method,
     all_senses: bool,
     remarks: Remarks,
 ) -> InContext:
     (rank,), _ = space.resolve_query([word], "word", remarks)
-    reading = read_context(space, context, method, remarks)
+    reading = read_optional_context(space, context, method, remarks)
     result = reading.contextualize(rank) if reading else None
-    vector = plain_vector(space, rank, METHODS[method]) if result is None else result.vector
+    vector = plain_vector(space, rank, method) if result is None else result.vector
     if space.model.senses is None and reading:
         return InContext(remarks.resolved[word], vector, [])
+    return InContext(remarks.resolved[word], vector, meanings_of(space, rank, result, all_senses))
 
+
+def meanings_of(
+    space: Space, rank: int, result: Contextualized | None, all_senses: bool = False
+) -> list[Meaning]:
+    """The word's senses before and after a context, the strongest after it first."""
     model, target = space.require_senses(), space.target(rank)
     if result is None:
         shift = Shift(target.senses, target.weights, target.weights)
     else:
-        shift = result.shift or shift_to(model, target, vector)
-    if all_senses:
-        shifts = zip(shift.senses.tolist(), shift.before.tolist(), shift.after.tolist())
-        meanings = [Meaning([sense], before, after) for sense, before, after in shifts]
-        meanings.sort(key=lambda meaning: (-meaning.after, -meaning.before))
-    else:
-        meanings = group_meanings(model, target, shift.senses, shift.before, shift.after)
-    return InContext(remarks.resolved[word], vector, meanings)
+        shift = result.shift or shift_to(model, target, result.vector)
+    if not all_senses:
+        return group_meanings(model, target, shift.senses, shift.before, shift.after)
+    shifts = zip(shift.senses.tolist(), shift.before.tolist(), shift.after.tolist())
+    meanings = [Meaning([sense], before, after) for sense, before, after in shifts]
+    return sorted(meanings, key=lambda meaning: (-meaning.after, -meaning.before))
 
 
 def discriminate(
@@ -70,7 +80,7 @@ def discriminate(
     word: str,
     context: ContextInput,
     labels: Sequence[tuple[str, Sequence[ContextInput]]],
-    method: str,
+    method: Method,
     remarks: Remarks,
     checkpoint: Callable[[], None],
 ) -> list[tuple[str, float]]:
@@ -81,9 +91,7 @@ def discriminate(
 
     def read(context: ContextInput, remarks: Remarks) -> Reading:
         checkpoint()
-        reading = read_context(space, context, method, remarks)
-        assert reading
-        return reading
+        return read_context(space, context, method, remarks)
 
     asked = _use(read(context, remarks), rank)
     scores: dict[str, float] = {}

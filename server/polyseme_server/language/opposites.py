@@ -4,7 +4,7 @@ from collections import defaultdict
 from functools import lru_cache
 from pathlib import Path
 
-from polyseme_server.documents.words import stem
+from polyseme_server.language.dictionary import dictionary, stem
 
 _NEGATIONS = ["a", "ab", "anti", "counter", "de", "dis", "il", "im", "in", "ir", "mis", "non", "un"]
 _LESS = "-less"
@@ -44,23 +44,27 @@ def _read_list() -> dict[str, list[str]]:
     return dict(listed)
 
 
-LISTED = _read_list()  # a stem → its opposites
-_LISTED_PAIRS = {(term, stem(other)) for term, others in LISTED.items() for other in others}
+_LISTED = _read_list()  # a stem → its opposites
+
+
+def opposites_of(word: str) -> list[str]:
+    """Those in opposites.txt and in the dictionary."""
+    return _LISTED.get(stem(word), []) + dictionary().antonyms(word.lower())
 
 
 def are_opposite(first: str, second: str) -> bool:
-    """By the list, or because they are one root under contrasting affixes."""
-    (term, roots), (other_term, other_roots) = _analysis(first), _analysis(second)
+    """By the lists, or because they are one root under contrasting affixes."""
+    (_, roots, opposed), (other_term, other_roots, _) = _analysis(first), _analysis(second)
     if not roots.keys().isdisjoint(other_roots):
         affixes = ((roots[root], other_roots[root]) for root in roots.keys() & other_roots)
         if not _CONTRASTS.isdisjoint(map(frozenset, affixes)):
             return True
-    return (term, other_term) in _LISTED_PAIRS
+    return other_term in opposed
 
 
 @lru_cache(maxsize=50_000)
-def _analysis(word: str) -> tuple[str, dict[str, str]]:
-    """The word's stem, and each root that it could have, with the affix that is left over."""
+def _analysis(word: str) -> tuple[str, dict[str, str], tuple[str, ...]]:
+    """The word's stem, the affix left over by each root it could have, and its opposites' stems."""
     word, term = word.lower(), stem(word)
     roots = {term: ""}
     for prefix in filter(word.startswith, _PREFIXES) if word.startswith(_PREFIXES) else ():
@@ -68,4 +72,4 @@ def _analysis(word: str) -> tuple[str, dict[str, str]]:
     root, less, _ = word.rpartition("less")
     if root and less:
         roots[stem(root)] = _LESS
-    return term, roots
+    return term, roots, tuple(map(stem, opposites_of(word)))

@@ -1,0 +1,1 @@
+"""The words that could stand at one place in a sentence."""
