@@ -136,15 +136,21 @@ def test_the_commonest_of_very_many_tags_is_first(both):
     assert next(iter(both.facet().items())) == ("zz", 2)
 
 
-def test_a_deep_sorted_page(both):
-    prices = [number * 7919 % 701 for number in range(1500)]
-    for start in range(0, 1500, 500):
-        both.client.upsert_documents(
-            {"id": n, "text": "word", "x": prices[n]} for n in range(start, start + 500)
-        )
-    expected = [str(number) for number in sorted(range(1500), key=prices.__getitem__)]
-    assert both.client.search(sort="x", offset=1201).ids == expected[1201:1211]
-    found = both.client.search("word", sort="-x", offset=1495, facets="x", facet_size=3)
+def test_deep_sorted_pages(both):
+    prices = [number * 7919 % 1701 for number in range(4000)]
+    documents = [
+        {"id": n, "text": "word", "x": price, "y": [f"é{n}", n] if n % 2 else f"é{n}"}
+        for n, price in enumerate(prices)
+    ]
+    for start in range(0, 4000, 1000):
+        both.client.upsert_documents(documents[start : start + 1000])
+    by_x = sorted(range(4000), key=prices.__getitem__)
+    by_y = [*range(3999, 0, -2), *sorted(range(0, 4000, 2), key=str, reverse=True)]
+    for sort, expected in [("x", by_x), ("-y", by_y)]:
+        for offset in (777, 1995, 3210, 3995):
+            found = both.client.search(sort=sort, offset=offset).ids
+            assert list(map(int, found)) == expected[offset : offset + 10]
+    found = both.client.search("word", sort="-x", offset=3995, facets="x", facet_size=3)
     assert [hit.fields["x"] for hit in found] == sorted(prices)[4::-1]
     assert [*found.facets["x"].values()] == [n for _, n in Counter(prices).most_common(3)]
 

@@ -78,15 +78,13 @@ def name_digest(path: str) -> str:
     return hashlib.blake2b(folded_name(path).encode(), digest_size=8).hexdigest()
 
 
-def keys_of(value: Any) -> list[Key]:
+def keys_of(value: Any) -> tuple[Key, ...]:
     """For a value that `flatten` gives. Its readings come first."""
-    if isinstance(value, str):
-        return _text_keys(value)
-    if isinstance(value, bool):
-        return [("boolean", f"{value:02x}")]
-    if isinstance(value, int | float):
-        return [("number", number_digits(value))]
-    return [("null" if value is None else "object", "")]
+    if isinstance(value, dict):
+        return (("object", ""),)
+    if isinstance(value, str) and len(value) > _SORTED_CHARACTERS:
+        return (("text", text_digits(value)),)
+    return _short_keys(value)
 
 
 def types_of(tags: Iterable[Tag]) -> set[Type]:
@@ -141,19 +139,26 @@ def _number_of(digits: str) -> Value:
     return int(nearest) + int(digits[16:], 16) - 0x8000 if is_whole else nearest
 
 
-def _text_keys(text: str) -> list[Key]:
-    if not text:
-        return [(EMPTY, "")]
-    if len(text) <= 5 and text.lower() in ("true", "false"):
-        keys = keys_of(text.lower() == "true")
+@lru_cache(maxsize=1 << 14, typed=True)  # Most fields repeat their values.
+def _short_keys(value: Value) -> tuple[Key, ...]:
+    if isinstance(value, str):
+        return _text_keys(value) if value else ((EMPTY, ""),)
+    if isinstance(value, bool):
+        return (("boolean", f"{value:02x}"),)
+    return (("null", "") if value is None else ("number", number_digits(value)),)
+
+
+def _text_keys(text: str) -> tuple[Key, ...]:
+    if text.lower() in ("true", "false"):
+        keys = [*keys_of(text.lower() == "true")]
     elif numeral := read_numeral(text):
         keys = _numeral_keys(numeral, text)
     elif date := read_date(text):
         readings = [None if moment is None else date_digits(moment) for moment in date]
         keys = _readings("date", (IF_DAY_FIRST, IF_MONTH_FIRST), (DAY_FIRST, MONTH_FIRST), readings)
     else:
-        return [("text", text_digits(text))]
-    return [*keys, (SPELLED, text.encode().hex())]
+        return (("text", text_digits(text)),)
+    return *keys, (SPELLED, text.encode().hex())
 
 
 def _numeral_keys(numeral: Numeral, text: str) -> list[Key]:

@@ -109,13 +109,8 @@ def field_text(value: Any) -> str:
         return value
     if isinstance(value, list):
         return "\n".join(map(field_text, value))
-    return "" if value is None else value_text(value)
-
-
-def value_text(value: Any) -> str:
-    """A JSON value as a table or a filter would spell it."""
-    if isinstance(value, str):
-        return value
+    if value is None:
+        return ""
     is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**64
     return json.dumps(int(value) if is_whole else value)
 

@@ -1,6 +1,8 @@
 """Ordering and counting matches by the values of their fields."""
 
 import itertools
+import math
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable
 
@@ -16,6 +18,7 @@ from polyseme_server.fields.values import AFTER_ALL, SPELLED, Key, Value, value_
 First = Callable[[Query, int], Found]  # A query's first documents. It orders those with one value.
 
 _MOST_KEYS = 60_000  # that the engine gives at once
+_LEAST_SAMPLE = 30
 
 
 def sorted_page(
@@ -48,19 +51,19 @@ class _Order:
     def page(self, query: Query, offset: int, k: int, first: First) -> dict[int, float]:
         """Positions with their scores."""
         page: dict[int, float] = {}
-        rest = query  # without the documents that are passed or on the page
+        rest, offset = self._skip(query, offset)  # without the documents that are passed
         while True:
             size = offset + k - len(page)
-            counts = self._first_keys(rest, size)
+            keys, counts = self._first_keys(rest, size)
             # A list is counted under each of its keys, so these have at most `offset` documents.
-            passed = sum(total <= offset for total in itertools.accumulate(n for _, n in counts))
+            passed = bisect_right(list(itertools.accumulate(counts)), offset)
             if passed:
-                before = self._up_to(counts[passed - 1][0])
+                before = self._up_to(keys[passed - 1])
                 offset -= self._index.count(engine.within(rest, before))
                 rest = engine.within(query, engine.none_of(before))
                 continue
             seen: set[int] = set()
-            for key, _ in counts:
+            for key in keys:
                 having = _holding(self._index, self._columns, among=(key,))
                 found = _pairs(first(engine.within(rest, having), size + len(seen)))
                 new = [pair for pair in found if pair[0] not in seen]
@@ -69,15 +72,37 @@ class _Order:
                 offset = max(offset - len(new), 0)
                 if len(page) == k:
                     return page
-            if len(counts) < size:
+            if len(keys) < size:
                 return page
-            rest = engine.within(query, engine.none_of(self._up_to(counts[-1][0])))
+            rest = engine.within(query, engine.none_of(self._up_to(keys[-1])))
 
-    def _first_keys(self, query: Query, size: int) -> list[tuple[str, int]]:
-        counts: Counter[str] = Counter()
-        for column in self._columns:
-            counts.update(self._index.outermost(query, column, size, self._falling))
-        return sorted(counts.items(), reverse=self._falling)[:size]
+    def _skip(self, query: Query, offset: int) -> tuple[Query, int]:
+        """The query without most of the documents before the offset, and what is left of that.
+
+        Listing keys is dear, so a sample of the documents tells which key lies a little before it.
+        """
+        expected = offset // engine.SAMPLED
+        wanted = int(expected - 2.5 * math.sqrt(expected))  # in standard deviations
+        if wanted < _LEAST_SAMPLE:
+            return query, offset
+        keys, counts = self._first_keys(engine.within(query, self._index.sample()), wanted)
+        passed = bisect_right(list(itertools.accumulate(counts)), wanted)
+        if not passed:
+            return query, offset
+        before = self._up_to(keys[passed - 1])
+        count = self._index.count(engine.within(query, before))
+        if count > offset:
+            return query, offset
+        return engine.within(query, engine.none_of(before)), offset - count
+
+    def _first_keys(self, query: Query, size: int) -> tuple[list[str], list[int]]:
+        """With their counts."""
+        pairs = self._index.outermost(query, self._columns[0], size, self._falling)
+        for column in self._columns[1:]:
+            more = self._index.outermost(query, column, size, self._falling)
+            merged = Counter(dict(pairs)) + Counter(dict(more))
+            pairs = sorted(merged.items(), reverse=self._falling)
+        return [key for key, _ in pairs[:size]], [count for _, count in pairs[:size]]
 
     def _up_to(self, key: str) -> Query:
         start, stop = (key, AFTER_ALL) if self._falling else ("", key + "0")
@@ -92,14 +117,17 @@ def facet(collection: Collection, query: Query, name: str, size: int) -> list[tu
     for tag, own in columns.items():
         for column in own:
             found = index.commonest(query, column, size if len(own) == 1 else _MOST_KEYS)
-            for digits, count in sorted(found.items()):
+            for digits, count in sorted(found):
                 if (tag, digits) in counts:  # A list may have it in two spellings.
                     count = index.count(engine.within(query, _holding(index, own, (digits,))))
                 counts[tag, digits] = count
     commonest = dict(counts.most_common(size))
     spellings: dict[Key, Value] = {}
     if SPELLED in field.tags:
-        spellings = _spellings(index, field, query, columns, commonest)
+        wanted = {tag: tuple(digits for own, digits in commonest if own == tag) for tag in columns}
+        having = [_holding(index, columns[tag], wanted[tag]) for tag in columns if wanted[tag]]
+        shown = query if len(commonest) < size else engine.within(query, engine.any_of(having))
+        spellings = _spellings(index, field, shown, commonest)
     return [(spellings.get(key) or value_of(key), count) for key, count in commonest.items()]
 
 
@@ -107,15 +135,12 @@ def _spellings(
     index: Engine,
     field: Field,
     query: Query,
-    columns: dict[str, list[Column]],
     counts: dict[Key, int],
 ) -> dict[Key, Value]:
     """For the keys that are more often written as text than as JSON's numbers and booleans."""
-    wanted = {tag: tuple(digits for own, digits in counts if own == tag) for tag in columns}
-    having = [_holding(index, columns[t], among=wanted[t]) for t in columns if wanted[t]]
-    query, size = engine.within(query, engine.any_of(having)), min(20 * len(counts), _MOST_KEYS)
+    size = min(20 * len(counts), _MOST_KEYS)
     written: dict[Key, Counter[str]] = {}
-    for digits, count in index.commonest(query, Column(field.folded, SPELLED), size + 1).items():
+    for digits, count in index.commonest(query, Column(field.folded, SPELLED), size + 1):
         text = bytes.fromhex(digits).decode()
         written.setdefault(field.key(text), Counter())[text] = count
     return {

@@ -4,6 +4,7 @@ import json
 import math
 import os
 import tempfile
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
@@ -18,6 +19,9 @@ from polyseme_server.errors import StoreError
 from polyseme_server.fields.filters import Column, KeyFilter, Keys, evaluate
 from polyseme_server.fields.values import AFTER_ALL, name_digest
 
+SAMPLED = 32  # One document in so many is in the sample.
+
+_SAMPLE = "sample"  # a column of the values
 _POSITION = "position"  # in the log
 _SPELLINGS = "spellings"
 _VALUES = "values"  # a JSON object of columns, each with a list of keys
@@ -27,6 +31,8 @@ _FEW_TERMS = 8  # A set of terms reads all their documents, where single ones ca
 _JSON = json.JSONEncoder(check_circular=False)
 _WRITER_BYTES = 256 << 20
 _PANIC = "PanicException"  # pyo3 does not export the class, and derives it from BaseException.
+
+Counts = list[tuple[str, int]]  # keys, each with its number of documents
 
 
 class Found(NamedTuple):
@@ -132,6 +138,9 @@ class Engine:
     def at(self, positions: Sequence[int]) -> Query:
         return Query.term_set_query(self._schema, _POSITION, positions)
 
+    def sample(self) -> Query:
+        return Query.term_query(self._schema, f"{_VALUES}.{_SAMPLE}", _KEY, "basic")
+
     def holding(self, keys: Keys) -> Query:
         name = f"{_VALUES}.{_column_name(keys.column)}"
         if keys.among:
@@ -168,20 +177,20 @@ class Engine:
     def count(self, query: Query) -> int:
         return self.earliest(query, 1).total
 
-    def commonest(self, query: Query, column: Column, size: int) -> dict[str, int]:
+    def commonest(self, query: Query, column: Column, size: int) -> Counts:
         """Keys of a column, each with how many of the query's documents have it."""
         # A key that is rare in each segment may be the commonest of all, so each reports every key.
         return self._counts(query, column, {"size": size, "segment_size": _ALL_KEYS})
 
-    def outermost(self, query: Query, column: Column, size: int, falling: bool) -> dict[str, int]:
+    def outermost(self, query: Query, column: Column, size: int, falling: bool) -> Counts:
         """Likewise, but the first keys in rising or falling order."""
         order = {"_key": "desc" if falling else "asc"}
         return self._counts(query, column, {"size": size, "segment_size": size, "order": order})
 
-    def _counts(self, query: Query, column: Column, options: dict[str, Any]) -> dict[str, int]:
+    def _counts(self, query: Query, column: Column, options: dict[str, Any]) -> Counts:
         terms = options | {"field": f"{_VALUES}.{_column_name(column)}"}
         buckets = self._searcher.aggregate(query, {"keys": {"terms": terms}})["keys"]["buckets"]
-        return {bucket["key"][1:]: bucket["doc_count"] for bucket in buckets}
+        return [(bucket["key"][1:], bucket["doc_count"]) for bucket in buckets]
 
 
 class EngineWriter:
@@ -199,6 +208,8 @@ class EngineWriter:
             document.add_text(_text_field(number), text)
         document.add_text(_SPELLINGS, spellings)
         named = {_column_name(c): [_KEY + key for key in keys] for c, keys in columns.items()}
+        if zlib.crc32(position.to_bytes(8)) % SAMPLED == 0:
+            named[_SAMPLE] = [_KEY]
         document.add_json(_VALUES, _JSON.encode(named))
         self.writer.add_document(document)
 
