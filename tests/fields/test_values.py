@@ -50,6 +50,14 @@ def test_an_option_settles_the_order(both, expected):
         both.client.compact()
 
 
+def test_the_order_can_be_given_later(both):
+    both.column("3/5/2024", "5/3/2024")
+    polyseme.build(both.path, both.path, replace=True, date_order="dmy").close()
+    own = both.path / "collections/all"
+    run_command("index", own, both.path, "--name", "all", "--replace", "--date-order", "dmy")
+    assert both.having({"$gte": "2024-04-01"}) == "a"
+
+
 def test_a_table_is_read_alike_by_build_and_index(tmp_path):
     rows = ["ID;Text;Price;Weight;Zip;Day", "a;pen;$310;1,250;01234;3/5/2024"]
     rows += ["b;pen;$9.75;25,5;1234;5/3/2024", "c;pen;N/A;0,750;;", "d;pen;$25.50;40;99;"]
