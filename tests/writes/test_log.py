@@ -14,7 +14,7 @@ from polyseme_server.errors import StoreError
 from polyseme_server.serving.access import Access
 from polyseme_server.storage.log import START, Log, Record
 from polyseme_server.vectors.space.follower import Follower
-from production.harness import flip_byte, mounted
+from production.harness import Code, flip_byte, mounted, refusal
 from support import clustered, serving
 
 ONES = [1.0] * 12
@@ -162,3 +162,11 @@ def test_a_call_does_not_stay_on_a_compacted_version_that_lacks_a_write(path, mo
             assert follower.space().log_end.records == 1
             space.upsert(["late"], [ONES])
             assert follower.space().size == 302
+
+
+def test_a_write_is_told_to_wait_while_the_newer_version_does_not_open(path):
+    with polyseme.open(path) as space:
+        build_from(clustered(40, 12), path, {}, replace=True)
+        flip_byte(next(path.rglob("vectors.npy")), 1000)
+        assert refusal(space.delete, ["w1"]).code is Code.ABORTED
+        assert space.vectors(["w299"])

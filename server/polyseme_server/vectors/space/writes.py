@@ -73,15 +73,19 @@ class EntryWriter:
         """Other writers are kept out, and what they wrote has been noted."""
         folder = self._space.folder
         folder.check_writable()
+        self._check_current()  # before the log, which a newer version has removed
         with folder.log.writing() as log:
-            if not folder.is_current():  # A newer version has another log.
-                raise superseded(self._space.name)
+            self._check_current()
             if log.end != self._seen:
                 unseen = folder.log.records(self._seen, log.end)
                 records = [record._replace(vector=b"") for record in unseen]
                 values = field_values(record.fields for record in records)
                 self._note(records, (folded_name(path) for path, _ in values), log.end)
             yield log
+
+    def _check_current(self) -> None:
+        if not self._space.folder.is_current():
+            raise superseded(self._space.name)
 
     def _note(self, records: list[Record], fields: Iterable[str], end: Mark) -> None:
         for record in records:
