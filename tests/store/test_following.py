@@ -5,8 +5,10 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import numpy as np
 
+import polyseme
 from polyseme_server.vectors.space.follower import Follower
-from support import make_space
+from production.harness import Code, eventually, flip_byte, refusal
+from support import clustered, make_space
 
 
 def test_one_call_waits_for_the_version_that_an_inspection_opens(tmp_path):
@@ -30,3 +32,15 @@ def test_one_call_waits_for_the_version_that_an_inspection_opens(tmp_path):
         first = next(calls).result().version
         may_finish.set()
         assert first == old != next(calls).result().version
+
+
+def test_a_write_is_told_to_wait_while_the_newer_version_does_not_open(tmp_path):
+    path = make_space(tmp_path / "space", *clustered(50, 8), senses=0)
+    with polyseme.open(path) as space:
+        make_space(path, *clustered(60, 8), senses=0, replace=True)
+        (vectors,) = path.glob("data-*/vectors.npy")
+        flip_byte(vectors, 500)
+        assert refusal(space.delete, ["w1"]).code == Code.ABORTED
+        flip_byte(vectors, 500)
+        eventually(lambda: len(space.words()) == 60)
+        assert space.delete(["w1"]) == 1
