@@ -1,14 +1,23 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+QUICK_TESTS := tests/test_imports.py tests/test_unicode.py tests/indexes/test_kernels.py \
+	tests/models/test_sentence_models.py tests/production/test_contract.py \
+	tests/production/test_format_2.py tests/queries/test_oracles.py tests/queries/test_words.py \
+	tests/readers/test_records.py tests/readers/test_tables.py tests/readers/test_text.py \
+	tests/search/test_search.py tests/writes/test_log.py tests/writes/test_writes.py
 
-.PHONY: serve test extras lint stubs check-stubs constraints
+.PHONY: serve test test-quick extras lint stubs check-stubs constraints
 
 serve: .venv/.server
 	$(BIN)/polyseme serve $(ARGS)
 
 test: .venv/.test
 	$(BIN)/pytest $(ARGS)
+
+# A part of the tests that touches most folders, in under two minutes.
+test-quick: .venv/.test
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS) $(QUICK_TESTS)
 
 # The optional libraries, without which some tests skip.
 extras: .venv/.test

@@ -69,7 +69,8 @@ def serve_command(*arguments, env=None, stderr=None):
         command, stdout=subprocess.PIPE, stderr=stderr, text=True, env=environment
     ) as process:
         try:
-            announced = re.search(r"over gRPC at (\S+)", process.stdout.readline())
+            found = (re.search(r"over gRPC at (\S+)", line) for line in process.stdout)
+            announced = next(filter(None, found), None)  # Ray may print its own news first.
             assert announced, "the server did not start"
             yield Served(process, announced[1])
         finally:

@@ -5,8 +5,12 @@ import shlex
 import subprocess
 import sys
 
+import huggingface_hub.constants
 import numpy as np
 import pytest
+import safetensors
+
+from support import needs_hub
 
 SENTENCES = [["the", "river", "runs"], ["the", "naïve", "sea"]] * 5
 
@@ -88,9 +92,10 @@ def test_gensim_files_load_with_trust_or_through_the_suggested_line(read, refusa
         assert np.array_equal(result.rows, model.wv.vectors)
 
 
-def test_a_missing_extra_gives_its_install_command(refusal, monkeypatch):
-    monkeypatch.setitem(sys.modules, "huggingface_hub", None)
-    assert refusal("hf://owner/repo").endswith('pip install ".[hub]"')
+def test_a_missing_extra_gives_its_install_command(refusal, monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "model2vec", None)
+    (tmp_path / "config.json").write_text('{"model_type": "model2vec"}')
+    assert refusal(tmp_path).endswith('pip install ".[model2vec]"')
 
 
 @pytest.mark.parametrize(
@@ -108,9 +113,8 @@ def test_a_missing_extra_gives_its_install_command(refusal, monkeypatch):
 def test_addresses_are_read_offline_from_the_cache(
     read, refusal, monkeypatch, tmp_path, address, repo, revision
 ):
-    constants = pytest.importorskip("huggingface_hub.constants")
-    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
-    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
     assert "OWNER/REPO" in refusal("hf://owner")
     assert "the download failed" in refusal(address)
     (ref := tmp_path / repo / "refs" / revision).parent.mkdir(parents=True)
@@ -121,11 +125,12 @@ def test_addresses_are_read_offline_from_the_cache(
     assert read(address).words == ["sea", "lake"]
 
 
-@pytest.mark.skipif(not os.environ.get("POLYSEME_TEST_HUB"), reason="downloads 90 MB")
+@needs_hub
 def test_token_embeddings_from_the_hub(read):
-    hub, safetensors = pytest.importorskip("huggingface_hub"), pytest.importorskip("safetensors")
     repo = "sentence-transformers/all-MiniLM-L6-v2"
-    with safetensors.safe_open(hub.hf_hub_download(repo, "model.safetensors"), "numpy") as file:
+    with safetensors.safe_open(
+        huggingface_hub.hf_hub_download(repo, "model.safetensors"), "numpy"
+    ) as file:
         expected = file.get_tensor("embeddings.word_embeddings.weight")
     for address in (f"hf://{repo}", f"hf://{repo}/model.safetensors"):
         result = read(address)

@@ -64,15 +64,15 @@ def _prepare(name: str) -> tuple[str, Path]:
     # Pins are not in the cache, so that emptying it changes no revision.
     pin = user_data_path("polyseme") / "pins" / quote(name, safe="@")
     with locked(cache, wait=True):
+        pinned = "" if is_folder(name) or not pin.exists() else pin.read_text().strip()
         if is_folder(name):
             revision = _folder_revision(Source(name))
         else:
-            revision = pin.read_text().strip() if pin.exists() else ""
-            revision = revision or Source(name).commit
+            revision = pinned or Source(name).commit
         directory = cache / f"{revision.removeprefix('sha256:')}-masked-{_LAYOUT}"
         if not directory.exists():
             _install(Source(name, revision), directory)
-        if not is_folder(name) and not pin.exists():
+        if not is_folder(name) and not pinned:
             pin.parent.mkdir(parents=True, exist_ok=True)
             pin.write_text(revision + "\n")
     return revision, directory

@@ -3,9 +3,10 @@
 import glob
 import posixpath
 from pathlib import Path
+from typing import Any
 
 from polyseme_server.errors import SourceError
-from polyseme_server.readers.messages import import_extra, library_errors, listing
+from polyseme_server.readers.messages import library_errors, listing
 from polyseme_server.readers.row_names import TOKENIZER_FILES, word_file_names
 from polyseme_server.readers.streams import NOT_VECTORS
 
@@ -19,10 +20,11 @@ _MODEL_FILES = [
 
 def download(address: str) -> Path:
     """The local file, or the folder of a whole model. Offline, these calls use the cache."""
-    hub = import_extra("huggingface_hub", "hub")
+    import huggingface_hub as hub
+
     with library_errors("expected hf://OWNER/REPO or hf://OWNER/REPO/FILE"):
         uri = hub.parse_hf_uri(address.rstrip("/"))
-    where = {"repo_id": uri.id, "revision": uri.revision, "repo_type": uri.type}
+    where: dict[str, Any] = {"repo_id": uri.id, "revision": uri.revision, "repo_type": uri.type}
     with library_errors("the download failed"):
         if not (file := uri.path_in_repo):
             folder = Path(hub.snapshot_download(allow_patterns=_MODEL_FILES, **where))
