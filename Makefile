@@ -5,7 +5,8 @@ QUICK_TESTS := tests/test_imports.py tests/test_unicode.py tests/indexes/test_ke
 	tests/models/test_sentence_models.py tests/production/test_contract.py \
 	tests/production/test_format_2.py tests/queries/test_oracles.py tests/queries/test_words.py \
 	tests/readers/test_records.py tests/readers/test_tables.py tests/readers/test_text.py \
-	tests/search/test_search.py tests/writes/test_log.py tests/writes/test_writes.py
+	tests/fields/test_values.py tests/search/test_search.py tests/writes/test_log.py \
+	tests/writes/test_writes.py
 
 .PHONY: serve test test-quick extras lint stubs check-stubs constraints
 
