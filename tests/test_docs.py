@@ -34,7 +34,16 @@ def test_the_notebook_runs(monkeypatch, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/client.md", "docs/gensim.md", "docs/search.md", "docs/writes.md"]
+    "page",
+    [
+        "README.md",
+        "docs/client.md",
+        "docs/gensim.md",
+        "docs/search.md",
+        "docs/senses.md",
+        "docs/substitutes.md",
+        "docs/writes.md",
+    ],
 )
 @pytest.mark.usefixtures("elsewhere")
 def test_python_examples_run(page, starter_path, tmp_path):
@@ -50,9 +59,9 @@ def test_links_lead_to_files(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_readme_shows_true_answers(starter):
-    readme = (ROOT / "README.md").read_text("utf-8")
-    shown = re.findall(r"(space\..*)\n# (\[.*), \.\.\.\]", readme)
+@pytest.mark.parametrize("page", ["README.md", "docs/substitutes.md"])
+def test_the_answers_shown_are_true(starter, page):
+    shown = re.findall(r"(space\..*)\n# (\[.*), \.\.\.\]", (ROOT / page).read_text("utf-8"))
     assert shown
     for call, start in shown:
         assert str(eval(call, {"space": starter})).startswith(start)

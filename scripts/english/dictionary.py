@@ -1,12 +1,14 @@
 """Write the English dictionary that ships: forms, related words and opposites.
 
-    python scripts/english/dictionary.py NLTK_CORPORA MOBY_WORDS SPACY_MODEL
+    python scripts/english/dictionary.py NLTK_CORPORA MOBY_WORDS SPACY_MODEL WORK_DIR
 
 Senses and opposites are WordNet 3.1's, inflections are LemmInflect's, and the thesaurus is Grady
 Ward's Moby Thesaurus II. The spaCy model's vectors pick the closest of Moby's long lists, and give
-each word's frequency rank. language/dictionary.py describes the arrays.
+each word's frequency rank. What follows each word is counted in corpus.py's sentences.
+language/dictionary.py describes the arrays.
 """
 
+import json
 import re
 import sys
 from collections import defaultdict
@@ -20,12 +22,14 @@ from spacy.vocab import Vocab
 from wordnet import Lemma, Synset, WordNet
 
 from polyseme_server.language.dictionary import ABSENT, FILE, TAGS, TAGS_OF_CLASS
+from polyseme_server.language.next_words import KIND_COUNT, kind_of_next
 
 # How far a relation between two senses makes their words substitutes.
 STRENGTHS = {"synonym": 1.0, "@": 0.9, "~": 0.6, "&": 0.7, "^": 0.5, "$": 0.5, "definition": 0.6}
 MOST_IN_THESAURUS = 60
 LEAST_COSINE = 0.2
 RAREST = 350_000
+UNSEEN = 20  # A word counts as seen so many more times, in the ways that its class is.
 DEMEANING = re.compile(
     r"ethnic_slur|disparagement|obscenity"
     r"|(offensive|derogatory|disparaging|informal) (terms?|names?) for"
@@ -147,13 +151,33 @@ class Vectors:
         return [others[at] for at in order if cosines[at] > LEAST_COSINE]
 
 
+def next_word_odds(corpus: Path, lemma_of: np.ndarray, forms: dict[str, int]) -> np.ndarray:
+    """(lemmas, kinds) tenths of a log: how much rarer each kind is after it than in its class."""
+    counts = np.zeros((lemma_of.max() + 1, KIND_COUNT))
+    for line in corpus.read_text(encoding="utf-8").splitlines():
+        sentence = json.loads(line)
+        for word in re.finditer(r"[\w-]+", sentence["text"].lower()):
+            tag = sentence["tags"].get(str(word.start()), "").replace("VBP", "VB")
+            if tag in TAGS and word[0] in forms:
+                lemma = lemma_of[TAGS.index(tag), forms[word[0]]]
+                if lemma != ABSENT:
+                    counts[lemma, kind_of_next(word.string[word.end() :])] += 1
+    odds = np.zeros_like(counts)
+    for base, *_ in TAGS_OF_CLASS.values():
+        same = np.setdiff1d(lemma_of[TAGS.index(base)], ABSENT)
+        usual = (counts[same].sum(axis=0) + 1) / counts[same].sum()
+        shares = (counts[same] + UNSEEN * usual) / (counts[same].sum(axis=1)[:, None] + UNSEEN)
+        odds[same] = np.log(shares / usual)
+    return np.round(10 * odds.clip(max=0)).astype(np.int8)
+
+
 def packed(name: str, lists: Iterable[list], dtype: str) -> dict[str, np.ndarray]:
     lists = list(lists)
     flat = np.array([item for each in lists for item in each], dtype)
     return {name: flat, f"{name}_counts": np.array([len(each) for each in lists], np.uint16)}
 
 
-def main(corpora: Path, moby: Path, model: Path) -> None:
+def main(corpora: Path, moby: Path, model: Path, work: Path) -> None:
     wordnet, vectors = WordNet(corpora / "wordnet31"), Vectors(model)
     lemmas = sorted(wordnet.senses, key=lambda x: (vectors.rank.get(x[0], RAREST), x))
     number = {lemma: at for at, lemma in enumerate(lemmas)}
@@ -195,6 +219,7 @@ def main(corpora: Path, moby: Path, model: Path) -> None:
         forms=np.frombuffer("\n".join(forms).encode(), np.uint8),
         capitals=np.frombuffer("\n".join(vectors.with_odd_capitals()).encode(), np.uint8),
         spellings=spellings,
+        next_odds=next_word_odds(work / "corpus.jsonl", lemma_of, forms),
         lemma_of=lemma_of,
         ranks=np.array([vectors.rank.get(word, RAREST) for word, _ in lemmas], np.int32),
         class_shares=np.array([wordnet.class_share(lemma) for lemma in lemmas], np.float16),

@@ -32,9 +32,11 @@ from polyseme_server.vectors.space.stored import open_space
 
 FULL_MODEL = "distilbert/distilbert-base-uncased"
 EVERYDAY = Path(__file__).parents[1] / "everyday"
-EVERYDAY_WEIGHT = 2  # CoInCo has few words in a rare sense, and those are what a writer notices.
+# How much a case of each file counts, beside one of CoInCo's. CoInCo's annotators gave lemmas, and
+# many vague ones such as "get", so it says little of what fits as it is written.
+FILE_WEIGHTS = {"fitted.tsv": 2, "writing_fitted.tsv": 8}
 VECTORS, MODEL = ["cosine", "echo"], ["logit", "scored"]
-DICTIONARY = ["wordnet", "thesaurus", "rarity"]
+DICTIONARY = ["wordnet", "thesaurus", "next", "rarity"]
 lemma = lemmatizer("en")
 
 
@@ -108,13 +110,12 @@ def main(folder: Path, coinco: Path) -> None:
     space, cases = open_space(folder), read_substitutions(coinco, "utf-8")
     held_out = [case for case in cases if zlib.crc32(case.lemma.encode()) % 3 == 0]
     fitted = [case for case in cases if zlib.crc32(case.lemma.encode()) % 3]
-    everyday = [
-        c for f in sorted(EVERYDAY.glob("*fitted.tsv")) for c in read_substitutions(f, "utf-8")
-    ]
     weights = {}
     print("first / recall, held out")
     for name, model in (("built-in model", None), ("full model", FullModel(FULL_MODEL))):
-        seen = examples(space, fitted, model) + examples(space, everyday, model, EVERYDAY_WEIGHT)
+        seen = examples(space, fitted, model)
+        for file, weight in FILE_WEIGHTS.items():
+            seen += examples(space, read_substitutions(EVERYDAY / file, "utf-8"), model, weight)
         unseen = examples(space, held_out, model)
         weights[name] = fit(seen, VECTORS + MODEL + DICTIONARY)
         print(f"{name}: {quality(unseen, weights[name])}")

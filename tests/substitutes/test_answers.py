@@ -36,6 +36,7 @@ def test_most_held_out_sentences_get_a_word_that_fits_as_it_is_spelled(starter):
         ("likely", "That is a likely outcome.", "probable", "unlikely"),
         ("color", "What color is it?", "hue", "colour colours colors"),
         ("café", "We met at a cafe\u0301.", "restaurant", "cafe cafes"),
+        ("bright", "A bright light filled the room.", "brilliant", "light dim"),
         ("has", "She has two cars.", "owns", "is had have"),
         ("after", "We left after dinner.", "following", "before"),
     ],

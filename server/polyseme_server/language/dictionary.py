@@ -58,11 +58,13 @@ class Dictionary:
             self._forms = file["forms"].tobytes().decode().split("\n")
             odd = file["capitals"].tobytes().decode().split("\n")
             self.capitals = {word.lower(): word for word in odd}  # such as NASA and iPhone
-            self._spellings = _with_absent(file["spellings"])  # (tags, lemmas) forms
-            self._lemma_of = _with_absent(file["lemma_of"])  # (tags, forms) lemmas
+            self._spellings = _with_absent(file["spellings"].T)  # (lemmas, tags) forms
+            self._lemma_of = _with_absent(file["lemma_of"].T)  # (forms, tags) lemmas
             self.ranks = np.append(file["ranks"], file["ranks"].max())  # (lemmas,) by frequency
             # (lemmas,) how often its spelling is in its class: "book" is seldom a verb
             self.class_shares = np.append(file["class_shares"], 1).astype(np.float32)
+            # (kinds, lemmas) tenths of a log, below 0 for a kind of word that seldom follows it
+            self.next_odds = np.pad(file["next_odds"].T, [(0, 0), (0, 1)])
             self._shares, self._links = _Lists(file, "shares"), _Lists(file, "links")
             self._link_senses, self._link_strengths = file["link_senses"], file["link_strengths"]
             self.thesaurus = _Lists(file, "thesaurus")  # the closest first
@@ -75,19 +77,18 @@ class Dictionary:
 
     def readings(self, word: str) -> dict[str, int]:
         """The word's lemma under each tag that it can have."""
-        lemmas = self._lemma_of[:, self._numbers.get(word, ABSENT)].tolist()
+        lemmas = self._lemma_of[self._numbers.get(word, ABSENT)].tolist()
         return {tag: lemma for tag, lemma in zip(TAGS, lemmas) if lemma != ABSENT}
 
     def lemmas(self, words: list[str], tag: str) -> np.ndarray:
         """Each word's lemma under the tag or, failing that, under another of the tag's class."""
-        forms = np.array([self._numbers.get(word, ABSENT) for word in words], np.int64)
-        exact = self._lemma_of[TAGS.index(tag), forms]
-        in_class = self._lemma_of[:, forms][_SAME_CLASS[tag]].max(axis=0)
+        found = self._lemma_of[[self._numbers.get(word, ABSENT) for word in words]]
+        exact, in_class = found[:, TAGS.index(tag)], found[:, _SAME_CLASS[tag]].max(axis=1)
         return np.where(exact == ABSENT, in_class, exact)
 
     def spell(self, lemmas: np.ndarray, tag: str) -> list[str]:
         """Each lemma's form for the tag, or "" if it has none."""
-        forms = self._spellings[TAGS.index(tag), lemmas].tolist()
+        forms = self._spellings[lemmas, TAGS.index(tag)].tolist()
         return ["" if form == ABSENT else self._forms[form] for form in forms]
 
     def links(self, lemma: int) -> Links:
@@ -114,5 +115,5 @@ def stem(word: str) -> str:
 
 
 def _with_absent(table: np.ndarray) -> np.ndarray:
-    """One more column, the last, which is where ABSENT points."""
-    return np.pad(table, [(0, 0), (0, 1)], constant_values=ABSENT)
+    """One more row, the last, which is where ABSENT points."""
+    return np.ascontiguousarray(np.pad(table, [(0, 1), (0, 0)], constant_values=ABSENT))

@@ -54,22 +54,26 @@ def opposites_of(word: str) -> list[str]:
 
 def are_opposite(first: str, second: str) -> bool:
     """By the lists, or because they are one root under contrasting affixes."""
-    (_, roots, opposed), (other_term, other_roots, _) = _analysis(first), _analysis(second)
-    if not roots.keys().isdisjoint(other_roots):
-        affixes = ((roots[root], other_roots[root]) for root in roots.keys() & other_roots)
-        if not _CONTRASTS.isdisjoint(map(frozenset, affixes)):
-            return True
-    return other_term in opposed
+    roots, other_roots = _roots(first), _roots(second)
+    shared = roots.keys() & other_roots
+    if any(frozenset((roots[root], other_roots[root])) in _CONTRASTS for root in shared):
+        return True
+    return stem(second) in _opposed_stems(first)
 
 
 @lru_cache(maxsize=50_000)
-def _analysis(word: str) -> tuple[str, dict[str, str], tuple[str, ...]]:
-    """The word's stem, the affix left over by each root it could have, and its opposites' stems."""
-    word, term = word.lower(), stem(word)
-    roots = {term: ""}
+def _opposed_stems(word: str) -> tuple[str, ...]:
+    return tuple(map(stem, opposites_of(word)))
+
+
+@lru_cache(maxsize=50_000)
+def _roots(word: str) -> dict[str, str]:
+    """Each root that the word could have, with the affix that is left over."""
+    word = word.lower()
+    roots = {stem(word): ""}
     for prefix in filter(word.startswith, _PREFIXES) if word.startswith(_PREFIXES) else ():
         roots[stem(word[len(prefix) :].lstrip("-"))] = prefix
     root, less, _ = word.rpartition("less")
     if root and less:
         roots[stem(root)] = _LESS
-    return term, roots, tuple(map(stem, opposites_of(word)))
+    return roots

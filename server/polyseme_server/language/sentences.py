@@ -43,6 +43,9 @@ class Slot(NamedTuple):
     def other_words(self) -> set[str]:
         return set(_WORD.findall(f"{self.before} {self.after}".lower()))
 
+    def adjacent_words(self) -> list[str]:
+        return _WORD.findall(plain(self.before))[-1:] + _WORD.findall(plain(self.after))[:1]
+
     def with_capitals(self, other: str) -> str:
         """Another word with this one's capitals. One that has its own, like iPhone, keeps them."""
         if self.word.isupper() and len(self.word) > 1:

@@ -31,7 +31,7 @@ def group_meanings(
     """
     leaders = _leaders(model, target.senses, target.weights, [])
     own_count = len(leaders)
-    brought_out = ~np.isin(senses, target.senses)
+    brought_out = (senses[:, None] != target.senses).all(axis=1)
     leaders = _leaders(model, senses[brought_out], after[brought_out], leaders)
     if not leaders:
         return []
@@ -89,16 +89,17 @@ def _leaders(
     model: SenseModel, senses: np.ndarray, weights: np.ndarray, known: list[int]
 ) -> list[int]:
     """The `known` leaders, then, strongest first, each atom that is unlike all before it."""
+    if not len(senses):
+        return known
     order = np.lexsort((senses, -_strength(model, senses, weights)))[:_MOST_LEADERS]
     candidates = known + senses[order].tolist()
     atoms = model.damped_atoms[candidates]
-    alike = atoms @ atoms.T >= _SAME_MEANING
-    leaders, led = [], np.zeros(len(candidates), bool)
-    for i, sense in enumerate(candidates):
-        if i < len(known) or not led[i]:
-            leaders.append(sense)
-            led |= alike[i]
-    return leaders
+    alike = (atoms @ atoms.T >= _SAME_MEANING).tolist()
+    leaders = list(range(len(known)))
+    for at in range(len(known), len(candidates)):
+        if not any(map(alike[at].__getitem__, leaders)):
+            leaders.append(at)
+    return [candidates[at] for at in leaders]
 
 
 def _nearest_leaders(

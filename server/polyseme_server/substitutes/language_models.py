@@ -22,7 +22,9 @@ _KEPT_LOGITS = 8_000_000  # 32 MB
 Scorer = Callable[[list[str]], np.ndarray]
 
 
-class _Pieces:
+class Pieces:
+    """Text as one model's word pieces."""
+
     def __init__(self, tokenizer: Tokenizer, each_side: int) -> None:
         self._tokenizer, self._each_side = tokenizer, each_side
         self._piece = lru_cache(_KEPT_WORDS)(self._only_piece)
@@ -60,7 +62,7 @@ class BuiltInModel:
     """Our own model of English, distilled by scripts/english. It also tags the word."""
 
     def __init__(self) -> None:
-        self._pieces = _Pieces(Tokenizer(_FOLDER / "tokenizer.json"), each_side=12)
+        self._pieces = Pieces(Tokenizer(_FOLDER / "tokenizer.json"), each_side=12)
         self._session = open_session(_FOLDER / "model.onnx")
         self._rows = np.asarray(np.load(_FOLDER / "rows.npy", mmap_mode="r"))  # (pieces, 256) int8
         with np.load(_FOLDER / "pieces.npz") as file:
@@ -88,10 +90,10 @@ class FullModel:
     def __init__(self, name: str) -> None:
         model = MaskedModel(name)
         self.name = name
-        self._pieces = _Pieces(model.tokenizer, each_side=16)
+        self.pieces = Pieces(model.tokenizer, each_side=16)
         # Discriminate is sent the same examples again and again, and each takes a pass.
         self._logits = lru_cache(_KEPT_LOGITS // model.tokenizer.size)(model.logits)
 
     def read(self, slot: Slot) -> Scorer:
-        ids, place = self._pieces.around(slot)
-        return self._pieces.scorer(self._logits(tuple(ids), place).take)
+        ids, place = self.pieces.around(slot)
+        return self.pieces.scorer(self._logits(tuple(ids), place).take)

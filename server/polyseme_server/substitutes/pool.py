@@ -20,7 +20,7 @@ from polyseme_server.vectors.space.space import Space
 NO_MODEL = "senses"
 _FEW = 10_000  # Among so few words, ranks may say nothing of frequency.
 _MOSTLY = 0.5
-_NEIGHBORS = 40  # and two more for each substitute past twenty
+_NEIGHBORS = 30  # or two for each substitute, if that is more
 
 
 @dataclass
@@ -90,7 +90,7 @@ def gather(
             "full model alone" if model else "senses alone",
         )
     gains = np.vecdot(units, in_context - alone)
-    clues |= ranking.dictionary_clues(lemma, candidates.lemmas, clues["logit"], gains)
+    clues |= ranking.dictionary_clues(lemma, candidates.lemmas, clues["logit"], gains, slot.after)
     return Pool(
         slot,
         True,

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from polyseme_server.language.dictionary import Links, dictionary
+from polyseme_server.language.next_words import kind_of_next
 
 Clues = dict[str, np.ndarray]  # (candidates,) each
 
@@ -36,7 +37,8 @@ def model_clues(logits: np.ndarray, units: np.ndarray) -> Clues:
     if not is_scored.any():
         return {"logit": np.zeros(len(logits)), "scored": is_scored}
     known = logits[is_scored]
-    known -= np.sort(known)[-_BEST:].mean()  # Their level differs from place to place.
+    best = sorted(known.tolist())[-_BEST:]
+    known -= sum(best) / len(best)  # Their level differs from place to place.
     says = np.exp(_LIKENESS * np.vecdot(units[~is_scored, None], units[is_scored]))
     logits = np.empty(len(logits))
     logits[is_scored], logits[~is_scored] = known, np.vecdot(says, known) / says.sum(axis=1)
@@ -44,16 +46,18 @@ def model_clues(logits: np.ndarray, units: np.ndarray) -> Clues:
 
 
 def dictionary_clues(
-    lemma: int, lemmas: np.ndarray, logits: np.ndarray, gains: np.ndarray
+    lemma: int, lemmas: np.ndarray, logits: np.ndarray, gains: np.ndarray, after: str
 ) -> Clues:
     """What the dictionary says of a word and its (n,) candidates.
 
     `gains` are how much nearer each candidate came when the sentence chose the word's senses.
+    `after` is the text that follows the word.
     """
     known = dictionary()
     return {
         "wordnet": _relatedness(known.links(lemma), lemmas, np.exp(0.35 * logits + 8 * gains)),
         "thesaurus": (lemmas[:, None] == known.thesaurus[lemma]).any(axis=1),
+        "next": known.next_odds[kind_of_next(after), lemmas] / 10,
         # A model favors frequent words, such as "get" and "make", more than a writer does.
         "rarity": np.log(np.minimum(known.ranks[lemmas], _RARE) + 50.0),
     }

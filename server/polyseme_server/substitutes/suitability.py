@@ -1,6 +1,6 @@
 """The candidates that no writer wants, however well they score."""
 
-import itertools
+from collections import defaultdict
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
@@ -12,25 +12,31 @@ from polyseme_server.language.sentences import plain
 from polyseme_server.substitutes.pool import Pool
 
 _SHORTEST_STEM = 4
-_COMPARED = 30  # A substitute is no variant spelling of one among so many at the top.
+_COMPARED = 30  # A substitute is no variant spelling of so many better ones with its first letter.
 
 
 def best_suitable(pool: Pool, k: int) -> list[tuple[int, float]]:
     """Up to k places among the candidates, with their chances. Only so many are examined."""
-    best: dict[str, tuple[int, float]] = {}
+    best = []
+    by_letter: dict[str, list[str]] = defaultdict(list)
     for at, chance in pool.best_first():
         word = plain(pool.candidates.words[at])
-        earlier = itertools.islice(best, _COMPARED if pool.is_english else 0)
-        if is_suitable(pool, at) and not any(_are_variants(word, other) for other in earlier):
-            best[word] = at, chance
+        earlier = by_letter[word[0]] if pool.is_english else []
+        if is_suitable(pool, at) and not any(
+            _are_variants(word, other) for other in earlier[:_COMPARED]
+        ):
+            earlier.append(word)
+            best.append((at, chance))
             if len(best) == k:
                 break
-    return list(best.values())
+    return best
 
 
 def is_suitable(pool: Pool, at: int) -> bool:
     """Whether a candidate is no spelling of the word itself, nor ruled out by English."""
     word, other = pool.slot.plain, plain(pool.candidates.words[at])
+    if pool.clues["echo"][at] and other in pool.slot.adjacent_words():  # "a light light"
+        return False
     if not pool.is_english:
         return not _is_respelling(other, word)
     if other in dictionary():
