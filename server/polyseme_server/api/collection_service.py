@@ -8,7 +8,7 @@ from polyseme_server.api.call import Call, Handler
 from polyseme_server.api.status import Forbidden
 from polyseme_server.documents.catalog import chosen_collection
 from polyseme_server.documents.storage import lifecycle
-from polyseme_server.documents.storage.collection import Collection, Settings
+from polyseme_server.documents.storage.collection import Collection, Settings, StoredDocument
 from polyseme_server.documents.text import languages
 from polyseme_server.errors import InvalidRequest, SourceError, quoted
 from polyseme_server.options import option
@@ -20,6 +20,7 @@ from polyseme_server.storage.log import Record
 
 MAX_COLLECTIONS = 10_000
 _ITEM_BYTES, _REPLY_BYTES = 10, 100  # that a reply adds to each document, and to them all
+_JSON = json.JSONEncoder(ensure_ascii=False, check_circular=False)
 _MOST_GROWTH = 8  # times, of JSON that is read and written again: 1e15 gets all its zeros.
 
 
@@ -102,7 +103,7 @@ def get_documents(call: Call, request: pb.GetDocumentsRequest) -> Iterator[pb.Ge
         call.checkpoint()
         if id_ not in positions:
             return "null"
-        return _reply_text(call, Document(*collection.read(positions[id_])[:2]), "ids")
+        return _reply_text(call, collection.read(positions[id_]), "ids")
 
     for texts in call.in_replies(map(text_of, request.ids), len):
         yield pb.GetDocumentsResponse(documents_json=texts)
@@ -122,8 +123,8 @@ def _write(call: Call, collection: Collection, records: list[Record]) -> int:
     return existed
 
 
-def _reply_text(call: Call, document: Document, field: str) -> str:
-    text = json.dumps({"id": document.id} | document.fields, ensure_ascii=False)
+def _reply_text(call: Call, document: Document | StoredDocument, field: str) -> str:
+    text = _JSON.encode({"id": document.id} | document.fields)
     size = len(text.encode()) + _ITEM_BYTES + _REPLY_BYTES
     if size > call.limits.message_bytes:
         excess = call.limits.excess("message_bytes", size)

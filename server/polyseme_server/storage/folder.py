@@ -38,10 +38,13 @@ Checked = dict[str, tuple[str, int, int, int]]
 
 
 def manifest_bytes(manifest: dict[str, Any]) -> bytes:
-    """The one spelling of a manifest, with a checksum of its own, so no byte can change unseen."""
+    """With a checksum of its own, so that no value can change unseen."""
+    return json.dumps(manifest | {"sha256": _own_checksum(manifest)}, indent=1).encode() + b"\n"
+
+
+def _own_checksum(manifest: dict[str, Any]) -> str:
     body = {key: value for key, value in manifest.items() if key != "sha256"}
-    checksum = hashlib.sha256(json.dumps(body).encode()).hexdigest()
-    return json.dumps(body | {"sha256": checksum}, indent=1).encode() + b"\n"
+    return hashlib.sha256(json.dumps(body).encode()).hexdigest()
 
 
 def manifest_stamp(folder: Path | str) -> tuple[int, int, int] | None:
@@ -239,8 +242,7 @@ def is_kind(path: Path, kind: str) -> bool:
 def read_manifest(path: Path, kind: str) -> dict[str, Any]:
     file = path / MANIFEST
     try:
-        stored = file.read_bytes()
-        manifest = json.loads(stored)
+        manifest = json.loads(file.read_bytes())
     except (FileNotFoundError, NotADirectoryError):
         reason = f"it has no {MANIFEST}" if path.exists() else "it does not exist"
         raise StoreError(f"{path} is not a Polyseme {kind}: {reason}") from None
@@ -256,6 +258,6 @@ def read_manifest(path: Path, kind: str) -> dict[str, Any]:
             f"{path} has format {format_version}, newer than the format {FORMAT_VERSION} that "
             "this version reads; upgrade Polyseme"
         )
-    if stored != manifest_bytes(manifest):
+    if manifest.get("sha256") != _own_checksum(manifest):
         raise StoreError(f"{file} is damaged: it does not match its checksum")
     return manifest

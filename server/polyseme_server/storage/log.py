@@ -29,7 +29,8 @@ from polyseme_server.storage.files import explained, sync, sync_descriptor
 _CHECKSUM = struct.Struct("<I")
 _HEADER = struct.Struct("<QQ")
 _RECORD = struct.Struct("<IIII?")
-_RECORD_HEAD = _CHECKSUM.size + _RECORD.size
+_CHECKED_RECORD = struct.Struct("<IIIII?")
+_RECORD_HEAD = _CHECKED_RECORD.size
 _USUAL_RECORD = 2048  # bytes
 _BLOCK = 1 << 20  # bytes that are read at once while going through the log
 _HEADER_READS = 5  # One may overlap a write of it.
@@ -180,13 +181,13 @@ class Log:
         """With its size, and whether it ends a batch. What `block` lacks of it is read."""
         if len(block) - offset < _RECORD_HEAD:
             block, offset = self._bytes(position, _RECORD_HEAD), 0
-        body = offset + _CHECKSUM.size
-        key_size, fields_size, vector_size, rank, ends_batch = _RECORD.unpack_from(block, body)
+        head = _CHECKED_RECORD.unpack_from(block, offset)
+        checksum, key_size, fields_size, vector_size, rank, ends_batch = head
         size = _RECORD_HEAD + key_size + fields_size + vector_size
         data = block[offset : offset + size]
         if len(data) < size:
             data = self._bytes(position, size)
-        if not data.startswith(_checksum(data[_CHECKSUM.size :], position)):
+        if _checksum(data[4:], position) != checksum:
             raise self._damage(position)
         fields_at, vector_at = _RECORD_HEAD + key_size, size - vector_size
         key, fields = data[_RECORD_HEAD:fields_at].decode(), data[fields_at:vector_at].decode()
@@ -231,15 +232,15 @@ class LogWriter:
 
 def _header(end: Mark) -> bytes:
     body = _HEADER.pack(*end)
-    return _checksum(body, 0) + body
+    return _CHECKSUM.pack(_checksum(body, 0)) + body
 
 
 def _encoded(record: Record, position: int, ends_batch: bool) -> bytes:
     parts = record.key.encode(), record.fields.encode(), record.vector
     body = b"".join([_RECORD.pack(*map(len, parts), record.rank, ends_batch), *parts])
-    return _checksum(body, position) + body
+    return _CHECKSUM.pack(_checksum(body, position)) + body
 
 
-def _checksum(body: bytes, position: int) -> bytes:
+def _checksum(body: bytes, position: int) -> int:
     """It covers the position, so that a record in the wrong place fails too."""
-    return _CHECKSUM.pack(zlib.crc32(body, position & 0xFFFFFFFF))
+    return zlib.crc32(body, position & 0xFFFFFFFF)
