@@ -12,17 +12,17 @@ from polyseme import InvalidArgumentError
 # Each meaning with its spellings. The model looks them up, and parses nothing.
 NUMBERS = {
     -1e300: [-1e300],
-    -2.5: [-2.5, "-2.5", "-$2.50"],
+    -2.5: [-2.5, "-2.5", "-2.50"],
     0: [0, -0.0, "0"],
     1: [1, 1.0, "1", "1.0"],
-    20.5: [20.5, "20.5", "20.50", "20.50 €"],
-    1250: [1250, "1,250", "$1,250.00"],
+    20.5: [20.5, "20.5", "20.50", "+20.5"],
+    1250: [1250, "1,250", "1,250.00"],
     2**63 - 1: [2**63 - 1, str(2**63 - 1)],
     2**63: [2**63],
 }
 DATES = {
     datetime(1969, 12, 31): ["1969-12-31", "31 Dec 1969"],
-    datetime(2024, 5, 1): ["2024-05-01", "2024-05-01T09:00:00+09:00", "May 1, 2024", "5/1/2024"],
+    datetime(2024, 5, 1): ["2024-05-01", "2024-05-01T09:00:00+09:00", "1 May 2024", "5/1/2024"],
     datetime(2024, 5, 1, 15): ["2024-05-01 15:00:00", "2024-05-01T15:00Z", "5/1/2024 3:00 PM"],
     datetime(2024, 5, 20): ["2024/05/20", "5/20/2024"],
 }
@@ -73,6 +73,8 @@ def draw_filter(draw, depth=2):
     ordered = [draw.choice([type_ for type_ in types if type_ in SORTED_TYPES[:3]])]
     signs = draw.sample(list(ORDERS), draw.randrange(1, 3))
     bounds = {sign: pick(draw, ordered) for sign in signs}
+    if ordered == ["text"] and path == "any":  # As text, it would pass "20.5" and "true" too.
+        bounds = {"$gte": pick(draw, ordered), "$lte": "Baker"}
     if ordered == ["number"]:
         bounds = {sign: MEANING[repr(value)][1] for sign, value in bounds.items()}
     some = [pick(draw, types) for _ in range(draw.randrange(4))]

@@ -1,6 +1,7 @@
 """What each kind of value means, for entries and documents alike."""
 
 import itertools
+import re
 from collections import Counter
 from datetime import datetime
 
@@ -133,6 +134,67 @@ def test_spellings_of_a_number_are_equal(both):
     assert {both.having(value) for value in (20.5, "20.5", "20.50")} == {"abc"}
     assert (both.having(7), both.having("07"), both.having({"$lte": 7})) == ("e", "d", "de")
     assert both.facet() == {"20.5": 3, 7: 1, "07": 1}
+
+
+def test_two_currencies_differ(both):
+    both.column("$5", "€5", "5.00 $", 5, "($7.00)", "USD 310", "+6%", "05")
+    assert (both.having("$5"), both.having("5 €"), both.having(5)) == ("acd", "bd", "abcd")
+    assert (both.having({"$gt": "$5"}), both.having({"$lt": 5})) == ("fg", "e")
+    assert (both.having({"$gte": "€5"}), both.having("05")) == ("abcdfgh", "h")
+    assert (both.facet()["$5"], both.facet()["€5"]) == (2, 1)
+
+
+def test_a_range_of_text_passes_text_that_spells_a_number(both):
+    both.column("A100", "100", "B7", "9X", "2024-05-01", 150)
+    assert (both.having({"$gte": "1", "$lt": "A"}), both.having({"$lt": "B"})) == ("bde", "abde")
+
+
+def test_months_compare_with_dates(both):
+    both.column("2024-03", "2023-11")
+    assert both.having({"$gte": "2024-01-01"}) == both.having({"$gte": "2024-03"}) == "a"
+    both.put({"c": {"x": "2024-07-01"}})
+    assert both.having({"$gte": "2024-01-01"}) == both.having({"$gte": "2024-03"}) == "ac"
+
+
+def test_dates_as_programs_and_people_write_them(both):
+    both.column(
+        "Wed, 01 May 2024 00:00:00 GMT",
+        "2024-05-01 02:00:00 +0200 CEST",
+        "2024-05-01T09:00+09:00[Asia/Tokyo]",
+        "Wednesday, May 1st, 2024",
+        "1st May 2024",
+        "May 1 2024",
+        "Apr. 30, 2024 11:00 PM -01:00",
+    )
+    assert both.having("2024-05-01") == "abcdefg"
+
+
+def test_the_command_line_asks_entries_and_documents_alike(both):
+    both.put({"a": {"x": "1.250"}, "b": {"x": "2,5"}, "c": {"x": None}})
+    for command in (["neighbors", "b"], ["search"]):
+        for test, key in [("x=1.250", "a"), ("x=null", "c")]:
+            result = run_command(*command, "--space", both.path, "--filter", test, "--json")
+            assert re.findall(r'"(?:id|word)": "(.)"', result.stdout) == [key], result.stderr
+
+
+def test_a_nested_field_past_the_limit_is_never_missed_in_silence(both):
+    client, late = both.client, {"map.late": 1}
+    wide = {"id": "wide", "text": "", "map": {f"k{number}": 1 for number in range(1000)}}
+    client.upsert_documents([wide, {"id": "a", "text": "", "map": {"k1": 1, "late": 1}}])
+    assert client.search(filters={"map.k1": 1}).ids == ["wide", "a"]
+    assert client.search(filters={"map.late": {"$exists": True}}).ids == ["a"]
+    client.delete_documents(["wide"])
+    client.upsert_documents([{"id": "b", "text": "", "map": {"late": 1}}])
+    for options in [{"filters": late}, {"sort": "map.late"}, {"facets": ["MAP.late"]}]:
+        with pytest.raises(InvalidArgumentError, match="stored but not indexed"):
+            client.search(**options)
+    client.compact()
+    assert client.search(filters=late).ids == ["a", "b"]
+
+
+def test_a_text_field_exists(both):
+    both.client.upsert_documents([{"id": "a", "text": "word"}, {"id": "b", "text": ""}])
+    assert both.client.search(filters={"text": {"$exists": True}}).ids == ["a"]
 
 
 def test_the_commonest_of_very_many_tags_is_first(both):

@@ -30,11 +30,8 @@ def or_default(word: str, parse: Callable[[str], Any]) -> Callable[[str], Any]:
     return lambda given: None if given == word else parse(given)
 
 
-def filter_test(given: str, is_typed: bool) -> dict[str, Any]:
-    """A JSON object, or FIELD, a sign and VALUE. A value that is not JSON is text.
-
-    Unless `is_typed`, so is every value after = and !=, for what compares text with numbers itself.
-    """
+def filter_test(given: str) -> dict[str, Any]:
+    """A JSON object, or FIELD, a sign and VALUE. A value that is not JSON is text."""
     try:
         if text(given).lstrip().startswith("{"):
             return dict(json.loads(given))
@@ -43,7 +40,8 @@ def filter_test(given: str, is_typed: bool) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         raise argparse.ArgumentTypeError(f"{given!r:.60}: {error}") from None
     name, sign, value = test.groups()
-    if is_typed or sign[0] in "<>":
+    # For equality a number stays text, so that the field decides what `1.250` or `12E3` means.
+    if sign[0] in "<>" or value == "null" or value.startswith('"'):
         with suppress(ValueError, RecursionError):
             value = json.loads(value, parse_constant=str)
     return {name: value if sign == "=" else {_OPERATORS[sign]: value}}

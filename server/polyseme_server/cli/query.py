@@ -3,7 +3,6 @@
 import argparse
 import json
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from polyseme import METHODS, Client
@@ -95,14 +94,13 @@ def _add_ranking_options(add: Callable[..., Any]) -> None:
     add("--max-rank", type=whole_number(1), metavar="N", help="only among the first N words")
 
 
-def add_filter_option(add: Callable[..., Any], is_typed: bool) -> None:
+def add_filter_option(add: Callable[..., Any]) -> None:
     meaning = "FIELD=VALUE, or with != < <= > >=, or a filter in JSON; give it again for another"
-    test = partial(filter_test, is_typed=is_typed)
-    add("--filter", type=test, action="append", default=[], metavar="TEST", help=meaning)
+    add("--filter", type=filter_test, action="append", default=[], metavar="TEST", help=meaning)
 
 
 def _add_field_options(add: Callable[..., Any]) -> None:
-    add_filter_option(add, is_typed=True)
+    add_filter_option(add)
     add("--with-fields", action="store_true", help="show each entry's fields")
 
 

@@ -14,7 +14,7 @@ def register(commands: argparse._SubParsersAction) -> None:
     add("query", nargs="*", type=text, metavar="WORD", help="none: list the documents")
     add("--collection", type=text, metavar="NAME", help="default: the space's only one")
     add("--context", type=text, metavar="TEXT", help="words that select the query's sense")
-    add_filter_option(add, is_typed=False)
+    add_filter_option(add)
     add("-k", type=whole_number(1), help="how many documents (default: 10)")
     add("--offset", type=whole_number(0), default=0, metavar="N", help="skip this many")
     add("--prefix", action="store_true", help="complete the last word")

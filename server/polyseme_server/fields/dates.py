@@ -13,14 +13,17 @@ _MONTH_NUMBERS = {
 _DATE = re.compile(
     r"(?:(?P<year_first>\d{4}([-/.])\d\d?\2\d\d?)"
     r"|(?P<year_last>\d\d?([-/.])\d\d?\4\d{4})"
-    r"|(?P<named>\d\d?[- ][a-z]{3,9}[- ]\d{4}|[a-z]{3,9} \d\d?, \d{4}))"
+    r"|(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<named>"
+    r"\d\d?(?:st|nd|rd|th)?[- ][a-z]{3,9}\.?,?[- ]\d{4}"
+    r"|[a-z]{3,9}\.? \d\d?(?:st|nd|rd|th)?,? \d{4}))"
     r"(?:(?:T|,? )(?P<hour>\d\d?)(?::(?P<minute>[0-5]\d)"
     r"(?::(?P<second>[0-5]\d|60)(?:[.,](?P<fraction>\d{1,9}))?)?)?"
-    r" ?(?P<half>[ap]m)? ?(?:Z|UTC|GMT)?(?:(?P<hours>[-+]\d\d):?(?P<minutes>\d\d)?)?)?",
+    r" ?(?P<half>[ap]m)? ?(?:Z|UTC|GMT)?(?:(?P<hours>[-+]\d\d):?(?P<minutes>\d\d)?"
+    r"(?: [a-z]{3,5}|\[[\w/]+\])?)?)?",  # A zone's name adds nothing to its offset.
     re.ASCII | re.IGNORECASE,
 )
 _PERIOD = re.compile(r"(\d{4})(?:-(\d\d))?", re.ASCII)
-_PART = re.compile(r"\w+")
+_PART = re.compile(r"\d+|[a-z]{3,}", re.IGNORECASE)
 _SECOND = 10**9
 _DAY = 86_400 * _SECOND
 _LAST_DAY = datetime.date.max.toordinal()
@@ -35,7 +38,7 @@ class Date(NamedTuple):
 
 def read_date(text: str) -> Date | None:
     """The moment that the text spells, if it spells one. A time without a zone is in UTC."""
-    found = _DATE.fullmatch(text.strip().replace("\u202f", " ")) if len(text) < 60 else None
+    found = _DATE.fullmatch(text.strip().replace("\u202f", " ")) if len(text) < 80 else None
     if not found or int(found["hour"] or 0) > (12 if found["half"] else 24):
         return None
     parts = _PART.findall(found["year_first"] or found["year_last"] or found["named"])
@@ -54,7 +57,7 @@ def read_date(text: str) -> Date | None:
 
 
 def before_period(text: str) -> int | None:
-    """For `2024` or `2024-05` in a comparison: the last moment before that year or month."""
+    """For `2024` or `2024-05`: the last moment before that year or month."""
     found = _PERIOD.fullmatch(text)
     return _moment(int(found[1]), int(found[2] or 1), 1, -1) if found else None
 

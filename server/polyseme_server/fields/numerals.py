@@ -3,10 +3,14 @@
 import re
 from typing import NamedTuple
 
-_CURRENCY = r"[$\u00a2-\u00a5\u20a0-\u20bf]"
-_AMOUNT = re.compile(
-    rf"([-−]?)({_CURRENCY}\s?)?([-−]?)([0-9.][-+0-9.,eE\s]*?)(\s?(?:{_CURRENCY}|%))?"
+_CURRENCY = (
+    r"[$\u00a2-\u00a5\u20a0-\u20bf]|(?:US|CA|AU|NZ|HK|MX|[ACRS])\$|zł|Kč|kr"
+    r"|USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|INR"
 )
+_AMOUNT = re.compile(
+    rf"([-+−]?)(?:({_CURRENCY})\s?)?([-−]?)([0-9.][-+0-9.,eE\s]*?)(?:\s?({_CURRENCY}|%))?"
+)
+_PHONE = re.compile(r"\+[0-9]{7}")
 _WHOLE = r"0|[1-9][0-9]{0,18}"
 _LEAD = r"[1-9][0-9]{0,2}"
 _EXPONENT = r"([eE][-+][0-9]{1,2})?"  # With its sign, since `12E3` is a product code.
@@ -26,7 +30,7 @@ class Numeral(NamedTuple):
 
     with_point: int | float | None  # if the decimal mark is a point
     with_comma: int | float | None
-    has_unit: bool = False  # a currency's sign, or percent
+    unit: str = ""  # a currency, or percent
     is_code: bool = False  # A leading zero or a twentieth digit: it is ordered as a number only.
 
 
@@ -38,10 +42,14 @@ def read_numeral(text: str) -> Numeral | None:
     if text.isascii() and text.isdigit():
         is_code = len(text) > 19 or (len(text) > 1 and text[0] == "0")
         return Numeral(int(text), int(text), is_code=is_code)
-    found = _AMOUNT.fullmatch(text)
-    if not found or (found[1] and found[3]):
+    is_debit = text.startswith("(") and text.endswith(")")  # as accountants write -$7.00
+    found = _AMOUNT.fullmatch(f"-{text[1:-1]}" if is_debit else text)
+    if not found or (found[1] and found[3]) or _PHONE.match(text):
         return None
-    sign, digits = "-" * bool(found[1] or found[3]), found[4]
+    sign = "" if found[1] + found[3] in ("", "+") else "-"
+    digits, unit = found[4], found[2] or found[5] or ""
+    if is_debit and not unit:
+        return None
     with_point = with_comma = None
     if _WITH_POINT.fullmatch(digits):
         with_point = _number(sign + digits.translate(_POINT_DIGITS))
@@ -49,7 +57,7 @@ def read_numeral(text: str) -> Numeral | None:
         with_comma = _number(sign + "".join(digits.replace(".", "").split()).replace(",", "."))
     if with_point is None and with_comma is None:
         return None
-    return Numeral(with_point, with_comma, has_unit=bool(found[2] or found[5]))
+    return Numeral(with_point, with_comma, unit)
 
 
 def _number(text: str) -> int | float:

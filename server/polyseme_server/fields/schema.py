@@ -44,8 +44,13 @@ InUse = Callable[[Sequence[Column]], Iterable[Column]]  # those that a record wh
 
 ORDERED_TYPES: tuple[Type, ...] = ("number", "date", "text", "boolean")  # as a sort lists them
 
+# Its keys are the `name_digest`s of a document's long texts, and of fields past the limit.
+UNINDEXED = Column("id", "unindexed")
+
 _MOST_FORMER = 5000
 _MEANT_AS_RANGE = re.compile(r"\s*[<>≤≥!=]+\s*-?\.?\d")
+_LONG_INTEGER = re.compile(r"[1-9][0-9]{19,}")
+_ALSO_COMPARED: dict[Type, Tag] = {"text": values.SPELLED, "date": values.MONTH}
 _NOTHING: KeyFilter = Or(())
 
 
@@ -60,11 +65,15 @@ class Schema:
         former: Sequence[str] = (),
         date_order: str | None = None,
         is_empty: bool = False,
+        is_left_out: Callable[[str], bool] = lambda name: False,
     ) -> None:
-        """`tags` is by path, and may count deleted records. `former` is from `former_fields`."""
+        """`tags` is by path, and may count deleted records. `former` is from `former_fields`.
+
+        `is_left_out` tells whether a record has the field, although the index had no room for it.
+        """
         self.tags = tags
         self._in_use, self._date_order = in_use, date_order
-        self._former, self._is_empty = former, is_empty
+        self._former, self._is_empty, self._is_left_out = former, is_empty, is_left_out
         self._resolved: tuple[Filter | None, KeyFilter] = None, _NOTHING
 
     @cached_property
@@ -78,6 +87,13 @@ class Schema:
 
     def field(self, name: str, request_field: str) -> "Field":
         """One that nothing has had is taken for a misspelling, unless there are no records."""
+        if self._is_left_out(name):
+            raise InvalidRequest(
+                request_field,
+                f"{quoted(name)} is stored but not indexed, since the documents had over "
+                f"{values.MAX_FIELDS:,} different nested fields. Store a map's keys as a list of "
+                "values, or delete the documents with the extra fields and compact",
+            )
         if found := self.fields.get(folded_name(name)):
             return found
         if self._is_empty or name_digest(name) in self._former:
@@ -99,7 +115,10 @@ class Schema:
     def _keys(self, condition: Condition) -> KeyFilter:
         if isinstance(condition, Exists):
             known = self.fields.get(folded_name(condition.field))
-            return known.having_any() if known else _NOTHING
+            having = known.having_any() if known else _NOTHING
+            if UNINDEXED.tag in self.tags.get(UNINDEXED.field, ()):
+                return Or((having, Keys(UNINDEXED, (name_digest(condition.field),))))
+            return having
         field = self.field(condition.field, "filters")
         if isinstance(condition, OneOf):
             return field.equal_to(condition)
@@ -163,12 +182,14 @@ class Field:
             tag, digits = self.key(value)
             self._check_type(value, tag)
             for column in self._columns_of(value, tag, digits):
-                wanted.setdefault(column, []).append(digits)
+                wanted.setdefault(column, []).extend(self._equal_keys(tag, digits))
         return _any_of(Keys(column, tuple(keys)) for column, keys in wanted.items())
 
     def within(self, condition: Range) -> KeyFilter:
         readings = [self._bounds(value) for _, value in condition.bounds]
         held = self._types()
+        if values.MONTH in self.tags:
+            held.add("date")
         fitting = [t for t in ORDERED_TYPES if t in held and all(t in each for each in readings)]
         if not fitting and held:
             pairs = zip(condition.bounds, readings)
@@ -187,8 +208,21 @@ class Field:
                 start = max(start, after if operator == "$gt" else at)
             else:
                 stop = min(stop, after if operator == "$lte" else at)
-        columns = self.columns(fitting[0], "filters") if start < stop else []
+        if start >= stop:
+            return _NOTHING
+        columns = self.columns(fitting[0], "filters")
+        if _ALSO_COMPARED.get(fitting[0]) in self.tags:
+            columns.append(Column(self.folded, _ALSO_COMPARED[fitting[0]]))
         return _any_of(Keys(column, (), start, stop) for column in columns)
+
+    def _equal_keys(self, tag: Tag, digits: str) -> list[str]:
+        """A bare number equals an amount in any currency, but two currencies differ."""
+        if tag != "number":
+            return [digits]
+        bare, end = digits[: values.NUMBER_DIGITS], digits[values.NUMBER_DIGITS :]
+        if not end:
+            return [bare, *(bare + unit for unit in self._units)]
+        return [digits] if bytes.fromhex(end).isdigit() else [digits, bare]
 
     def _columns_of(self, value: Value, tag: Tag, digits: str) -> list[Column]:
         """Those that could hold a value that equals this one."""
@@ -206,8 +240,9 @@ class Field:
         if tag == IF_DAY_FIRST:
             raise self._unsettled("filters", quoted(str(value)))
         found = {}
-        if tag == "number":  # `07` is no more than 7.
-            digits = digits[: values.NUMBER_DIGITS] if str(value).startswith("0") else digits
+        if tag == "number":  # `07` and `$7` are no more than 7, but very long integers stay exact.
+            if not _LONG_INTEGER.fullmatch(str(value)):
+                digits = digits[: values.NUMBER_DIGITS]
             found[tag] = digits, digits + AFTER_ALL
         if tag == "date":
             found[tag] = digits, digits + AFTER_ALL
@@ -237,6 +272,10 @@ class Field:
     def _has(self, *tags: Tag) -> bool:
         """Whether a record that exists has one of them."""
         return not self.tags.isdisjoint(tags) and not self.live_tags.isdisjoint(tags)
+
+    @cached_property
+    def _units(self) -> list[str]:
+        return [tag.removeprefix(values.UNIT) for tag in self.tags if tag.startswith(values.UNIT)]
 
     @cached_property
     def _number_reading(self) -> Tag:

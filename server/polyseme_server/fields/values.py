@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, Literal, get_args
 
-from polyseme_server.fields.dates import date_text, read_date
+from polyseme_server.fields.dates import before_period, date_text, read_date
 from polyseme_server.fields.numerals import Numeral, read_numeral
 from polyseme_server.language.accents import unaccented
 from polyseme_server.language.unicode import normalize
@@ -26,7 +26,9 @@ Key = tuple[Tag, str]
 IF_POINT, IF_COMMA = "number_if_point", "number_if_comma"
 IF_DAY_FIRST, IF_MONTH_FIRST = "date_if_dmy", "date_if_mdy"
 POINT, COMMA, DAY_FIRST, MONTH_FIRST = "point", "comma", "dmy", "mdy"  # It has no other reading.
-SPELLED = "spelled"  # Text that stands for a number, a date or a boolean.
+SPELLED = "spelled"  # Text that stands for a number, a date or a boolean, with its key as text.
+MONTH = "month"  # Text such as `2024-05`, with its key among dates.
+UNIT = "unit"  # The digits of a currency follow it, as they follow the key of an amount.
 EMPTY = "empty"  # Text without characters, which counts as no value.
 TYPES: dict[Tag, Type] = {type_: type_ for type_ in get_args(Type)} | {
     IF_POINT: "number",
@@ -131,7 +133,8 @@ def date_digits(moment: int) -> str:
 
 def _number_of(digits: str) -> Value:
     if len(digits) > NUMBER_DIGITS:
-        return bytes.fromhex(digits[NUMBER_DIGITS:]).decode()
+        end = bytes.fromhex(digits[NUMBER_DIGITS:]).decode()
+        return end if end.isdigit() else f"{_number_of(digits[:NUMBER_DIGITS])} {end}"
     bits = int(digits[:16], 16)
     bits ^= 1 << 63 if bits >> 63 else (1 << 64) - 1
     (nearest,) = struct.unpack(">d", struct.pack(">Q", bits))
@@ -156,15 +159,19 @@ def _text_keys(text: str) -> tuple[Key, ...]:
     elif date := read_date(text):
         readings = [None if moment is None else date_digits(moment) for moment in date]
         keys = _readings("date", (IF_DAY_FIRST, IF_MONTH_FIRST), (DAY_FIRST, MONTH_FIRST), readings)
+    elif moment := before_period(text):  # It stays text, since `2011-12` may be a season.
+        return ("text", text_digits(text)), (MONTH, date_digits(moment))
     else:
         return (("text", text_digits(text)),)
-    return *keys, (SPELLED, text.encode().hex())
+    return *keys, (SPELLED, text_digits(text))
 
 
 def _numeral_keys(numeral: Numeral, text: str) -> list[Key]:
-    code = text.strip().encode().hex() if numeral.is_code else ""
-    readings = [None if number is None else number_digits(number) + code for number in numeral[:2]]
-    return _readings("number", (IF_POINT, IF_COMMA), (POINT, COMMA), readings)
+    """What follows the number's digits tells `07` from `7`, and `$5` from `€5`."""
+    end = (text.strip() if numeral.is_code else numeral.unit).encode().hex()
+    readings = [None if number is None else number_digits(number) + end for number in numeral[:2]]
+    keys = _readings("number", (IF_POINT, IF_COMMA), (POINT, COMMA), readings)
+    return [*keys, (UNIT + end, "")] if numeral.unit else keys
 
 
 def _readings(

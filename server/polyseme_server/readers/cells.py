@@ -107,7 +107,7 @@ def _read(cell: str) -> tuple[str, tuple[Any, Any], bool]:
     if numeral := read_numeral(cell):
         if numeral.is_code:
             return "text", (cell, cell), False
-        return "number", numeral[:2], not numeral.has_unit
+        return "number", numeral[:2], not numeral.unit and "+" not in cell[:1]
     if date := read_date(cell):
         return "date", date, False
     word = cell.strip().lower()

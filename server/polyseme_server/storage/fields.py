@@ -20,7 +20,6 @@ from polyseme_server.fields.filters import Column, KeyFilter, Keys, evaluate
 from polyseme_server.fields.values import (
     AFTER_ALL,
     MAX_FIELDS,
-    SPELLED,
     flatten,
     folded_name,
     is_deeper,
@@ -164,8 +163,7 @@ class FieldWriter:
                 path = self.paths.setdefault(folded_name(spelling), spelling)
                 for tag, digits in keys_of(value):
                     cells = self.cells[path, tag]
-                    key = "" if tag == SPELLED else digits  # Only facets need the spelling.
-                    cells.numbers.append(cells.seen.setdefault(key, len(cells.seen)))
+                    cells.numbers.append(cells.seen.setdefault(digits, len(cells.seen)))
                     cells.rows.append(row)
             if len(self.paths) > MAX_FIELDS:
                 raise SourceError(

@@ -141,7 +141,7 @@ def _spellings(
     size = min(20 * len(counts), _MOST_KEYS)
     written: dict[Key, Counter[str]] = {}
     for digits, count in index.commonest(query, Column(field.folded, SPELLED), size + 1):
-        text = bytes.fromhex(digits).decode()
+        text = str(value_of(("text", digits)))
         written.setdefault(field.key(text), Counter())[text] = count
     return {
         key: max(sorted(texts), key=texts.__getitem__)

@@ -13,6 +13,7 @@ import json
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -23,7 +24,9 @@ from polyseme_server.documents.storage.values import having_ids, usual_types
 from polyseme_server.documents.text.analyzer import analysis_version, analyzer
 from polyseme_server.errors import InvalidRequest, SourceError, StoreError, Unsupported, quoted
 from polyseme_server.fields.dates import DATE_ORDERS
-from polyseme_server.fields.schema import Schema
+from polyseme_server.fields.filters import Keys
+from polyseme_server.fields.schema import UNINDEXED, Schema
+from polyseme_server.fields.values import folded_name, name_digest
 from polyseme_server.models.encoder import Encoder, open_encoder
 from polyseme_server.readers.documents import Document, field_text
 from polyseme_server.storage.folder import Folder
@@ -117,6 +120,13 @@ class Documents:
         return sorted(position for position in newest.values() if position)
 
 
+def _is_left_out(engine: Engine, settings: Settings, name: str) -> bool:
+    """Whether a document has this nested field past the limit."""
+    if "." not in name or folded_name(name) in map(folded_name, settings.text_fields):
+        return False
+    return engine.count(engine.holding(Keys(UNINDEXED, (name_digest(name),)))) > 0
+
+
 class Collection(Documents):
     """Threads may share it. What an `earlier` state has loaded is not loaded again."""
 
@@ -133,6 +143,7 @@ class Collection(Documents):
             former=self.info["former_fields"],
             date_order=self.settings.date_order,
             is_empty=not self.info["documents"],
+            is_left_out=partial(_is_left_out, self.engine, self.settings),
         )
         self._encoder: Encoder | None = None
         self.vectors: Embeddings | None = None

@@ -121,8 +121,10 @@ def _index(
         engine.delete(gone)
         for number, position in enumerate(positions):
             record = read_document(log, position)
+            others = settings.other_fields(record)
+            prose = [name for name in record.fields.keys() - others if record.fields[name] != ""]
             try:
-                columns = fields.add(record.id, settings.other_fields(record))
+                columns = fields.add(record.id, others, prose)
             except SourceError as error:
                 raise SourceError(f"document {quoted(record.id)}: {error}") from None
             texts, spellings = settings.texts(record), ""

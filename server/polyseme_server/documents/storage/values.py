@@ -5,8 +5,15 @@ from typing import Any
 
 from polyseme_server.errors import SourceError
 from polyseme_server.fields.filters import Column, KeyFilter, Keys, Or
-from polyseme_server.fields.schema import InUse
-from polyseme_server.fields.values import MAX_FIELDS, TYPES, flatten, folded_name, keys_of
+from polyseme_server.fields.schema import UNINDEXED, InUse
+from polyseme_server.fields.values import (
+    MAX_FIELDS,
+    TYPES,
+    flatten,
+    folded_name,
+    keys_of,
+    name_digest,
+)
 
 Counts = Mapping[str, Mapping[str, int]]  # by path and tag, how many values were ever given
 
@@ -22,19 +29,26 @@ class FieldCounter:
         self._doubtful = set(self._paths) - {"id"}  # Only deleted documents may have these.
         self._nested = sum("." in path for path in counts)
 
-    def add(self, id_: str, fields: dict[str, Any]) -> dict[Column, list[str]]:
-        """Count a document's values, and give its keys by column."""
+    def add(self, id_: str, fields: dict[str, Any], texts: list[str]) -> dict[Column, list[str]]:
+        """Count a document's values, and give its keys by column. `texts` are only noted."""
         columns: dict[Column, list[str]] = {}
+        unindexed = set(texts)
         fields = fields | {"id": id_}
         for path, value in flatten(fields):
             name = folded_name(path)
             if name not in self._paths and not self._admit(path, is_nested=path not in fields):
+                if value != "":
+                    unindexed.add(path)
                 continue
             self._doubtful.discard(name)
             counts = self.counts[self._paths[name]]
             for tag, digits in keys_of(value):
                 counts[tag] = counts.get(tag, 0) + 1
                 columns.setdefault(Column(name, tag), []).append(digits)
+        if unindexed:
+            counts = self.counts["id"]
+            counts[UNINDEXED.tag] = counts.get(UNINDEXED.tag, 0) + 1
+            columns[UNINDEXED] = list(map(name_digest, unindexed))
         return columns
 
     def _admit(self, path: str, *, is_nested: bool) -> bool:
