@@ -69,8 +69,8 @@ def could_be_swapped(moment: int) -> bool:
 
 
 def date_text(moment: int) -> str:
-    """In ISO 8601."""
-    return _datetime(moment).isoformat()
+    """In ISO 8601, and without a time at midnight."""
+    return _datetime(moment).isoformat().removesuffix("T00:00:00")
 
 
 def _datetime(moment: int) -> datetime.datetime:

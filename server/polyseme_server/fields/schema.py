@@ -50,7 +50,8 @@ UNINDEXED = Column("id", "unindexed")
 _MOST_FORMER = 5000
 _MEANT_AS_RANGE = re.compile(r"\s*[<>≤≥!=]+\s*-?\.?\d")
 _LONG_INTEGER = re.compile(r"[1-9][0-9]{19,}")
-_ALSO_COMPARED: dict[Type, Tag] = {"text": values.SPELLED, "date": values.MONTH}
+_SPELLINGS = {values.SPELLED, values.ISO_DAY}
+_ALSO_COMPARED = {"number": set(), "date": {values.MONTH}, "text": _SPELLINGS}
 _NOTHING: KeyFilter = Or(())
 
 
@@ -211,8 +212,7 @@ class Field:
         if start >= stop:
             return _NOTHING
         columns = self.columns(fitting[0], "filters")
-        if _ALSO_COMPARED.get(fitting[0]) in self.tags:
-            columns.append(Column(self.folded, _ALSO_COMPARED[fitting[0]]))
+        columns += [Column(self.folded, tag) for tag in _ALSO_COMPARED[fitting[0]] & self.tags]
         return _any_of(Keys(column, (), start, stop) for column in columns)
 
     def _equal_keys(self, tag: Tag, digits: str) -> list[str]:
@@ -262,7 +262,7 @@ class Field:
         elif tag == "text" and "number" in held and _MEANT_AS_RANGE.match(value):
             fits = False
         else:
-            fits = TYPES[tag] in held or "text" in held or values.SPELLED in self.tags
+            fits = TYPES[tag] in held or "text" in held or bool(_SPELLINGS & self.tags)
         if not fits:
             raise self._wrong_type(value)
 

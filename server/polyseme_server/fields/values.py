@@ -27,6 +27,7 @@ IF_POINT, IF_COMMA = "number_if_point", "number_if_comma"
 IF_DAY_FIRST, IF_MONTH_FIRST = "date_if_dmy", "date_if_mdy"
 POINT, COMMA, DAY_FIRST, MONTH_FIRST = "point", "comma", "dmy", "mdy"  # It has no other reading.
 SPELLED = "spelled"  # Text that stands for a number, a date or a boolean, with its key as text.
+ISO_DAY = "iso_day"  # Likewise for `2024-05-01`, whose spelling a facet need not look up.
 MONTH = "month"  # Text such as `2024-05`, with its key among dates.
 UNIT = "unit"  # The digits of a currency follow it, as they follow the key of an amount.
 EMPTY = "empty"  # Text without characters, which counts as no value.
@@ -152,6 +153,7 @@ def _short_keys(value: Value) -> tuple[Key, ...]:
 
 
 def _text_keys(text: str) -> tuple[Key, ...]:
+    spelled = SPELLED
     if text.lower() in ("true", "false"):
         keys = [*keys_of(text.lower() == "true")]
     elif numeral := read_numeral(text):
@@ -159,11 +161,13 @@ def _text_keys(text: str) -> tuple[Key, ...]:
     elif date := read_date(text):
         readings = [None if moment is None else date_digits(moment) for moment in date]
         keys = _readings("date", (IF_DAY_FIRST, IF_MONTH_FIRST), (DAY_FIRST, MONTH_FIRST), readings)
+        if len(text) == 10 and text[4] == text[7] == "-":
+            spelled = ISO_DAY
     elif moment := before_period(text):  # It stays text, since `2011-12` may be a season.
         return ("text", text_digits(text)), (MONTH, date_digits(moment))
     else:
         return (("text", text_digits(text)),)
-    return *keys, (SPELLED, text_digits(text))
+    return *keys, (spelled, text_digits(text))
 
 
 def _numeral_keys(numeral: Numeral, text: str) -> list[Key]:

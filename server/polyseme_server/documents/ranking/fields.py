@@ -19,6 +19,8 @@ First = Callable[[Query, int], Found]  # A query's first documents. It orders th
 
 _MOST_KEYS = 60_000  # that the engine gives at once
 _LEAST_SAMPLE = 30
+_NEAR = 256  # documents before a page. Listing their keys costs less than another guess.
+_MOST_GUESSES = 4
 
 
 def sorted_page(
@@ -31,12 +33,10 @@ def sorted_page(
     page: dict[int, float] = {}
     for columns in filter(None, by_type):
         if len(page) < k:
-            having = _holding(index, columns)
-            count = index.count(engine.within(query, having)) if offset else 0
-            if not offset or offset < count:
-                order = _Order(index, columns, sort.startswith("-"))
-                page |= order.page(query, offset, k - len(page), first)
-            query, offset = engine.within(query, engine.none_of(having)), max(offset - count, 0)
+            offset = _Order(index, columns, sort.startswith("-")).fill(
+                page, k, query, offset, first
+            )
+            query = engine.without(query, _holding(index, columns))
     if len(page) < k:
         page.update(_pairs(first(query, offset + k - len(page)))[offset:])
     return Found([*page], [*page.values()], total)
@@ -48,9 +48,8 @@ class _Order:
     def __init__(self, index: Engine, columns: list[Column], falling: bool) -> None:
         self._index, self._columns, self._falling = index, columns, falling
 
-    def page(self, query: Query, offset: int, k: int, first: First) -> dict[int, float]:
-        """Positions with their scores."""
-        page: dict[int, float] = {}
+    def fill(self, page: dict[int, float], k: int, query: Query, offset: int, first: First) -> int:
+        """Add positions with their scores until the page has k. Gives the rest of the offset."""
         rest, offset = self._skip(query, offset)  # without the documents that are passed
         while True:
             size = offset + k - len(page)
@@ -59,41 +58,48 @@ class _Order:
             passed = bisect_right(list(itertools.accumulate(counts)), offset)
             if passed:
                 before = self._up_to(keys[passed - 1])
-                offset -= self._index.count(engine.within(rest, before))
-                rest = engine.within(query, engine.none_of(before))
-                continue
+                count = self._index.count(engine.within(rest, before))
+                rest, offset = engine.without(query, before), offset - count
+                if count < sum(counts[:passed]):  # Lists: the page may start many keys further.
+                    continue
             seen: set[int] = set()
-            for key in keys:
+            for key in keys[passed:]:
                 having = _holding(self._index, self._columns, among=(key,))
-                found = _pairs(first(engine.within(rest, having), size + len(seen)))
+                most = offset + k - len(page) + len(seen)
+                found = _pairs(first(engine.within(rest, having), most))
                 new = [pair for pair in found if pair[0] not in seen]
                 seen.update(position for position, _ in new)
                 page.update(new[offset : offset + k - len(page)])
                 offset = max(offset - len(new), 0)
                 if len(page) == k:
-                    return page
+                    return offset
             if len(keys) < size:
-                return page
-            rest = engine.within(query, engine.none_of(self._up_to(keys[-1])))
+                return offset
+            rest = engine.without(query, self._up_to(keys[-1]))
 
     def _skip(self, query: Query, offset: int) -> tuple[Query, int]:
         """The query without most of the documents before the offset, and what is left of that.
 
-        Listing keys is dear, so a sample of the documents tells which key lies a little before it.
+        Listing keys is slow and counting is quick. So a sample of the documents suggests a key that
+        lies a little before the offset, and each count corrects the guess.
         """
-        expected = offset // engine.SAMPLED
-        wanted = int(expected - 2.5 * math.sqrt(expected))  # in standard deviations
-        if wanted < _LEAST_SAMPLE:
-            return query, offset
-        keys, counts = self._first_keys(engine.within(query, self._index.sample()), wanted)
-        passed = bisect_right(list(itertools.accumulate(counts)), wanted)
-        if not passed:
-            return query, offset
-        before = self._up_to(keys[passed - 1])
-        count = self._index.count(engine.within(query, before))
-        if count > offset:
-            return query, offset
-        return engine.within(query, engine.none_of(before)), offset - count
+        rest, left, guess = query, offset, offset // engine.SAMPLED
+        if guess < _LEAST_SAMPLE:
+            return rest, left
+        sample = engine.within(query, self._index.sample())
+        keys, counts = self._first_keys(sample, guess + 2 * math.isqrt(guess))
+        ends, tried = list(itertools.accumulate(counts)), {0}
+        while left > _NEAR and len(tried) <= _MOST_GUESSES:
+            passed = bisect_right(ends, guess - _NEAR // engine.SAMPLED // 2)
+            if passed in tried:
+                break
+            tried.add(passed)
+            before = self._up_to(keys[passed - 1])
+            short = offset - self._index.count(engine.within(query, before))
+            if 0 <= short < left:
+                rest, left = engine.without(query, before), short
+            guess = ends[passed - 1] + short // engine.SAMPLED
+        return rest, left
 
     def _first_keys(self, query: Query, size: int) -> tuple[list[str], list[int]]:
         """With their counts."""

@@ -59,7 +59,11 @@ def best_of(queries: Sequence[Query], others: float = 0.0) -> Query:
 
 
 def none_of(query: Query) -> Query:
-    return Query.boolean_query([(Occur.Must, all_of()), (Occur.MustNot, query)])
+    return without(all_of(), query)
+
+
+def without(query: Query, unwanted: Query) -> Query:
+    return Query.boolean_query([(Occur.Must, query), (Occur.MustNot, unwanted)])
 
 
 def lifted(query: Query, extras: Sequence[Query]) -> Query:
@@ -155,9 +159,9 @@ class Engine:
             tree, self.holding, lambda parts: all_of(*parts), lambda p: any_of([*p]), none_of
         )
 
-    def in_use(self, columns: Sequence[Column], without: Sequence[int] = ()) -> list[Column]:
+    def in_use(self, columns: Sequence[Column], gone: Sequence[int] = ()) -> list[Column]:
         """Those that some document has a key in, other than the ones at these positions."""
-        others = none_of(self.at(without)) if without else None
+        others = none_of(self.at(gone)) if gone else None
         return [each for each in columns if self.count(within(self.holding(Keys(each)), others))]
 
     def best(self, query: Query, count: int) -> Found:

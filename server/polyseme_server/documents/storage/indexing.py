@@ -76,7 +76,7 @@ def write_changes(draft: Draft, old: Collection, records: Sequence[Record]) -> i
         earlier = old.engine.earliest(all_of(), old.info["documents"] + 1).positions
         draft.info |= _describe(old.settings, log, earlier + positions)
     removed = list(gone.values())
-    in_use: InUse = partial(old.engine.in_use, without=removed)
+    in_use: InUse = partial(old.engine.in_use, gone=removed)
     fields = FieldCounter(old.info["fields"], in_use if draft.info["wasted_bytes"] else list)
     _index(draft, old.settings, log, positions, removed, fields)
     return len(gone)
