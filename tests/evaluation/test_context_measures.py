@@ -32,7 +32,7 @@ def test_every_shape_reads_alike(text, tmp_path):
 @pytest.mark.parametrize(
     ("text", "reason"),
     [
-        ("dog,a dog barks,pup\n", "expected the headings"),
+        ("dog,a dog barks,pup\n", "expected the columns word, sentence, substitutes"),
         ("word,sentence,fit\ndog,a dog, too,pup\n", "line 2: 4 cells"),
         ('{"word": "dog", "sentence": "a dog", "fit": []}', "line 1: there is no substitute"),
         ('[{"word": "dog", "sentence": "a dog", "fit": [1]}]', "item 1: expected a list"),

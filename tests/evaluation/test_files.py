@@ -90,7 +90,7 @@ def test_sentences(saved, text):
         (read_analogies, "i j k l\nm n o\n", "line 2: expected four words"),
         (read_cases, "word,sense,sentence\n", "no rows"),
         (read_cases, "word,sense,sentence\nbank,a,x\nbank,b,wet, muddy\n", "line 3: 4 cells"),
-        (read_cases, "word,sense,sentence\nbank,,my bank\n", "line 2: a sense is missing"),
+        (read_cases, "word,sense,sentence\nbank,,my bank\n", "line 2: the sense is empty"),
         (read_cases, "we sat on the bank,bank,river\n" * 2, "line 1: expected the columns"),
         (read_cases, json.dumps(RECORDS[0]) + '\n{"word": "bank"}', "line 2: expected an object"),
         (read_cases, json.dumps(RECORDS[0]) + '\n{"word', "line 2: not valid JSON"),

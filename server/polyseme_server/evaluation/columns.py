@@ -1,11 +1,11 @@
 """Finding named columns in a table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from polyseme_server.errors import SourceError
-from polyseme_server.readers import Row
 from polyseme_server.readers.headers import Headings, find_columns, find_header
+from polyseme_server.readers.tables import Row
 
 
 class Header(NamedTuple):
@@ -24,7 +24,7 @@ def named_columns(rows: list[Row], wanted: Headings) -> Header | None:
 
 
 def rows_under(header: Header, rows: list[Row]) -> Iterator[Row]:
-    """The rows of data. Files that were joined repeat their header."""
+    """The rows of data, padded to one width. Files that were joined repeat their header."""
     if header.start == len(rows):
         raise SourceError("the table has a header but no rows")
     repeated_header = rows[header.start - 1].cells if header.start else None
@@ -35,13 +35,4 @@ def rows_under(header: Header, rows: list[Row]) -> Iterator[Row]:
                 "put quotes around a cell that holds the separator"
             )
         if cells != repeated_header:
-            yield Row(line, cells)
-
-
-def cells_under(header: Header, rows: list[Row], names: Sequence[str]) -> Iterator[Row]:
-    """The header's columns of each row of data, none of them empty."""
-    for line, cells in rows_under(header, rows):
-        chosen = [cells[column].strip() if column < len(cells) else "" for column in header.columns]
-        if "" in chosen:
-            raise SourceError(f"line {line}: a {names[chosen.index('')]} is missing")
-        yield Row(line, chosen)
+            yield Row(line, cells + [""] * (header.width - len(cells)))

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from polyseme_server.errors import SourceError, quoted
-from polyseme_server.evaluation.columns import Header, cells_under, named_columns
+from polyseme_server.evaluation.columns import Header, named_columns, rows_under
 from polyseme_server.readers import open_lines
-from polyseme_server.readers.headers import find_columns
+from polyseme_server.readers.headers import Headings, find_columns
 from polyseme_server.readers.json_values import json_values
 from polyseme_server.readers.tables import read_table
 from polyseme_server.storage.spellings import fold
@@ -30,23 +30,50 @@ _HEADINGS = [
 
 
 @contextmanager
-def open_cases(path: Path, encoding: str) -> Iterator[tuple[list[str], bool]]:
-    """The lines, with comments blanked, and whether they are JSON. Errors name the file."""
+def open_cases(
+    path: Path, encoding: str, headings: Headings, *, needs_header: bool = True
+) -> Iterator[list[tuple[str, Any]]]:
+    """A table's rows as dicts, or JSON's values, each with its place. Errors name the file."""
     with open_lines(path, encoding, _LONGEST_LINE) as stream:
         lines = ["\n" if _COMMENT.match(line) else line for line in stream]
         first = next((line.lstrip() for line in lines if line.strip()), "")
         if not first:
             raise SourceError("the file is empty")
-        yield lines, first[0] in "[{"
+        if first[0] in "[{":
+            yield list(json_values(iter(lines), _LONGEST_LINE))
+        else:
+            yield _table_records(lines, headings, needs_header)
+
+
+def _table_records(
+    lines: list[str], headings: Headings, needs_header: bool
+) -> list[tuple[str, Any]]:
+    rows = list(read_table(iter(lines), bare_quotes=True).rows)
+    names = [choices[0] for choices in headings]
+    if header := named_columns(rows, headings):
+        names = rows[header.start - 1].cells
+    elif needs_header or not rows or len(rows[0].cells) != len(names) or _is_prose(rows[0].cells):
+        where = "under" if needs_header else "in that order or under"
+        raise SourceError(
+            f"line {rows[0].line if rows else 1}: expected the columns {', '.join(names)}, "
+            f"{where} those headings"
+        )
+    body = rows_under(header or Header(0, [], len(names)), rows)
+    return [(f"line {line}", dict(zip(names, cells))) for line, cells in body]
+
+
+def _is_prose(cells: list[str]) -> bool:
+    """Whether a sentence stands before the last column."""
+    return any(len(cell.split()) > 4 for cell in cells[:-1])
 
 
 def read_cases(path: Path, encoding: str = "utf-8") -> Cases:
     """Words and senses that differ only in case or Unicode form are the same."""
-    with open_cases(path, encoding) as (lines, is_json):
+    with open_cases(path, encoding, _HEADINGS, needs_header=False) as records:
         cases: Cases = {}
         words: dict[str, str] = {}
         labels: dict[str, str] = {}
-        for word, sense, sentence in _from_json(lines) if is_json else _from_table(lines):
+        for word, sense, sentence in _labelled(records):
             senses = cases.setdefault(words.setdefault(fold(word), word), {})
             senses.setdefault(labels.setdefault(fold(sense), sense), []).append(sentence)
         if not cases:
@@ -54,25 +81,10 @@ def read_cases(path: Path, encoding: str = "utf-8") -> Cases:
         return cases
 
 
-def _from_table(lines: list[str]) -> Iterator[list[str]]:
-    rows = list(read_table(iter(lines), bare_quotes=True).rows)
-    header = named_columns(rows, _HEADINGS)
-    if not header and (not rows or len(rows[0].cells) != 3 or _is_prose(rows[0].cells[:2])):
-        raise SourceError(
-            f"line {rows[0].line if rows else 1}: expected the columns word, sense and sentence, "
-            "in that order or under those headings"
-        )
-    return (cells for _, cells in cells_under(header or Header(0, [0, 1, 2], 3), rows, _NAMES))
-
-
-def _is_prose(cells: list[str]) -> bool:
-    return any(len(cell.split()) > 4 for cell in cells)
-
-
 def read_anchors(path: Path, encoding: str = "utf-8") -> Anchors:
     """Of a file that `read_cases` accepts. Only nested JSON has them."""
-    with open_cases(path, encoding) as (lines, is_json):
-        (_, content), *others = json_cases(lines) if is_json else [("", {})]
+    with open_cases(path, encoding, _HEADINGS, needs_header=False) as records:
+        (_, content), *others = records
         anchors: Anchors = {}
         for word, senses in content.items() if not others and _is_nested(content) else ():
             for sense, given in senses.items():
@@ -80,11 +92,6 @@ def read_anchors(path: Path, encoding: str = "utf-8") -> Anchors:
                     words = word_list(given["anchors"], f"{quoted(word)}, sense {quoted(sense)}")
                     anchors.setdefault(fold(word.strip()), {})[fold(sense.strip())] = words
         return anchors
-
-
-def json_cases(lines: list[str]) -> list[tuple[str, Any]]:
-    """The items of a list, the values of JSON Lines, or the one object, each with its place."""
-    return list(json_values(iter(lines), _LONGEST_LINE))
 
 
 def word_list(given: Any, where: str) -> list[str]:
@@ -95,11 +102,10 @@ def word_list(given: Any, where: str) -> list[str]:
     return [word.strip() for word in words if word.strip()]
 
 
-def _from_json(lines: list[str]) -> Iterator[list[str]]:
-    values = json_cases(lines)
-    if len(values) == 1 and _is_nested(values[0][1]):
-        return _from_nested(values[0][1])
-    return (_record(value, where) for where, value in values)
+def _labelled(records: list[tuple[str, Any]]) -> Iterator[list[str]]:
+    if len(records) == 1 and _is_nested(records[0][1]):
+        return _from_nested(records[0][1])
+    return (_record(record, where) for where, record in records)
 
 
 def _is_nested(content: Any) -> bool:

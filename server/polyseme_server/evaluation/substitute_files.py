@@ -1,14 +1,11 @@
 """Sentences with words that could stand in for one of theirs. docs/evaluate.md gives the shapes."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from polyseme_server.errors import SourceError
-from polyseme_server.evaluation.columns import named_columns, rows_under
-from polyseme_server.evaluation.sense_files import json_cases, open_cases, texts, word_list
+from polyseme_server.evaluation.sense_files import open_cases, texts, word_list
 from polyseme_server.readers.headers import find_columns
-from polyseme_server.readers.tables import read_table
 
 _HEADINGS = [
     ["word", "target", "term", "lemma"],
@@ -26,20 +23,11 @@ class Substitution(NamedTuple):
 
 
 def read_substitutions(path: Path, encoding: str = "utf-8") -> list[Substitution]:
-    with open_cases(path, encoding) as (lines, is_json):
-        records = json_cases(lines) if is_json else _table_records(lines)
+    with open_cases(path, encoding, _HEADINGS) as records:
         cases = [_case(record, where) for where, record in records]
         if not cases:
             raise SourceError("the file holds no sentences")
         return cases
-
-
-def _table_records(lines: list[str]) -> Iterator[tuple[str, dict[str, str]]]:
-    rows = list(read_table(iter(lines), bare_quotes=True).rows)
-    if not (header := named_columns(rows, _HEADINGS)):
-        raise SourceError("expected the headings word, sentence and substitutes")
-    for line, cells in rows_under(header, rows):
-        yield f"line {line}", dict(zip(rows[header.start - 1].cells, cells))
 
 
 def _case(record: Any, where: str) -> Substitution:

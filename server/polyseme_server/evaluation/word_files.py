@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from polyseme_server.errors import SourceError, quoted
-from polyseme_server.evaluation.columns import Header, cells_under, named_columns
-from polyseme_server.readers import Row, open_lines
+from polyseme_server.evaluation.columns import Header, named_columns, rows_under
+from polyseme_server.readers import open_lines
 from polyseme_server.readers.headers import heading
 from polyseme_server.readers.numbers import DECIMAL
-from polyseme_server.readers.tables import DECIMAL_COMMA, read_table
+from polyseme_server.readers.tables import DECIMAL_COMMA, Row, read_table
 
 _PAIR_HEADINGS = [
     ["word1", "worda", "term1", "first"],
@@ -43,7 +43,11 @@ def read_pairs(path: Path, encoding: str = "utf-8") -> list[Pair]:
         rows = _rows(lines)
         header = named_columns(rows, _PAIR_HEADINGS) or _unnamed_pair_columns(rows)
         pairs = []
-        for line, (first, second, text) in cells_under(header, rows, ["word", "word", "score"]):
+        for line, cells in rows_under(header, rows):
+            first, second, text = (cells[column] for column in header.columns)
+            if not (first and second and text):
+                missing = "score" if first and second else "word"
+                raise SourceError(f"line {line}: a {missing} is missing")
             if (score := _number(text)) is None:
                 raise SourceError(f"line {line}: the score {quoted(text)} is not a number")
             pairs.append(Pair(first, second, score))

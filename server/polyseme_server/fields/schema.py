@@ -106,7 +106,7 @@ class Schema:
         """The very same filter twice in a row gives the very same answer, so a batch shares it."""
         last, resolved = self._resolved
         if last is not tree:
-            resolved = evaluate(tree, self._keys, _all_of, _any_of, Not)
+            resolved = evaluate(tree, self._keys, lambda parts: And(tuple(parts)), _any_of, Not)
             self._resolved = tree, resolved
         return resolved
 
@@ -157,12 +157,11 @@ class Field:
 
     def counted_columns(self) -> dict[Tag, list[Column]]:
         """For a facet, by the tags that `key` gives. Dates that are not settled count apart."""
-        tags: list[Tag] = [*ORDERED_TYPES, "null"]
+        apart: dict[Tag, list[Column]] = {}
         if IF_DAY_FIRST in self.tags and not self._date_reading:
-            tags.remove("date")
             apart = {tag: [Column(self.folded, tag)] for tag in ("date", IF_DAY_FIRST)}
-            return apart | {tag: self.columns(TYPES[tag], "facets") for tag in tags}
-        return {tag: self.columns(TYPES[tag], "facets") for tag in tags}
+        tags = [tag for tag in (*ORDERED_TYPES, "null") if tag not in apart]
+        return apart | {tag: self.columns(TYPES[tag], "facets") for tag in tags}
 
     def key(self, value: Value) -> Key:
         """Its tag is its type, except for a date whose order is not settled."""
@@ -306,10 +305,6 @@ class Field:
         elif "date" in (type_, *held):
             reason += "; write dates as 2024-03-05"
         return InvalidRequest("filters", f"{quoted(self.name)} {reason}")
-
-
-def _all_of(parts: Iterable[KeyFilter]) -> KeyFilter:
-    return And(tuple(parts))
 
 
 def _any_of(parts: Iterable[KeyFilter]) -> KeyFilter:

@@ -3,7 +3,6 @@
 from polyseme_server.readers.batches import Batch, ReadOptions, ReadReport, Subwords
 from polyseme_server.readers.field_files import read_fields
 from polyseme_server.readers.sources import FORMATS, read_vectors
-from polyseme_server.readers.tables import Row
 from polyseme_server.readers.text_files import open_lines
 from polyseme_server.readers.word_lists import read_word_list
 
@@ -12,7 +11,6 @@ __all__ = [
     "Batch",
     "ReadOptions",
     "ReadReport",
-    "Row",
     "Subwords",
     "open_lines",
     "read_fields",

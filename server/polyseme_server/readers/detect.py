@@ -7,12 +7,12 @@ import re
 
 from polyseme_server.errors import SourceError
 from polyseme_server.readers.batches import ReadOptions
-from polyseme_server.readers.header import is_header
 from polyseme_server.readers.numbers import DECIMAL, is_number
 from polyseme_server.readers.streams import Source
 from polyseme_server.readers.tables import find_delimiter
 from polyseme_server.readers.text_files import decoded
 from polyseme_server.readers.text_layout import NNSE_HEADERS, fields_of
+from polyseme_server.readers.word2vec_header import is_header
 
 _SIGNATURES = {
     rb"\x93NUMPY": "npy",

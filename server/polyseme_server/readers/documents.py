@@ -86,12 +86,15 @@ def read_upload(
         report |= {"warnings": records.warnings(), "types": records.types.names()}
 
 
-def as_document(record: dict[str, Any], id_field: str, text_fields: Collection[str]) -> Document:
-    """It takes the record over."""
-    if id_field not in record:
-        raise SourceError(_no_field([id_field], record))
-    if record.keys().isdisjoint(text_fields):
-        raise SourceError(_no_field(text_fields, record))
+def as_document(
+    record: dict[str, Any], id_field: str, text_fields: Collection[str], *, is_file: bool = False
+) -> Document:
+    """It takes the record over. For a file, errors name the options that choose other fields."""
+    for name, wanted in (("id_field", [id_field]), ("text_field", text_fields)):
+        if record.keys().isdisjoint(wanted):
+            names, found = " or ".join(map(quoted, wanted)), listing(list(record)) or "none"
+            hint = f"; {option(name)} names another" if is_file else ""
+            raise SourceError(f"no field {names} among {found}{hint}")
     for name in text_fields:
         if not isinstance(text := record.get(name), str | None):
             items = text if isinstance(text, list) else [text]
@@ -127,22 +130,10 @@ def _tidied(record: dict[str, Any], options: DocumentOptions) -> Document:
         if wanted not in record:
             for name in [name for name in record if folded_name(name) == folded_name(wanted)][:1]:
                 record[wanted] = record.pop(name)
-    if options.id_field not in record:
-        raise SourceError(
-            f"{_no_field([options.id_field], record)}; {option('id_field')} names another"
-        )
-    if record.keys().isdisjoint(options.text_fields):
-        raise SourceError(
-            f"{_no_field(options.text_fields, record)}; {option('text_field')} names another"
-        )
     for name in options.text_fields:
         if isinstance(text := record.get(name), str):
             record[name] = _unix_lines(text)
-    return as_document(record, options.id_field, options.text_fields)
-
-
-def _no_field(wanted: Collection[str], record: dict[str, Any]) -> str:
-    return f"no field {' or '.join(map(quoted, wanted))} among {listing(list(record)) or 'none'}"
+    return as_document(record, options.id_field, options.text_fields, is_file=True)
 
 
 def _checked_id(id_: str) -> str:

@@ -10,11 +10,10 @@ from polyseme_server.errors import SourceError, quoted
 from polyseme_server.options import option
 from polyseme_server.readers import limits
 from polyseme_server.readers.batches import Batch, ReadOptions, ReadReport, slices
-from polyseme_server.readers.header import Header, is_header
 from polyseme_server.readers.numbers import parse_row
 from polyseme_server.readers.streams import Source
-from polyseme_server.readers.text_files import decode_lines
 from polyseme_server.readers.text_layout import fields_of
+from polyseme_server.readers.word2vec_header import Header, is_header
 
 _PAIR = re.compile(r"([0-9]{1,10}):([^:]*)")
 
@@ -23,7 +22,7 @@ def read(source: Source, options: ReadOptions, report: ReadReport) -> Iterator[B
     """Whole, since only the largest index tells the width and where the indexes start."""
     header, indexes, values = None, [], []
     words: list[str] = []
-    for number, line in enumerate(decode_lines(source.stream, options.encoding), 1):
+    for number, line in enumerate(source.lines(options.encoding), 1):
         if not (fields := fields_of(line)):
             continue
         start = next((at for at in range(1, len(fields)) if _PAIR.fullmatch(fields[at])), None)

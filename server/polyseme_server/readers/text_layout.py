@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from polyseme_server.errors import SourceError, quoted
 from polyseme_server.readers import limits
-from polyseme_server.readers.header import Header, is_header
 from polyseme_server.readers.numbers import DECIMAL, is_number, parse_row, wrong_width
+from polyseme_server.readers.word2vec_header import Header, is_header
 
 # NNSE's header lines look just like rows, so only their names tell them from hashtags.
 NNSE_HEADERS = ("#singVals", "#target")

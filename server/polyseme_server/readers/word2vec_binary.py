@@ -10,8 +10,8 @@ from polyseme_server.errors import SourceError, quoted
 from polyseme_server.options import option
 from polyseme_server.readers import limits
 from polyseme_server.readers.batches import BATCH_BYTES, Batch, ReadOptions, ReadReport
-from polyseme_server.readers.header import Header, is_header
 from polyseme_server.readers.streams import Source
+from polyseme_server.readers.word2vec_header import Header, is_header
 
 _MORE_OF_A_WORD = re.compile(rb"([^\x00-\x20\x7f]{0,100}|[\t\n\r]{1,100}) ")
 _MOST_INNER_SPACES = 32

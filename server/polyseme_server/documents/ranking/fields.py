@@ -138,10 +138,7 @@ def facet(collection: Collection, query: Query, name: str, size: int) -> list[tu
 
 
 def _spellings(
-    index: Engine,
-    field: Field,
-    query: Query,
-    counts: dict[Key, int],
+    index: Engine, field: Field, query: Query, counts: dict[Key, int]
 ) -> dict[Key, Value]:
     """For the keys that are more often written as text than as JSON's numbers and booleans."""
     size = min(20 * len(counts), _MOST_KEYS)
