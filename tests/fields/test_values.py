@@ -154,6 +154,7 @@ def test_months_compare_with_dates(both):
     assert both.having({"$gte": "2024-01-01"}) == both.having({"$gte": "2024-03"}) == "a"
     both.put({"c": {"x": "2024-07-01"}})
     assert both.having({"$gte": "2024-01-01"}) == both.having({"$gte": "2024-03"}) == "ac"
+    assert (both.order(), both.order("-x")) == ("bac", "cab")
 
 
 def test_dates_as_programs_and_people_write_them(both):

@@ -155,6 +155,13 @@ class Field:
             tags.append(self._date_reading)
         return [Column(self.folded, tag) for tag in tags if tag in self.tags]
 
+    def sorted_columns(self) -> list[list[Column]]:
+        """For each type that it has, in a sort's order. Beside dates, months stand among them."""
+        by_type = {type_: self.columns(type_, "sort") for type_ in ORDERED_TYPES}
+        if values.MONTH in self.tags and self._has("date"):
+            by_type["date"].append(Column(self.folded, values.MONTH))
+        return [columns for columns in by_type.values() if columns]
+
     def counted_columns(self) -> dict[Tag, list[Column]]:
         """For a facet, by the tags that `key` gives. Dates that are not settled count apart."""
         apart: dict[Tag, list[Column]] = {}

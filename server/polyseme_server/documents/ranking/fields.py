@@ -12,7 +12,7 @@ from polyseme_server.documents.storage import engine
 from polyseme_server.documents.storage.collection import Collection
 from polyseme_server.documents.storage.engine import Engine, Found
 from polyseme_server.fields.filters import Column, Keys, Or
-from polyseme_server.fields.schema import ORDERED_TYPES, Field
+from polyseme_server.fields.schema import Field
 from polyseme_server.fields.values import AFTER_ALL, SPELLED, Key, Value, value_of
 
 First = Callable[[Query, int], Found]  # A query's first documents. It orders those with one value.
@@ -28,10 +28,9 @@ def sorted_page(
 ) -> Found:
     """Each type in its turn, and then the documents without a value."""
     index, field = collection.engine, collection.schema.field(sort.removeprefix("-"), "sort")
-    by_type = [field.columns(type_, "sort") for type_ in ORDERED_TYPES]
     total = index.count(query)
     page: dict[int, float] = {}
-    for columns in filter(None, by_type):
+    for columns in field.sorted_columns():
         if len(page) < k:
             offset = _Order(index, columns, sort.startswith("-")).fill(
                 page, k, query, offset, first
