@@ -28,15 +28,12 @@ from polyseme_server.language.next_words import KIND_COUNT, kind_of_next
 STRENGTHS = {"synonym": 1.0, "@": 0.9, "~": 0.6, "&": 0.7, "^": 0.5, "$": 0.5, "definition": 0.6}
 MOST_IN_THESAURUS = 60
 LEAST_COSINE = 0.2
-RAREST = 350_000
+FREQUENT, RAREST = 60_000, 350_000  # ranks
 UNSEEN = 20  # A word counts as seen so many more times, in the ways that its class is.
 DEMEANING = re.compile(
     r"ethnic_slur|disparagement|obscenity"
     r"|(offensive|derogatory|disparaging|informal) (terms?|names?) for"
 )
-# Moby dates from the 1990s, and lists slurs and insults under words for groups of people.
-GROUPS = """gay homosexual lesbian queer bisexual transsexual transvestite black white colored woman
-girl female lady feminine effeminate foreigner alien native gypsy retarded disabled crippled"""
 
 
 def inflections(lemma: Lemma) -> dict[str, tuple[str, ...]]:
@@ -139,7 +136,7 @@ class Vectors:
 
     def with_odd_capitals(self) -> list[str]:
         """Frequent words that are mostly written as NASA and iPhone are."""
-        usual = (each for word, each in self.spelling.items() if self.rank[word] < 60_000)
+        usual = (each for word, each in self.spelling.items() if self.rank[word] < FREQUENT)
         return [each for each in usual if each.isalpha() and each[1:] != each[1:].lower()]
 
     def closest(self, word: str, others: list[str]) -> list[str]:
@@ -178,7 +175,8 @@ def packed(name: str, lists: Iterable[list], dtype: str) -> dict[str, np.ndarray
 
 
 def main(corpora: Path, moby: Path, model: Path, work: Path) -> None:
-    wordnet, vectors = WordNet(corpora / "wordnet31"), Vectors(model)
+    vectors = Vectors(model)
+    wordnet = WordNet(corpora / "wordnet31", lambda word: vectors.rank.get(word, RAREST) < FREQUENT)
     lemmas = sorted(wordnet.senses, key=lambda x: (vectors.rank.get(x[0], RAREST), x))
     number = {lemma: at for at, lemma in enumerate(lemmas)}
     inflected = {lemma: inflections(lemma) for lemma in lemmas}
@@ -205,7 +203,7 @@ def main(corpora: Path, moby: Path, model: Path, work: Path) -> None:
         for lemma in lemmas
     ]
     entries = (line.split(",") for line in moby.read_text(encoding="utf-8").splitlines())
-    thesaurus = {word: others for word, *others in entries if word not in GROUPS.split()}
+    thesaurus = {word: others for word, *others in entries}
 
     def in_thesaurus(word: str, word_class: str) -> list[int]:
         others = [other for other in thesaurus.get(word, []) if (other, word_class) in number]
@@ -214,11 +212,18 @@ def main(corpora: Path, moby: Path, model: Path, work: Path) -> None:
     def numbers(some: set[Lemma]) -> list[int]:
         return sorted(number[lemma] for lemma in some if lemma in number)
 
+    capitals = [
+        name
+        for word, name in wordnet.names.items()
+        if (word, "NOUN") in number or (word, "ADJ") in number
+    ]
+    capitals += vectors.with_odd_capitals()
     np.savez_compressed(
         FILE,
         forms=np.frombuffer("\n".join(forms).encode(), np.uint8),
-        capitals=np.frombuffer("\n".join(vectors.with_odd_capitals()).encode(), np.uint8),
+        capitals=np.frombuffer("\n".join(capitals).encode(), np.uint8),
         spellings=spellings,
+        is_name=np.array([word in wordnet.names for word, _ in lemmas]),
         next_odds=next_word_odds(work / "corpus.jsonl", lemma_of, forms),
         lemma_of=lemma_of,
         ranks=np.array([vectors.rank.get(word, RAREST) for word, _ in lemmas], np.int32),

@@ -1,7 +1,8 @@
-"""WordNet's database files, as far as the dictionary needs them: single words in lower case."""
+"""WordNet's database files, as far as the dictionary needs them: single words."""
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -26,12 +27,21 @@ class Synset:
 
 
 class WordNet:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, is_frequent: Callable[[str], bool]) -> None:
+        """A capitalised word is kept, in lower case, if it is frequent and is no common word."""
         self.synsets: dict[tuple[str, str], Synset] = {}  # by offset and class
         for file in sorted(folder.glob("data.*")):
             for line in file.read_text(encoding="utf-8").splitlines():
                 if not line.startswith(" "):  # The licence's lines do.
                     self._add(line)
+
+        common = {word for synset in self.synsets.values() for word, _ in synset.lemmas}
+        self.names: dict[str, str] = {}  # as they are written
+        for synset in self.synsets.values():
+            for at, word in enumerate(synset.words):
+                if word.lower() not in common and is_frequent(word.lower()):
+                    synset.words[at] = word.lower()
+                    self.names.setdefault(word.lower(), word)
 
         # Each lemma's senses: their place in its entry, and how often a tagged corpus had them.
         self.senses: dict[Lemma, dict[Synset, tuple[int, int]]] = defaultdict(dict)

@@ -1,5 +1,6 @@
 """Masked language models' logits against those that torch recorded."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -11,10 +12,12 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 from polyseme_server.errors import SourceError
+from polyseme_server.language.sentences import Slot
 from polyseme_server.models.encoder import fetch_encoder
 from polyseme_server.models.graph import Graph
 from polyseme_server.models.masked import MaskedModel
 from polyseme_server.models.tokenizer import Tokenizer
+from polyseme_server.substitutes.language_models import Pieces
 from support import needs_hub
 
 DISTILBERT = "distilbert/distilbert-base-uncased"
@@ -32,7 +35,7 @@ def test_a_tiny_model(tiny_models, expected, family):
     ids = tokenizer.opening + tokenizer.ids(expected["texts"][1]) + tokenizer.closing
     assert ids == recorded["ids"]
     np.testing.assert_allclose(all_logits(model, ids), recorded["logits"], atol=0.1)
-    assert model.logits([5] * model.max_pieces, 0).dtype == np.float32
+    assert model.logits(ids, 0).dtype == np.float32
 
 
 def test_weights_of_16_bits_under_old_names(tiny_models, expected, tmp_path):
@@ -86,14 +89,12 @@ def test_workers_may_start_at_once(tiny_models, tmp_path):
     assert len(list((tmp_path / "cache/polyseme/models").iterdir())) == 1
 
 
-def test_a_words_position_among_the_pieces(tiny_models):
-    tokenizer = Tokenizer(tiny_models / "bert/tokenizer.json")
-    pieces = tokenizer.vocabulary
-    text = "Books,  a bright zebra"
-    ids, position = tokenizer.ids_and_position(text, text.index("bright"))
-    known = [pieces[piece] for piece in ("book", "##s", ",", "a", "bright")]
-    assert (ids, position) == ([*known, tokenizer.unknown], 4)
-    assert (tokenizer.word_ids("books"), tokenizer.mask) == (known[:2], pieces["[MASK]"])
+def test_a_words_place_among_the_pieces(tiny_models):
+    file = tiny_models / "bert/tokenizer.json"
+    vocabulary = json.loads(file.read_text())["model"]["vocab"]
+    ids, place = Pieces(Tokenizer(file), each_side=3).around(Slot("Books,  a ", "bright", " zebra"))
+    pieces = ["[CLS]", "##s", ",", "a", "bright", "[UNK]", "[SEP]"]
+    assert (ids, place) == ([vocabulary[piece] for piece in pieces], 4)
 
 
 @needs_hub

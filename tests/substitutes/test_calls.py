@@ -78,6 +78,7 @@ def test_bad_input_is_named(client, word, sentence, options, message):
         ("don't", "I don’t", ["don’t"]),
         ("café", "cafe\u0301, cafés, CAFÉ", ["cafe\u0301", "CAFÉ"]),
         ("cafe", "cafe\u0301", []),
+        ("Straße", "DIE STRASSE", ["STRASSE"]),
         ("c++", "I like c++.", ["c++"]),
         ("银行", "我去银行了", ["银行"]),
     ],
@@ -95,6 +96,10 @@ def test_words_that_no_dictionary_has_get_substitutes_and_are_some(starter_path,
         assert {"klendrax", "aspirin"} <= set(found)
         assert {"zorvatins", "zorvatinn"}.isdisjoint(found)
         assert "klendrax" in space.substitutes("aspirin", "Take aspirin for the pain.").words
+        space.upsert(["\ufe0f", "mrna", "trna"], aspirin - noise[:3])
+        assert "trna" in space.substitutes("mrna", "The mrna is read.").words
+        assert "\ufe0f" not in space.substitutes("aspirin", "Take aspirin.", k=100).words
+        assert space.substitutes("\ufe0f", "a \ufe0f b").model == "built-in"
         space.delete(["bought"])
         assert "bought" not in space.substitutes("purchased", SENTENCE).words
 

@@ -57,7 +57,7 @@ class Dictionary:
         with np.load(FILE) as file:
             self._forms = file["forms"].tobytes().decode().split("\n")
             odd = file["capitals"].tobytes().decode().split("\n")
-            self.capitals = {word.lower(): word for word in odd}  # such as NASA and iPhone
+            self.capitals = {word.lower(): word for word in odd}  # such as Paris, NASA and iPhone
             self._spellings = _with_absent(file["spellings"].T)  # (lemmas, tags) forms
             self._lemma_of = _with_absent(file["lemma_of"].T)  # (forms, tags) lemmas
             self.ranks = np.append(file["ranks"], file["ranks"].max())  # (lemmas,) by frequency
@@ -65,6 +65,7 @@ class Dictionary:
             self.class_shares = np.append(file["class_shares"], 1).astype(np.float32)
             # (kinds, lemmas) tenths of a log, below 0 for a kind of word that seldom follows it
             self.next_odds = np.pad(file["next_odds"].T, [(0, 0), (0, 1)])
+            self.is_name = file["is_name"]  # (lemmas,) whether it is always capitalised
             self._shares, self._links = _Lists(file, "shares"), _Lists(file, "links")
             self._link_senses, self._link_strengths = file["link_senses"], file["link_strengths"]
             self.thesaurus = _Lists(file, "thesaurus")  # the closest first
@@ -95,6 +96,11 @@ class Dictionary:
         span = self._links.span(lemma)
         strengths, shares = self._link_strengths[span] / 15, self._shares[lemma].astype(np.float64)
         return Links(self._links.items[span], self._link_senses[span], strengths, shares)
+
+    def base_forms(self, word: str) -> list[str]:
+        """In each of the word's readings: "rise" and "rose" for "rose"."""
+        readings = self.readings(word).items()
+        return [self._forms[self._spellings[lemma, _SAME_CLASS[tag][0]]] for tag, lemma in readings]
 
     def antonyms(self, word: str) -> list[str]:
         """In each of the word's readings, inflected as it is: "hired" for "fired"."""

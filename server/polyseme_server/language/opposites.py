@@ -49,21 +49,35 @@ _LISTED = _read_list()  # a stem → its opposites
 
 def opposites_of(word: str) -> list[str]:
     """Those in opposites.txt and in the dictionary."""
-    return _LISTED.get(stem(word), []) + dictionary().antonyms(word.lower())
+    listed = [other for each in _stems(word) for other in _LISTED.get(each, ())]
+    return listed + dictionary().antonyms(word.lower())
 
 
 def are_opposite(first: str, second: str) -> bool:
-    """By the lists, or because they are one root under contrasting affixes."""
+    return have_contrasting_affixes(first, second) or are_listed_opposites(first, second)
+
+
+def are_listed_opposites(first: str, second: str) -> bool:
+    """In any of their forms: "rose" and "fell"."""
+    return not _opposed_stems(first).isdisjoint(_stems(second))
+
+
+def have_contrasting_affixes(first: str, second: str) -> bool:
+    """Whether they are one root, as "likely" and "unlikely" or "upload" and "download" are."""
     roots, other_roots = _roots(first), _roots(second)
     shared = roots.keys() & other_roots
-    if any(frozenset((roots[root], other_roots[root])) in _CONTRASTS for root in shared):
-        return True
-    return stem(second) in _opposed_stems(first)
+    return any(frozenset((roots[root], other_roots[root])) in _CONTRASTS for root in shared)
 
 
 @lru_cache(maxsize=50_000)
-def _opposed_stems(word: str) -> tuple[str, ...]:
-    return tuple(map(stem, opposites_of(word)))
+def _stems(word: str) -> tuple[str, ...]:
+    """Its own, and those of its base forms."""
+    return tuple(dict.fromkeys(map(stem, [word, *dictionary().base_forms(word.lower())])))
+
+
+@lru_cache(maxsize=1000)
+def _opposed_stems(word: str) -> frozenset[str]:
+    return frozenset(map(stem, opposites_of(word)))
 
 
 @lru_cache(maxsize=50_000)

@@ -9,7 +9,8 @@ from polyseme_server.language.accents import unaccented
 
 # A word may begin or end anywhere in a script that puts no spaces between words.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_JOINED = regex.compile(rf"(?V1)[[\w--_]--[{_UNSPACED}]]{{2}}")
+_LETTER = rf"[[\w--_]--[{_UNSPACED}]]"
+_JOINED = regex.compile(rf"(?V1i){_LETTER}{{2}}|n['’]t\b")  # "won't" does not have "won".
 _WORD = regex.compile(r"\w+")
 _AROUND = 300  # Characters on each side of a word. No model reads further.
 
@@ -58,8 +59,8 @@ def capitalised(word: str) -> str:
 
 
 def plain(word: str) -> str:
-    """In lower case and without accents."""
-    return word.lower() if word.isascii() else unaccented(word.lower().replace("’", "'"))
+    """In lower case and without accents. It is never empty."""
+    return word.lower() if word.isascii() else unaccented(word.lower().replace("’", "'")) or word
 
 
 def occurrences(word: str, sentence: str) -> list[tuple[int, int]]:
@@ -69,7 +70,7 @@ def occurrences(word: str, sentence: str) -> list[tuple[int, int]]:
     else:
         forms = {unicodedata.normalize(form, word) for form in ("NFC", "NFD")}
         pattern = regex.compile(
-            "|".join(map(_pattern, forms)), regex.IGNORECASE, cache_pattern=False
+            "|".join(map(_pattern, forms)), regex.IGNORECASE | regex.FULLCASE, cache_pattern=False
         )
         spans = [match.span() for match in pattern.finditer(sentence, overlapped=True)]
     return [

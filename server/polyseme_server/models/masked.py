@@ -1,7 +1,6 @@
 """A masked language model, which tells how well each piece fits one place in a sequence."""
 
 import hashlib
-import json
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,7 +16,6 @@ from polyseme_server.models.install import (
     SAFETENSORS,
     TOKENIZER,
     install,
-    longest_sequence,
 )
 from polyseme_server.models.session import Transformer
 from polyseme_server.models.source import NO_MASKED_HEAD, Source, is_folder
@@ -26,7 +24,6 @@ from polyseme_server.readers.messages import library_errors, naming
 from polyseme_server.storage.checksums import known_checksum
 from polyseme_server.storage.files import locked, sync
 
-_SETTINGS = "masked.json"
 _LAYOUT = 1  # Raise it when `install` would write something else, so that models are made again.
 
 
@@ -44,8 +41,6 @@ class MaskedModel:
             with library_errors(f"its copy in {directory} cannot be loaded; delete that folder"):
                 self.tokenizer = Tokenizer(directory / TOKENIZER)
                 self._graph = Transformer(directory / GRAPH)
-                settings = json.loads((directory / _SETTINGS).read_bytes())
-        self.max_pieces: int = settings["max_pieces"]  # in a sequence
 
     def logits(self, ids: Sequence[int] | np.ndarray, position: int) -> np.ndarray:
         """(vocabulary,) float32. `ids` include the pieces that open and close a sequence."""
@@ -102,7 +97,6 @@ def _install(source: Source, directory: Path) -> None:
     draft.mkdir()
     try:
         install(source, _weights(source), draft, masked=True)
-        (draft / _SETTINGS).write_text(json.dumps({"max_pieces": longest_sequence(source)}))
         with library_errors("it does not run"):
             tokenizer, graph = Tokenizer(draft / TOKENIZER), Transformer(draft / GRAPH)
             ids = tokenizer.opening + tokenizer.ids("a test") + tokenizer.closing

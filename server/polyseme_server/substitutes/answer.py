@@ -55,14 +55,14 @@ def read_question(
     (rank,), (vector,) = query_words(space, [question.word], "word", remarks, lambda: None)
     slot = question.slot
     result: Contextualized | None = None
-    meanings = []
     if space.model.senses:
         reading = read_context(space, _without_repeats(slot), SENSES, remarks)
         result = reading.contextualize(rank)
-        meanings = meanings_of(space, rank, result)
     in_context = result.vector if result else unit(vector)
     pool = gather(space, slot, rank, in_context, model, question.k, question.max_rank)
-    return pool, meanings
+    if pool.query is not in_context:  # The senses shown are those of the vector that was searched.
+        result = Contextualized(pool.query)
+    return pool, meanings_of(space, rank, result) if space.model.senses else []
 
 
 def find_slot(word: str, sentence: str, at: int | None = None) -> Slot:
@@ -82,7 +82,7 @@ def find_slot(word: str, sentence: str, at: int | None = None) -> Slot:
 
 
 def _without_repeats(slot: Slot) -> str:
-    """The senses weigh a word by its distance from the nearest repeat, and only this one counts."""
+    """The sentence with the word only at this place, so that distances are measured from here."""
 
     def cut(text: str) -> str:
         for start, end in reversed(occurrences(slot.word, text)):
@@ -97,9 +97,9 @@ def _with_capitals(word: str, pool: Pool) -> str:
     slot = pool.slot
     if not pool.is_english or not slot.has_capitals or (slot.before + slot.after).isupper():
         return slot.with_capitals(word)
-    known = dictionary()
-    if word not in known:
-        word = capitalised(known.capitals.get(word, word))
-    if slot.word.isupper() and slot.plain not in known:
+    capitals = dictionary().capitals
+    word = capitals.get(word, word)
+    is_acronym = slot.word.isupper() and (slot.plain in capitals or slot.plain not in dictionary())
+    if is_acronym:
         return capitalised(word) if slot.starts_sentence else word
     return slot.with_capitals(word)

@@ -15,6 +15,7 @@ from polyseme_server.vectors.segments.plan import Ranked
 from polyseme_server.vectors.space.space import Space
 
 _FROM_THESAURUS = 20
+_DEGREES = {"JJR", "JJS", "RBR", "RBS"}
 _PARTICIPLES = {"VBN", "VBG"}  # They stand for adjectives too: a tired, worn or aching back.
 
 
@@ -50,6 +51,8 @@ def english_candidates(
         related = [known.links(lemma).lemmas, known.thesaurus[lemma][:_FROM_THESAURUS]]
         wanted = set(np.concatenate([known.lemmas(lowered, tag), *related]).tolist())
         inflected = sorted(wanted - {ABSENT, *own.values(), *known.barred[lemma].tolist()})
+        if lemma != ABSENT and not known.is_name[lemma]:
+            inflected = [each for each in inflected if not known.is_name[each]]
         forms = known.spell(np.array(inflected, np.int64), tag)
         # In a space of "house|NOUN", no plain spelling is exact.
         find = space.find_exact if near == neighbors.words else space.find
@@ -60,7 +63,10 @@ def english_candidates(
     return _without_repeats(
         (other, rank, lemma)
         for other, rank, lemma in zip(words, ranks, lemmas)
-        if rank != MISSING and rank < limit and not (is_content and is_function_word(other))
+        if rank != MISSING
+        and rank < limit
+        and not (is_content and is_function_word(other))
+        and not (tag in ("JJ", "RB") and _is_degree(other))
     )
 
 
@@ -77,6 +83,12 @@ def _stands_as_it_is(word: str, tag: str, neighbors: list[str]) -> bool:
         tags = known.readings(word)
         return "JJ" not in tags and not _PARTICIPLES.isdisjoint(tags)
     return False
+
+
+def _is_degree(word: str) -> bool:
+    """WordNet lists some comparatives, such as "quicker", as base forms. A few truly are."""
+    is_inflected = not _DEGREES.isdisjoint(dictionary().readings(word))
+    return is_inflected and word not in ("later", "earlier", "further")
 
 
 def _without_repeats(rows: Iterable[tuple[str, int, int]]) -> Candidates:

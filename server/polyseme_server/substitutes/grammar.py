@@ -23,7 +23,7 @@ _ENDINGS = {
     "RB": "ly",
 }
 _UNLISTED = 0.01  # How far the model is believed against the dictionary, or the word's ending.
-_CAPITAL = 20  # How much likelier a name is for a capital inside a sentence, which the model lacks.
+_CAPITAL = 20  # The model cannot see capitals. One inside a sentence makes a name so much likelier.
 
 
 def is_function_word(word: str) -> bool:
@@ -52,7 +52,8 @@ def tag_of(slot: Slot, chances: dict[str, float], is_plural: Callable[[str], boo
             tag = max(fitting, key=chances.__getitem__, default=base)
             chances[tag] = sum(chances[each] for each in (base, *others))
             possible.add(tag)
-    return max(chances, key=lambda tag: chances[tag] * (1 if tag in possible else _UNLISTED))
+    doubt = 0 if "-" in word else _UNLISTED  # The model tags only the "well" of "well-known".
+    return max(chances, key=lambda tag: chances[tag] * (1 if tag in possible else doubt))
 
 
 def could_have_tag(word: str, tag: str, other_words: Container[str]) -> bool:

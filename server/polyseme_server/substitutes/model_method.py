@@ -50,5 +50,5 @@ def _toward_substitutes(
     subject = unit(shares @ unit(vectors - space.require_senses().mean))
     if by_senses:
         subject += by_senses.subject
-    # It has no shift, so the senses that are shown are read from this very vector.
+    # With no `shift` given, the senses shown are worked out from this vector.
     return Contextualized(unit(vector + shares @ unit(vectors)), None, subject)

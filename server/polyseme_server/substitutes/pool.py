@@ -1,6 +1,6 @@
 """A slot's candidates, each with its chance of being a good substitute."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -18,26 +18,30 @@ from polyseme_server.vectors.space.english import is_english
 from polyseme_server.vectors.space.space import Space
 
 NO_MODEL = "senses"
+_FEWEST_NEIGHBORS, _MOST_NEIGHBORS = 30, 500  # Between these, two for each substitute asked for.
 _FEW = 10_000  # Among so few words, ranks may say nothing of frequency.
-_MOSTLY = 0.5
-_NEIGHBORS = 30  # or two for each substitute, if that is more
+_SELDOM = 0.5  # A spelling that is a verb less often than this has mostly a noun's vector.
 
 
 @dataclass
 class Pool:
     slot: Slot
     is_english: bool
-    neighbors: list[str]  # in the space, fit or not
-    candidates: Candidates
-    clues: ranking.Clues
     model: str  # the name of what read the sentence
-    weights: str  # a key of ranking.WEIGHTS
+    query: np.ndarray  # (d,) unit; the neighbors are this vector's
+    neighbors: list[str]  # fit or not
+    candidates: Candidates
+    clues: ranking.Clues = field(default_factory=dict)
 
     def best_first(self) -> list[tuple[int, float]]:
         """Places among the candidates, with their chances."""
         if not self.candidates.words:
             return []
-        chances = ranking.chances(self.clues, ranking.WEIGHTS[self.weights])
+        if self.is_english:
+            kind = "built-in model" if self.model == BUILT_IN else "full model"
+        else:
+            kind = "senses alone" if self.model == NO_MODEL else "full model alone"
+        chances = ranking.chances(self.clues, ranking.WEIGHTS[kind])
         order = np.lexsort((self.candidates.ranks, -chances))
         return list(zip(order.tolist(), chances[order].tolist()))
 
@@ -52,54 +56,41 @@ def gather(
     max_rank: int | None,
 ) -> Pool:
     """`in_context` is the word's (d,) unit vector as its senses have it in the sentence."""
-    name, tag, lemma = NO_MODEL, None, ABSENT
+    english, name, tag, lemma = is_english(space), NO_MODEL, "", ABSENT
     score: Scorer | None = None
-    if is_english(space):
+    if english:
         score, chances = built_in_model().read(slot)
         name, tag = BUILT_IN, tag_of(slot, chances, partial(_has_singular, space))
         lemma = dictionary().readings(slot.plain).get(tag, ABSENT)
-    query = _as_verb(space, lemma, in_context) if tag in ("VB", "VBZ") else in_context
-    plan = Plan(Nearest(query.astype(np.float64)), max(_NEIGHBORS, 2 * k), max_rank, [rank])
-    (neighbors,) = space.search([plan])
-    if tag is None:
-        candidates = neighbors_only(neighbors)
-    else:
-        candidates = english_candidates(space, slot, tag, neighbors, max_rank)
     if model:
         name, score = model.name, model.read(slot)
-    if not candidates.words:
-        return Pool(slot, tag is not None, neighbors.words, candidates, {}, name, "")
 
-    units = unit(space.vectors(np.append(candidates.ranks, rank)))
-    units, alone = units[:-1], units[-1]
-    cosines, said = np.vecdot(units, query), slot.other_words()
-    clues = {
-        "cosine": cosines - cosines.max(),
-        "echo": np.array([word.lower() in said for word in candidates.words]),
-    }
-    if score:
-        clues |= ranking.model_clues(score(candidates.words), units)
-    if tag is None:
-        return Pool(
-            slot,
-            False,
-            neighbors.words,
-            candidates,
-            clues,
-            name,
-            "full model alone" if model else "senses alone",
-        )
-    gains = np.vecdot(units, in_context - alone)
-    clues |= ranking.dictionary_clues(lemma, candidates.lemmas, clues["logit"], gains, slot.after)
-    return Pool(
-        slot,
-        True,
-        neighbors.words,
-        candidates,
-        clues,
-        name,
-        "full model" if model else "built-in model",
+    is_rare_verb = tag in ("VB", "VBZ") and dictionary().class_shares[lemma] < _SELDOM
+    query = _as_verbs(space, np.array([lemma]), in_context[None])[0] if is_rare_verb else in_context
+    count = min(max(2 * k, _FEWEST_NEIGHBORS), _MOST_NEIGHBORS)
+    (neighbors,) = space.search([Plan(Nearest(query.astype(np.float64)), count, max_rank, [rank])])
+    if english:
+        candidates = english_candidates(space, slot, tag, neighbors, max_rank)
+    else:
+        candidates = neighbors_only(neighbors)
+    pool = Pool(slot, english, name, query, neighbors.words, candidates)
+    if not candidates.words:
+        return pool
+
+    vectors = unit(space.vectors(np.append(candidates.ranks, rank)))
+    units, alone = vectors[:-1], vectors[-1]
+    cosines = np.vecdot(
+        _as_verbs(space, candidates.lemmas, units) if is_rare_verb else units, query
     )
+    said = slot.other_words()
+    pool.clues["cosine"] = cosines - cosines.max()
+    pool.clues["echo"] = np.array([word.lower() in said for word in candidates.words])
+    if score:
+        pool.clues |= ranking.model_clues(score(candidates.words), units)
+    if english:
+        gains, logits = np.vecdot(units, in_context - alone), pool.clues["logit"]
+        pool.clues |= ranking.dictionary_clues(lemma, candidates.lemmas, logits, gains, slot.after)
+    return pool
 
 
 def _has_singular(space: Space, word: str) -> bool:
@@ -108,12 +99,14 @@ def _has_singular(space: Space, word: str) -> bool:
     return singular != MISSING and singular < max(2 * own, _FEW)
 
 
-def _as_verb(space: Space, lemma: int, vector: np.ndarray) -> np.ndarray:
-    """The vector of "book" is mostly a noun's. Those of "booked" and "booking" are the verb's."""
-    known = dictionary()
-    share = known.class_shares[lemma]
-    if share > _MOSTLY:
-        return vector
-    ranks = space.find([known.spell(np.array([lemma]), tag)[0] for tag in ("VBN", "VBG")])
-    forms = unit(unit(space.vectors(ranks[ranks != MISSING])).sum(axis=0))
-    return unit(share * vector + (1 - share) * forms)
+def _as_verbs(space: Space, lemmas: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """(n, d) unit vectors of verbs, each with its participles' as far as it is seldom a verb.
+
+    The vector of "book" is mostly a noun's. Those of "booked" and "booking" are the verb's.
+    """
+    known, forms = dictionary(), np.zeros_like(units)
+    for tag in ("VBN", "VBG"):
+        ranks = space.find_exact(known.spell(lemmas, tag))
+        forms[ranks != MISSING] += unit(space.vectors(ranks[ranks != MISSING]))
+    shares = known.class_shares[lemmas, None]
+    return unit(shares * units + (1 - shares) * unit(forms))

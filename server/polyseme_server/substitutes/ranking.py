@@ -17,9 +17,13 @@ WEIGHTS_FILE = Path(__file__).with_suffix(".json")
 # By what answers, and then by clue.
 WEIGHTS: dict[str, dict[str, float]] = json.loads(WEIGHTS_FILE.read_text(encoding="utf-8"))
 
-_BEST = 5
+_BEST = 5  # Logits count from the mean of so many of the best.
 _LIKENESS = 12  # How fast a word's say in another's logit falls with their cosine.
-_RARE = 20_000  # the frequency rank from which all words count as equally rare
+_COMMON, _RARE = 50, 20_000  # Words outside these frequency ranks differ little in rarity.
+# For choosing among WordNet's senses. They were set by hand, and the results depend little on them.
+_FIT_BY_LOGIT, _FIT_BY_GAIN = 0.35, 8
+_USUAL_FIT = 0.3  # A sense counts as having one more word, which fits so well.
+_TRUST_IN_SHARES = 0.6  # Under 1, since WordNet's counts come from a small corpus.
 
 
 def chances(clues: Clues, weights: dict[str, float]) -> np.ndarray:
@@ -53,13 +57,13 @@ def dictionary_clues(
     `gains` are how much nearer each candidate came when the sentence chose the word's senses.
     `after` is the text that follows the word.
     """
-    known = dictionary()
+    known, fit = dictionary(), np.exp(_FIT_BY_LOGIT * logits + _FIT_BY_GAIN * gains)
     return {
-        "wordnet": _relatedness(known.links(lemma), lemmas, np.exp(0.35 * logits + 8 * gains)),
+        "wordnet": _relatedness(known.links(lemma), lemmas, fit),
         "thesaurus": (lemmas[:, None] == known.thesaurus[lemma]).any(axis=1),
         "next": known.next_odds[kind_of_next(after), lemmas] / 10,
         # A model favors frequent words, such as "get" and "make", more than a writer does.
-        "rarity": np.log(np.minimum(known.ranks[lemmas], _RARE) + 50.0),
+        "rarity": np.log(np.minimum(known.ranks[lemmas], _RARE) + _COMMON),
     }
 
 
@@ -71,6 +75,6 @@ def _relatedness(links: Links, lemmas: np.ndarray, fit: np.ndarray) -> np.ndarra
     strengths = np.zeros((len(links.shares), len(lemmas)))  # (senses, n)
     link, candidate = (links.lemmas[:, None] == lemmas).nonzero()
     strengths[links.senses[link], candidate] = links.strengths[link]
-    mean_fit = (strengths @ fit + 0.3) / (strengths.sum(axis=1) + 1)
-    favor = links.shares**0.6 * mean_fit**2
+    mean_fit = (strengths @ fit + _USUAL_FIT) / (strengths.sum(axis=1) + 1)
+    favor = links.shares**_TRUST_IN_SHARES * mean_fit**2
     return np.sqrt(favor @ strengths / (favor.sum() or 1))
