@@ -81,7 +81,7 @@ def sharded_recalls(space: Space, sample: Sample) -> dict[str, float]:
 
 
 def show(name: str, info: dict[str, Any], figures: dict[str, float]) -> None:
-    print(f"{name}: described as {info['recall']}, effort {info.get('caution', 0)}")
+    print(f"{name}: described as {info['recall']}, effort {info.get('effort', 0)}")
     print(
         "   ", "; ".join(f"{label} {recall:.3f}" for label, recall in figures.items()), flush=True
     )

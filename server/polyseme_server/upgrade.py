@@ -7,10 +7,10 @@ An upgrade publishes a new version that shares the large files of the old one, s
 at any point. Where the folder cannot be written, a temporary mirror of it is upgraded instead.
 """
 
+import copy
 import dataclasses
 import json
 import logging
-import os
 import shutil
 import sqlite3
 import struct
@@ -23,13 +23,14 @@ from typing import Any
 
 import numpy as np
 
-from polyseme_server.errors import StoreError
+from polyseme_server.errors import Busy, StoreError
 from polyseme_server.fields.values import name_digest
 from polyseme_server.storage.fields import write_fields
 from polyseme_server.storage.files import explained, keep_going, locked, sync
 from polyseme_server.storage.folder import (
     COLLECTIONS,
     FORMAT_VERSION,
+    MANIFEST,
     SUBSETS,
     Data,
     Folder,
@@ -89,14 +90,16 @@ def opened(
                 return
             if not may_change:
                 mirror = _updated_mirror(old, make_ready)
-                break
+                if not mirror:
+                    continue
+                with reading(mirror, kind) as folder:
+                    folder.path, folder.stamp, folder.read_only_reason = path, old.stamp, reason
+                    yield folder
+                return
         try:
             make_ready(path)
         except StoreError as error:  # If it is damaged, the mirror will be too.
             may_change, reason = False, f"{reason}, but {error}"
-    with reading(mirror, kind) as folder:
-        folder.path, folder.stamp, folder.read_only_reason = path, old.stamp, reason
-        yield folder
 
 
 def upgrade(path: Path, kind: str) -> None:
@@ -125,13 +128,20 @@ def _format(folder: Folder) -> int:
     return folder.manifest["format_version"]
 
 
-def _updated_mirror(old: Folder, update: Callable[[Path], None]) -> Path:
-    """A tree of symbolic links to the folder's files, which an update replaces one by one."""
+def _updated_mirror(old: Folder, update: Callable[[Path], None]) -> Path | None:
+    """A tree of symbolic links to the folder's files, which an update replaces one by one.
+
+    None if another version has been published meanwhile, since the links may then lack writes.
+    """
     key = old.path, old.version
     if key not in _mirrors:
-        with explained(Path(tempfile.gettempdir()), "written"):
+        with explained(Path(tempfile.gettempdir()), "written"), ExitStack() as held:
             scratch = tempfile.TemporaryDirectory(prefix="polyseme-")
-            _copy_tree(old.home.absolute(), Path(scratch.name, "mirror"), os.symlink)
+            with suppress(Busy, FileNotFoundError):  # It has no such writes, or no longer.
+                held.enter_context(locked(old.home / _WRITES, shared=True, wait=True))
+            _copy_tree(old.home.absolute(), Path(scratch.name, "mirror"), _mirror_file)
+        if not old.is_current():
+            return None
         _mirrors.setdefault(key, scratch)
     mirror = Path(_mirrors[key].name, "mirror")
     try:
@@ -142,19 +152,27 @@ def _updated_mirror(old: Folder, update: Callable[[Path], None]) -> Path:
     return mirror
 
 
-def _copy_tree(source: Path, target: Path, copy: Callable[[Path, Path], object]) -> None:
+def _mirror_file(source: Path, target: Path) -> None:
+    """What another process may change is copied."""
+    if source.name == MANIFEST or source.parent.name == _WRITES:
+        shutil.copyfile(source, target)
+    else:
+        target.symlink_to(source)
+
+
+def _copy_tree(source: Path, target: Path, copy_file: Callable[[Path, Path], object]) -> None:
     """Unlike shutil's, the new directories can be written to even if the old ones cannot."""
     target.mkdir(parents=True)
-    for entry in source.iterdir():
+    for entry in sorted(source.iterdir(), reverse=True):  # A write-ahead file before its database.
         if entry.is_dir() and entry.name != "lost+found":
-            _copy_tree(entry, target / entry.name, copy)
+            _copy_tree(entry, target / entry.name, copy_file)
         elif entry.is_file() and not entry.name.endswith(".lock"):
-            copy(entry, target / entry.name)
+            copy_file(entry, target / entry.name)
 
 
 def _upgrade_space(old: Folder, draft: Draft) -> None:
     old.check()
-    draft.info = json.loads(json.dumps(old.info))
+    draft.info = _with_efforts(old.info)
     renewed = ("field", "words_", "aliases_", "folded_", "flat_") if _format(old) == 1 else "field"
     draft.link(old, [name for name in old.files if not Path(name).name.startswith(renewed)])
     facts = draft.info.get("space") or _complete_format_1(old, draft)
@@ -174,6 +192,15 @@ def _upgrade_space(old: Folder, draft: Draft) -> None:
     draft.info["space"] = dataclasses.asdict(
         SpaceInfo(**kept, compacted_writes=facts["folded_writes"])
     )
+
+
+def _with_efforts(info: dict[str, Any]) -> dict[str, Any]:
+    """A copy of a space's or a subset's facts. Format 2 calls an index's effort its caution."""
+    info = copy.deepcopy(info)
+    for segment in info.get("shards", [info]):
+        if "caution" in segment["index"]:
+            segment["index"]["effort"] = segment["index"].pop("caution")
+    return info
 
 
 def _derive_fields(old: Folder, draft: Draft) -> dict[str, Any]:
@@ -227,7 +254,7 @@ def _carry_subset(space: Folder, name: str, draft: Draft) -> None:
         return
     with publish(target, "subset") as subset:
         subset.link(old, old.files)
-        subset.info = old.info
+        subset.info = _with_efforts(old.info)
         if _format(old) == 1:
             view = View(Matrix(space), np.array(old.info["dimensions"], np.int64))
             subset.info |= {"index": _calibrated(old, old.info["index"], view)}
@@ -254,7 +281,7 @@ def _calibrated(data: Data, index: dict[str, Any], view: View) -> dict[str, Any]
         return bool(missed <= (1 - _AGREEMENT) * len(rows))
 
     effort = next(filter(agrees, EFFORTS), EFFORTS[-1])
-    return {"kind": index["kind"], "recall": index["recall"], "caution": effort}
+    return {"kind": index["kind"], "recall": index["recall"], "effort": effort}
 
 
 def _sqlite_writes(home: Path, name: str, compacted: int) -> tuple[list[Record], int, list[str]]:
@@ -265,12 +292,13 @@ def _sqlite_writes(home: Path, name: str, compacted: int) -> tuple[list[Record],
             raise StoreError(f"{path} is missing; it held writes made through the API")
         return [], 0, []
     with tempfile.TemporaryDirectory(prefix="polyseme-") as scratch:  # Even reading changes it.
-        for file in path.parent.glob(f"{path.name}*"):
-            if not file.name.endswith("-shm"):
-                shutil.copyfile(file, Path(scratch, file.name))
+        # In this order, as an old server that stops moves the first file's writes into the second.
+        with suppress(FileNotFoundError):
+            shutil.copyfile(f"{path}-wal", Path(scratch, f"{path.name}-wal"))
+        shutil.copyfile(path, Path(scratch, path.name))
         try:
             with closing(sqlite3.connect(Path(scratch, path.name))) as database:
-                (next_rank,) = database.execute("SELECT next_rank FROM progress").fetchone()
+                _, trimmed, next_rank = database.execute("SELECT * FROM progress").fetchone()
                 names = [name for (name,) in database.execute("SELECT field FROM schema")]
                 columns = "number, checksum, rank, key, fields, vector"
                 query = f"SELECT {columns} FROM writes WHERE number > ? ORDER BY number"
@@ -278,6 +306,8 @@ def _sqlite_writes(home: Path, name: str, compacted: int) -> tuple[list[Record],
                 _check_frames(path, database.execute("PRAGMA wal_checkpoint").fetchone()[1])
         except sqlite3.Error as error:
             raise StoreError(f"{path} is damaged: {error}") from error
+    if trimmed > compacted:
+        raise StoreError(f"{path} is of a later version than {MANIFEST}, so writes are lost")
     records = []
     for number, checksum, rank, key, fields, vector in rows:
         described = zlib.crc32(f"{number} {rank} {key} {fields}".encode())

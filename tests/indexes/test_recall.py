@@ -131,7 +131,7 @@ def test_scattered_neighbors_need_more_effort_and_format_1_finds_it(tmp_path):
         opened = open_index(folder, index.view, {"kind": info["kind"], **effort})
         return searched_recall(opened, points, queries, selections)
 
-    assert recall_with({"caution": 0}) < 0.975
+    assert recall_with({"effort": 0}) < 0.975
     inferred = upgrade._calibrated(folder, info, index.view)
     assert min(recall_with(info), recall_with(inferred), info["recall"]) >= 0.98
 

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import polyseme
+from polyseme_server import upgrade
 from polyseme_server.build.backup import back_up, verify
 from polyseme_server.build.compaction import compact
 from polyseme_server.errors import StoreError
@@ -168,3 +169,20 @@ def test_a_rebuild_does_not_drop_its_writes(archive, tmp_path):
     path = shutil.copytree(archive / "written-over-format-1", tmp_path / "space")
     with pytest.raises(StoreError, match="--discard-writes"):
         make_space(path, *clustered(40, 8), replace=True)
+
+
+@pytest.mark.parametrize("moment", ["_updated_mirror", "_derive_fields", "_sqlite_writes"])
+def test_a_backup_is_whole_though_another_process_upgrades_the_space(
+    archive, expected, tmp_path, monkeypatch, moment
+):
+    path, step = shutil.copytree(archive / "sharded", tmp_path / "space"), getattr(upgrade, moment)
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(upgrade, moment, step)
+        upgrade.upgrade(path, "space")
+        return step(*arguments)
+
+    monkeypatch.setattr(upgrade, moment, overtaken)
+    back_up(path, tmp_path / "backup")
+    with polyseme.open(tmp_path / "backup") as client:
+        assert_whole(client, expected["sharded"])

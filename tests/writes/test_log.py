@@ -9,6 +9,7 @@ import pytest
 
 import polyseme
 from polyseme_server.build.backup import back_up, verify
+from polyseme_server.build.compaction import compact
 from polyseme_server.build.from_source import build_from
 from polyseme_server.errors import StoreError
 from polyseme_server.serving.access import Access
@@ -170,3 +171,46 @@ def test_a_write_is_told_to_wait_while_the_newer_version_does_not_open(path):
         flip_byte(next(path.rglob("vectors.npy")), 1000)
         assert refusal(space.delete, ["w1"]).code is Code.ABORTED
         assert space.vectors(["w299"])
+
+
+def test_the_log_of_another_version_is_not_taken_for_ones_own(log):
+    with pytest.raises(StoreError, match="another version"):
+        Log(log.path.rename(log.path.with_name("other")))
+
+
+def test_an_older_copy_in_the_place_of_an_open_log_is_reported(path):
+    with polyseme.open(path) as space:
+        space.upsert(["first"], [ONES])
+        older = (file := next(path.glob("log-*"))).read_bytes()
+        space.upsert(["second"], [ONES])
+        file.write_bytes(older)
+        assert "acknowledged writes are lost" in str(refusal(space.upsert, ["third"], [ONES]))
+
+
+def test_a_stale_manifest_does_not_get_the_newer_version_removed(path):
+    stale = (manifest := path / "manifest.json").read_bytes()
+    with polyseme.open(path) as space:
+        space.upsert(["kept"], [ONES])
+        compact(path)
+    newest = manifest.read_bytes()
+    manifest.write_bytes(stale)
+    with pytest.raises(StoreError, match="is missing"):
+        compact(path)
+    manifest.write_bytes(newest)
+    with polyseme.open(path) as space:
+        assert space.vectors(["kept"])[0] == ONES
+
+
+def test_the_names_that_lead_to_a_write_are_synced_before_it_returns(path, monkeypatch):
+    """Whoever published the version may not have come to that yet."""
+    synced = []
+    with polyseme.open(path) as space:
+        monkeypatch.setattr(os, "fsync", lambda file: synced.append(os.fstat(file).st_ino))
+        space.upsert(["new"], [ONES])
+        assert path.stat().st_ino in synced
+        synced.clear()
+        space.create_collection("notes")
+        for folder in (path, path / "collections", path / "collections/notes"):
+            assert folder.stat().st_ino in synced
+        space.create_subset("part", [0, 1])
+        assert next(path.glob("data-*")).stat().st_ino in synced

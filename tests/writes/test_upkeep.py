@@ -9,10 +9,11 @@ import numpy as np
 import pytest
 
 import polyseme
-from polyseme_server.build.backlog import COSTLY_WRITES
+from polyseme_server.build.backlog import COSTLY_BYTES, COSTLY_WRITES
 from polyseme_server.build.backup import back_up, verify
 from polyseme_server.build.compaction import compact
 from polyseme_server.documents import catalog
+from polyseme_server.documents.storage import lifecycle
 from polyseme_server.storage.folder import Folder
 from support import clustered, make_space
 
@@ -162,3 +163,28 @@ def test_a_document_is_accepted_only_if_it_can_be_read_back(client):
         client.upsert_documents([{"id": "a", "text": " " * 4_194_200}])
     client.upsert_documents([document := {"id": "a", "text": " " * 4_194_100}])
     assert client.get_documents(["a"]) == [document]
+
+
+def test_a_few_large_entries_do_not_let_the_log_grow(path):
+    with polyseme.open(path) as space:
+        for _ in range(12):
+            space.upsert(range(60), [ONES] * 60, [{"text": "a" * 60_000}] * 60)
+    assert Folder(path, "space").log.end().position < COSTLY_BYTES < 12 * 60 * 60_000
+
+
+def test_documents_written_during_a_compaction_keep_their_order(path, monkeypatch):
+    with polyseme.open(path) as space:
+        space.create_collection("notes", language="en")
+        for _ in range(2):
+            space.upsert_documents([{"id": "old", "text": "wing"}])
+        write_again = lifecycle._write_again
+
+        def overtaken(*arguments):
+            write_again(*arguments)
+            for id_ in "aba":
+                space.upsert_documents([{"id": id_, "text": "wing"}])
+            assert space.search().ids == ["old", "b", "a"]
+
+        monkeypatch.setattr(lifecycle, "_write_again", overtaken)
+        compact(path)
+        assert space.search().ids == ["old", "b", "a"]

@@ -8,7 +8,7 @@ from pathlib import Path
 from polyseme_server.build.compaction import compact_collections, compact_entries
 from polyseme_server.errors import AlreadyExists, StoreError
 from polyseme_server.progress import progress
-from polyseme_server.storage.files import explained
+from polyseme_server.storage.files import explained, make_directory
 from polyseme_server.storage.folder import (
     COLLECTIONS,
     MANIFEST,
@@ -47,6 +47,7 @@ def back_up(path: Path, target: Path) -> None:
     shutil.rmtree(partial, ignore_errors=True)
     try:
         with explained(target, "written"):
+            make_directory(target.parent)
             for folder, place in _folders(path):
                 _copy(folder, partial / place)
             if _has_dead_entries(Folder(partial, "space")):
@@ -61,19 +62,25 @@ def _folders(path: Path) -> Iterator[tuple[Folder, Path]]:
     """One version of the space and of each folder in it, with its place. Nothing is changed."""
     with opened(path, "space", may_change=False) as space:
         yield space, Path()
-        inner = [(each, reading(each, "subset")) for each in subset_paths(space.directory)]
+        inner = [(each, "subset", space.home) for each in subset_paths(space.directory)]
         for name in collection_names(space):
-            each = space.home / COLLECTIONS / name
-            inner.append((each, opened(each, "collection", may_change=False)))
-        for each, version in inner:
+            # A temporary copy of the space does not follow the writes to its collections.
+            home = path if (path / COLLECTIONS / name).exists() else space.home
+            inner.append((home / COLLECTIONS / name, "collection", home))
+        for each, kind, home in inner:
             with ExitStack() as held:
                 try:
+                    version = (
+                        reading(each, kind)
+                        if kind == "subset"
+                        else opened(each, kind, may_change=False)
+                    )
                     folder = held.enter_context(version)
                 except StoreError:
                     if each.exists():
                         raise
                     continue  # It has just been deleted.
-                yield folder, each.relative_to(space.home)
+                yield folder, each.relative_to(home)
 
 
 def _copy(folder: Folder, target: Path) -> None:

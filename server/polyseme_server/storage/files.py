@@ -69,6 +69,14 @@ def sync(path: Path) -> None:
         os.close(descriptor)
 
 
+def make_directory(path: Path) -> None:
+    """With its parents, where they are missing, and so that they outlast a power cut."""
+    if not path.is_dir():
+        make_directory(path.parent)
+        path.mkdir(exist_ok=True)
+        sync(path.parent)
+
+
 def sync_descriptor(descriptor: int) -> None:
     """Of a file's data. On macOS only F_FULLFSYNC reaches the disk."""
     if hasattr(fcntl, "F_FULLFSYNC"):

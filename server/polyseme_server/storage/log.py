@@ -4,9 +4,12 @@
     record   CRC-32 of the rest; three lengths; a rank; whether it is the last of its batch;
              then the key and the fields in UTF-8, and the vector
 
-Numbers are little-endian. A batch is appended and synced, and only then entered in the header. So
-a fault before the header's end is damage, and is reported. A fault after it is a batch that was
-never acknowledged, and the next writer removes it.
+Numbers are little-endian. The header's CRC also covers the file's name, and a record's covers its
+position, so neither passes in the wrong place.
+
+A batch is appended and synced, and only then entered in the header. So a fault before the header's
+end is damage, and is reported. A fault after it is a batch that was never acknowledged, and the
+next writer removes it.
 """
 
 import fcntl
@@ -31,6 +34,7 @@ _HEADER = struct.Struct("<QQ")
 _RECORD = struct.Struct("<IIII?")
 _CHECKED_RECORD = struct.Struct("<IIIII?")
 _RECORD_HEAD = _CHECKED_RECORD.size
+_CRC_VALUES = 2**32
 _USUAL_RECORD = 2048  # bytes
 _BLOCK = 1 << 20  # bytes that are read at once while going through the log
 _HEADER_READS = 5  # One may overlap a write of it.
@@ -62,7 +66,7 @@ class Log:
         """A `fixed_end`, which a manifest gives, takes the place of the header's."""
         self.path = path
         self._name, self._fixed_end = str(path), fixed_end
-        self._recovered = START
+        self._end = START
         with explained(path, "read"):
             self._descriptor = os.open(path, os.O_RDONLY)
             weakref.finalize(self, os.close, self._descriptor)
@@ -71,12 +75,12 @@ class Log:
             if status.st_size > self._end.position and not fixed_end:
                 with path.open("rb") as file:
                     fcntl.flock(file, fcntl.LOCK_SH)  # A writer may be at work on it.
-                    self._end = self._recovered = self._last_whole_batch(self._read_end())
+                    self._end = self._last_whole_batch(self._read_end())
 
     @classmethod
     def create(cls, path: Path) -> "Log":
         with path.open("xb") as file:
-            file.write(_header(START))
+            file.write(_header(path, START))
         sync(path)
         return cls(path)
 
@@ -121,6 +125,11 @@ class Log:
             yield position, record
             position, offset = position + size, offset + size
 
+    def newest(self, start: Mark = START) -> Iterator[Record]:
+        """The last record of each key, which may be a deletion, in the order of the log."""
+        positions = {record.key: position for position, record in self.positioned_records(start)}
+        return map(self.read, sorted(positions.values()))
+
     @contextmanager
     def writing(self) -> Iterator["LogWriter"]:
         """Waits for other writers, and keeps them out until the block ends."""
@@ -133,6 +142,7 @@ class Log:
                     writer.commit(self._fixed_end or self._last_whole_batch(writer.end))
                     file.truncate(writer.end.position)
             yield writer
+            self._end = self._fixed_end or writer.end
 
     def _locked_file(self) -> BinaryIO:
         while True:
@@ -141,7 +151,7 @@ class Log:
                 status = os.fstat(file.fileno())
                 if not os.path.samestat(status, self.path.stat()):
                     continue
-                if status.st_nlink == 1:
+                if status.st_nlink <= 1:
                     return os.fdopen(os.dup(file.fileno()), "r+b", 0)  # It shares the lock.
                 # A copy of the folder that was made of links (cp -al) must not see our writes.
                 own = shutil.copyfile(self.path, self.path.with_suffix(".copy"))
@@ -150,15 +160,16 @@ class Log:
                 sync(own.parent)
 
     def _read_end(self) -> Mark:
+        known = self._end  # before the header, which is then at least as new
         for _ in range(_HEADER_READS):
             header = os.pread(self._descriptor, START.position, 0).ljust(START.position)
             end = Mark(*_HEADER.unpack_from(header, _CHECKSUM.size))
-            if header == _header(end):
+            if header == _header(self.path, end):
                 break
             time.sleep(0.002)
         else:
-            raise self._damage(0)
-        end = self._fixed_end or max(end, self._recovered)
+            raise StoreError(f"{self.path} is damaged in its header, or is of another version")
+        end = self._fixed_end or max(end, known)
         if (size := os.fstat(self._descriptor).st_size) < end.position:
             raise StoreError(
                 f"{self.path} is truncated: {size:,} bytes instead of {end.position:,}, "
@@ -187,7 +198,7 @@ class Log:
         data = block[offset : offset + size]
         if len(data) < size:
             data = self._bytes(position, size)
-        if _checksum(data[4:], position) != checksum:
+        if zlib.crc32(data[4:], position % _CRC_VALUES) != checksum:
             raise self._damage(position)
         fields_at, vector_at = _RECORD_HEAD + key_size, size - vector_size
         key, fields = data[_RECORD_HEAD:fields_at].decode(), data[fields_at:vector_at].decode()
@@ -226,21 +237,16 @@ class LogWriter:
 
     def commit(self, end: Mark) -> None:
         sync_descriptor(self._file.fileno())
-        os.pwrite(self._file.fileno(), _header(end), 0)
+        os.pwrite(self._file.fileno(), _header(self._path, end), 0)
         self.end = end
 
 
-def _header(end: Mark) -> bytes:
+def _header(path: Path, end: Mark) -> bytes:
     body = _HEADER.pack(*end)
-    return _CHECKSUM.pack(_checksum(body, 0)) + body
+    return _CHECKSUM.pack(zlib.crc32(path.name.encode() + body)) + body
 
 
 def _encoded(record: Record, position: int, ends_batch: bool) -> bytes:
     parts = record.key.encode(), record.fields.encode(), record.vector
     body = b"".join([_RECORD.pack(*map(len, parts), record.rank, ends_batch), *parts])
-    return _CHECKSUM.pack(_checksum(body, position)) + body
-
-
-def _checksum(body: bytes, position: int) -> int:
-    """It covers the position, so that a record in the wrong place fails too."""
-    return zlib.crc32(body, position & 0xFFFFFFFF)
+    return _CHECKSUM.pack(zlib.crc32(body, position % _CRC_VALUES)) + body

@@ -21,7 +21,15 @@ from polyseme_server.errors import AlreadyExists, Busy, StoreError
 from polyseme_server.options import option
 from polyseme_server.storage.array_file import ArrayFile
 from polyseme_server.storage.checksums import file_checksum
-from polyseme_server.storage.files import Checkpoint, busy, explained, locked, sync, when_free
+from polyseme_server.storage.files import (
+    Checkpoint,
+    busy,
+    explained,
+    locked,
+    make_directory,
+    sync,
+    when_free,
+)
 from polyseme_server.storage.folder import (
     DATA_PREFIX,
     FORMAT_VERSION,
@@ -215,7 +223,7 @@ def move_into_place(copy: Path, target: Path) -> None:
 def _claimed(target: Path, kind: str, replace: bool) -> Iterator[Path]:
     """The locked folder to write in: the target, or a hidden one that will take its name."""
     home = target if target.is_dir() else _staging(target)
-    home.parent.mkdir(parents=True, exist_ok=True)
+    make_directory(home.parent)
     with suppress(FileExistsError):
         home.mkdir()
     with ExitStack() as lock:
@@ -279,6 +287,8 @@ def _clear_debris(home: Path, kind: str, *, staged: bool = False) -> None:
         except StoreError:
             return  # No telling which one matters, until a new version is committed.
         published = [DATA_PREFIX + manifest["version"], manifest.get("log", {}).get("name")]
+        if not (home / published[0]).exists():
+            return  # The manifest may be an old copy, and another version the only one.
     entries = [entry for entry in home.iterdir() if entry.stem not in published]
     for entry in entries:
         if _DATA_NAME.fullmatch(entry.name):

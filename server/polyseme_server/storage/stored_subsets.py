@@ -7,7 +7,13 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from polyseme_server.errors import NotFound, StoreError, superseded
-from polyseme_server.storage.files import Checkpoint, explained, keep_going, wait_for_lock
+from polyseme_server.storage.files import (
+    Checkpoint,
+    explained,
+    keep_going,
+    make_directory,
+    wait_for_lock,
+)
 from polyseme_server.storage.folder import (
     SUBSETS,
     Folder,
@@ -128,7 +134,7 @@ class StoredSubsets(Generic[Item]):
                 wait_for_lock(locks, self._space.path, checkpoint, shared=True)
                 if not self._space.is_current():
                     raise superseded(self._space.path.name)
-                self._directory.mkdir(exist_ok=True)
+                make_directory(self._directory)
                 wait_for_lock(locks, self._directory, checkpoint)
             clear_abandoned(self._directory, "subset")
             yield

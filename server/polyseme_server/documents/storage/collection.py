@@ -11,7 +11,7 @@ Every write publishes a new version, whose files are hard links to the last one'
 
 import json
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -113,11 +113,9 @@ class Documents:
     def read(self, position: int) -> StoredDocument:
         return read_document(self.log, position)
 
-    def live_positions(self) -> list[int]:
-        """Of the documents that exist, ascending. The whole log is read."""
-        records = self.log.positioned_records()
-        newest = {record.key: position if record.fields else 0 for position, record in records}
-        return sorted(position for position in newest.values() if position)
+    def records(self) -> Iterator[Record]:
+        """Of the documents that exist. The whole log is read."""
+        return (record for record in self.log.newest() if record.fields)
 
 
 def _is_left_out(engine: Engine, settings: Settings, name: str) -> bool:
@@ -173,9 +171,12 @@ class Collection(Documents):
 
     def positions(self, ids: Sequence[str]) -> dict[str, int]:
         """Of those that exist. Ids are exact, where the index goes by what they mean."""
-        having, wanted = self.engine.passing(having_ids(ids)), set(ids)
-        found = self.engine.earliest(having, self.engine.count(having) + 1).positions
-        return {id_: at for at in found if (id_ := self.log.read(at).key) in wanted}
+        having = self.engine.passing(having_ids(ids))
+        found = self.engine.earliest(having, len(ids) + 1)
+        if found.total > len(found.positions):
+            found = self.engine.earliest(having, found.total)
+        positions = {self.log.read(position).key: position for position in found.positions}
+        return {id_: positions[id_] for id_ in ids if id_ in positions}
 
     def field_types(self) -> dict[str, str]:
         """The commonest type of each field that some document has."""

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import json
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
@@ -79,7 +80,7 @@ def reconfigure(path: Path, change: Callable[[Settings], Settings]) -> dict[str,
         upgrade(path, KIND)
     with _next_version(path) as draft:
         old = Documents(_current(path))
-        documents = (Document(*old.read(position)[:2]) for position in old.live_positions())
+        documents = (Document(record.key, json.loads(record.fields)) for record in old.records())
         _write_new(draft, path, change(old.settings), documents)
         draft.info["api_writes"] = old.info["api_writes"]
     return draft.info
@@ -204,10 +205,9 @@ def _needs_compaction(path: Path, only_if_due: bool) -> bool:
 
 def _catch_up(draft: Draft, compacted: Collection, now: Documents, since: Mark) -> None:
     """The compacted collection takes the writes made meanwhile, and moves into the draft."""
-    newest = {record.key: record for record in now.log.records(since)}
-    write_changes(draft, compacted, list(newest.values()))
+    write_changes(draft, compacted, list(now.log.newest(since)))
     draft.info["api_writes"] = now.info["api_writes"]
-    draft.log["name"] = compacted.log.path.rename(draft.log_path).name
+    draft.log_path = compacted.log.path.rename(draft.log_path.with_name(compacted.log.path.name))
 
 
 def _write_new(draft: Draft, path: Path, settings: Settings, documents: Iterable[Document]) -> None:
@@ -237,7 +237,7 @@ def _keep_encoder(draft: Draft, path: Path, settings: Settings) -> str:
 
 def _write_again(draft: Draft, old: Documents) -> None:
     draft.link(old.folder, old.folder.files_in(ENCODER))
-    write_collection(draft, old.settings, map(old.log.read, old.live_positions()))
+    write_collection(draft, old.settings, old.records())
     draft.info["api_writes"] = old.info["api_writes"]
     names, earlier = old.info.get("fields", ()), old.info.get("former_fields", ())
     draft.info["former_fields"] = former_fields(names, earlier)

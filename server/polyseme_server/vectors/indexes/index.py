@@ -59,8 +59,7 @@ def open_index(data: Data, view: View, info: dict[str, Any]) -> Index:
     """`info` is what `write_index` gave."""
     if info["kind"] == FLAT:
         return Index(view)
-    effort = info["caution"]  # its name in the manifest
-    return Index(view, Ivf(data, view), StoredRankings(data, "neighbors"), effort)
+    return Index(view, Ivf(data, view), StoredRankings(data, "neighbors"), info["effort"])
 
 
 def _batches(selections: Sequence[Selection]) -> Iterable[list[int]]:

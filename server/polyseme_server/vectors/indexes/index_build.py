@@ -56,7 +56,7 @@ def write_index(
     stored.save(draft, "neighbors")
     index = Index(view, lists, StoredRankings(draft, "neighbors"), effort)
     recall = min(recall, sample.stored_recall(index))
-    return {"kind": lists.kind, "recall": round(recall, 4), "caution": effort}
+    return {"kind": lists.kind, "recall": round(recall, 4), "effort": effort}
 
 
 def _find_neighbors(

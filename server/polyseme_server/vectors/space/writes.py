@@ -11,6 +11,7 @@ from polyseme_server.errors import InvalidRequest, quoted, superseded
 from polyseme_server.fields.values import MAX_FIELDS, flatten, folded_name
 from polyseme_server.storage.entries import field_values
 from polyseme_server.storage.fields import BadFields, fields_text
+from polyseme_server.storage.files import explained, sync
 from polyseme_server.storage.key_table import MISSING
 from polyseme_server.storage.log import LogWriter, Mark, Record
 from polyseme_server.storage.matrix import largest_value
@@ -32,6 +33,7 @@ class EntryWriter:
         self._seen, self._next_rank = space.log_end, space.next_rank
         self._ranks: dict[str, int] = {}  # of keys written since `space`; MISSING if deleted
         self._fields = set(space.schema.fields)  # the folded names in use, and maybe others
+        self._is_folder_synced = False
 
     def upsert(self, keys: Sequence[str], vectors: Sequence[bytes], fields: Sequence[str]) -> int:
         """Gives how many keys are new. Vectors are little-endian float32; fields are JSON or ""."""
@@ -76,6 +78,10 @@ class EntryWriter:
         self._check_current()  # before the log, which a newer version has removed
         with folder.log.writing() as log:
             self._check_current()
+            if not self._is_folder_synced:  # Its publisher may not have come to that, or died.
+                with explained(folder.home, "written"):
+                    sync(folder.home)
+                self._is_folder_synced = True
             if log.end != self._seen:
                 unseen = folder.log.records(self._seen, log.end)
                 records = [record._replace(vector=b"") for record in unseen]
