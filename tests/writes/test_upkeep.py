@@ -188,3 +188,13 @@ def test_documents_written_during_a_compaction_keep_their_order(path, monkeypatc
         monkeypatch.setattr(lifecycle, "_write_again", overtaken)
         compact(path)
         assert space.search().ids == ["old", "b", "a"]
+
+
+def test_documents_come_back_under_their_exact_ids(client):
+    """The index takes these ids for one number, and a nested field is also called id."""
+    documents = [{"id": id_, "text": "é"} for id_ in ("1", "01", "1.0", "1.00", 'a"\\')]
+    documents.append({"id": "b", "text": "", "author": {"id": 7}})
+    client.create_collection("notes", language="en")
+    client.upsert_documents(documents)
+    for document in documents:
+        assert client.get_documents([document["id"]]) == [document]

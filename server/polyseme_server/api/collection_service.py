@@ -8,7 +8,7 @@ from polyseme_server.api.call import Call, Handler
 from polyseme_server.api.status import Forbidden
 from polyseme_server.documents.catalog import chosen_collection
 from polyseme_server.documents.storage import lifecycle
-from polyseme_server.documents.storage.collection import Collection, Settings, StoredDocument
+from polyseme_server.documents.storage.collection import Collection, Settings
 from polyseme_server.documents.text import languages
 from polyseme_server.errors import InvalidRequest, SourceError, quoted
 from polyseme_server.options import option
@@ -16,12 +16,10 @@ from polyseme_server.readers.documents import Document, as_document
 from polyseme_server.readers.json_values import json_object
 from polyseme_server.readers.text_files import SURROGATE
 from polyseme_server.storage.folder import Folder, collection_names
-from polyseme_server.storage.log import Record
+from polyseme_server.storage.log import Record, compact_json
 
 MAX_COLLECTIONS = 10_000
 _ITEM_BYTES, _REPLY_BYTES = 10, 100  # that a reply adds to each document, and to them all
-_JSON = json.JSONEncoder(ensure_ascii=False, check_circular=False)
-_MOST_GROWTH = 8  # times, of JSON that is read and written again: 1e15 gets all its zeros.
 
 
 def open_collection(call: Call, name: str) -> Collection:
@@ -74,10 +72,12 @@ def delete_collection(
 
 def upsert_documents(call: Call, request: pb.UpsertDocumentsRequest) -> pb.UpsertDocumentsResponse:
     call.limits.check("batch_size", len(request.documents_json), "documents")
-    collection, records = open_collection(call, request.collection), []
-    documents = _read_documents(call, request.documents_json, collection.settings)
+    collection = open_collection(call, request.collection)
+    records: list[Record] = []
+    documents = _read_documents(request.documents_json, collection.settings)
     for record in lifecycle.encoded(documents, collection.settings, collection.encoder):
         call.checkpoint()
+        _reply_text(call, record, f"documents[{len(records)}]")  # It must be possible to read back.
         records.append(record)
     try:
         replaced = _write(call, collection, records) if records else 0
@@ -103,7 +103,7 @@ def get_documents(call: Call, request: pb.GetDocumentsRequest) -> Iterator[pb.Ge
         call.checkpoint()
         if id_ not in positions:
             return "null"
-        return _reply_text(call, collection.read(positions[id_]), "ids")
+        return _reply_text(call, collection.log.read(positions[id_]), "ids")
 
     for texts in call.in_replies(map(text_of, request.ids), len):
         yield pb.GetDocumentsResponse(documents_json=texts)
@@ -123,16 +123,21 @@ def _write(call: Call, collection: Collection, records: list[Record]) -> int:
     return existed
 
 
-def _reply_text(call: Call, document: Document | StoredDocument, field: str) -> str:
-    text = _JSON.encode({"id": document.id} | document.fields)
+def _reply_text(call: Call, record: Record, field: str) -> str:
+    """The document's stored JSON, with its id put in front unless a field has that name."""
+    id_, fields = record.key, record.fields
+    if fields == "{}" or '"id":' in fields:
+        text = compact_json({"id": id_} | json.loads(fields))
+    else:
+        text = f'{{"id":{compact_json(id_)},{fields[1:]}'
     size = len(text.encode()) + _ITEM_BYTES + _REPLY_BYTES
     if size > call.limits.message_bytes:
         excess = call.limits.excess("message_bytes", size)
-        raise InvalidRequest(field, f"document {quoted(document.id)} fits no reply: {excess}")
+        raise InvalidRequest(field, f"document {quoted(id_)} fits no reply: {excess}")
     return text
 
 
-def _read_documents(call: Call, texts: Sequence[str], settings: Settings) -> list[Document]:
+def _read_documents(texts: Sequence[str], settings: Settings) -> list[Document]:
     documents: dict[str, Document] = {}
     for number, text in enumerate(texts):
         try:
@@ -143,8 +148,6 @@ def _read_documents(call: Call, texts: Sequence[str], settings: Settings) -> lis
                 raise SourceError(f"the id {quoted(document.id)} is repeated")
         except SourceError as error:
             raise InvalidRequest(f"documents[{number}]", str(error)) from None
-        if _MOST_GROWTH * len(text) + _REPLY_BYTES > call.limits.message_bytes:
-            _reply_text(call, document, f"documents[{number}]")  # It could never be read back.
     return list(documents.values())
 
 
