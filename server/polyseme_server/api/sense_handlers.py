@@ -60,9 +60,10 @@ def discriminate(call: Call, request: pb.DiscriminateRequest) -> pb.Discriminate
 
 
 def substitutes(call: Call, request: pb.SubstitutesRequest) -> pb.SubstitutesResponse:
+    space = call.space
     with within("query"):
         question = _read_question(call, request.query)
-        return pb.SubstitutesResponse(result=_substitution(call, question, Remarks()))
+        return pb.SubstitutesResponse(result=_substitution(call, space, question, Remarks()))
 
 
 def substitutes_batch(
@@ -70,13 +71,13 @@ def substitutes_batch(
 ) -> Iterator[pb.SubstitutesBatchResponse]:
     """Every query is checked before the first is answered."""
     call.limits.check("batch_size", len(request.queries), "queries")
-    questions = []
+    space, questions = call.space, []
     for number, query in enumerate(request.queries):
         call.checkpoint()
         with within(f"queries[{number}]"):
             questions.append(_read_question(call, query))
             if not request.skip_missing:
-                call.space.resolve_query([query.word], "word", Remarks())
+                space.resolve_query([query.word], "word", Remarks())
     call.limits.check("results", sum(question.k for question in questions), "queries")
     seconds = costs.substitutes_seconds(questions, call.registry.context_model is not None)
     call.spend("queries", seconds=seconds)
@@ -86,7 +87,9 @@ def substitutes_batch(
             call.checkpoint()
             try:
                 with within(f"queries[{number}]"):
-                    yield _substitution(call, question, Remarks(skip_missing=request.skip_missing))
+                    yield _substitution(
+                        call, space, question, Remarks(skip_missing=request.skip_missing)
+                    )
             except Skipped:
                 yield pb.Substitution(missing=True)
 
@@ -104,8 +107,10 @@ def _read_question(call: Call, query: pb.SubstitutesQuery) -> answer.Question:
     )
 
 
-def _substitution(call: Call, question: answer.Question, remarks: Remarks) -> pb.Substitution:
-    space, model = call.space, call.registry.context_model
+def _substitution(
+    call: Call, space: Space, question: answer.Question, remarks: Remarks
+) -> pb.Substitution:
+    model = call.registry.context_model
     if model:
         call.before_slow_step()
     ranked, meanings, read_by = answer.substitutes(space, question, model, remarks)

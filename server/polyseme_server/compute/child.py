@@ -25,25 +25,28 @@ class Child:
     """`descriptors` stay open in the child. A `quiet` one's output is dropped."""
 
     def __init__(self, job: Job, descriptors: Sequence[int] = (), *, quiet: bool = False) -> None:
-        self._pipe, theirs = Pipe()
+        # A two-way pipe would be a socket, and `polyseme.open` promises to open none.
+        their_orders, self._orders = Pipe(duplex=False)
+        self._reports, their_reports = Pipe(duplex=False)
+        theirs = their_orders.fileno(), their_reports.fileno()
         self._outcome: str | None = None
         output = subprocess.DEVNULL if quiet else None
-        with theirs:
+        with their_orders, their_reports:
             self.process = subprocess.Popen(
                 # With -P, nothing is imported from the working directory.
-                [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
+                [sys.executable, "-P", "-m", __name__, *map(str, theirs)],
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
-                pass_fds=[theirs.fileno(), *descriptors],
+                pass_fds=[*theirs, *descriptors],
             )
-        self._pipe.send(job)
+        self._orders.send(job)
 
     def outcome(self, timeout: float) -> str | None:
         """Why the job failed, or an empty text if it is ready or done. None if it is too early."""
-        if self._outcome is None and self._pipe.poll(timeout):
+        if self._outcome is None and self._reports.poll(timeout):
             try:
-                self._outcome = self._pipe.recv()
+                self._outcome = self._reports.recv()
             except (EOFError, OSError):
                 self._outcome = f"a child process ended with status {self.process.wait()}"
         return self._outcome
@@ -51,11 +54,11 @@ class Child:
     def stop(self) -> None:
         """Return once it has ended."""
         with suppress(OSError):
-            self._pipe.send(None)
+            self._orders.send(None)
         self.process.wait()
 
 
-def _main(pipe: Connection) -> None:
+def _main(orders: Connection, reports: Connection) -> None:
     # A terminal or a service manager signals every process; the parent decides for all.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
@@ -63,7 +66,7 @@ def _main(pipe: Connection) -> None:
 
     def report(outcome: str) -> None:
         with suppress(OSError):
-            pipe.send(outcome)
+            reports.send(outcome)
 
     def until_stopped() -> None:
         ready.set()
@@ -71,13 +74,13 @@ def _main(pipe: Connection) -> None:
         stopped.wait()
 
     def watch_parent() -> None:
-        pipe.poll(None)  # It says stop, or dies.
+        orders.poll(None)  # It says stop, or dies.
         if not ready.is_set():
             os._exit(1)
         stopped.set()
 
     try:
-        job = pipe.recv()
+        job = orders.recv()
         threading.Thread(target=watch_parent, daemon=True).start()
         job(until_stopped)
     except UserError as error:
@@ -90,4 +93,4 @@ def _main(pipe: Connection) -> None:
 
 
 if __name__ == "__main__":
-    _main(Connection(int(sys.argv[1])))
+    _main(*(Connection(int(descriptor)) for descriptor in sys.argv[1:]))
