@@ -9,6 +9,7 @@ import pytest
 
 import polyseme
 from polyseme import InvalidArgumentError, NotFoundError
+from polyseme_server.fields.values import keys_of
 from support import run_command
 
 
@@ -134,6 +135,11 @@ def test_spellings_of_a_number_are_equal(both):
     assert {both.having(value) for value in (20.5, "20.5", "20.50")} == {"abc"}
     assert (both.having(7), both.having("07"), both.having({"$lte": 7})) == ("e", "d", "de")
     assert both.facet() == {"20.5": 3, 7: 1, "07": 1}
+
+
+@pytest.mark.parametrize("number", [0, 7, 10**15 - 1, 10**15, 2**53 + 1, 10**19 - 1])
+def test_plain_digits_have_the_key_of_their_number(number):
+    assert keys_of(str(number)) == (*keys_of(number), ("spelled", str(number).encode().hex()))
 
 
 def test_two_currencies_differ(both):

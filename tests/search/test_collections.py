@@ -191,3 +191,12 @@ def test_query_commands(library_path, index, command):
     printed = command(*search, "--filter", "year>=20", "--facet", "year", "--json")[1]
     assert json.loads(printed)["facets"] == {"year": {"2020": 1}}
     assert "physician 0." in command("expand", "--space", library_path, "doctor")[1]
+
+
+def test_indexing_into_a_named_space_does_not_load_what_builds_one(space, tmp_path):
+    (tmp_path / "notes.csv").write_text("id,text\na,wing\n")
+    arguments = ["index", tmp_path / "notes.csv", space, "--name", "notes"]
+    command = [sys.executable, "-X", "importtime", "-m", "polyseme_server", *arguments]
+    imported = subprocess.run(command, check=True, capture_output=True, text=True).stderr
+    assert "storage.indexing" in imported
+    assert "build.pipeline" not in imported

@@ -119,9 +119,11 @@ def _delete(args: argparse.Namespace) -> None:
 
 def _collection_path(args: argparse.Namespace) -> Path:
     from polyseme_server.documents.storage.lifecycle import collection_path
-    from polyseme_server.starter import starter_space
     from polyseme_server.upgrade import upgrade
 
-    space = args.space or starter_space()
+    if not (space := args.space):
+        from polyseme_server.starter import starter_space  # It imports all that a build needs.
+
+        space = starter_space()
     upgrade(space, "space")
     return collection_path(space, args.name, "name")

@@ -154,6 +154,8 @@ def _short_keys(value: Value) -> tuple[Key, ...]:
 
 def _text_keys(text: str) -> tuple[Key, ...]:
     spelled = SPELLED
+    if len(text) < 16 and text.isascii() and text.isdigit() and text[0] != "0":  # as most ids are
+        return ("number", number_digits(float(text))), (SPELLED, text.encode().hex())
     if text.lower() in ("true", "false"):
         keys = [*keys_of(text.lower() == "true")]
     elif numeral := read_numeral(text):

@@ -94,7 +94,7 @@ class _Text:
         return is_next
 
     def value(self, place: str) -> Any:
-        self.peek()
+        """The one that starts at the character that was last peeked at."""
         try:
             value, end = self._parsed()
             start, self._at = self._at, end

@@ -7,7 +7,7 @@ import tempfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,7 +28,7 @@ _VALUES = "values"  # a JSON object of columns, each with a list of keys
 _KEY = "x"  # Before each key. It keeps the engine from reading a number or a date.
 _ALL_KEYS = 2**32 - 1
 _FEW_TERMS = 8  # A set of terms reads all their documents, where single ones can skip.
-_JSON = json.JSONEncoder(check_circular=False)
+_BETWEEN_KEYS = f'","{_KEY}'
 _WRITER_BYTES = 256 << 20
 _PANIC = "PanicException"  # pyo3 does not export the class, and derives it from BaseException.
 
@@ -89,6 +89,7 @@ def _text_field(number: int) -> str:
     return f"text{number}"
 
 
+@lru_cache(maxsize=1 << 12)
 def _column_name(column: Column) -> str:
     return f"{column.tag}_{name_digest(column.field)}"
 
@@ -211,10 +212,14 @@ class EngineWriter:
         for number, text in enumerate(texts):
             document.add_text(_text_field(number), text)
         document.add_text(_SPELLINGS, spellings)
-        named = {_column_name(c): [_KEY + key for key in keys] for c, keys in columns.items()}
+        # Names and keys need no escaping, and an encoder takes several times as long.
+        members = [
+            f'"{_column_name(column)}":["{_KEY}{_BETWEEN_KEYS.join(keys)}"]'
+            for column, keys in columns.items()
+        ]
         if zlib.crc32(position.to_bytes(8)) % SAMPLED == 0:
-            named[_SAMPLE] = [_KEY]
-        document.add_json(_VALUES, _JSON.encode(named))
+            members.append(f'"{_SAMPLE}":["{_KEY}"]')
+        document.add_json(_VALUES, f"{{{','.join(members)}}}")
         self.writer.add_document(document)
 
     def add_spellings(self, spellings: str) -> None:
