@@ -17,7 +17,7 @@ import struct
 import tempfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -113,8 +113,7 @@ def upgrade(path: Path, kind: str) -> None:
             if kind == "collection":
                 _upgrade_collection(old, draft)
             else:
-                (path / _WRITES).mkdir(exist_ok=True)
-                held.enter_context(locked(path / _WRITES, wait=True))  # against old servers
+                held.enter_context(_old_servers_excluded(path))
                 _upgrade_space(old, draft)
     if kind == "space":
         with suppress(OSError):
@@ -122,6 +121,30 @@ def upgrade(path: Path, kind: str) -> None:
                 for file in (path / _WRITES).glob(pattern):
                     file.unlink()
             (path / _WRITES).rmdir()
+
+
+class OldSpace:
+    """What replacing a space needs, if it could not be upgraded: its data may be damaged."""
+
+    def __init__(self, path: Path) -> None:
+        """The caller is publishing its next version."""
+        self._folder = Folder(path, "space")
+        if _format(self._folder) == 1:
+            _move_collections_out(self._folder)
+
+    def count_writes(self) -> int:
+        """Those made through the API, compacted or not."""
+        facts = self._folder.info.get("space", {"log": self._folder.version, "folded_writes": 0})
+        records, _, _ = _sqlite_writes(self._folder.home, facts["log"], facts["folded_writes"])
+        return facts["folded_writes"] + len(records)
+
+    def writers_excluded(self) -> AbstractContextManager[None]:
+        return _old_servers_excluded(self._folder.home)
+
+
+def _old_servers_excluded(path: Path) -> AbstractContextManager[None]:
+    (path / _WRITES).mkdir(exist_ok=True)
+    return locked(path / _WRITES, wait=True)
 
 
 def _format(folder: Folder) -> int:
@@ -221,13 +244,7 @@ def _complete_format_1(old: Folder, draft: Draft) -> dict[str, Any]:
         vocabulary.add(keys.words(range(len(keys))), list(zip(aliases, keys.words(rows.tolist()))))
     draft.save("ranks", np.arange(len(keys), dtype=np.int64))
     draft.info["index"] = _calibrated(old, old.info["index"], View(Matrix(old)))
-    for name in folder_names(old.directory / COLLECTIONS):
-        target = old.home / COLLECTIONS / name
-        if not target.exists():  # Otherwise format 2 has taken it over.
-            shutil.rmtree(partial := target.with_name(f".{name}.partial"), ignore_errors=True)
-            _copy_tree(old.directory / COLLECTIONS / name, partial, _copy_or_point)
-            move_into_place(partial, target)
-            sync(old.home)
+    _move_collections_out(old)
     return {
         "build": old.version,
         "log": old.version,
@@ -238,6 +255,16 @@ def _complete_format_1(old: Folder, draft: Draft) -> dict[str, Any]:
         "precision": vectors.dtype.name,
         "usual_length": usual_length(vectors),
     }
+
+
+def _move_collections_out(old: Folder) -> None:
+    for name in folder_names(old.directory / COLLECTIONS):
+        target = old.home / COLLECTIONS / name
+        if not target.exists():  # Otherwise format 2 has taken it over.
+            shutil.rmtree(partial := target.with_name(f".{name}.partial"), ignore_errors=True)
+            _copy_tree(old.directory / COLLECTIONS / name, partial, _copy_or_point)
+            move_into_place(partial, target)
+            sync(old.home)
 
 
 def _copy_or_point(source: Path, target: Path) -> None:

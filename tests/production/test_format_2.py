@@ -171,6 +171,41 @@ def test_a_rebuild_does_not_drop_its_writes(archive, tmp_path):
         make_space(path, *clustered(40, 8), replace=True)
 
 
+@pytest.mark.parametrize("damage", [lambda file: flip_byte(file, 130), Path.unlink])
+def test_a_rebuild_repairs_its_data(archive, expected, name, tmp_path, damage):
+    path = shutil.copytree(archive / name, tmp_path / name)
+    with polyseme.open(shutil.copytree(path, tmp_path / "whole")) as client:
+        collections = client.describe().collections
+    entries = expected[name]["entries"]
+    source = list(entries), np.array([vector for vector, _ in entries.values()], np.float32)
+    damage(next(path.glob("data-*/**/norms.npy")))
+    with pytest.raises(polyseme.PolysemeError, match="would drop the writes"):
+        polyseme.build(source, path, replace=True)
+    polyseme.build(source, path, replace=True, discard_writes=True)
+    assert not (path / "writes").exists()
+    with polyseme.open(path) as client:
+        assert (client.describe().size, client.describe().collections) == (
+            len(entries),
+            collections,
+        )
+        subsets = {each.name: each.dimensions for each in client.list_subsets()}
+        assert subsets == expected[name]["subsets"]
+        for collection, contents in expected[name].get("collections", {}).items():
+            assert_collection_whole(client, collection, contents)
+    verify(path)
+
+
+def test_a_rebuild_repairs_a_space_without_writes_and_keeps_its_collections(tmp_path):
+    path = extract("format-1.tar.xz", tmp_path) / "space"
+    with polyseme.open(shutil.copytree(path, tmp_path / "whole")) as client:
+        keys = list(client.neighbors(vector=np.ones(8), k=1000, exact=True).words)
+        vectors, documents = np.array(client.vectors(keys)), client.search(k=100).ids
+    flip_byte(next(path.glob("data-*/norms.npy")), 130)
+    make_space(path, keys, vectors, replace=True)
+    with polyseme.open(path) as client:
+        assert client.search(k=100).ids == documents != []
+
+
 @pytest.mark.parametrize("moment", ["_updated_mirror", "_derive_fields", "_sqlite_writes"])
 def test_a_backup_is_whole_though_another_process_upgrades_the_space(
     archive, expected, tmp_path, monkeypatch, moment

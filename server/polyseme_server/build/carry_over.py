@@ -1,7 +1,7 @@
 """Keeping what users stored in a space when it is built again."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import cast
 
@@ -17,6 +17,7 @@ from polyseme_server.storage.checksums import file_checksum
 from polyseme_server.storage.files import Checkpoint
 from polyseme_server.storage.folder import (
     DATA_PREFIX,
+    FORMAT_VERSION,
     MANIFEST,
     SUBSETS,
     Data,
@@ -32,7 +33,7 @@ from polyseme_server.storage.publish import Draft, publish
 from polyseme_server.storage.shard_files import all_vectors
 from polyseme_server.storage.stored_subsets import subset_paths
 from polyseme_server.storage.vocabulary import Vocabulary
-from polyseme_server.upgrade import upgrade
+from polyseme_server.upgrade import OldSpace, upgrade
 from polyseme_server.vectors.segments.backend import Backend
 from polyseme_server.vectors.segments.keyed import KeyedRows
 from polyseme_server.vectors.segments.merged import MergedSegments, Ranks
@@ -64,7 +65,7 @@ def next_version(
 ) -> Iterator[tuple[Draft, "CarryOver"]]:
     """Publish a space. Writes to the earlier one go on, and wait only while it is swapped."""
     if replace and is_kind(target, "space"):
-        with _stopping_replacement():
+        with suppress(StoreError):  # A damaged space is replaced as it is.
             upgrade(target, "space")
     with ExitStack() as held, publish(target, "space", replace=replace, waiting=waiting) as draft:
         with _stopping_replacement():
@@ -72,6 +73,8 @@ def next_version(
         yield draft, earlier
         draft.seal()
         earlier.hand_over_log(draft, held)
+    if earlier.old_space:
+        upgrade(target, "space")  # It removes the old format's writes.
 
 
 @contextmanager
@@ -93,6 +96,7 @@ class CarryOver:
         self.subsets: dict[str, SubsetDefinition] = {}
         self._log: Log | None = None
         self._log_failure = ""
+        self.old_space: OldSpace | None = None  # in place of the log
         self._taken: Mark | None = None  # The draft has the log's writes before this.
         if not (target / MANIFEST).exists():
             return
@@ -100,26 +104,37 @@ class CarryOver:
         self._data = Data(target / f"{DATA_PREFIX}{manifest['version']}")
         for path in subset_paths(self._data.directory):
             self.subsets[path.name] = SubsetDefinition.of(read_manifest(path, "subset")["info"])
+        if manifest["format_version"] < FORMAT_VERSION:
+            self.old_space = OldSpace(target)
+            return
         try:
             self._log = open_log(target, manifest)
         except StoreError as error:
             self._log_failure = str(error)
 
     def check_no_writes(self) -> None:
-        if self._log_failure and not self._discard_writes:
-            raise StoreError(
-                f"{self._log_failure}, so the space may hold writes made through the API; "
-                f"{option('discard_writes', True)} replaces it all the same"
-            )
-        if self._log is None or self._discard_writes:
+        if self._discard_writes:
             return
-        count = self._manifest["info"]["space"]["compacted_writes"] + self._log.end().records
+        try:
+            count = self._count_writes()
+        except StoreError as error:
+            raise StoreError(
+                f"{error}, so the space may hold writes made through the API; "
+                f"{option('discard_writes', True)} replaces it all the same"
+            ) from error
         if count:
             raise StoreError(
                 f"replacing {self._target} would drop the writes made to it through the API "
                 f"({count:,} in all). Give {option('discard_writes', True)} to drop them, "
                 "or give the space's own folder as the source to keep them"
             )
+
+    def _count_writes(self) -> int:
+        if self._log_failure:
+            raise StoreError(self._log_failure)
+        if self._log:
+            return self._manifest["info"]["space"]["compacted_writes"] + self._log.end().records
+        return self.old_space.count_writes() if self.old_space else 0
 
     def continue_from(self, space: Space, draft: Draft) -> None:
         """The draft has all the entries of `space`, so later writes go into its log."""
@@ -135,6 +150,8 @@ class CarryOver:
         """Start the draft's log. The earlier one takes no write while `held` lasts."""
         if self._log:
             held.enter_context(self._log.writing())
+        elif self.old_space:
+            held.enter_context(self.old_space.writers_excluded())
         if self._log and self._taken:
             draft.start_log(self._log.records(self._taken))
         else:
