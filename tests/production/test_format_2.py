@@ -18,7 +18,7 @@ from polyseme_server.errors import StoreError
 from polyseme_server.serving.access import Access
 from production import writers
 from production.harness import extract, flip_byte, mounted, refusal
-from support import clustered, make_space, serving
+from support import clustered, make_space, run_command, serving
 
 SPACES = ["words", "sharded", "written-over-format-1"]
 
@@ -204,6 +204,19 @@ def test_a_rebuild_repairs_a_space_without_writes_and_keeps_its_collections(tmp_
     make_space(path, keys, vectors, replace=True)
     with polyseme.open(path) as client:
         assert client.search(k=100).ids == documents != []
+
+
+def test_its_collections_can_be_copied_and_stay_as_they_are(archive, expected, tmp_path):
+    path = shutil.copytree(archive / "written-over-format-1", tmp_path / "old")
+    original = path / "collections/notes"
+    before = (original / "manifest.json").read_bytes()
+    space = make_space(tmp_path / "new", *clustered(40, 8))
+    assert run_command("index", original, space, "--name", "copy").returncode == 0
+    assert "already exists" in run_command("index", original, space, "--name", "copy").stderr
+    assert (original / "manifest.json").read_bytes() == before
+    with polyseme.open(space) as client:
+        documents = client.get_documents(client.search(k=100).ids)
+    assert documents == expected["written-over-format-1"]["documents"]
 
 
 @pytest.mark.parametrize("moment", ["_updated_mirror", "_derive_fields", "_sqlite_writes"])

@@ -127,6 +127,36 @@ def test_indexing_again_keeps_the_model_until_it_is_named_anew(space, notes, com
     assert revision_after() == first
 
 
+def test_other_options_need_only_the_collections_copy_of_the_model(space, notes, command):
+    def index(source, name, *options):
+        return command("index", source, space, "--name", name, "--replace", *options)
+
+    def recipe(name):
+        found = encoder.stored_recipe(next(space.glob(f"collections/{name}/data-*/encoder")))
+        return found.pooling, found.query_prompt, found.document_prompt
+
+    file, options = notes.with_name("notes.csv"), ["--query-prompt", "q: ", "--pooling", "cls"]
+    assert index(file, "fetched", "--encoder", notes, *options)[0] == 0
+    shutil.rmtree(notes)
+    assert index(space / "collections/n", "copy")[0] == 0
+    assert "is not one of" in index(file, "n", "--encoder", notes, "--pooling", "median")[1]
+    assert index(file, "n", "--encoder", notes, *options)[0] == 0
+    assert recipe("n") == recipe("fetched") == (["cls"], "q: ", "show: ")
+    assert recipe("copy") == (["mean"], "ask: ", "show: ")
+    assert command("verify", space)[0] == 0
+    with serving(space) as client:
+        kept, fetched = (client.describe_collection(n).encoder_revision for n in ("n", "fetched"))
+        assert kept == fetched != client.describe_collection("copy").encoder_revision
+
+
+def test_an_option_that_is_left_out_goes_back_to_the_models_default(space, notes, command):
+    again = ["index", space / "collections/n", space, "--name", "n", "--replace"]
+    assert "'q: ', 'show: '" in command(*again, "--encoder", notes, "--query-prompt", "q: ")[1]
+    stored = next(space.rglob("encoder"))
+    assert not encoder.can_change_options(stored, {"query_prompt": "q: "}, {})
+    assert "'ask: ', 'show: '" in command(*again, "--encoder", notes)[1]
+
+
 @pytest.mark.parametrize("fault", ["damaged", "unloadable"])
 def test_a_model_that_cannot_load_leaves_the_documents_readable(space, notes, monkeypatch, fault):
     monkeypatch.setattr(encoder, "_open", {})

@@ -11,7 +11,7 @@ from polyseme_server.cli.output import print_note, print_table, printable
 from polyseme_server.errors import UserError
 
 _SPACE_HELP = "default: the starter space"
-_DOCUMENTS_HELP = "JSON, CSV, .xlsx, Parquet, a folder of texts, or a collection's own folder"
+_DOCUMENTS_HELP = "JSON, CSV, .xlsx, Parquet, a folder of texts, or a collection's folder"
 
 
 def register(commands: argparse._SubParsersAction) -> None:
@@ -61,7 +61,7 @@ def _index(args: argparse.Namespace) -> None:
     from polyseme_server.documents.text import languages
     from polyseme_server.models.encoder import stored_recipe
     from polyseme_server.readers.documents import DocumentOptions, read_documents
-    from polyseme_server.storage.folder import Folder
+    from polyseme_server.storage.folder import Folder, is_kind
 
     started, path = time.monotonic(), _collection_path(args)
     Folder(path.parents[1], "space").check()  # Nothing could search it in a damaged space.
@@ -83,6 +83,14 @@ def _index(args: argparse.Namespace) -> None:
         if not args.replace:
             raise UserError("indexing a collection's own documents again needs --replace")
         info = lifecycle.reconfigure(path, lambda old: dataclasses.replace(old, **given))
+    elif is_kind(args.documents, KIND):
+        info = lifecycle.copy(
+            args.documents,
+            path,
+            lambda old: dataclasses.replace(old, **given),
+            replace=args.replace,
+            discard_writes=args.discard_writes,
+        )
     else:
         settings = Settings(**given)
         options = DocumentOptions(args.id_field, tuple(settings.text_fields), args.encoding)

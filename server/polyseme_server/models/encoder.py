@@ -13,7 +13,7 @@ from safetensors.numpy import load_file
 
 from polyseme_server.errors import quoted
 from polyseme_server.models.install import GRAPH, ONNX_FILES, SAFETENSORS, TOKENIZER, install
-from polyseme_server.models.recipe import ACTIVATIONS, POOLINGS, Recipe, read_recipe
+from polyseme_server.models.recipe import ACTIVATIONS, POOLINGS, Recipe, read_recipe, with_options
 from polyseme_server.models.session import Transformer
 from polyseme_server.models.source import Source
 from polyseme_server.models.tokenizer import Tokenizer
@@ -125,6 +125,26 @@ def fetch_encoder(
         revision = source.commit or _checksum(directory)
         open_encoder(directory, revision)
     return revision
+
+
+def can_change_options(directory: Path, old: Mapping[str, str], new: Mapping[str, str]) -> bool:
+    """Whether a model that was fetched with the old options has all that the new ones need.
+
+    It has lost the defaults that options replaced, and the last layers if its graph pools.
+    """
+    lacks_layers = "pooling" in new and not stored_recipe(directory).pooling
+    return old.keys() <= new.keys() and not lacks_layers
+
+
+def change_options(name: str, directory: Path, options: Mapping[str, str], revision: str) -> str:
+    """Of a fetched model, if `can_change_options`. Gives its revision from now on."""
+    with naming(f"encoder {quoted(name)}"):
+        recipe = with_options(stored_recipe(directory), options)
+    if recipe == stored_recipe(directory):
+        return revision
+    (directory / _RECIPE).unlink()  # Another folder may share the file.
+    (directory / _RECIPE).write_text(json.dumps(dataclasses.asdict(recipe)))
+    return _checksum(directory) if revision.startswith("sha256:") else revision
 
 
 def _checksum(directory: Path) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -59,21 +59,28 @@ def read_recipe(
             recipe, dense = _read_origin(source) or (recipe, dense)
         except SourceError as error:
             trouble = f" ({error})"
-    if "pooling" in options:
-        recipe.pooling = [options["pooling"]]
-    recipe.query_prompt = options.get("query_prompt", recipe.query_prompt)
-    recipe.document_prompt = options.get("document_prompt", recipe.document_prompt)
     if is_pooled and "pooling" not in options:
         recipe.pooling, recipe.dense, dense = [], [], []
-    elif not recipe.pooling:
+    elif not recipe.pooling and "pooling" not in options:
         raise SourceError(
             f"its files do not say how to pool its pieces into one vector{trouble}; "
             f"give {option('pooling')} as mean, cls or lasttoken, whichever its authors use"
         )
+    return with_options(recipe, options), dense
+
+
+def with_options(recipe: Recipe, options: Mapping[str, str]) -> Recipe:
+    """A copy, with the `pooling`, `query_prompt` and `document_prompt` that are given."""
+    recipe = replace(
+        recipe,
+        pooling=[options["pooling"]] if "pooling" in options else recipe.pooling,
+        query_prompt=options.get("query_prompt", recipe.query_prompt),
+        document_prompt=options.get("document_prompt", recipe.document_prompt),
+    )
     for mode in recipe.pooling:
         if mode not in POOLINGS:
             raise SourceError(f"the pooling {quoted(mode)} is not one of {', '.join(POOLINGS)}")
-    return recipe, dense
+    return recipe
 
 
 def _pooling_modes(config: Mapping[str, Any]) -> list[str]:

@@ -20,7 +20,13 @@ from polyseme_server.documents.storage.indexing import write_changes, write_coll
 from polyseme_server.documents.storage.layout import ENCODER, PRECISION
 from polyseme_server.errors import AlreadyExists, Busy, NotFound, StoreError, UserError, quoted
 from polyseme_server.fields.schema import former_fields
-from polyseme_server.models.encoder import Encoder, fetch_encoder, open_encoder
+from polyseme_server.models.encoder import (
+    Encoder,
+    can_change_options,
+    change_options,
+    fetch_encoder,
+    open_encoder,
+)
 from polyseme_server.models.source import is_folder
 from polyseme_server.options import option
 from polyseme_server.readers.documents import Document
@@ -58,8 +64,9 @@ def create(
     replace: bool = False,
     discard_writes: bool = False,
     checkpoint: Checkpoint = keep_going,
+    original: Path | None = None,
 ) -> dict[str, Any]:
-    """Gives the manifest's facts."""
+    """Gives the manifest's facts. It may share the encoder of an `original` collection."""
     with suppress(StoreError):  # so that its encoder can be kept
         upgrade(path, KIND)
     with _next_version(path, checkpoint) as draft:
@@ -70,8 +77,29 @@ def create(
             )
         if path.exists() and not discard_writes:
             _check_no_writes(path)
-        _write_new(draft, path, settings, documents)
+        _write_new(draft, original or path, settings, documents)
     return draft.info
+
+
+def copy(
+    original: Path,
+    path: Path,
+    change: Callable[[Settings], Settings],
+    *,
+    replace: bool,
+    discard_writes: bool,
+) -> dict[str, Any]:
+    """As `create`, from the documents and settings of another collection, which stays as it is."""
+    with opened(original, KIND, may_change=False) as folder:
+        old = Documents(folder)
+        return create(
+            path,
+            change(old.settings),
+            _documents_of(old),
+            replace=replace,
+            discard_writes=discard_writes,
+            original=original,
+        )
 
 
 def reconfigure(path: Path, change: Callable[[Settings], Settings]) -> dict[str, Any]:
@@ -80,8 +108,7 @@ def reconfigure(path: Path, change: Callable[[Settings], Settings]) -> dict[str,
         upgrade(path, KIND)
     with _next_version(path) as draft:
         old = Documents(_current(path))
-        documents = (Document(record.key, json.loads(record.fields)) for record in old.records())
-        _write_new(draft, path, change(old.settings), documents)
+        _write_new(draft, path, change(old.settings), _documents_of(old))
         draft.info["api_writes"] = old.info["api_writes"]
     return draft.info
 
@@ -184,6 +211,10 @@ def _current(path: Path) -> Folder:
     return Folder(path, KIND)
 
 
+def _documents_of(old: Documents) -> Iterator[Document]:
+    return (Document(record.key, json.loads(record.fields)) for record in old.records())
+
+
 def _update_index(path: Path) -> None:
     if not is_up_to_date(Folder(path, KIND)):
         with _next_version(path) as draft:
@@ -221,16 +252,18 @@ def _write_new(draft: Draft, path: Path, settings: Settings, documents: Iterable
 
 def _keep_encoder(draft: Draft, path: Path, settings: Settings) -> str:
     """Gives its revision. A collection that is indexed again under the same model keeps its own."""
-    name, options, commit = settings.encoder or "", settings.encoder_options, ""
-    is_folder_named_anew = is_folder(name) and not settings.encoder_revision
+    name, options = settings.encoder or "", settings.encoder_options
+    commit = settings.encoder_revision
+    is_folder_named_anew = is_folder(name) and not commit
     with suppress(StoreError):  # There is no earlier copy, or it is damaged.
-        old = Documents(Folder(path, KIND))
-        if old.settings.encoder == name and not is_folder_named_anew:
-            commit = old.settings.encoder_revision
-            if old.settings.encoder_options == options:
-                old.folder.check(ENCODER)
-                draft.link(old.folder, old.folder.files_in(ENCODER))
-                return commit
+        folder = Folder(path, KIND)
+        old = Settings(**folder.info["settings"]) if folder.has_log else None
+        if old and old.encoder == name and not is_folder_named_anew:
+            commit = old.encoder_revision
+            folder.check(ENCODER)
+            if can_change_options(folder.directory / ENCODER, old.encoder_options, options):
+                draft.link(folder, folder.files_in(ENCODER))
+                return change_options(name, draft.directory / ENCODER, options, commit)
     commit = "" if commit.startswith("sha256:") else commit
     return fetch_encoder(name, draft.directory / ENCODER, options, commit)
 
