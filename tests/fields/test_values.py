@@ -1,6 +1,7 @@
 """What each kind of value means, for entries and documents alike."""
 
 import itertools
+import json
 import re
 from collections import Counter
 from datetime import datetime
@@ -84,6 +85,19 @@ def test_a_table_is_read_alike_by_build_and_index(tmp_path):
         assert orders == ["bdac", "adbc", "cabd"]
         for fields in (client.fields(["b"])[0], client.get_documents(["b"])[0]):
             assert (fields["Price"], fields["Day"]) == ("$9.75", "5/3/2024")
+
+
+def test_a_null_in_a_file_is_kept_only_by_a_document(tmp_path):
+    records = [{"id": "a", "price": 5}, {"id": "b", "price": None}, {"id": "c"}]
+    (file := tmp_path / "items.json").write_text(json.dumps([r | {"text": "pen"} for r in records]))
+    polyseme.build((list("abc"), [[1, 2]] * 3), space := tmp_path / "space", fields=file, senses=0)
+    assert run_command("index", file, space, "--name", "all").returncode == 0
+    with polyseme.open(space) as client:
+        for rule, entries, documents in [({}, "a", "ab"), ({"$ne": None}, "a", "a")]:
+            filters = {"price": {"$exists": True} | rule}
+            assert "".join(client.neighbors(vector=[1, 2], filters=filters).words) == entries
+            assert "".join(client.search(filters=filters).ids) == documents
+        assert client.get_documents(["b"]) == [{"id": "b", "price": None, "text": "pen"}]
 
 
 def test_a_fields_other_numbers_settle_its_decimal_mark(both):
