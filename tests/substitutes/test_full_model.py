@@ -94,6 +94,9 @@ def test_distilbert_reads_what_a_bag_of_words_cannot(starter, starter_path):
         assert sum(found) > sum(without)
         senses = client.contextualize("bank", SENTENCE).senses
         assert {"river", "creek"} & set(senses[0].words)
+        found = client.neighbors("book", context="Can you book a table?").words
+        assert "reservation" in found
+        assert "author" not in found
         labels = {"money": "The bank raised its rates.", "water": "We sat on the grassy bank."}
         assert client.discriminate("bank", SENTENCE, labels).label == "water"
         assert client.expand("bright student") != starter.expand("bright student")

@@ -104,10 +104,11 @@ class Dictionary:
 
     def antonyms(self, word: str) -> list[str]:
         """In each of the word's readings, inflected as it is: "hired" for "fired"."""
-        found = (
-            self.spell(self._antonyms[lemma], tag) for tag, lemma in self.readings(word).items()
-        )
-        return list(dict.fromkeys(form for forms in found for form in forms if form))
+        forms = []
+        for tag, lemma in self.readings(word).items():
+            if len(antonyms := self._antonyms[lemma]):
+                forms += self.spell(antonyms, tag)
+        return list(dict.fromkeys(filter(None, forms)))
 
 
 @cache

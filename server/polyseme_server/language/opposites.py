@@ -59,7 +59,8 @@ def are_opposite(first: str, second: str) -> bool:
 
 def are_listed_opposites(first: str, second: str) -> bool:
     """In any of their forms: "rose" and "fell"."""
-    return not _opposed_stems(first).isdisjoint(_stems(second))
+    opposed = _opposed_stems(first)
+    return bool(opposed) and any(each in opposed for each in _stems(second))
 
 
 def have_contrasting_affixes(first: str, second: str) -> bool:
@@ -75,9 +76,9 @@ def _stems(word: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(map(stem, [word, *dictionary().base_forms(word.lower())])))
 
 
-@lru_cache(maxsize=1000)
-def _opposed_stems(word: str) -> frozenset[str]:
-    return frozenset(map(stem, opposites_of(word)))
+@lru_cache(maxsize=50_000)
+def _opposed_stems(word: str) -> tuple[str, ...]:
+    return tuple(map(stem, opposites_of(word)))
 
 
 @lru_cache(maxsize=50_000)

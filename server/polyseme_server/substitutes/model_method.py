@@ -11,11 +11,12 @@ from polyseme_server.methods.sparse_coding import unit
 from polyseme_server.storage.spellings import untagged
 from polyseme_server.substitutes.language_models import FullModel
 from polyseme_server.substitutes.pool import gather
-from polyseme_server.substitutes.suitability import is_suitable
+from polyseme_server.substitutes.suitability import best_suitable
 from polyseme_server.vectors.space.contexts import DEFAULT, Method, Reading
 from polyseme_server.vectors.space.queries import DEFAULT_K
 
-_TEMPERATURE = 2  # The best few would otherwise have all the say.
+_SUBSTITUTES = 30
+_TEMPERATURE = 3
 
 
 def model_method(model: FullModel, wait_for_turn: Callable[[], None]) -> Method:
@@ -40,15 +41,16 @@ def _toward_substitutes(
     slot = Slot.at(reading.text, spans[0])
     vector = by_senses.vector if by_senses else unit(space.vectors([rank])[0])
     pool = gather(space, slot, rank, vector, model, DEFAULT_K, None)
-    fitting = [at for at in range(len(pool.candidates.words)) if is_suitable(pool, at)]
-    if not fitting:
+    best = best_suitable(pool, _SUBSTITUTES)
+    if not best:
         return by_senses
-    # The model's logits alone weigh them. The dictionary would pull toward the usual sense.
-    shares = np.exp(pool.clues["logit"][fitting] / _TEMPERATURE).astype(np.float32)
-    shares /= shares.sum()
-    vectors = space.vectors(pool.candidates.ranks[fitting])
+    places, chances = map(np.array, zip(*best))
+    # The chances lean toward the word's usual sense, so the model's own logits get a further say.
+    shares = (chances * np.exp(pool.clues["logit"][places] / _TEMPERATURE)).astype(np.float32)
+    shares /= shares.sum() or 1
+    vectors = space.vectors(pool.candidates.ranks[places])
     subject = unit(shares @ unit(vectors - space.require_senses().mean))
     if by_senses:
         subject += by_senses.subject
     # With no `shift` given, the senses shown are worked out from this vector.
-    return Contextualized(unit(vector + shares @ unit(vectors)), None, subject)
+    return Contextualized(unit(pool.query + shares @ unit(vectors)), None, subject)
