@@ -5,6 +5,8 @@ Format 2 keeps writes in SPACE/writes/NAME.sqlite, and a collection's files in a
 
 An upgrade publishes a new version that shares the large files of the old one, so it can be killed
 at any point. Where the folder cannot be written, a temporary mirror of it is upgraded instead.
+
+What loads numba is imported where it is used, since most commands find nothing to upgrade.
 """
 
 import copy
@@ -37,18 +39,9 @@ from polyseme_server.storage.folder import (
     folder_names,
     read_manifest,
 )
-from polyseme_server.storage.keys import guess_key_kind, is_sorted_by_spelling
 from polyseme_server.storage.log import Record, compact_json
-from polyseme_server.storage.matrix import Matrix, blocks, usual_length
 from polyseme_server.storage.publish import Cancelled, Draft, move_into_place, publish, reading
-from polyseme_server.storage.space_info import SpaceInfo
 from polyseme_server.storage.texts import Texts
-from polyseme_server.storage.vocabulary import Vocabulary, write_vocabulary
-from polyseme_server.vectors.indexes.index import FLAT
-from polyseme_server.vectors.indexes.ivf import EFFORTS, Ivf
-from polyseme_server.vectors.indexes.rankings import StoredRankings
-from polyseme_server.vectors.indexes.scan import View
-from polyseme_server.vectors.indexes.selection import Selection
 
 _log = logging.getLogger(__name__)
 
@@ -194,6 +187,8 @@ def _copy_tree(source: Path, target: Path, copy_file: Callable[[Path, Path], obj
 
 
 def _upgrade_space(old: Folder, draft: Draft) -> None:
+    from polyseme_server.storage.space_info import SpaceInfo
+
     old.check()
     draft.info = _with_efforts(old.info)
     renewed = ("field", "words_", "aliases_", "folded_", "flat_") if _format(old) == 1 else "field"
@@ -228,6 +223,8 @@ def _with_efforts(info: dict[str, Any]) -> dict[str, Any]:
 
 def _derive_fields(old: Folder, draft: Draft) -> dict[str, Any]:
     """What the columns hold may have changed, so they are made again from each entry's JSON."""
+    from polyseme_server.storage.matrix import blocks
+
     texts = Texts(old, "fields") if old.has("fields_text") else None
     with write_fields(draft) as fields:
         for block in blocks(old.info["size"], old.info["dimensions"]):
@@ -238,12 +235,16 @@ def _derive_fields(old: Folder, draft: Draft) -> dict[str, Any]:
 
 def _complete_format_1(old: Folder, draft: Draft) -> dict[str, Any]:
     """Write what it lacks, move its collections out, and give the facts that format 2 has."""
+    from polyseme_server.storage.keys import guess_key_kind, is_sorted_by_spelling
+    from polyseme_server.storage.matrix import usual_length
+    from polyseme_server.storage.vocabulary import Vocabulary, write_vocabulary
+
     keys, vectors = Vocabulary(old), old.array("vectors")
     aliases, rows = keys.aliases()
     with write_vocabulary(draft) as vocabulary:  # It has more loose spellings by now.
         vocabulary.add(keys.words(range(len(keys))), list(zip(aliases, keys.words(rows.tolist()))))
     draft.save("ranks", np.arange(len(keys), dtype=np.int64))
-    draft.info["index"] = _calibrated(old, old.info["index"], View(Matrix(old)))
+    draft.info["index"] = _calibrated(old, old.info["index"], old)
     _move_collections_out(old)
     return {
         "build": old.version,
@@ -283,14 +284,24 @@ def _carry_subset(space: Folder, name: str, draft: Draft) -> None:
         subset.link(old, old.files)
         subset.info = _with_efforts(old.info)
         if _format(old) == 1:
-            view = View(Matrix(space), np.array(old.info["dimensions"], np.int64))
-            subset.info |= {"index": _calibrated(old, old.info["index"], view)}
+            dimensions = np.array(old.info["dimensions"], np.int64)
+            subset.info |= {"index": _calibrated(old, old.info["index"], space, dimensions)}
 
 
-def _calibrated(data: Data, index: dict[str, Any], view: View) -> dict[str, Any]:
+def _calibrated(
+    data: Data, index: dict[str, Any], space: Folder, dimensions: np.ndarray | None = None
+) -> dict[str, Any]:
     """Format 1 has no effort. It gets the least at which a search finds the stored neighbors."""
+    from polyseme_server.storage.matrix import Matrix
+    from polyseme_server.vectors.indexes.index import FLAT
+    from polyseme_server.vectors.indexes.ivf import EFFORTS, Ivf
+    from polyseme_server.vectors.indexes.rankings import StoredRankings
+    from polyseme_server.vectors.indexes.scan import View
+    from polyseme_server.vectors.indexes.selection import Selection
+
     if index["kind"] == FLAT:
         return index
+    view = View(Matrix(space), dimensions)
     lists, neighbors = Ivf(data, view), StoredRankings(data, "neighbors")
     selection = Selection(10, view.matrix.size)
     spaced = range(0, len(neighbors), 1 + len(neighbors) // _CALIBRATING_WORDS)

@@ -200,3 +200,4 @@ def test_indexing_into_a_named_space_does_not_load_what_builds_one(space, tmp_pa
     imported = subprocess.run(command, check=True, capture_output=True, text=True).stderr
     assert "storage.indexing" in imported
     assert "build.pipeline" not in imported
+    assert "numba" not in imported
