@@ -132,7 +132,7 @@ def test_scattered_neighbors_need_more_effort_and_format_1_finds_it(tmp_path):
         return searched_recall(opened, points, queries, selections)
 
     assert recall_with({"effort": 0}) < 0.975
-    inferred = upgrade._calibrated(folder, info, index.view)
+    inferred = upgrade._calibrated(folder, info, folder)
     assert min(recall_with(info), recall_with(inferred), info["recall"]) >= 0.98
 
 
