@@ -1,6 +1,6 @@
 """Python arguments → parts of requests."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from google.protobuf.wrappers_pb2 import BytesValue
@@ -26,6 +26,7 @@ METHODS: dict[str, Any] = {
     for name, number in pb.Method.items()
 }
 
+_BATCH_BYTES = 2 << 20  # Queries of this size fit one message.
 _VECTOR_TAG = pb.Query(vector=[0]).SerializeToString()[:1]
 
 
@@ -62,6 +63,21 @@ def senses_version(ids: Iterable[int]) -> str:
 def shared_options(given: Mapping[str, Any]) -> dict[str, Any]:
     """For many queries, the first of which would use up an iterator."""
     return {name: list(v) if hasattr(v, "__next__") else v for name, v in given.items()}
+
+
+def batches(
+    new_request: Callable[[], Any], queries: Iterable[Any], fill: Callable[[Any, Any], None]
+) -> list[Any]:
+    """Requests that hold the queries in order. `fill` writes a query into its message."""
+    requests, size = [new_request()], 0
+    for query in [queries] if is_one(queries) else _arguments.rows(queries):
+        if size > _BATCH_BYTES:
+            requests.append(new_request())
+            size = 0
+        message = requests[-1].queries.add()
+        fill(message, query)
+        size += message.ByteSize()
+    return requests
 
 
 def options(query: Query, shared: Mapping[str, Any]) -> dict[str, Any]:

@@ -3,14 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from polyseme import _arguments, _replies, results
+from polyseme import _arguments, _replies, _requests, results
 from polyseme._arguments import Key, is_chosen, is_one
 from polyseme._call import Call
 from polyseme._vocabulary_calls import Missing
 from polyseme.errors import invalid
 from polyseme.v1 import polyseme_pb2 as pb
 
-_BATCH_BYTES = 2 << 20  # These fit one message.
 _OPTIONS = ("word", "sentence", "at", "k", "max_rank")
 
 
@@ -46,13 +45,11 @@ def substitutes_batch(
     """
     skip = is_chosen(missing, "missing", "skip")
     shared: dict[str, Any] = {"at": None, "k": k, "max_rank": max_rank}
-    requests, size = [pb.SubstitutesBatchRequest(skip_missing=skip)], 0
-    for query in [queries] if is_one(queries) else _arguments.rows(queries):
-        if size > _BATCH_BYTES:
-            requests, size = [*requests, pb.SubstitutesBatchRequest(skip_missing=skip)], 0
-        message = _query(**(shared | _options(query)))
-        requests[-1].queries.append(message)
-        size += message.ByteSize()
+    requests = _requests.batches(
+        lambda: pb.SubstitutesBatchRequest(skip_missing=skip),
+        queries,
+        lambda message, query: message.CopyFrom(_query(**(shared | _options(query)))),
+    )
     return Call("SubstitutesBatch", requests, _replies.substitutes_batch, timeout, patience=10)
 
 

@@ -14,9 +14,7 @@ from polyseme.errors import invalid
 from polyseme.relations import Interchangeable, Opposite, Relation, Relative
 from polyseme.v1 import polyseme_pb2 as pb
 
-# These fit one message.
-_TOP_WORDS_PER_CALL = 20_000
-_BATCH_BYTES = 2 << 20
+_TOP_WORDS_PER_CALL = 20_000  # These fit one message.
 
 
 def describe(*, timeout: float | None = None) -> Call[results.Description]:
@@ -74,14 +72,12 @@ def neighbors_batch(
     Further arguments of `neighbors` apply to every query that does not give them itself.
     `missing="skip"` gives None for a query with an unknown word.
     """
-    requests, size = [pb.NeighborsBatchRequest()], 0
     shared = _requests.shared_options(shared | {"k": k})
-    listed: Iterable[Any] = [queries] if is_one(queries) else _arguments.rows(queries)
-    for query in listed:
-        if size > _BATCH_BYTES:
-            requests, size = [*requests, pb.NeighborsBatchRequest()], 0
-        _requests.fill_query(added := requests[-1].queries.add(), _requests.options(query, shared))
-        size += added.ByteSize()
+    requests = _requests.batches(
+        pb.NeighborsBatchRequest,
+        queries,
+        lambda message, query: _requests.fill_query(message, _requests.options(query, shared)),
+    )
     for request in requests:
         request.skip_missing = is_chosen(missing, "missing", "skip")
     with_fields = [query.with_fields for request in requests for query in request.queries]

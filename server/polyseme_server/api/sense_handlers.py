@@ -6,6 +6,7 @@ from typing import Any
 from polyseme.v1 import polyseme_pb2 as pb
 from polyseme_server.api import costs, requests
 from polyseme_server.api.call import Call
+from polyseme_server.api.neighbor_handlers import add_words
 from polyseme_server.errors import within
 from polyseme_server.methods.meanings import Meaning
 from polyseme_server.substitutes import answer
@@ -120,8 +121,7 @@ def _substitution(
         senses_version=space.model.senses_version,
         **context_remarks(remarks),
     )
-    for word, score, rank in zip(*ranked):
-        result.words.add(word=word, score=score, rank=rank)
+    add_words(result.words, call, ranked, with_fields=False)
     _add_senses(result.senses, space, meanings)
     return result
 
