@@ -25,6 +25,8 @@ class Operator(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     OPERATOR_IN: _ClassVar[Operator]
     OPERATOR_NIN: _ClassVar[Operator]
     OPERATOR_EXISTS: _ClassVar[Operator]
+    OPERATOR_CONTAINS: _ClassVar[Operator]
+    OPERATOR_PREFIX: _ClassVar[Operator]
 METHOD_UNSPECIFIED: Method
 METHOD_SUM: Method
 METHOD_PRODUCT: Method
@@ -39,6 +41,8 @@ OPERATOR_GTE: Operator
 OPERATOR_IN: Operator
 OPERATOR_NIN: Operator
 OPERATOR_EXISTS: Operator
+OPERATOR_CONTAINS: Operator
+OPERATOR_PREFIX: Operator
 
 class WordList(_message.Message):
     __slots__ = ("words",)
@@ -891,16 +895,26 @@ class FieldsResponse(_message.Message):
     def __init__(self, space_version: _Optional[str] = ..., fields_json: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Filter(_message.Message):
-    __slots__ = ("condition", "all", "any", "negated")
+    __slots__ = ("condition", "all", "any", "negated", "elem_match")
     CONDITION_FIELD_NUMBER: _ClassVar[int]
     ALL_FIELD_NUMBER: _ClassVar[int]
     ANY_FIELD_NUMBER: _ClassVar[int]
     NEGATED_FIELD_NUMBER: _ClassVar[int]
+    ELEM_MATCH_FIELD_NUMBER: _ClassVar[int]
     condition: Condition
     all: FilterList
     any: FilterList
     negated: Filter
-    def __init__(self, condition: _Optional[_Union[Condition, _Mapping]] = ..., all: _Optional[_Union[FilterList, _Mapping]] = ..., any: _Optional[_Union[FilterList, _Mapping]] = ..., negated: _Optional[_Union[Filter, _Mapping]] = ...) -> None: ...
+    elem_match: ElemMatch
+    def __init__(self, condition: _Optional[_Union[Condition, _Mapping]] = ..., all: _Optional[_Union[FilterList, _Mapping]] = ..., any: _Optional[_Union[FilterList, _Mapping]] = ..., negated: _Optional[_Union[Filter, _Mapping]] = ..., elem_match: _Optional[_Union[ElemMatch, _Mapping]] = ...) -> None: ...
+
+class ElemMatch(_message.Message):
+    __slots__ = ("field", "filter")
+    FIELD_FIELD_NUMBER: _ClassVar[int]
+    FILTER_FIELD_NUMBER: _ClassVar[int]
+    field: str
+    filter: Filter
+    def __init__(self, field: _Optional[str] = ..., filter: _Optional[_Union[Filter, _Mapping]] = ...) -> None: ...
 
 class FilterList(_message.Message):
     __slots__ = ("filters",)

@@ -69,7 +69,7 @@ class _Reader:
         if self._values > MAX_VALUES:
             raise _invalid(f"there are more than {MAX_VALUES:,} values")
         field, operator = message.field, _OPERATORS.get(message.operator)
-        if operator is None:
+        if operator in (None, "$contains", "$prefix"):
             raise _invalid(f"unknown operator {message.operator} for {quoted(field)}")
         values = tuple(_value(field, value) for value in message.values)
         if operator not in ("$in", "$nin") and len(values) != 1:
