@@ -1,6 +1,6 @@
 """A call, described apart from how it is sent, so that both clients share one definition."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -19,3 +19,35 @@ class Call(Generic[Result]):
     read: Callable[[list[Any]], Result]  # given every response, in order
     timeout: float | None  # the caller's, in seconds
     patience: float = 1  # A slow kind of call gets this many times the client's timeout.
+
+
+@dataclass(slots=True)
+class Pages(Generic[Result]):
+    """Items that come a page at a time. A response's `next_cursor` is the next `cursor`."""
+
+    method: str
+    request: Any
+    read: Callable[[Any], Iterable[Result]]  # the items of one response
+    timeout: float | None  # for each page
+
+    def call(self, cursor: str) -> Call[tuple[Iterable[Result], str]]:
+        """For one page. It gives the items and the next cursor, which is empty after the last."""
+        self.request.cursor = cursor
+        return Call(self.method, [self.request], self._page, self.timeout)
+
+    def _page(self, responses: list[Any]) -> tuple[Iterable[Result], str]:
+        return self.read(responses[0]), responses[0].next_cursor
+
+
+@dataclass(slots=True)
+class Upload(Generic[Result]):
+    """Records to write, which go in several requests if one cannot hold them."""
+
+    method: str
+    field: str  # what errors call the records, such as "entries"
+    keys: Sequence[str]
+    sizes: Sequence[int]  # the bytes of each record's own texts and numbers
+    request: Callable[[slice], Any]  # for some of the records
+    read: Callable[[list[Any]], Result]  # given every response, in order
+    timeout: float | None  # for each request
+    patience: float = 1

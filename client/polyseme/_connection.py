@@ -20,7 +20,7 @@ from google.protobuf.descriptor_pb2 import MethodOptions
 
 from polyseme._call import STUBS, Call
 from polyseme._duplex import AsyncDuplex, Duplex, Exchanging
-from polyseme.errors import PolysemeError, UnavailableError, from_rpc_error, invalid
+from polyseme.errors import PolysemeError, UnavailableError, from_rpc_error, invalid, renumbered
 
 File = str | os.PathLike[str]
 
@@ -61,6 +61,7 @@ class Connection:
     """What Client and AsyncClient share."""
 
     _grpc: ModuleType = grpc
+    _limits_messages = True  # whether a request must fit the server's `message_bytes`
 
     def __init__(
         self,
@@ -193,14 +194,7 @@ class Connection:
 
 
 def _error_of_part(error: PolysemeError, earlier: Sequence[Any]) -> PolysemeError:
-    """The server counts items within one request, and the caller within the whole call."""
-    if not (item := re.match(r"(\w+)\[(\d+)\]", error.field)):
-        return error
-    number = int(item[2]) + sum(len(getattr(request, item[1])) for request in earlier)
-    message, field = (
-        text.replace(item[0], f"{item[1]}[{number}]", 1) for text in (error.message, error.field)
-    )
-    return type(error)(error.code, message, field, error.suggestions)
+    return renumbered(error, lambda field: sum(len(getattr(each, field)) for each in earlier))
 
 
 def _is_this_machine(address: str) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 from polyseme import _arguments, _replies, results
 from polyseme._arguments import Keys, for_json, plain
-from polyseme._call import Call
+from polyseme._call import Call, Upload
 from polyseme.errors import invalid
 from polyseme.v1 import polyseme_pb2 as pb
 
@@ -18,8 +18,12 @@ def upsert(
     fields: Iterable[Mapping[str, Any] | None] | None = None,
     *,
     timeout: float | None = None,
-) -> Call[results.Upserted]:
-    """Add entries, or replace them whole: all of them or none. `fields` has a dict for each key."""
+) -> Upload[results.Upserted]:
+    """Add entries, or replace them whole. `fields` has a dict for each key.
+
+    What fits one request is stored whole or not at all. More is sent in parts, each with the
+    `timeout`. If one fails, the error's `stored` tells how many entries were stored before it.
+    """
     listed = _arguments.keys(keys, "keys")
     if isinstance(fields, Mapping):
         raise invalid("fields", "expected a list with a dict for each key, not one dict")
@@ -28,12 +32,18 @@ def upsert(
     for name, given in (("vectors", rows), ("fields", objects)):
         if len(given) != len(listed):
             raise invalid(name, f"there are {len(given)} for {len(listed)} keys; give one each")
-    request = pb.UpsertRequest()
-    for key, row, values in zip(listed, rows, objects):
-        request.entries.add(
-            key=key, packed_vector=_packed(key, row), fields_json=_json(key, values)
-        )
-    return Call("Upsert", [request], _replies.upserted, timeout)
+    rows, texts = list(map(_float32, listed, rows)), list(map(_json, listed, objects))
+    sizes = [
+        len(key.encode()) + row.nbytes + len(text) for key, row, text in zip(listed, rows, texts)
+    ]
+
+    def request(part: slice) -> pb.UpsertRequest:
+        message = pb.UpsertRequest()
+        for key, row, text in zip(listed[part], rows[part], texts[part]):
+            message.entries.add(key=key, packed_vector=row.tobytes(), fields_json=text)
+        return message
+
+    return Upload("Upsert", "entries", listed, sizes, request, _replies.upserted, timeout)
 
 
 def delete(keys: Keys, *, timeout: float | None = None) -> Call[int]:
@@ -52,16 +62,17 @@ def fields(keys: Keys, *, timeout: float | None = None) -> Call[list[dict[str, A
     return Call("Fields", [pb.FieldsRequest(keys=_arguments.keys(keys, "keys"))], _fields, timeout)
 
 
-def _packed(key: str, vector: Any) -> bytes:
+def _float32(key: str, vector: Any) -> Any:
+    """An array or a memoryview. The rows of a float32 matrix are not copied until they are sent."""
     try:
         if (
             getattr(vector, "ndim", None) == 1
             and hasattr(vector, "tobytes")
             and vector.dtype != "O"
         ):
-            return vector.astype("<f4", casting="same_kind", copy=False).tobytes()
+            return vector.astype("<f4", casting="same_kind", copy=False)
         values = list(plain(vector))
-        return struct.pack(f"<{len(values)}f", *values)
+        return memoryview(struct.pack(f"<{len(values)}f", *values))
     except (TypeError, OverflowError, struct.error):
         raise invalid("vectors", f"that of {key!r} is not a list of 32-bit numbers") from None
 

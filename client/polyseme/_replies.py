@@ -149,7 +149,8 @@ def relation_scores(
 
 
 def upserted(responses: Sequence[pb.UpsertResponse | UpsertDocumentsResponse]) -> results.Upserted:
-    return results.Upserted(responses[0].added, responses[0].replaced)
+    added = sum(reply.added for reply in responses)
+    return results.Upserted(added, sum(reply.replaced for reply in responses))
 
 
 def subset(info: pb.SubsetInfo) -> results.Subset:

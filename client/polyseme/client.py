@@ -5,25 +5,26 @@ import inspect
 from collections.abc import (
     AsyncGenerator,
     AsyncIterable,
+    AsyncIterator,
     Callable,
     Coroutine,
     Generator,
     Iterable,
     Iterator,
 )
-from typing import Any, Concatenate, NoReturn, ParamSpec, Self
+from typing import Any, Concatenate, NoReturn, ParamSpec, Self, TypeVar
 
 import grpc
 
 from polyseme import _document_calls as documents
 from polyseme import _entry_calls as entries
 from polyseme import _search_calls as texts
-from polyseme import _stream
+from polyseme import _stream, _uploads
 from polyseme import _substitute_calls as sentences
 from polyseme import _vocabulary_calls as vocabulary
 from polyseme import _word_calls as meanings
 from polyseme._arguments import Keys, is_one, key
-from polyseme._call import Call, Result
+from polyseme._call import Call, Pages, Result, Upload
 from polyseme._connection import Connection
 from polyseme._requests import Query
 from polyseme._stream import Answer
@@ -31,9 +32,10 @@ from polyseme.errors import InvalidArgumentError, invalid
 from polyseme.vectors import Vector
 
 Arguments = ParamSpec("Arguments")
+Described = TypeVar("Described")
 
 
-def _described(describe: Callable[..., Call[Result]], args: tuple, kwargs: dict) -> Call[Result]:
+def _described(describe: Callable[..., Described], args: tuple, kwargs: dict) -> Described:
     try:
         return describe(*args, **kwargs)
     except UnicodeEncodeError as error:  # Protobuf's texts are UTF-8.
@@ -42,10 +44,12 @@ def _described(describe: Callable[..., Call[Result]], args: tuple, kwargs: dict)
 
 
 def _blocking(
-    describe: Callable[Arguments, Call[Result]],
+    describe: Callable[Arguments, Call[Result] | Upload[Result]],
 ) -> Callable[Concatenate["Client", Arguments], Result]:
     def method(self: "Client", /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         call = _described(describe, args, kwargs)
+        if isinstance(call, Upload):
+            return _uploads.send(self, call)
         return call.read(self._exchange(call))
 
     _document(method, describe)
@@ -53,15 +57,60 @@ def _blocking(
 
 
 def _awaitable(
-    describe: Callable[Arguments, Call[Result]],
+    describe: Callable[Arguments, Call[Result] | Upload[Result]],
 ) -> Callable[Concatenate["AsyncClient", Arguments], Coroutine[Any, Any, Result]]:
     async def method(
         self: "AsyncClient", /, *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Result:
         call = _described(describe, args, kwargs)
+        if isinstance(call, Upload):
+            return await _uploads.send_async(self, call)
         return call.read(await self._exchange_async(call))
 
     _document(method, describe)
+    return method
+
+
+def _paging(
+    describe: Callable[Arguments, Pages[Result]],
+) -> Callable[Concatenate["Client", Arguments], Iterator[Result]]:
+    def items(client: "Client", pages: Pages[Result]) -> Iterator[Result]:
+        cursor = ""
+        while True:
+            call = pages.call(cursor)
+            page, cursor = call.read(client._exchange(call))
+            yield from page
+            if not cursor:
+                return
+
+    def method(
+        self: "Client", /, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Iterator[Result]:
+        return items(self, _described(describe, args, kwargs))
+
+    _document(method, describe, Iterator)
+    return method
+
+
+def _paging_async(
+    describe: Callable[Arguments, Pages[Result]],
+) -> Callable[Concatenate["AsyncClient", Arguments], AsyncIterator[Result]]:
+    async def items(client: "AsyncClient", pages: Pages[Result]) -> AsyncIterator[Result]:
+        cursor = ""
+        while True:
+            call = pages.call(cursor)
+            page, cursor = call.read(await client._exchange_async(call))
+            for item in page:
+                yield item
+            if not cursor:
+                return
+
+    def method(
+        self: "AsyncClient", /, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> AsyncIterator[Result]:
+        return items(self, _described(describe, args, kwargs))
+
+    _document(method, describe, AsyncIterator)
     return method
 
 
@@ -72,12 +121,13 @@ def _not_awaitable(operation: str, instead: str) -> Callable[..., NoReturn]:
     return refuse
 
 
-def _document(method: Any, describe: Callable[..., Any]) -> None:
+def _document(method: Any, describe: Callable[..., Any], container: Any = None) -> None:
     """So that `help` shows the method as callers use it."""
     functools.update_wrapper(method, describe)
     signature = inspect.signature(describe)
     own = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
     (result,) = signature.return_annotation.__args__
+    result = container[result] if container else result
     parameters = [own, *signature.parameters.values()]
     method.__signature__ = signature.replace(parameters=parameters, return_annotation=result)
 

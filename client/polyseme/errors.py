@@ -1,12 +1,18 @@
 """What the client raises."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 
 import grpc
 
 
 class PolysemeError(Exception):
-    """A call failed. `field` names the part of the request at fault, where there is one."""
+    """A call failed. `field` names the part of the request at fault, where there is one.
+
+    If an upsert was split into several requests, its first `stored` records were stored.
+    """
+
+    stored = 0
 
     def __init__(
         self, code: grpc.StatusCode, message: str, field: str = "", suggestions: Sequence[str] = ()
@@ -54,6 +60,19 @@ def of_code(
 def invalid(field: str, reason: str) -> InvalidArgumentError:
     """For arguments that cannot even be put into a request."""
     return InvalidArgumentError(grpc.StatusCode.INVALID_ARGUMENT, f"{field}: {reason}", field)
+
+
+def renumbered(error: PolysemeError, earlier: Callable[[str], int]) -> PolysemeError:
+    """The server counts items within one request, and the caller within the whole call.
+
+    `earlier` tells how many items of a field the requests before that one held.
+    """
+    item = re.match(r"(\w+)\[(\d+)\]", error.field)
+    if not item:
+        return error
+    name = f"{item[1]}[{int(item[2]) + earlier(item[1])}]"
+    message, field = (text.replace(item[0], name, 1) for text in (error.message, error.field))
+    return type(error)(error.code, message, field, error.suggestions)
 
 
 def from_rpc_error(error: grpc.RpcError, address: str) -> PolysemeError:
