@@ -16,7 +16,7 @@ from pathlib import Path
 import tokenizers
 import torch
 import transformers
-from sentence_transformers import SentenceTransformer, models
+from sentence_transformers import CrossEncoder, SentenceTransformer, models
 
 FAMILIES = ["bert", "distilbert", "roberta", "xlm-roberta", "mpnet"]
 TEXTS = [
@@ -31,21 +31,25 @@ REAL_ENCODERS = {
     "intfloat/e5-small-v2": {"query": "query: ", "document": "passage: "},  # as its card asks
 }
 REAL_MASKED = "distilbert/distilbert-base-uncased"
+REAL_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 WIDTH = 16
 
 
-def tiny_tokenizer():
+def tiny_tokenizer(**settings):
     words = sorted({word.strip(".,") for word in " ".join(TEXTS).lower().split()})
     pieces = ["[CLS]", "[PAD]", "[SEP]", "[UNK]", "[MASK]", ".", ",", ":", "##s", "ask", *words]
     ids = {piece: id_ for id_, piece in enumerate(pieces)}
     tokenizer = tokenizers.BertWordPieceTokenizer(ids)._tokenizer
     return transformers.PreTrainedTokenizerFast(
-        tokenizer_object=tokenizer, pad_token="[PAD]", cls_token="[CLS]", sep_token="[SEP]"
+        tokenizer_object=tokenizer,
+        pad_token="[PAD]",
+        cls_token="[CLS]",
+        sep_token="[SEP]",
+        **settings,
     )
 
 
-def tiny_masked(family, folder):
-    tokenizer = tiny_tokenizer()
+def tiny_model(kind, family, tokenizer, folder, **settings):
     sizes = {"hidden_dim": 40} if family == "distilbert" else {"intermediate_size": 40}
     config = transformers.AutoConfig.for_model(
         family,
@@ -56,12 +60,19 @@ def tiny_masked(family, folder):
         max_position_embeddings=160,
         pad_token_id=1,
         **sizes,
+        **settings,
     )
-    model = transformers.AutoModelForMaskedLM.from_config(config).eval()
+    model = kind.from_config(config).eval()
     for weight in model.parameters():  # Biases start at zero, which would hide a missing one.
         weight += 0.2 * torch.randn_like(weight)
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
+    return model
+
+
+def tiny_masked(family, folder):
+    tokenizer = tiny_tokenizer()
+    model = tiny_model(transformers.AutoModelForMaskedLM, family, tokenizer, folder)
     ids = tokenizer(TEXTS[1]).input_ids
     return {"ids": ids, "logits": rounded(model(torch.tensor([ids])).logits[0])}
 
@@ -81,6 +92,26 @@ def tiny_encoders(root):
     prompts = {"query": "ask: ", "document": "show: "}
     yield "bert-prompts", encoder("bert", "mean", prompts=prompts)
     yield "bert-unpooled-prompts", encoder("bert", "mean", prompts=prompts, include_prompt=False)
+
+
+def tiny_reranker(family, folder, labels=1):
+    types = ["token_type_ids"] if family == "bert" else []
+    inputs = ["input_ids", *types, "attention_mask"]
+    tokenizer = tiny_tokenizer(model_max_length=150, model_input_names=inputs)
+    if not types:  # RoBERTa's layout of a pair: two separators, and one type
+        tokenizer.backend_tokenizer.post_processor = tokenizers.processors.TemplateProcessing(
+            "[CLS] $A [SEP]", "[CLS] $A [SEP] [SEP] $B [SEP]", [("[CLS]", 0), ("[SEP]", 2)]
+        )
+    kind = transformers.AutoModelForSequenceClassification
+    tiny_model(kind, family, tokenizer, folder, num_labels=labels)
+    return str(folder)
+
+
+def scores(name):
+    """(queries, passages) logits, for every pair of the texts."""
+    pairs = [(query, passage) for query in TEXTS for passage in TEXTS]
+    logits = CrossEncoder(name).predict(pairs, activation_fn=torch.nn.Identity())
+    return rounded(logits.reshape(len(TEXTS), -1))
 
 
 def vectors(model):
@@ -114,6 +145,11 @@ def main(archive):
             expected[name] = vectors(model)
         for name, prompts in REAL_ENCODERS.items():
             expected[name] = vectors(SentenceTransformer(name, prompts=prompts or None))
+        for family in FAMILIES:
+            name = f"{family}-reranker"
+            expected[name] = scores(tiny_reranker(family, root / name))
+        tiny_reranker("bert", root / "bert-classifier", labels=3)
+        expected[REAL_RERANKER] = scores(REAL_RERANKER)
         (root / "expected.json").write_text(json.dumps(expected))
         with tarfile.open(archive, "w:xz") as tar:
             tar.add(root, ".")

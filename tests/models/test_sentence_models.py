@@ -20,6 +20,7 @@ TINY = [
     *("bert-prompts", "bert-unpooled-prompts"),
 ]
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+FOREIGN = ["Купить новый iPhone", "แมวนอนบนโซฟา", "中国", "ねこ", "고양이", "καλημέρα", "مرحبا"]
 
 
 @pytest.fixture
@@ -38,6 +39,9 @@ def agrees(expected):
         texts, recorded = expected["texts"], expected[name]
         np.testing.assert_allclose([model.encode_query(texts[0])], recorded["queries"], atol=atol)
         np.testing.assert_allclose([*map(model.encode, texts)], recorded["documents"], atol=atol)
+        together = model.encode_documents([texts[0], " ", *texts[:2]])
+        assert not together[1].any()
+        np.testing.assert_allclose(together[2:], recorded["documents"][:2], atol=atol)
 
     return check
 
@@ -69,7 +73,10 @@ def test_a_tiny_model(tiny_models, fetch, agrees, name):
     ],
 )
 def test_a_real_model(fetch, agrees, name):
-    agrees(fetch(name), name)
+    model = fetch(name)
+    agrees(model, name)
+    assert model.encode_documents(FOREIGN).any(axis=1).tolist() == ["multilingual" in name] * 7
+    assert all(map(model.familiarity, ["Crème brûlée", "C++", "Tolstoy (Толстой) wrote novels"]))
 
 
 @needs_hub

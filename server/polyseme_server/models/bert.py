@@ -9,7 +9,7 @@ from safetensors import safe_open
 
 from polyseme_server.errors import SourceError, quoted
 from polyseme_server.models.graph import Graph
-from polyseme_server.models.source import NO_MASKED_HEAD
+from polyseme_server.models.source import NO_MASKED_HEAD, NO_SCORING_HEAD, Head
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,9 @@ class _Names:
     head_norm: str = "cls.predictions.transform.LayerNorm"
     head_decoder: str = "cls.predictions.decoder"
     head_bias: str = "cls.predictions.bias"
+    score_dense: str = "pooler.dense"
+    score_activation: str = "Tanh"
+    score_output: str = "classifier"
 
 
 _ROBERTA = _Names(
@@ -38,6 +41,8 @@ _ROBERTA = _Names(
     head_norm="lm_head.layer_norm",
     head_decoder="lm_head.decoder",
     head_bias="lm_head.bias",
+    score_dense="classifier.dense",
+    score_output="classifier.out_proj",
 )
 _MPNET = replace(
     _ROBERTA,
@@ -63,6 +68,8 @@ _DISTILBERT = _Names(
     head_norm="vocab_layer_norm",
     head_decoder="vocab_projector",
     head_bias="vocab_projector.bias",
+    score_dense="pre_classifier",
+    score_activation="Relu",
 )
 FAMILIES = {
     "bert": _Names(),
@@ -90,11 +97,12 @@ def first_position(config: dict[str, Any]) -> int:
     return config.get("pad_token_id", 1) + 1 if is_shifted else 0
 
 
-def write_graph(config: dict[str, Any], safetensors: Path, path: Path, *, masked: bool) -> None:
-    """The graph reads one sequence, without padding.
+def write_graph(config: dict[str, Any], safetensors: Path, path: Path, head: Head) -> None:
+    """The graph reads sequences of one length, without padding. By its head, it gives:
 
-    It gives `last_hidden_state`, (1, pieces, width). If `masked`, its matrices have 8 bits, and it
-    gives `logits`, (1, 1, vocabulary), for the input `position`.
+    states   `last_hidden_state`, (sequences, pieces, width)
+    masked   `logits`, (sequences, 1, vocabulary), for the input `position`, from 8-bit matrices
+    score    `logits`, (sequences, 1, labels)
     """
     config = {_DISTILBERT_SETTINGS.get(key, key): value for key, value in config.items()}
     _check("model_type", config.get("model_type"), *FAMILIES)
@@ -102,9 +110,11 @@ def write_graph(config: dict[str, Any], safetensors: Path, path: Path, *, masked
     _check("position_embedding_type", config.get("position_embedding_type", "absolute"), "absolute")
     with safe_open(safetensors, "np") as tensors, path.with_suffix(".weights").open("wb") as file:
         graph = Graph(file)
-        model = _Model(graph, config, tensors, quantized=masked)
-        if masked:
+        model = _Model(graph, config, tensors, quantized=head == "masked")
+        if head == "masked":
             graph.save(path, logits=model.logits(graph.input("position", 1)))
+        elif head == "score":
+            graph.save(path, logits=model.score())
         else:
             graph.save(path, last_hidden_state=model.states())
 
@@ -128,7 +138,7 @@ class _Model:
         self._epsilon = config.get("layer_norm_eps", 1e-12)
 
     def states(self, position: str = "") -> str:
-        """(1, pieces, width). With a position, the last layer works out that piece alone."""
+        """(sequences, pieces, width). With a position, the last layer gives that piece alone."""
         graph, layers = self._graph, self._config["num_hidden_layers"]
         positions = graph.input("position_ids", 1, "pieces")
         states = self._embeddings(positions)
@@ -142,7 +152,7 @@ class _Model:
         return states
 
     def logits(self, position: str) -> str:
-        """(1, 1, vocabulary)"""
+        """(sequences, 1, vocabulary)"""
         names = self._names
         if f"{names.head_dense}.weight" not in self._keys:
             raise SourceError(NO_MASKED_HEAD)
@@ -153,11 +163,21 @@ class _Model:
         bias = self._weight(f"{names.head_decoder}.bias", names.head_bias)
         return self._product(state, matrix, bias)
 
+    def score(self) -> str:
+        """(sequences, 1, labels), from the first piece's state."""
+        graph, names = self._graph, self._names
+        if not {f"{names.score_dense}.weight", f"{names.score_output}.weight"} <= self._keys.keys():
+            raise SourceError(NO_SCORING_HEAD)
+        first = graph.apply("Constant", value_ints=[0])
+        state = self._dense(names.score_dense, self.states(first))
+        return self._dense(names.score_output, graph.apply(names.score_activation, state))
+
     def _embeddings(self, positions: str) -> str:
         graph = self._graph
-        words = graph.apply("Gather", self._weight(_WORDS), graph.input("input_ids", 1, "pieces"))
+        ids = graph.input("input_ids", "sequences", "pieces")
+        words = graph.apply("Gather", self._weight(_WORDS), ids)
         if _TYPES in self._keys:
-            types = graph.input("token_type_ids", 1, "pieces")
+            types = graph.input("token_type_ids", "sequences", "pieces")
             words = graph.apply("Add", words, graph.apply("Gather", self._weight(_TYPES), types))
         table = self._weight("embeddings.position_embeddings.weight")
         places = graph.apply("Gather", table[first_position(self._config) :], positions)

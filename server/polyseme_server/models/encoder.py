@@ -1,31 +1,28 @@
 """A sentence model, which makes one vector of a text."""
 
 import dataclasses
-import hashlib
 import json
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from threading import Lock
 
 import numpy as np
 from safetensors.numpy import load_file
 
 from polyseme_server.errors import quoted
+from polyseme_server.models.copies import copy_checksum, open_copy
 from polyseme_server.models.install import GRAPH, ONNX_FILES, SAFETENSORS, TOKENIZER, install
 from polyseme_server.models.recipe import ACTIVATIONS, POOLINGS, Recipe, read_recipe, with_options
 from polyseme_server.models.session import Transformer
 from polyseme_server.models.source import Source
-from polyseme_server.models.tokenizer import Tokenizer
+from polyseme_server.models.tokenizer import CHARACTERS_PER_PIECE, Tokenizer
 from polyseme_server.readers.messages import library_errors, naming
-from polyseme_server.storage.checksums import file_checksum
 
 _RECIPE, _DENSE = "recipe.json", "dense-{}.safetensors"
 _POOLED = "sentence_embedding"  # the output of a graph that pools by itself
 _STATES = ("last_hidden_state", "token_embeddings")
 _NOT_AN_ENCODER = "not a sentence model in ONNX form"
-_CHARACTERS_PER_PIECE = 16  # at most, in any real text
-_KEPT_OPEN = 4
+_BATCH_PIECES = 384  # Larger batches are no quicker, since they outgrow the processor's cache.
 
 
 class Encoder:
@@ -51,29 +48,61 @@ class Encoder:
         """As `encode`. Some models are told by a prompt which of the two they read."""
         return self._encode(self.recipe.query_prompt, query)
 
+    def encode_documents(self, documents: Sequence[str]) -> np.ndarray:
+        """(documents, width). A row is zero if the text is blank, or if `familiarity` is 0.
+
+        Texts of one length run together, so give a few hundred. An 8-bit graph rounds a batch as
+        a whole, so its vectors then differ from `encode`'s, by about its own rounding error.
+        """
+        prompt, texts = self.recipe.document_prompt, list(map(self._opening, documents))
+        by_length: dict[int, list[tuple[int, list[int]]]] = {}
+        for row, text in enumerate(texts):
+            ids = self._tokenizer.ids(text)
+            if self._tokenizer.familiarity(text, ids):
+                sequence = self._sequence(self._ids(prompt + text) if prompt else ids)
+                by_length.setdefault(len(sequence), []).append((row, sequence))
+        vectors = np.zeros((len(texts), self.width), np.float32)
+        for length, group in by_length.items():
+            size = max(1, _BATCH_PIECES // length) if self._graph.takes_batches else 1
+            for start in range(0, len(group), size):
+                rows, sequences = zip(*group[start : start + size])
+                for row, output in zip(rows, self._graph.run(self._output, sequences)):
+                    vectors[row] = self._vector(prompt, output)
+        return vectors
+
     def seconds(self, text: str) -> float:
         """About what encoding it takes, for a model of MiniLM's size."""
         return 0.002 + 1e-4 * min(len(text) / 4, self.recipe.max_pieces)
 
     def familiarity(self, text: str) -> float:
-        """Near 0 for a script that the model was not taught, where its vectors would only harm."""
-        ids = self._ids(text)
-        return (1 - sum(id_ == self._tokenizer.unknown for id_ in ids) / max(len(ids), 1)) ** 2
+        """The share of the text that the model can read. At 0, its vector means nothing."""
+        return self._tokenizer.familiarity(self._opening(text))
+
+    def _opening(self, text: str) -> str:
+        text = text[: CHARACTERS_PER_PIECE * self.recipe.max_pieces].strip()
+        return text.lower() if self.recipe.lower_case else text
 
     def _ids(self, text: str) -> list[int]:
-        text = text[: _CHARACTERS_PER_PIECE * self.recipe.max_pieces].strip()
-        return self._tokenizer.ids(text.lower() if self.recipe.lower_case else text)
+        return self._tokenizer.ids(self._opening(text))
+
+    def _sequence(self, ids: list[int]) -> list[int]:
+        opening, closing = self._tokenizer.opening, self._tokenizer.closing
+        return (opening + ids)[: self.recipe.max_pieces - len(closing)] + closing
 
     def _encode(self, prompt: str, text: str) -> np.ndarray:
         if not text.strip():
             return np.zeros(self.width, np.float32)
-        recipe, opening, closing = self.recipe, self._tokenizer.opening, self._tokenizer.closing
-        ids = (opening + self._ids(prompt + text))[: recipe.max_pieces - len(closing)] + closing
-        vector = self._graph.run(self._output, ids)
-        if vector.ndim == 2:  # (pieces, width)
+        (output,) = self._graph.run(self._output, [self._sequence(self._ids(prompt + text))])
+        return self._vector(prompt, output)
+
+    def _vector(self, prompt: str, output: np.ndarray) -> np.ndarray:
+        """Of the graph's output for one text: (pieces, width), or (width,) if it pools."""
+        recipe, vector = self.recipe, output
+        if output.ndim == 2:
             if prompt and not recipe.pools_prompt:
-                vector = vector[min(len(opening + self._ids(prompt)), len(ids) - 1) :]
-            vector = np.concatenate([POOLINGS[mode](vector) for mode in recipe.pooling])
+                prompt_pieces = len(self._tokenizer.opening + self._ids(prompt))
+                output = output[min(prompt_pieces, len(output) - 1) :]
+            vector = np.concatenate([POOLINGS[mode](output) for mode in recipe.pooling])
         for layer, activation in zip(self._dense, recipe.dense):
             vector = layer["linear.weight"] @ vector + layer.get("linear.bias", 0)
             vector = ACTIVATIONS[activation](vector)
@@ -85,19 +114,9 @@ def stored_recipe(directory: Path) -> Recipe:
     return Recipe(**json.loads((directory / _RECIPE).read_bytes()))
 
 
-# By revision and recipe, since many collections have copies of one model. The last used is last.
-_open: dict[tuple[str, bytes], Encoder] = {}
-_opening = Lock()
-
-
 def open_encoder(directory: Path, revision: str) -> Encoder:
     """The model that was fetched into a folder, or an open one that is the same."""
-    key = revision, (directory / _RECIPE).read_bytes()
-    with _opening:
-        _open[key] = _open.pop(key) if key in _open else Encoder(directory)
-        if len(_open) > _KEPT_OPEN:
-            del _open[next(iter(_open))]
-        return _open[key]
+    return open_copy(Encoder, directory, (revision, (directory / _RECIPE).read_bytes()))
 
 
 def fetch_encoder(
@@ -122,7 +141,7 @@ def fetch_encoder(
         (directory / _RECIPE).write_text(json.dumps(dataclasses.asdict(recipe)))
         for number, path in enumerate(dense):
             shutil.copyfile(path, directory / _DENSE.format(number))
-        revision = source.commit or _checksum(directory)
+        revision = source.commit or copy_checksum(directory)
         open_encoder(directory, revision)
     return revision
 
@@ -144,9 +163,4 @@ def change_options(name: str, directory: Path, options: Mapping[str, str], revis
         return revision
     (directory / _RECIPE).unlink()  # Another folder may share the file.
     (directory / _RECIPE).write_text(json.dumps(dataclasses.asdict(recipe)))
-    return _checksum(directory) if revision.startswith("sha256:") else revision
-
-
-def _checksum(directory: Path) -> str:
-    files = sorted(path for path in directory.rglob("*") if path.is_file())
-    return f"sha256:{hashlib.sha256(''.join(map(file_checksum, files)).encode()).hexdigest()}"
+    return copy_checksum(directory) if revision.startswith("sha256:") else revision

@@ -9,7 +9,7 @@ import shutil
 from pathlib import Path, PurePosixPath
 
 from polyseme_server.errors import SourceError, quoted
-from polyseme_server.models.source import Source
+from polyseme_server.models.source import Head, Source
 from polyseme_server.readers.messages import library_errors
 
 GRAPH, TOKENIZER = "model.onnx", "tokenizer.json"
@@ -18,21 +18,18 @@ SAFETENSORS = "model.safetensors"
 # The preferred first: 8 bits are three times as quick.
 ONNX_FILES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 
-_PIECES_IF_UNSTATED = 512
+_LONGEST_READ = 512  # pieces; attention's cost grows with their square
 
 
-def install(source: Source, weights: str, directory: Path, *, masked: bool = False) -> None:
-    """Copy the ONNX file that `weights` names, or build a graph from the safetensors file.
-
-    A built graph gives each piece's last hidden state or, if `masked`, the logits at one position.
-    """
+def install(source: Source, weights: str, directory: Path, head: Head = "states") -> None:
+    """Copy the ONNX file that `weights` names, or build a graph from the safetensors file."""
     shutil.copyfile(source.needed(TOKENIZER, f"onnx/{TOKENIZER}"), directory / TOKENIZER)
     if weights == SAFETENSORS:
         from polyseme_server.models.bert import write_graph
 
         with library_errors(f"{weights} is damaged, or does not fit config.json"):
             config = source.json("config.json")
-            write_graph(config, source.needed(weights), directory / GRAPH, masked=masked)
+            write_graph(config, source.needed(weights), directory / GRAPH, head)
         return
     shutil.copyfile(source.needed(weights), directory / GRAPH)
     for name in _external_files(directory / GRAPH):
@@ -41,12 +38,15 @@ def install(source: Source, weights: str, directory: Path, *, masked: bool = Fal
         shutil.copyfile(source.needed(str(beside_graph)), directory / name)
 
 
-def longest_sequence(source: Source) -> int:
-    """How many pieces the model has positions for."""
+def pieces_read(source: Source) -> int:
+    """How many pieces the model's authors give it, if it has positions for them."""
     from polyseme_server.models.bert import first_position
 
+    stated = source.json("sentence_bert_config.json").get("max_seq_length")
+    stated = stated or source.json("tokenizer_config.json").get("model_max_length")
     config = source.json("config.json")
-    return config.get("max_position_embeddings", _PIECES_IF_UNSTATED) - first_position(config)
+    positions = config.get("max_position_embeddings", _LONGEST_READ) - first_position(config)
+    return int(min(stated or _LONGEST_READ, positions, _LONGEST_READ))
 
 
 def _external_files(graph: Path) -> set[PurePosixPath]:

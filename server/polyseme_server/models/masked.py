@@ -48,7 +48,7 @@ class MaskedModel:
 
 
 def _logits(graph: Transformer, ids: Sequence[int] | np.ndarray, position: int) -> np.ndarray:
-    rows = graph.run("logits", ids, position=np.array([position], np.int64))
+    rows = graph.run("logits", [ids], position=np.array([position], np.int64))[0]
     return np.asarray(rows[0 if "position" in graph.inputs else position], np.float32)
 
 
@@ -96,7 +96,7 @@ def _install(source: Source, directory: Path) -> None:
     shutil.rmtree(draft, ignore_errors=True)  # left by a process that was killed
     draft.mkdir()
     try:
-        install(source, _weights(source), draft, masked=True)
+        install(source, _weights(source), draft, head="masked")
         with library_errors("it does not run"):
             tokenizer, graph = Tokenizer(draft / TOKENIZER), Transformer(draft / GRAPH)
             ids = tokenizer.opening + tokenizer.ids("a test") + tokenizer.closing

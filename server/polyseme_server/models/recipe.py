@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from polyseme_server.errors import SourceError, quoted
-from polyseme_server.models.install import longest_sequence
+from polyseme_server.models.install import pieces_read
 from polyseme_server.models.source import Source, is_folder
 from polyseme_server.options import option
 
@@ -26,7 +26,6 @@ ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "Identity": lambda vector: vector,
     "Tanh": np.tanh,
 }
-_LONGEST_READ = 512  # pieces; attention's cost grows with their square
 # Exports of the model that the manual uses are recognised without the network.
 _KNOWN_ORIGIN = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -62,6 +61,11 @@ def read_recipe(
     if is_pooled and "pooling" not in options:
         recipe.pooling, recipe.dense, dense = [], [], []
     elif not recipe.pooling and "pooling" not in options:
+        if "ForSequenceClassification" in str(source.json("config.json").get("architectures")):
+            raise SourceError(
+                "it gives scores, not vectors; if it is a cross-encoder, "
+                f"give it as {option('reranker')}"
+            )
         raise SourceError(
             f"its files do not say how to pool its pieces into one vector{trouble}; "
             f"give {option('pooling')} as mean, cls or lasttoken, whichever its authors use"
@@ -109,14 +113,12 @@ def _read(source: Source) -> tuple[Recipe, list[Path]]:
             raise SourceError(f"its module {quoted(module['type'])} is not supported")
 
     transformer = source.json("sentence_bert_config.json")
-    stated = transformer.get("max_seq_length")
-    stated = stated or source.json("tokenizer_config.json").get("model_max_length")
     recipe = Recipe(
         _pooling_modes(pooling),
         *_prompts(source),
         pools_prompt=pooling.get("include_prompt", True),
         lower_case=transformer.get("do_lower_case", False),
-        max_pieces=int(min(stated or _LONGEST_READ, longest_sequence(source), _LONGEST_READ)),
+        max_pieces=pieces_read(source),
         dense=activations,
     )
     return recipe, dense

@@ -24,25 +24,25 @@ def open_session(path: Path) -> Any:
 
 
 class Transformer:
-    """A graph with the inputs that Hugging Face's exports have, run on one sequence at a time.
-
-    An 8-bit graph scales a batch as a whole, so its sequences would sway each other's results.
-    """
+    """A graph with the inputs that Hugging Face's exports have."""
 
     def __init__(self, path: Path) -> None:
         self._session = open_session(path)
         self.inputs: list[str] = [each.name for each in self._session.get_inputs()]
         self.outputs: list[str] = [each.name for each in self._session.get_outputs()]
+        self.takes_batches: bool = self._session.get_inputs()[0].shape[:1] != [1]
 
-    def run(self, output: str, ids: Sequence[int] | np.ndarray, **more: np.ndarray) -> np.ndarray:
-        """The output without its batch axis. Inputs that the graph does not have are left out."""
-        batch = np.array([ids], np.int64)  # (1, pieces)
+    def run(
+        self, output: str, sequences: Sequence[Sequence[int] | np.ndarray], **more: np.ndarray
+    ) -> np.ndarray:
+        """The sequences are of one length. Inputs that the graph does not have are left out."""
+        batch = np.array(sequences, np.int64)  # (sequences, pieces)
         given = {
             "input_ids": batch,
             "attention_mask": np.ones_like(batch),
             "token_type_ids": np.zeros_like(batch),
-            "position_ids": np.arange(len(ids), dtype=np.int64)[None],
+            "position_ids": np.arange(batch.shape[1], dtype=np.int64)[None],
             **more,
         }
         taken = {name: value for name, value in given.items() if name in self.inputs}
-        return self._session.run([output], taken)[0][0]
+        return self._session.run([output], taken)[0]

@@ -2,14 +2,21 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from polyseme_server.errors import SourceError
 from polyseme_server.readers.messages import library_errors
 
+# What is asked of a model: each piece's state, the pieces that fit one place, or a pair's score.
+Head = Literal["states", "masked", "score"]
+
 NO_MASKED_HEAD = (
     "it has no masked-language head, so it cannot tell which words fit a sentence; "
     "use a model such as distilbert/distilbert-base-uncased"
+)
+NO_SCORING_HEAD = (
+    "it is not a cross-encoder, which gives one score for a query and a passage; "
+    "use a model such as cross-encoder/ms-marco-MiniLM-L6-v2"
 )
 
 

@@ -1,12 +1,22 @@
 """A model's `tokenizer.json`, the same on every version of the tokenizers library."""
 
 import json
+import unicodedata
+from collections import Counter
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import tokenizers
 
 from polyseme_server.readers.messages import library_errors
+
+CHARACTERS_PER_PIECE = 16  # at most, in any real text
+
+# An English vocabulary has other alphabets only as single letters, and 500 Chinese characters.
+# A multilingual one has thousands of letters in the pieces of each script that it was taught.
+_LEAST_LETTERS = 1000
+_LEAST_READ = 0.5  # of a text
 
 
 class Tokenizer:
@@ -39,3 +49,46 @@ class Tokenizer:
     def word_ids(self, word: str) -> list[int]:
         """A word's pieces as they are inside a sentence, after a space."""
         return self.ids(" " + word)
+
+    def pair(self, first: str, second: str, most: int) -> tuple[list[int], list[int]]:
+        """Two texts as one sequence of at most so many pieces, and the type of each piece."""
+        between, second_type = self._pair_layout
+        room = most - len(self.opening + between + self.closing)
+        left, right = self.ids(first), self.ids(second)
+        left = left[: max(room // 2, room - len(right))]
+        head, tail = self.opening + left + between, right[: room - len(left)] + self.closing
+        return head + tail, [0] * len(head) + [second_type] * len(tail)
+
+    def familiarity(self, text: str, ids: list[int] | None = None) -> float:
+        """The share of a text that the vocabulary can read, or 0 if that is under half.
+
+        It cannot read unknown pieces, nor a script that it can only spell out letter by letter.
+        Give the text's `ids` if they are at hand.
+        """
+        ids = self.ids(text) if ids is None else ids
+        share = sum(id_ != self.unknown for id_ in ids) / max(len(ids), 1)
+        if not text.isascii() and (letters := _letters_by_script(text)):
+            share = min(share, sum(letters[script] for script in self._scripts) / letters.total())
+        return share if share >= _LEAST_READ else 0.0
+
+    @cached_property
+    def _scripts(self) -> list[str]:
+        """Those that the model was taught."""
+        letters = _letters_by_script(self._tokenizer.decode(list(range(self.size))))
+        least = min(_LEAST_LETTERS, letters.total() / 10)  # A vocabulary may be tiny.
+        return [script for script, count in letters.items() if count >= least]
+
+    @cached_property
+    def _pair_layout(self) -> tuple[list[int], int]:
+        """The pieces between two texts, and the type of the second text's pieces."""
+        pair, size = self._tokenizer.encode("a", "a"), len(self.ids("a"))
+        return pair.ids[len(self.opening) + size : -len(self.closing) - size], pair.type_ids[-1]
+
+
+def _letters_by_script(text: str) -> Counter[str]:
+    letters: Counter[str] = Counter()
+    for character, count in Counter(text).items():
+        if character.isalpha():
+            usual = unicodedata.normalize("NFKC", character)[0]
+            letters[unicodedata.name(usual, "").partition(" ")[0]] += count
+    return letters
