@@ -37,6 +37,7 @@ def ask(
     context: ContextInput | None,
     *,
     prefix: bool,
+    operators: bool = True,
 ) -> Question:
     is_unfinished = prefix and not query[-1].isspace()
     words = read_words(collection.analyzer, query, keep_last=is_unfinished)
@@ -49,8 +50,9 @@ def ask(
     # To an encoder all codes look alike, and half a word means something else.
     whole = [w for w in words.main if not w.is_code and not (is_unfinished and w is words.last)]
     if collection.encoder and whole:
-        question.vector = collection.encoder.encode_query(query)
         question.familiarity = collection.encoder.familiarity(query)
+        if question.familiarity:
+            question.vector = collection.encoder.encode_query(query)
     return question
 
 
