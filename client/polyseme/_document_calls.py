@@ -4,9 +4,10 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from polyseme import _arguments, _replies
+from polyseme import _arguments, _filters, _replies
 from polyseme._arguments import Keys
-from polyseme._call import Call
+from polyseme._call import Call, Pages, Upload
+from polyseme._filters import Filters
 from polyseme.errors import invalid
 from polyseme.results import Upserted
 from polyseme.search_results import CollectionInfo
@@ -60,21 +61,79 @@ def upsert_documents(
     collection: str | None = None,
     *,
     timeout: float | None = None,
-) -> Call[Upserted]:
-    """Store all of them or none. Each has an "id", and replaces the document that had it."""
-    listed = [documents] if isinstance(documents, Mapping) else _arguments.records(documents)
-    request = pb.UpsertDocumentsRequest(
-        collection=collection, documents_json=[_json(*each) for each in enumerate(listed)]
+) -> Upload[Upserted]:
+    """Add documents. Each has an "id", and replaces the document that had it.
+
+    What fits one request is stored whole or not at all. More is sent in parts, each with the
+    `timeout`. If one fails, the error's `stored` tells how many documents were stored before it.
+    """
+    listed = _listed(documents)
+    texts = [_json(*each) for each in enumerate(listed)]
+    ids = [str(document.get("id", f"none {at}")) for at, document in enumerate(listed)]
+    sizes = [len(text.encode()) for text in texts]
+    empty = pb.UpsertDocumentsRequest(collection=collection)
+
+    def request(part: slice) -> pb.UpsertDocumentsRequest:
+        return pb.UpsertDocumentsRequest(collection=empty.collection, documents_json=texts[part])
+
+    read = _replies.upserted
+    return Upload(
+        "UpsertDocuments", "documents", ids, sizes, request, read, timeout, _WRITE_PATIENCE
     )
-    return Call("UpsertDocuments", [request], _replies.upserted, timeout, _WRITE_PATIENCE)
+
+
+def update_documents(
+    documents: Iterable[Mapping[str, Any]],
+    collection: str | None = None,
+    *,
+    timeout: float | None = None,
+) -> Call[int]:
+    """Change some fields, of all the documents or of none. Gives how many there were.
+
+    Each dict has the "id" of a document, and the fields to replace. None removes a field.
+    """
+    texts = [_json(*each) for each in enumerate(_listed(documents))]
+    request = pb.UpdateDocumentsRequest(collection=collection, documents_json=texts)
+    return Call("UpdateDocuments", [request], lambda r: r[0].updated, timeout, _WRITE_PATIENCE)
 
 
 def delete_documents(
-    ids: Keys, collection: str | None = None, *, timeout: float | None = None
+    ids: Keys | None = None,
+    collection: str | None = None,
+    *,
+    filters: Filters | None = None,
+    timeout: float | None = None,
 ) -> Call[int]:
-    """Gives how many of them existed."""
-    request = pb.DeleteDocumentsRequest(collection=collection, ids=_arguments.keys(ids, "ids"))
-    return Call("DeleteDocuments", [request], lambda responses: responses[0].deleted, timeout)
+    """Remove those with the ids, or those that pass the filters, at once. Gives how many."""
+    if (ids is None) == (filters is None):
+        raise invalid("ids", "give either ids or filters")
+    request = pb.DeleteDocumentsRequest(
+        collection=collection,
+        ids=None if ids is None else _arguments.keys(ids, "ids"),
+        filters=_filter(filters),
+    )
+    patience = 1 if filters is None else _WRITE_PATIENCE
+    return Call("DeleteDocuments", [request], lambda r: r[0].deleted, timeout, patience)
+
+
+def count_documents(
+    filters: Filters | None = None, collection: str | None = None, *, timeout: float | None = None
+) -> Call[int]:
+    """How many documents pass the filters."""
+    request = pb.CountDocumentsRequest(collection=collection, filters=_filter(filters))
+    return Call("CountDocuments", [request], lambda responses: responses[0].count, timeout)
+
+
+def scan_documents(
+    filters: Filters | None = None, collection: str | None = None, *, timeout: float | None = None
+) -> Pages[dict[str, Any]]:
+    """Each document that passes the filters, as a dict, in no order that means anything.
+
+    Others may write meanwhile: a document that exists and passes throughout comes exactly once.
+    `timeout` is for each page.
+    """
+    request = pb.ScanDocumentsRequest(collection=collection, filters=_filter(filters))
+    return Pages("ScanDocuments", request, lambda r: map(json.loads, r.documents_json), timeout)
 
 
 def get_documents(
@@ -83,6 +142,14 @@ def get_documents(
     """A dict for each id, or None if there is no such document."""
     request = pb.GetDocumentsRequest(collection=collection, ids=_arguments.keys(ids, "ids"))
     return Call("GetDocuments", [request], _documents, timeout)
+
+
+def _listed(documents: Iterable[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+    return [documents] if isinstance(documents, Mapping) else list(_arguments.records(documents))
+
+
+def _filter(filters: Filters | None) -> Any:
+    return None if filters is None else _filters.message(filters)
 
 
 def _json(number: int, document: Mapping[str, Any]) -> str:

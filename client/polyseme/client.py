@@ -172,6 +172,9 @@ class Client(Connection):
     upsert_documents = _blocking(documents.upsert_documents)
     delete_documents = _blocking(documents.delete_documents)
     get_documents = _blocking(documents.get_documents)
+    update_documents = _blocking(documents.update_documents)
+    count_documents = _blocking(documents.count_documents)
+    scan_documents = _paging(documents.scan_documents)
 
     def neighbors_stream(
         self,
@@ -264,6 +267,9 @@ class AsyncClient(Connection):
     upsert_documents = _awaitable(documents.upsert_documents)
     delete_documents = _awaitable(documents.delete_documents)
     get_documents = _awaitable(documents.get_documents)
+    update_documents = _awaitable(documents.update_documents)
+    count_documents = _awaitable(documents.count_documents)
+    scan_documents = _paging_async(documents.scan_documents)
 
     def neighbors_stream(
         self,

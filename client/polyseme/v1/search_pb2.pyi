@@ -91,7 +91,7 @@ class EmbedResponse(_message.Message):
     def __init__(self, space_version: _Optional[str] = ..., embeddings: _Optional[_Iterable[_Union[Embedding, _Mapping]]] = ...) -> None: ...
 
 class SearchRequest(_message.Message):
-    __slots__ = ("space", "collection", "query", "k", "context", "filters", "offset", "prefix", "sort", "facets", "facet_size", "like")
+    __slots__ = ("space", "collection", "query", "k", "context", "filters", "offset", "prefix", "sort", "facets", "facet_size", "like", "group_by")
     SPACE_FIELD_NUMBER: _ClassVar[int]
     COLLECTION_FIELD_NUMBER: _ClassVar[int]
     QUERY_FIELD_NUMBER: _ClassVar[int]
@@ -104,6 +104,7 @@ class SearchRequest(_message.Message):
     FACETS_FIELD_NUMBER: _ClassVar[int]
     FACET_SIZE_FIELD_NUMBER: _ClassVar[int]
     LIKE_FIELD_NUMBER: _ClassVar[int]
+    GROUP_BY_FIELD_NUMBER: _ClassVar[int]
     space: str
     collection: str
     query: str
@@ -116,7 +117,8 @@ class SearchRequest(_message.Message):
     facets: _containers.RepeatedScalarFieldContainer[str]
     facet_size: int
     like: str
-    def __init__(self, space: _Optional[str] = ..., collection: _Optional[str] = ..., query: _Optional[str] = ..., k: _Optional[int] = ..., context: _Optional[_Union[_polyseme_pb2.Context, _Mapping]] = ..., filters: _Optional[_Union[_polyseme_pb2.Filter, _Mapping]] = ..., offset: _Optional[int] = ..., prefix: bool = ..., sort: _Optional[str] = ..., facets: _Optional[_Iterable[str]] = ..., facet_size: _Optional[int] = ..., like: _Optional[str] = ...) -> None: ...
+    group_by: str
+    def __init__(self, space: _Optional[str] = ..., collection: _Optional[str] = ..., query: _Optional[str] = ..., k: _Optional[int] = ..., context: _Optional[_Union[_polyseme_pb2.Context, _Mapping]] = ..., filters: _Optional[_Union[_polyseme_pb2.Filter, _Mapping]] = ..., offset: _Optional[int] = ..., prefix: bool = ..., sort: _Optional[str] = ..., facets: _Optional[_Iterable[str]] = ..., facet_size: _Optional[int] = ..., like: _Optional[str] = ..., group_by: _Optional[str] = ...) -> None: ...
 
 class Match(_message.Message):
     __slots__ = ("query_word", "word", "similarity", "reason")
@@ -292,15 +294,35 @@ class UpsertDocumentsResponse(_message.Message):
     replaced: int
     def __init__(self, space_version: _Optional[str] = ..., added: _Optional[int] = ..., replaced: _Optional[int] = ...) -> None: ...
 
+class UpdateDocumentsRequest(_message.Message):
+    __slots__ = ("space", "collection", "documents_json")
+    SPACE_FIELD_NUMBER: _ClassVar[int]
+    COLLECTION_FIELD_NUMBER: _ClassVar[int]
+    DOCUMENTS_JSON_FIELD_NUMBER: _ClassVar[int]
+    space: str
+    collection: str
+    documents_json: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, space: _Optional[str] = ..., collection: _Optional[str] = ..., documents_json: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class UpdateDocumentsResponse(_message.Message):
+    __slots__ = ("space_version", "updated")
+    SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    UPDATED_FIELD_NUMBER: _ClassVar[int]
+    space_version: str
+    updated: int
+    def __init__(self, space_version: _Optional[str] = ..., updated: _Optional[int] = ...) -> None: ...
+
 class DeleteDocumentsRequest(_message.Message):
-    __slots__ = ("space", "collection", "ids")
+    __slots__ = ("space", "collection", "ids", "filters")
     SPACE_FIELD_NUMBER: _ClassVar[int]
     COLLECTION_FIELD_NUMBER: _ClassVar[int]
     IDS_FIELD_NUMBER: _ClassVar[int]
+    FILTERS_FIELD_NUMBER: _ClassVar[int]
     space: str
     collection: str
     ids: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, space: _Optional[str] = ..., collection: _Optional[str] = ..., ids: _Optional[_Iterable[str]] = ...) -> None: ...
+    filters: _polyseme_pb2.Filter
+    def __init__(self, space: _Optional[str] = ..., collection: _Optional[str] = ..., ids: _Optional[_Iterable[str]] = ..., filters: _Optional[_Union[_polyseme_pb2.Filter, _Mapping]] = ...) -> None: ...
 
 class DeleteDocumentsResponse(_message.Message):
     __slots__ = ("space_version", "deleted")
@@ -327,3 +349,45 @@ class GetDocumentsResponse(_message.Message):
     space_version: str
     documents_json: _containers.RepeatedScalarFieldContainer[str]
     def __init__(self, space_version: _Optional[str] = ..., documents_json: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class CountDocumentsRequest(_message.Message):
+    __slots__ = ("space", "collection", "filters")
+    SPACE_FIELD_NUMBER: _ClassVar[int]
+    COLLECTION_FIELD_NUMBER: _ClassVar[int]
+    FILTERS_FIELD_NUMBER: _ClassVar[int]
+    space: str
+    collection: str
+    filters: _polyseme_pb2.Filter
+    def __init__(self, space: _Optional[str] = ..., collection: _Optional[str] = ..., filters: _Optional[_Union[_polyseme_pb2.Filter, _Mapping]] = ...) -> None: ...
+
+class CountDocumentsResponse(_message.Message):
+    __slots__ = ("space_version", "count")
+    SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    space_version: str
+    count: int
+    def __init__(self, space_version: _Optional[str] = ..., count: _Optional[int] = ...) -> None: ...
+
+class ScanDocumentsRequest(_message.Message):
+    __slots__ = ("space", "collection", "filters", "cursor", "limit")
+    SPACE_FIELD_NUMBER: _ClassVar[int]
+    COLLECTION_FIELD_NUMBER: _ClassVar[int]
+    FILTERS_FIELD_NUMBER: _ClassVar[int]
+    CURSOR_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    space: str
+    collection: str
+    filters: _polyseme_pb2.Filter
+    cursor: str
+    limit: int
+    def __init__(self, space: _Optional[str] = ..., collection: _Optional[str] = ..., filters: _Optional[_Union[_polyseme_pb2.Filter, _Mapping]] = ..., cursor: _Optional[str] = ..., limit: _Optional[int] = ...) -> None: ...
+
+class ScanDocumentsResponse(_message.Message):
+    __slots__ = ("space_version", "documents_json", "next_cursor")
+    SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    DOCUMENTS_JSON_FIELD_NUMBER: _ClassVar[int]
+    NEXT_CURSOR_FIELD_NUMBER: _ClassVar[int]
+    space_version: str
+    documents_json: _containers.RepeatedScalarFieldContainer[str]
+    next_cursor: str
+    def __init__(self, space_version: _Optional[str] = ..., documents_json: _Optional[_Iterable[str]] = ..., next_cursor: _Optional[str] = ...) -> None: ...

@@ -72,6 +72,11 @@ class SearchServiceStub(object):
                 request_serializer=polyseme_dot_v1_dot_search__pb2.UpsertDocumentsRequest.SerializeToString,
                 response_deserializer=polyseme_dot_v1_dot_search__pb2.UpsertDocumentsResponse.FromString,
                 _registered_method=True)
+        self.UpdateDocuments = channel.unary_unary(
+                '/polyseme.v1.SearchService/UpdateDocuments',
+                request_serializer=polyseme_dot_v1_dot_search__pb2.UpdateDocumentsRequest.SerializeToString,
+                response_deserializer=polyseme_dot_v1_dot_search__pb2.UpdateDocumentsResponse.FromString,
+                _registered_method=True)
         self.DeleteDocuments = channel.unary_unary(
                 '/polyseme.v1.SearchService/DeleteDocuments',
                 request_serializer=polyseme_dot_v1_dot_search__pb2.DeleteDocumentsRequest.SerializeToString,
@@ -81,6 +86,16 @@ class SearchServiceStub(object):
                 '/polyseme.v1.SearchService/GetDocuments',
                 request_serializer=polyseme_dot_v1_dot_search__pb2.GetDocumentsRequest.SerializeToString,
                 response_deserializer=polyseme_dot_v1_dot_search__pb2.GetDocumentsResponse.FromString,
+                _registered_method=True)
+        self.CountDocuments = channel.unary_unary(
+                '/polyseme.v1.SearchService/CountDocuments',
+                request_serializer=polyseme_dot_v1_dot_search__pb2.CountDocumentsRequest.SerializeToString,
+                response_deserializer=polyseme_dot_v1_dot_search__pb2.CountDocumentsResponse.FromString,
+                _registered_method=True)
+        self.ScanDocuments = channel.unary_unary(
+                '/polyseme.v1.SearchService/ScanDocuments',
+                request_serializer=polyseme_dot_v1_dot_search__pb2.ScanDocumentsRequest.SerializeToString,
+                response_deserializer=polyseme_dot_v1_dot_search__pb2.ScanDocumentsResponse.FromString,
                 _registered_method=True)
 
 
@@ -139,8 +154,15 @@ class SearchServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def UpdateDocuments(self, request, context):
+        """Changes some fields of documents. An unknown id is NOT_FOUND, and then nothing changes.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def DeleteDocuments(self, request, context):
-        """Removes documents. An unknown id is no error.
+        """Removes documents, by id or by a filter. An unknown id is no error.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -148,6 +170,21 @@ class SearchServiceServicer(object):
 
     def GetDocuments(self, request, context):
         """Documents by id, in the order asked, in as many messages as they need.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CountDocuments(self, request, context):
+        """How many documents pass a filter.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ScanDocuments(self, request, context):
+        """A page of all the documents that pass a filter. Whatever is written between pages, a document
+        that exists and passes throughout is on exactly one of them.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -191,6 +228,11 @@ def add_SearchServiceServicer_to_server(servicer, server):
                     request_deserializer=polyseme_dot_v1_dot_search__pb2.UpsertDocumentsRequest.FromString,
                     response_serializer=polyseme_dot_v1_dot_search__pb2.UpsertDocumentsResponse.SerializeToString,
             ),
+            'UpdateDocuments': grpc.unary_unary_rpc_method_handler(
+                    servicer.UpdateDocuments,
+                    request_deserializer=polyseme_dot_v1_dot_search__pb2.UpdateDocumentsRequest.FromString,
+                    response_serializer=polyseme_dot_v1_dot_search__pb2.UpdateDocumentsResponse.SerializeToString,
+            ),
             'DeleteDocuments': grpc.unary_unary_rpc_method_handler(
                     servicer.DeleteDocuments,
                     request_deserializer=polyseme_dot_v1_dot_search__pb2.DeleteDocumentsRequest.FromString,
@@ -200,6 +242,16 @@ def add_SearchServiceServicer_to_server(servicer, server):
                     servicer.GetDocuments,
                     request_deserializer=polyseme_dot_v1_dot_search__pb2.GetDocumentsRequest.FromString,
                     response_serializer=polyseme_dot_v1_dot_search__pb2.GetDocumentsResponse.SerializeToString,
+            ),
+            'CountDocuments': grpc.unary_unary_rpc_method_handler(
+                    servicer.CountDocuments,
+                    request_deserializer=polyseme_dot_v1_dot_search__pb2.CountDocumentsRequest.FromString,
+                    response_serializer=polyseme_dot_v1_dot_search__pb2.CountDocumentsResponse.SerializeToString,
+            ),
+            'ScanDocuments': grpc.unary_unary_rpc_method_handler(
+                    servicer.ScanDocuments,
+                    request_deserializer=polyseme_dot_v1_dot_search__pb2.ScanDocumentsRequest.FromString,
+                    response_serializer=polyseme_dot_v1_dot_search__pb2.ScanDocumentsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -405,6 +457,33 @@ class SearchService(object):
             _registered_method=True)
 
     @staticmethod
+    def UpdateDocuments(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/polyseme.v1.SearchService/UpdateDocuments',
+            polyseme_dot_v1_dot_search__pb2.UpdateDocumentsRequest.SerializeToString,
+            polyseme_dot_v1_dot_search__pb2.UpdateDocumentsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def DeleteDocuments(request,
             target,
             options=(),
@@ -448,6 +527,60 @@ class SearchService(object):
             '/polyseme.v1.SearchService/GetDocuments',
             polyseme_dot_v1_dot_search__pb2.GetDocumentsRequest.SerializeToString,
             polyseme_dot_v1_dot_search__pb2.GetDocumentsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CountDocuments(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/polyseme.v1.SearchService/CountDocuments',
+            polyseme_dot_v1_dot_search__pb2.CountDocumentsRequest.SerializeToString,
+            polyseme_dot_v1_dot_search__pb2.CountDocumentsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ScanDocuments(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/polyseme.v1.SearchService/ScanDocuments',
+            polyseme_dot_v1_dot_search__pb2.ScanDocumentsRequest.SerializeToString,
+            polyseme_dot_v1_dot_search__pb2.ScanDocumentsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -1,16 +1,23 @@
 """The handlers of SearchService that keep collections and their documents."""
 
 import json
+import re
+from collections.abc import Collection as Names
 from collections.abc import Iterator, Sequence
 
 from polyseme.v1 import search_pb2 as pb
+from polyseme_server.api import costs
 from polyseme_server.api.call import Call, Handler
+from polyseme_server.api.filters import read_filter, read_narrowing_filter
 from polyseme_server.api.status import Forbidden
 from polyseme_server.documents.catalog import chosen_collection
-from polyseme_server.documents.storage import lifecycle
+from polyseme_server.documents.storage import filtering, lifecycle
 from polyseme_server.documents.storage.collection import Collection, Settings
+from polyseme_server.documents.storage.scan import scan
+from polyseme_server.documents.storage.updates import Update
 from polyseme_server.documents.text import languages
 from polyseme_server.errors import InvalidRequest, SourceError, quoted
+from polyseme_server.fields.filters import And, Filter
 from polyseme_server.options import option
 from polyseme_server.readers.documents import Document, as_document
 from polyseme_server.readers.json_values import json_object
@@ -20,6 +27,8 @@ from polyseme_server.storage.log import Record, compact_json
 
 MAX_COLLECTIONS = 10_000
 _ITEM_BYTES, _REPLY_BYTES = 10, 100  # that a reply adds to each document, and to them all
+_PAGE_SIZE = 1000
+_CURSOR = re.compile("([0-9a-f]{32})?")
 
 
 def open_collection(call: Call, name: str) -> Collection:
@@ -74,7 +83,7 @@ def upsert_documents(call: Call, request: pb.UpsertDocumentsRequest) -> pb.Upser
     call.limits.check("batch_size", len(request.documents_json), "documents")
     collection = open_collection(call, request.collection)
     records: list[Record] = []
-    documents = _read_documents(request.documents_json, collection.settings)
+    documents = _read_documents(request.documents_json, collection.settings.text_fields)
     for record in lifecycle.encoded(documents, collection.settings, collection.encoder):
         call.checkpoint()
         _reply_text(call, record, f"documents[{len(records)}]")  # It must be possible to read back.
@@ -86,7 +95,22 @@ def upsert_documents(call: Call, request: pb.UpsertDocumentsRequest) -> pb.Upser
     return pb.UpsertDocumentsResponse(added=len(records) - replaced, replaced=replaced)
 
 
+def update_documents(call: Call, request: pb.UpdateDocumentsRequest) -> pb.UpdateDocumentsResponse:
+    call.limits.check("batch_size", len(request.documents_json), "documents")
+    collection = open_collection(call, request.collection)
+    changes = _read_documents(request.documents_json, ["id"])  # They need no other text.
+    update = Update(changes, lambda record: _reply_text(call, record, "documents"))
+    try:
+        update.records(collection, call.checkpoint)  # Most of the work, before others have to wait.
+        updated = _write(call, collection, update.records) if changes else 0
+    except SourceError as error:
+        raise InvalidRequest("documents", str(error)) from error
+    return pb.UpdateDocumentsResponse(updated=updated)
+
+
 def delete_documents(call: Call, request: pb.DeleteDocumentsRequest) -> pb.DeleteDocumentsResponse:
+    if request.HasField("filters"):
+        return pb.DeleteDocumentsResponse(deleted=_delete_passing(call, request))
     call.limits.check("batch_size", len(request.ids), "ids")
     collection, ids = open_collection(call, request.collection), list(dict.fromkeys(request.ids))
     if not collection.positions(ids):
@@ -109,15 +133,62 @@ def get_documents(call: Call, request: pb.GetDocumentsRequest) -> Iterator[pb.Ge
         yield pb.GetDocumentsResponse(documents_json=texts)
 
 
+def count_documents(call: Call, request: pb.CountDocumentsRequest) -> pb.CountDocumentsResponse:
+    collection = open_collection(call, request.collection)
+    tree = _read_filter(call, request, collection)
+    return pb.CountDocumentsResponse(count=filtering.count(collection, tree, call.checkpoint))
+
+
+def scan_documents(call: Call, request: pb.ScanDocumentsRequest) -> pb.ScanDocumentsResponse:
+    call.limits.check("batch_size", request.limit, "limit")
+    if request.HasField("limit") and not request.limit:
+        raise InvalidRequest("limit", "must be at least 1")
+    if not _CURSOR.fullmatch(request.cursor):
+        raise InvalidRequest("cursor", "is not the next_cursor of a page of documents")
+    collection = open_collection(call, request.collection)
+    tree = _read_filter(call, request, collection)
+    limit = request.limit or min(_PAGE_SIZE, call.limits.batch_size)
+    room = call.limits.message_bytes - _REPLY_BYTES
+    response, last = pb.ScanDocumentsResponse(), ""
+    for cursor, position in scan(collection, tree, request.cursor, limit, call.checkpoint):
+        text = _reply_text(call, collection.log.read(position), "request")
+        room -= len(text.encode()) + _ITEM_BYTES
+        if room < 0 or len(response.documents_json) == limit:
+            response.next_cursor = last
+            break
+        response.documents_json.append(text)
+        last = cursor
+    return response
+
+
+def _delete_passing(call: Call, request: pb.DeleteDocumentsRequest) -> int:
+    if request.ids:
+        raise InvalidRequest("filters", "give ids or a filter, not both")
+    tree = read_narrowing_filter(request.filters)
+    collection = open_collection(call, request.collection)
+    call.spend("filters", seconds=costs.document_filter_seconds(collection.info["documents"], tree))
+    if not filtering.count(collection, tree, call.checkpoint):
+        return 0
+    return _write(call, collection, lambda newest: filtering.deletions(newest, tree))
+
+
+def _read_filter(
+    call: Call, request: pb.CountDocumentsRequest | pb.ScanDocumentsRequest, collection: Collection
+) -> Filter:
+    tree = read_filter(request.filters) if request.HasField("filters") else And(())
+    call.spend("filters", seconds=costs.document_filter_seconds(collection.info["documents"], tree))
+    return tree
+
+
 def _writable_space(call: Call) -> Folder:
     call.space.folder.check_writable()
     return call.space.folder
 
 
-def _write(call: Call, collection: Collection, records: list[Record]) -> int:
+def _write(call: Call, collection: Collection, changes: lifecycle.Changes) -> int:
     """Gives how many of the ids were there before."""
     _writable_space(call)
-    existed, backlog = call.registry.collections.write(collection, records, call.checkpoint)
+    existed, backlog = call.registry.collections.write(collection, changes, call.checkpoint)
     lock = lifecycle.spare_path(collection.folder.path)
     call.registry.compactor(call.space_name).after_write(backlog, lock, call.checkpoint)
     return existed
@@ -137,11 +208,11 @@ def _reply_text(call: Call, record: Record, field: str) -> str:
     return text
 
 
-def _read_documents(texts: Sequence[str], settings: Settings) -> list[Document]:
+def _read_documents(texts: Sequence[str], text_fields: Names[str]) -> list[Document]:
     documents: dict[str, Document] = {}
     for number, text in enumerate(texts):
         try:
-            document = as_document(json_object(text), "id", settings.text_fields)
+            document = as_document(json_object(text), "id", text_fields)
             if "\ufffd" in document.id and SURROGATE.search(json.loads(text, strict=False)["id"]):
                 raise SourceError("the id holds half a character (a lone surrogate)")
             if documents.setdefault(document.id, document) is not document:
@@ -169,6 +240,9 @@ HANDLERS: dict[str, Handler] = {
     "DescribeCollection": describe_collection,
     "DeleteCollection": delete_collection,
     "UpsertDocuments": upsert_documents,
+    "UpdateDocuments": update_documents,
     "DeleteDocuments": delete_documents,
     "GetDocuments": get_documents,
+    "CountDocuments": count_documents,
+    "ScanDocuments": scan_documents,
 }

@@ -7,7 +7,16 @@ from typing import Any
 
 from polyseme.v1 import polyseme_pb2 as pb
 from polyseme_server.errors import InvalidRequest, quoted
-from polyseme_server.fields.filters import And, Exists, Filter, Not, OneOf, Or, Range
+from polyseme_server.fields.filters import (
+    And,
+    Exists,
+    Filter,
+    Not,
+    OneOf,
+    Or,
+    Range,
+    passes_everything,
+)
 from polyseme_server.fields.values import Value, folded_name
 
 MAX_CONDITIONS = 1000
@@ -21,6 +30,14 @@ _OPERATORS: dict[int, Any] = {
 def read_filter(message: pb.Filter) -> Filter:
     """Equal messages in a row give the very same filter, by which a batch shares its mask."""
     return _read(message.SerializeToString())
+
+
+def read_narrowing_filter(message: pb.Filter) -> Filter:
+    """For a deletion. A filter that was built from an empty form must not remove everything."""
+    tree = read_filter(message)
+    if passes_everything(tree):
+        raise _invalid("it tests nothing, so it would delete everything; give a condition")
+    return tree
 
 
 @lru_cache(maxsize=4)

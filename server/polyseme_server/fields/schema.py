@@ -67,14 +67,17 @@ class Schema:
         date_order: str | None = None,
         is_empty: bool = False,
         is_left_out: Callable[[str], bool] = lambda name: False,
+        texts: Iterable[str] = (),
     ) -> None:
         """`tags` is by path, and may count deleted records. `former` is from `former_fields`.
 
         `is_left_out` tells whether a record has the field, although the index had no room for it.
+        `texts` name a collection's text fields, whose long values have no keys.
         """
         self.tags = tags
         self._in_use, self._date_order = in_use, date_order
         self._former, self._is_empty, self._is_left_out = former, is_empty, is_left_out
+        self._texts = set(map(folded_name, texts))
         self._resolved: tuple[Filter | None, KeyFilter] = None, _NOTHING
 
     @cached_property
@@ -123,6 +126,7 @@ class Schema:
         field = self.field(condition.field, "filters")
         if isinstance(condition, OneOf):
             return field.equal_to(condition)
+        assert isinstance(condition, Range)
         return field.within(condition)
 
 

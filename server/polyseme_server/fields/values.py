@@ -61,6 +61,28 @@ def flatten(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
                 yield path, value
 
 
+def values_at(fields: Mapping[str, Any], name: str) -> Iterator[tuple[Any, bool]]:
+    """One field's values, objects among them, each with whether it is an item of a list.
+
+    `name` is folded. As in `flatten`, an empty list gives `{}`, though not as an item.
+    """
+    for spelling, given in fields.items():
+        own = folded_name(spelling)
+        if own == name:
+            yield from _items(given) if isinstance(given, list) else [(given, False)]
+        elif name.startswith(f"{own}."):
+            for value, _ in _items([given]):
+                if isinstance(value, dict):
+                    yield from values_at(value, name[len(own) + 1 :])
+
+
+def _items(values: list[Any]) -> Iterator[tuple[Any, bool]]:
+    if not values:
+        yield {}, False
+    for value in values:
+        yield from _items(value) if isinstance(value, list) else [(value, True)]
+
+
 def is_deeper(value: object, depth: int) -> bool:
     """Whether lists and objects are nested more than so deep."""
     if not isinstance(value, dict | list):

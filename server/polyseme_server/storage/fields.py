@@ -98,6 +98,19 @@ class Fields:
         rows = self._rows[self._columns[column].start : self._columns[column].stop]
         return bool(is_held[rows[-1]] or is_held[rows].any())
 
+    def commonest(self, column: Column, is_held: np.ndarray | None, size: int) -> dict[str, int]:
+        """The keys that the most rows have, among those that are held, with their counts."""
+        layout = self._columns.get(column)
+        if not layout:
+            return {}
+        cells = slice(layout.start, layout.stop)
+        numbers = self._numbers[cells]
+        if is_held is not None:
+            numbers = numbers[is_held[self._rows[cells]]]
+        counts = np.bincount(numbers - layout.first)
+        best = np.argsort(-counts, kind="stable")[: min(size, np.count_nonzero(counts))]
+        return dict(zip(self._keys.get((best + layout.first).tolist()), counts[best].tolist()))
+
     def _combined(self, combine: np.ufunc, masks: Iterator[np.ndarray]) -> np.ndarray:
         first = next(masks, None)
         if first is None:

@@ -142,6 +142,7 @@ class Collection(Documents):
             date_order=self.settings.date_order,
             is_empty=not self.info["documents"],
             is_left_out=partial(_is_left_out, self.engine, self.settings),
+            texts=self.settings.text_fields,
         )
         self._encoder: Encoder | None = None
         self.vectors: Embeddings | None = None

@@ -37,6 +37,9 @@ from polyseme_server.storage.names import check_name
 from polyseme_server.storage.publish import Cancelled, Draft, publish, reading, unpublish
 from polyseme_server.upgrade import opened, upgrade
 
+# What to write, or what makes it from the collection's newest state while other writers wait.
+Changes = Sequence[Record] | Callable[[Collection], Sequence[Record]]
+
 _ENCODED_AT_ONCE = 32
 _LEAST_WASTE = 4 << 20  # bytes of replaced and deleted documents that are worth a compaction
 _LEAST_UNINDEXED = 10_000  # vectors, likewise
@@ -113,9 +116,7 @@ def reconfigure(path: Path, change: Callable[[Settings], Settings]) -> dict[str,
     return draft.info
 
 
-def write(
-    seen: Collection, records: Sequence[Record], checkpoint: Checkpoint
-) -> tuple[int, dict[str, Any]]:
+def write(seen: Collection, changes: Changes, checkpoint: Checkpoint) -> tuple[int, dict[str, Any]]:
     """Gives how many of the ids were there before, and the manifest's facts.
 
     The records were made under the settings of `seen`.
@@ -130,6 +131,7 @@ def write(
             folder.checked = dict(seen.folder.checked)
             current = Collection(folder, seen)
         current.check_indexes()  # A merge would hide damage.
+        records = changes(current) if callable(changes) else changes
         existed = write_changes(draft, current, records)
     return existed, draft.info
 

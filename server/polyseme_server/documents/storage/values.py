@@ -1,5 +1,6 @@
 """Documents' fields as the engine's columns."""
 
+import hashlib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -17,6 +18,10 @@ from polyseme_server.fields.values import (
 
 Counts = Mapping[str, Mapping[str, int]]  # by path and tag, how many values were ever given
 
+# Its keys are the first digits of `id_digest`s, by which a scan finds the next documents.
+BUCKET = Column("id", "bucket")
+BUCKET_DIGITS = 3
+
 
 class FieldCounter:
     """Admits the fields of documents as they are indexed."""
@@ -31,7 +36,7 @@ class FieldCounter:
 
     def add(self, id_: str, fields: dict[str, Any], texts: list[str]) -> dict[Column, list[str]]:
         """Count a document's values, and give its keys by column. `texts` are only noted."""
-        columns: dict[Column, list[str]] = {}
+        columns = {BUCKET: [id_digest(id_)[:BUCKET_DIGITS]]}
         unindexed = set(texts)
         fields = fields | {"id": id_}
         for path, value in flatten(fields):
@@ -69,6 +74,11 @@ class FieldCounter:
         for name in names.difference(column.field for column in self._in_use(columns)):
             del self.counts[self._paths.pop(name)]
         self._nested = sum("." in path for path in self.counts)
+
+
+def id_digest(id_: str) -> str:
+    """32 hexadecimal digits. A scan goes in their order, which no write or compaction changes."""
+    return hashlib.blake2b(id_.encode(), digest_size=16).hexdigest()
 
 
 def having_ids(ids: Iterable[str]) -> KeyFilter:
