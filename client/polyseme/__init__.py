@@ -1,4 +1,4 @@
-"""Word vectors in this process (`open`, `build`), or from a server (`Client`)."""
+"""Word vectors in this process (`open`, `build`, `create`), or from a server (`Client`)."""
 
 from polyseme._requests import METHODS
 from polyseme.client import AsyncClient, Client
@@ -9,7 +9,7 @@ from polyseme.errors import (
     PolysemeError,
     UnavailableError,
 )
-from polyseme.local import LocalClient, build
+from polyseme.local import LocalClient, build, create
 from polyseme.local import open as open  # Not in __all__: `import *` would hide Python's own.
 from polyseme.relations import Interchangeable, Opposite, Relative
 
@@ -27,4 +27,5 @@ __all__ = [
     "Relative",
     "UnavailableError",
     "build",
+    "create",
 ]

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from polyseme.v1 import polyseme_pb2_grpc, search_pb2_grpc
+from polyseme.v1 import polyseme_pb2_grpc, search_pb2_grpc, spaces_pb2_grpc
 
 Result = TypeVar("Result")
 
 # Where the method of a call is found.
-STUBS = [polyseme_pb2_grpc.PolysemeServiceStub, search_pb2_grpc.SearchServiceStub]
+STUBS = [polyseme_pb2_grpc.PolysemeServiceStub, search_pb2_grpc.SearchServiceStub, spaces_pb2_grpc.SpaceServiceStub]
 
 
 @dataclass(slots=True)

@@ -145,8 +145,8 @@ class Connection:
 
     def _prepare(self, call: Call[Any]) -> float:
         """Name the space in the requests, and give the timeout that they share."""
-        if self.space:
-            for request in call.requests:
+        for request in call.requests:
+            if self.space and hasattr(request, "space"):
                 request.space = self.space
         return self.timeout * call.patience if call.timeout is None else call.timeout
 

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
+from polyseme._space_calls import Metric, width
 from polyseme.client import Client
 
 Folder = str | os.PathLike[str]
@@ -18,6 +19,8 @@ class LocalClient(Client):
 
     Threads and forked processes may share it. Pickled, it opens the same folder again.
     """
+
+    _limits_messages = False  # Nothing is serialised, so only `batch_size` splits an upsert.
 
     def __init__(
         self,
@@ -92,6 +95,15 @@ def build(
     The options are those of `polyseme build`, such as `half=True` or `key_column="sku"`.
     """
     _engine().build(source, path, {"senses": senses, "replace": replace, "keys": keys} | options)
+    return open(path)
+
+
+def create(path: Folder, dimensions: int | None = None, metric: Metric = "cosine") -> LocalClient:
+    """Make an empty space in a new folder, and open it. Its keys are exact ids.
+
+    Without `dimensions` it takes no entries, and holds only collections of documents.
+    """
+    _engine().create(path, width(dimensions), metric)
     return open(path)
 
 

@@ -29,7 +29,7 @@ def test_json_gives_the_answer_of_grpc(site, client):
 def test_every_method_reaches_its_handler(site):
     for service in SERVICES:
         for method in service.descriptor.methods:
-            if method.client_streaming:
+            if method.client_streaming or "space" not in method.input_type.fields_by_name:
                 continue
             path = f"/{service.descriptor.full_name}/{method.name}"
             message = site.fetch(path, {"space": "absent"}).json()["message"]

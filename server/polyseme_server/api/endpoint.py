@@ -75,8 +75,9 @@ class Endpoint:
     def _start(self, request: Any, pace: Pace) -> tuple[Call, Iterable[Any]]:
         """Until its first response is sent, a call can start again on a space's next version."""
         deadline = monotonic() + self._seconds
+        space = getattr(request, "space", "")  # The calls of SpaceService are not about one.
         while True:
-            call = Call(self._registry, self._limits, request.space, pace, deadline)
+            call = Call(self._registry, self._limits, space, pace, deadline)
             try:
                 answer = self._handler(call, request)
                 return call, itertools.chain([next(answer)], answer) if self.streams else [answer]

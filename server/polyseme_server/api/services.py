@@ -1,5 +1,5 @@
 """Every service that the server offers."""
 
-from polyseme_server.api import search_service, word_service
+from polyseme_server.api import search_service, space_service, word_service
 
-SERVICES = [word_service.SERVICE, search_service.SERVICE]
+SERVICES = [word_service.SERVICE, search_service.SERVICE, space_service.SERVICE]

@@ -3,16 +3,15 @@
 import dataclasses
 from pathlib import Path
 
-import numpy as np
-
 from polyseme_server.build.backlog import entry_backlog
 from polyseme_server.build.carry_over import CarryOver, next_version
-from polyseme_server.build.segment_writing import store_entries, write_indexes
+from polyseme_server.build.segment_writing import placeholder, store_entries, write_indexes
 from polyseme_server.errors import StoreError
-from polyseme_server.storage.entries import Entries
 from polyseme_server.storage.files import keep_going
 from polyseme_server.storage.folder import COLLECTIONS, Folder, folder_names
+from polyseme_server.storage.matrix import learn_scale, usual_length
 from polyseme_server.storage.publish import Cancelled, Draft, clear_abandoned
+from polyseme_server.storage.shard_files import all_vectors
 from polyseme_server.upgrade import upgrade
 from polyseme_server.vectors.segments.backend import LOCAL, READING_ONCE, Backend
 from polyseme_server.vectors.space.space import Space
@@ -56,13 +55,17 @@ def compact_collections(path: Path, *, only_if_due: bool = False) -> None:
 
 
 def _write_entries(draft: Draft, space: Space, earlier: CarryOver, backend: Backend) -> None:
-    """All of them into one built segment, under the same model."""
+    """All of them into one built segment, under the same model unless the space trains itself."""
     draft.info = {name: space.folder.info[name] for name in ("settings", "source")}
-    placeholder = Entries([""], np.zeros(1, np.int64), np.zeros((1, space.width)), ["{}"])
-    entries = space.entries() if space.size else [placeholder]
+    entries = space.entries() if space.size else [placeholder(space.width)]
     store_entries(draft, entries, space.model.precision, draft.info["settings"].get("shards", 1))
-    space.model.copy_to(draft)
+    info = dataclasses.replace(space.build.info, is_empty=not space.size)
+    if info.is_self_training:
+        learn_scale(draft)
+        info = dataclasses.replace(info, usual_length=usual_length(all_vectors(draft)))
+    else:
+        space.model.copy_to(draft)
     write_indexes(draft, space.model.senses, backend)
-    draft.info["space"] = dataclasses.asdict(space.build.info) | {"is_empty": not space.size}
+    draft.info["space"] = dataclasses.asdict(info)
     draft.info["carried_over"] = earlier.write(draft, earlier.subsets, backend)
     earlier.continue_from(space, draft)

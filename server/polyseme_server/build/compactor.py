@@ -14,6 +14,7 @@ from pathlib import Path
 from polyseme_server.compute.child import Child, UntilStopped
 from polyseme_server.errors import Busy, StoreError
 from polyseme_server.storage.files import Checkpoint, keep_going, locked
+from polyseme_server.storage.folder import DELETING
 
 _log = logging.getLogger(__name__)
 
@@ -133,8 +134,16 @@ class _Compaction:
             _log.info("compacted a space", extra={"path": self._path})
 
 
+def _end_on_deletion(path: Path) -> None:
+    """Whoever deletes the space needs its lock, and may be another worker than our parent."""
+    while not _is_locked(path / DELETING):
+        time.sleep(0.1)
+    os._exit(1)
+
+
 def _compact(path: Path, ray_address: str | None, only_if_due: bool, _: UntilStopped) -> None:
     os.nice(_NICENESS)
+    threading.Thread(target=_end_on_deletion, args=[path], daemon=True).start()
     from polyseme_server import cluster
     from polyseme_server.build.compaction import compact
     from polyseme_server.vectors.segments.backend import LOCAL

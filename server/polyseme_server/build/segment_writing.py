@@ -29,6 +29,11 @@ from polyseme_server.vectors.segments.backend import Backend
 from polyseme_server.vectors.segments.model import read_senses
 
 
+def placeholder(width: int) -> Entries:
+    """The one row of a space that has no entries. See `SpaceInfo.is_empty`."""
+    return Entries([""], np.zeros(1, np.int64), np.zeros((1, width)), ["{}"])
+
+
 def store_entries(
     draft: Draft, batches: Iterable[Entries], precision: DTypeLike, shards: int
 ) -> None:

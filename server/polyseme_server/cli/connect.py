@@ -20,6 +20,10 @@ def add_connection_options(parser: argparse.ArgumentParser) -> None:
         "or the only one served)",
     )
     add("--context-model", metavar="MODEL", help=f"without --server: {CONTEXT_MODEL}")
+    add_credential_options(parser)
+
+
+def add_credential_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("with --server").add_argument
     add("--api-key-file", type=Path, metavar="FILE", help="holds the key; or set POLYSEME_API_KEY")
     add("--tls", action="store_true", help="use TLS, trusting the usual authorities")
@@ -32,14 +36,14 @@ def connect(args: argparse.Namespace) -> Client:
     if args.server and args.context_model:
         raise UserError("a server has its own context model; give it to `polyseme serve`")
     if args.server:
-        return _remote_client(args)
+        return remote_client(args)
     for name in ("api_key_file", "tls", "tls_ca", "tls_cert", "tls_key"):
         if getattr(args, name):
             raise UserError(f"--{name.replace('_', '-')} needs --server; give the server's address")
     return polyseme.open(args.space or None, context_model=args.context_model)
 
 
-def _remote_client(args: argparse.Namespace) -> Client:
+def remote_client(args: argparse.Namespace) -> Client:
     if bool(args.tls_cert) != bool(args.tls_key):
         raise UserError("--tls-cert and --tls-key go together")
     keys = given_keys(args.api_key_file, "POLYSEME_API_KEY")

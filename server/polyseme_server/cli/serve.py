@@ -5,10 +5,11 @@ import dataclasses
 import functools
 import logging
 import os
+import resource
 import signal
 import sys
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -45,11 +46,13 @@ def register(commands: argparse._SubParsersAction) -> None:
         allow_abbrev=False,  # Otherwise `--api-key SECRET` would pass for --api-key-file.
     )
     parser.add_argument(
-        "spaces", metavar="SPACE_DIR", type=Path, nargs="*", help="default: the starter space"
+        "spaces", metavar="SPACE_DIR", type=Path, nargs="*", help="default, without --data: the starter space"
     )
     add = functools.partial(add_setting, parser)
     port = {"type": whole_number(0, 65535), "metavar": "PORT"}
     seconds = {"type": whole_number(0, 86_400), "metavar": "N"}
+    meaning = "also serve the spaces in this folder, where callers may create and delete them"
+    add("--data", None, meaning, type=Path, metavar="DIR")
     add("--host", "127.0.0.1", "the address to listen on")
     add("--port", 50051, "0 picks a free one", **port)
     count = {"type": whole_number(1, 1024), "metavar": "N"}
@@ -110,15 +113,18 @@ def _start(args: argparse.Namespace, access: Access, ip: str, running: ExitStack
         field.name: getattr(args, f"max_{field.name}") for field in dataclasses.fields(Limits)
     }
     settings = ServerSettings(
-        args.spaces or [starter_space()],
+        args.spaces or ([] if args.data else [starter_space()]),
         Limits(**limits),
         access,
         metrics=args.metrics_port is not None,
         drain_seconds=args.drain_seconds,
         grace_seconds=args.grace_seconds,
         context_model=args.context_model,
+        data=args.data,
     )
     announcements = []
+    if args.data:
+        _allow_open_files()
     if args.ray:
         settings = _on_cluster(settings, args, running)
     if settings.metrics:
@@ -139,8 +145,18 @@ def _start(args: argparse.Namespace, access: Access, ip: str, running: ExitStack
         listener = http.enter_context(listen(ip, args.http_port))
         http.enter_context(serve_http(listener, args, settings, port))
         announcements.insert(0, f"Explore it at {page_address(listener, settings)}")
-    names = printable(", ".join(map(str, args.spaces))) or "the starter space"
+    served = [*map(str, args.spaces), *([f"the spaces in {args.data}"] if args.data else [])]
+    names = printable(", ".join(served)) or "the starter space"
     return [f"Serving {names} over gRPC at {join_address(ip, port)}", *announcements]
+
+
+def _allow_open_files() -> None:
+    """Each open space holds dozens of files, and the usual limit is 1,024 in all."""
+    from polyseme_server.api.registry import WANTED_OPEN_FILES
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):  # Then fewer spaces are kept open.
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(WANTED_OPEN_FILES, hard)), hard))
 
 
 def _on_cluster(
@@ -150,7 +166,7 @@ def _on_cluster(
     from polyseme_server.storage.folder import Folder
 
     paths = [path.absolute() for path in settings.spaces]  # as every node must find them
-    if not any(Folder(path, "space").shard_count() for path in paths):
+    if not settings.data and not any(Folder(path, "space").shard_count() for path in paths):
         raise UserError("--ray serves the shards of a space; build it with --shards")
     cluster.join(args.ray, namespace := cluster.new_namespace())
     from polyseme_server.cluster.keeper import keeping_actors

@@ -1,4 +1,4 @@
-"""`polyseme.build`: the options and the messages of the command, as Python spells them."""
+"""`polyseme.build` and `create`: the options and the messages of the commands, as Python spells them."""
 
 import dataclasses
 import operator
@@ -14,6 +14,7 @@ from polyseme.errors import invalid, of_code
 from polyseme_server.compute.parallel import as_guest
 from polyseme_server.errors import AlreadyExists, Busy, StoreError, UserError
 from polyseme_server.fields.dates import DATE_ORDERS
+from polyseme_server.local.transport import client_error
 from polyseme_server.options import as_keywords
 
 _SWITCHES = ("replace", "discard_writes", "half", "trust_pickle")
@@ -53,6 +54,16 @@ def build(source: Any, path: str | os.PathLike[str], given: Mapping[str, Any]) -
         raise of_code(code, str(error)) from None
     for warning in built.info["source"]["warnings"]:
         warnings.warn(warning, stacklevel=3)
+
+
+def create(path: str | os.PathLike[str], dimensions: int | None, metric: str) -> None:
+    from polyseme_server.build.empty_space import create_space
+
+    try:
+        with as_guest():
+            create_space(Path(path).expanduser(), dimensions, str(metric))
+    except UserError as error:
+        raise client_error(error, "create") from None
 
 
 def _checked(name: str, value: Any) -> Any:

@@ -54,6 +54,7 @@ class ServerSettings:
     grace_seconds: float = 25  # and those in flight then have this long to finish.
     ray: tuple[str, str] | None = None  # the cluster's address, and our actors' namespace
     context_model: str | None = None  # a name on the hub, or a folder
+    data: Path | None = None  # a folder of further spaces, which callers may create and delete
 
 
 class Server:
@@ -69,6 +70,7 @@ class Server:
         self._registry = Registry(
             settings.spaces,
             _prepare,
+            data=settings.data,
             read_only=settings.access.read_only,
             backend=backend,
             context_model=settings.context_model,

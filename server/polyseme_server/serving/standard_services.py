@@ -12,7 +12,7 @@ from grpc_health.v1 import health, health_pb2
 from grpc_reflection.v1alpha import reflection, reflection_pb2
 
 from polyseme_server.api.registry import Registry
-from polyseme_server.errors import InvalidRequest
+from polyseme_server.errors import InvalidRequest, NotFound
 from polyseme_server.serving.dispatch import Dispatcher
 from polyseme_server.serving.recorder import Recorder
 from polyseme_server.serving.scheduler import OpenCall
@@ -24,7 +24,7 @@ _REFLECTION_NAMES = ["grpc.reflection.v1.ServerReflection", reflection.SERVICE_N
 
 
 class Health:
-    """The server is healthy while all its spaces are. Each also answers to its own name."""
+    """The server is healthy while the spaces that it was given are. Each space answers to its own name."""
 
     def __init__(self, registry: Registry, services: Sequence[str]) -> None:
         self._registry = registry
@@ -38,9 +38,11 @@ class Health:
         response = health_pb2.HealthCheckResponse
         with self._reporting:
             spaces = self._registry.serving()
-            overall = dict.fromkeys(["", *self._services], all(spaces.values()))
+            overall = dict.fromkeys(["", *self._services], self._registry.is_healthy)
             for name, serving in (spaces | overall).items() - self._reported.items():
                 self._servicer.set(name, response.SERVING if serving else response.NOT_SERVING)
+            for name in self._reported.keys() - spaces.keys() - overall.keys():
+                self._servicer.set(name, response.SERVICE_UNKNOWN)
             self._reported = spaces | overall
 
     def report_stopping(self) -> None:
@@ -60,6 +62,10 @@ class Health:
 
     def _check(self, requests: Iterator[Any], context: grpc.ServicerContext) -> Iterator[Any]:
         for request in islice(requests, 1):
+            if request.service not in ("", *self._services):
+                self.report()  # Another worker may just have created or deleted the space.
+            if request.service not in self._reported:
+                raise NotFound("service", "space", request.service)
             yield self._servicer.Check(request, context)
 
     def _watch(self, requests: Iterator[Any], context: grpc.ServicerContext) -> Iterator[Any]:

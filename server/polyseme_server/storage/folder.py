@@ -32,6 +32,7 @@ LOG_PREFIX = "log-"
 SHARD_PREFIX = "shard-"
 SUBSETS = "subsets"  # inside a space's version, so that replacing the space swaps both in one step
 COLLECTIONS = "collections"  # beside a space's versions, which they outlast
+DELETING = ".deleting"  # in a space; locked by whoever waits to delete it
 
 # By name, each file that has passed its check: its checksum, inode, size and time of change then.
 Checked = dict[str, tuple[str, int, int, int]]

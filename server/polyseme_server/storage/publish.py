@@ -88,6 +88,7 @@ class Draft(Data):
     def link(self, folder: Folder, names: Iterable[str]) -> None:
         """Share files with an earlier version. They may be removed or replaced, but not changed."""
         names = list(names)
+        self.directory.stat()  # If its space was deleted meanwhile, no part of it may come back.
         for parent in {name.rpartition("/")[0] for name in names}:
             (self.directory / parent).mkdir(parents=True, exist_ok=True)
         for name in names:
@@ -223,6 +224,8 @@ def move_into_place(copy: Path, target: Path) -> None:
 def _claimed(target: Path, kind: str, replace: bool) -> Iterator[Path]:
     """The locked folder to write in: the target, or a hidden one that will take its name."""
     home = target if target.is_dir() else _staging(target)
+    if kind != "space":
+        home.parent.parent.stat()  # If its space was deleted meanwhile, it must not come back.
     make_directory(home.parent)
     with suppress(FileExistsError):
         home.mkdir()

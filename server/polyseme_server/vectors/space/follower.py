@@ -47,6 +47,16 @@ class Follower:
     def shard_states(self) -> list[ShardState]:
         return self._stored.built.shard_states()
 
+    def is_same_build(self) -> bool:
+        """Whether the folder still holds the open build, be it compacted since."""
+        stored = self._stored
+        if manifest_stamp(self.path) == stored.folder.stamp:
+            return True
+        try:
+            return Folder(self.path, "space").info["space"]["build"] == stored.info.build
+        except (StoreError, KeyError):
+            return False
+
     def stored(self, *, wait: bool = False) -> StoredSpace:
         """One call waits for a new version. Others use the old one, unless they `wait` too.
 

@@ -56,7 +56,8 @@ class Space(MergedSegments):
         log_end: Mark,
         next_rank: int,
     ) -> None:
-        super().__init__(segments, build.model.scale.width, build.info.keys == "ids")
+        width = build.model.scale.width if build.info.takes_entries else 0
+        super().__init__(segments, width, build.info.keys == "ids")
         self.build = build
         self.schema = Schema(
             field_tags,
