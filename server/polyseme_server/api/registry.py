@@ -41,6 +41,7 @@ _MOST_OPEN = 256  # spaces of the data folder
 _FILES_A_SPACE = 96  # Each mapped array holds a descriptor. This leaves half for everything else.
 WANTED_OPEN_FILES = _MOST_OPEN * _FILES_A_SPACE
 _TENDED_AT_ONCE = 25  # of the data folder's spaces, so that many idle ones cost no more than a few
+_MOST_COMPACTIONS = 2  # beyond which upkeep starts none; a write still may
 
 
 class Registry:
@@ -146,6 +147,12 @@ class Registry:
                 self._tend_data_folder(turns)
                 self.on_change()
 
+    def settle(self) -> None:
+        """In place of `keep_mending`, where there is no thread: compact once writes have stopped."""
+        for served in self._given.values():
+            with suppress(UserError, OSError):
+                served.compact_if_due()
+
     def close(self, *, finish: bool = False) -> None:
         """Stop the compactions that are under way, or `finish` them."""
         for served in self._held().values():
@@ -227,10 +234,14 @@ class Registry:
             if follower := served.follower:
                 follower.inspect()
                 follower.space()
-            if not self._read_only:
+            if not self._read_only and self._has_room_to_compact():
                 served.compact_if_due()
         except (UserError, OSError) as error:  # A call that meets it reports it.
             _log.debug("inspection failed", extra={"space": name, "reason": str(error)})
+
+    def _has_room_to_compact(self) -> bool:
+        running = sum(served.compactor.is_running for served in self._held().values())
+        return running < _MOST_COMPACTIONS
 
     def _data_folder(self) -> DataFolder:
         if not self._data:

@@ -144,6 +144,7 @@ class CarryOver:
         draft.info["space"] |= {
             "compacted_writes": space.build.info.compacted_writes + space.log_end.records,
             "next_rank": space.next_rank,
+            "first_build": space.build.info.first_build or space.build.info.build,
         }
 
     def hand_over_log(self, draft: Draft, held: ExitStack) -> None:

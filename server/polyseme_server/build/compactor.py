@@ -11,16 +11,19 @@ import time
 from functools import partial
 from pathlib import Path
 
+from polyseme_server.build.backlog import entry_backlog, is_overfull
 from polyseme_server.compute.child import Child, UntilStopped
 from polyseme_server.errors import Busy, StoreError
 from polyseme_server.storage.files import Checkpoint, keep_going, locked
-from polyseme_server.storage.folder import DELETING
+from polyseme_server.storage.folder import DELETING, Folder
 
 _log = logging.getLogger(__name__)
 
 _OVERDUE = 2  # A backlog like this, with nobody at work on it, was left by a killed process.
 _PAUSE_SECONDS = 60  # after a failure, as on a full disk
 _NICENESS = 3  # Half the share of a call. With much less, it could fall behind the writes.
+_OVERFULL_BYTES_A_SECOND = 4 << 20  # about as fast as two cores compact
+_LONGEST_HOLD_SECONDS = 2
 
 
 class Compactor:
@@ -32,11 +35,31 @@ class Compactor:
         self._child: _Compaction | None = None
         self._written: set[Path] = set()  # the folders that this process has written to
         self._is_behind = False  # A write was left due while the child was at work.
+        self._is_needed = False  # This process's own calls have asked for a compaction.
+        self._log_bytes, self._held_until = 0, 0.0  # at the last write of entries
+
+    @property
+    def is_running(self) -> bool:
+        child = self._child
+        return child is not None and not child.has_ended()
+
+    def after_entry_write(self, space: Folder, checkpoint: Checkpoint) -> None:
+        """As `after_write`. Writers that are far ahead of a compaction are held to its pace."""
+        self.after_write(entry_backlog(space), space.home, checkpoint)
+        log_bytes, now = space.log.end().position, time.monotonic()
+        added, self._log_bytes = log_bytes - self._log_bytes, log_bytes
+        if is_overfull(space) and _is_locked(space.home):
+            turn = max(now, self._held_until) + max(added, 0) / _OVERFULL_BYTES_A_SECOND
+            turn = self._held_until = min(turn, now + _LONGEST_HOLD_SECONDS)
+            while time.monotonic() < turn:
+                checkpoint()
+                time.sleep(0.005)
 
     def after_write(self, backlog: float, lock: Path, checkpoint: Checkpoint) -> None:
         """As `start_if_due`. A process's first write waits for a compaction that is overdue."""
         is_first = lock not in self._written
         self._written.add(lock)
+        self._is_needed |= backlog >= 1
         child = self.start_if_due(backlog, lock)
         if child and is_first and backlog >= _OVERDUE:
             child.wait(checkpoint)
@@ -44,7 +67,7 @@ class Compactor:
     def start_if_due(self, backlog: float, lock: Path) -> "_Compaction | None":
         """`lock` is the directory that is locked while the folder in question is compacted."""
         with self._lock:
-            is_running = self._child and not self._child.has_ended()
+            is_running = self.is_running
             if backlog < 1:
                 return None
             if is_running:
@@ -57,6 +80,7 @@ class Compactor:
 
     def compact(self, checkpoint: Checkpoint) -> None:
         """Fold every write so far. If `checkpoint` raises, the work goes on without the caller."""
+        self._is_needed = True
         while True:
             with self._lock:
                 earlier = self._child
@@ -71,7 +95,7 @@ class Compactor:
     def finish(self) -> None:
         """Before a program ends: leave no compaction due, or short programs would never do one."""
         with self._lock:
-            if self._child and self._child.parent == os.getpid():
+            if self._is_needed and self._child and self._child.parent == os.getpid():
                 self._child.wait(keep_going)
                 if self._is_behind and not self._child.failure:
                     self._start(only_if_due=True).wait(keep_going)

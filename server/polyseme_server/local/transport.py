@@ -16,6 +16,7 @@ from polyseme_server.api.call import Service
 from polyseme_server.api.endpoint import Endpoint, endpoints
 from polyseme_server.api.limits import Limits
 from polyseme_server.api.registry import Registry
+from polyseme_server.build.backlog import QUIET_SECONDS
 from polyseme_server.compute.compile_progress import compile_progress
 from polyseme_server.compute.parallel import as_guest
 from polyseme_server.errors import InvalidRequest, NotFound, StoreError, UserError, quoted
@@ -55,7 +56,10 @@ class Transport:
         try:
             pace(0, False)
             with fork_gate, as_guest(), compile_progress:
-                return list(self._own().endpoint(method).respond(request, pace))
+                opened = self._own()
+                responses = list(opened.endpoint(method).respond(request, pace))
+                opened.settle()
+                return responses
         except UserError as error:
             raise client_error(error, method) from None
         except Exception as error:
@@ -79,6 +83,12 @@ class _Opened:
         self.registry = Registry([path], context_model=context_model)
         self._limits = limits
         self._endpoints = self._by_name([word_service.SERVICE])
+        self._next_settling = monotonic() + QUIET_SECONDS
+
+    def settle(self) -> None:
+        if (now := monotonic()) >= self._next_settling:
+            self._next_settling = now + 1
+            self.registry.settle()
 
     def endpoint(self, method: str) -> Endpoint:
         if method not in self._endpoints:  # Only a program that searches texts waits for this.

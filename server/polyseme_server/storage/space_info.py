@@ -17,3 +17,4 @@ class SpaceInfo:
     is_empty: bool = False  # A segment needs a row, so the data is one placeholder.
     is_self_training: bool = False  # It was created empty, so compaction learns its scale anew.
     takes_entries: bool = True  # One created without dimensions holds only collections.
+    first_build: str = ""  # that gave the entries their ranks, if `build` did not
