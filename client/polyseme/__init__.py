@@ -9,7 +9,7 @@ from polyseme.errors import (
     PolysemeError,
     UnavailableError,
 )
-from polyseme.local import LocalClient, build, create
+from polyseme.local import LocalClient, build, create, train
 from polyseme.local import open as open  # Not in __all__: `import *` would hide Python's own.
 from polyseme.relations import Interchangeable, Opposite, Relative
 
@@ -28,4 +28,5 @@ __all__ = [
     "UnavailableError",
     "build",
     "create",
+    "train",
 ]

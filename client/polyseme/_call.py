@@ -9,7 +9,11 @@ from polyseme.v1 import polyseme_pb2_grpc, search_pb2_grpc, spaces_pb2_grpc
 Result = TypeVar("Result")
 
 # Where the method of a call is found.
-STUBS = [polyseme_pb2_grpc.PolysemeServiceStub, search_pb2_grpc.SearchServiceStub, spaces_pb2_grpc.SpaceServiceStub]
+STUBS = [
+    polyseme_pb2_grpc.PolysemeServiceStub,
+    search_pb2_grpc.SearchServiceStub,
+    spaces_pb2_grpc.SpaceServiceStub,
+]
 
 
 @dataclass(slots=True)

@@ -44,7 +44,9 @@ def width(dimensions: Any) -> int | None:
         return None
     is_whole = hasattr(dimensions, "__index__") and not isinstance(dimensions, bool)
     if not is_whole or not 0 < dimensions < 2**32:
-        raise invalid("dimensions", f"expected how many numbers a vector has, not {dimensions!r:.60}")
+        raise invalid(
+            "dimensions", f"expected how many numbers a vector has, not {dimensions!r:.60}"
+        )
     return operator.index(dimensions)
 
 

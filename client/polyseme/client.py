@@ -19,6 +19,7 @@ import grpc
 from polyseme import _document_calls as documents
 from polyseme import _entry_calls as entries
 from polyseme import _search_calls as texts
+from polyseme import _space_calls as spaces
 from polyseme import _stream, _uploads
 from polyseme import _substitute_calls as sentences
 from polyseme import _vocabulary_calls as vocabulary
@@ -135,6 +136,9 @@ def _document(method: Any, describe: Callable[..., Any], container: Any = None) 
 class Client(Connection):
     """A client of one Polyseme server. Threads may share it."""
 
+    create_space = _blocking(spaces.create_space)
+    list_spaces = _blocking(spaces.list_spaces)
+    delete_space = _blocking(spaces.delete_space)
     describe = _blocking(meanings.describe)
     vectors = _blocking(vocabulary.vectors)
     words = _blocking(vocabulary.words)
@@ -230,6 +234,9 @@ class AsyncClient(Connection):
 
     _grpc = grpc.aio
 
+    create_space = _awaitable(spaces.create_space)
+    list_spaces = _awaitable(spaces.list_spaces)
+    delete_space = _awaitable(spaces.delete_space)
     describe = _awaitable(meanings.describe)
     vectors = _awaitable(vocabulary.vectors)
     words = _awaitable(vocabulary.words)

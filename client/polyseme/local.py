@@ -3,7 +3,7 @@
 import math
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -104,6 +104,22 @@ def create(path: Folder, dimensions: int | None = None, metric: Metric = "cosine
     Without `dimensions` it takes no entries, and holds only collections of documents.
     """
     _engine().create(path, width(dimensions), metric)
+    return open(path)
+
+
+def train(
+    corpus: Folder | Iterable[str | list[str]],
+    path: Folder,
+    *,
+    dimensions: int | None = None,
+    replace: bool = False,
+    **options: Any,
+) -> LocalClient:
+    """Learn word vectors from a file, a folder or texts, make a space of them, and open it.
+
+    The options are those of `polyseme train`, such as `epochs=10` or `phrases=False`.
+    """
+    _engine().train(corpus, path, {"dimensions": dimensions, "replace": replace} | options)
     return open(path)
 
 

@@ -148,7 +148,7 @@ class Registry:
                 self.on_change()
 
     def settle(self) -> None:
-        """In place of `keep_mending`, where there is no thread: compact once writes have stopped."""
+        """Where no thread runs `keep_mending`: compact once writes have stopped."""
         for served in self._given.values():
             with suppress(UserError, OSError):
                 served.compact_if_due()
@@ -254,6 +254,8 @@ class Registry:
     def _check_names_differ(self, paths: Sequence[Path]) -> None:
         names, data = list(map(space_name, paths)), self._data
         for name, path in zip(names, paths):
-            is_in_data = data and data.holds(name) and (data.path / name).resolve() != path.resolve()
+            is_in_data = (
+                data and data.holds(name) and (data.path / name).resolve() != path.resolve()
+            )
             if names.count(name) > 1 or is_in_data:
                 raise UserError(f"two spaces are named {quoted(name)}; rename one of the folders")

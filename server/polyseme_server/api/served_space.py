@@ -56,7 +56,9 @@ class ServedSpace:
                 except Exception as error:  # Whatever is there, the other spaces still work.
                     self._note_failure(str(error), stamp)
         name = quoted(self.path.name)
-        raise SpaceFailed(f"space {name} is damaged or incomplete; the server's log has the details")
+        raise SpaceFailed(
+            f"space {name} is damaged or incomplete; the server's log has the details"
+        )
 
     def compact_if_due(self) -> None:
         follower = self.follower

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from polyseme_server.build.carry_over import CarryOver, next_version
-from polyseme_server.build.segment_writing import store_entries, write_indexes
+from polyseme_server.build.segment_writing import placeholder, store_entries, write_indexes
 from polyseme_server.build.sense_learning import learn_senses
 from polyseme_server.build.source_entries import SourceEntries, keeping_subwords, ranked_in_order
 from polyseme_server.compute.parallel import keep_libraries_serial
@@ -73,6 +73,13 @@ def relearn_space(
         if not is_own_source:
             earlier.check_no_writes()
         space = StoredSpace(path, READING_ONCE, read_only=True).latest()
+        # Senses belong to one scale, so a space that is given some stops training itself.
+        is_self_training = space.build.info.is_self_training and settings.senses == 0
+        if is_own_source and is_self_training and not space.size:
+            write_empty(draft, space.width, settings)
+            draft.info["carried_over"] = earlier.write(draft, earlier.subsets, backend)
+            earlier.continue_from(space, draft)
+            return draft.info
         if not space.size:
             raise SourceError(f"{path} has no entries to learn from")
         if space.model.subwords:
@@ -83,7 +90,31 @@ def relearn_space(
         _build(draft, source, settings, keys, earlier, None, backend)
         if is_own_source:
             earlier.continue_from(space, draft)
+            draft.info["space"]["is_self_training"] = is_self_training
     return draft.info
+
+
+def write_empty(draft: Draft, width: int, settings: BuildSettings) -> None:
+    """A space with no entries, which trains itself as they come. At width 0 it takes none."""
+    store_entries(draft, [placeholder(width or 1)], settings.precision, settings.shards)
+    learn_scale(draft)
+    write_indexes(draft, None, LOCAL)
+    info = SpaceInfo(
+        build=draft.version,
+        next_rank=0,
+        keys=settings.keys or "ids",
+        sorted_by_spelling=False,
+        precision=settings.precision,
+        usual_length=1.0,
+        is_empty=True,
+        is_self_training=True,
+        takes_entries=width > 0,
+    )
+    draft.info |= {
+        "source": dataclasses.asdict(ReadReport(format="space")),
+        "settings": dataclasses.asdict(settings),
+        "space": dataclasses.asdict(info),
+    }
 
 
 def _build(

@@ -46,7 +46,11 @@ def register(commands: argparse._SubParsersAction) -> None:
         allow_abbrev=False,  # Otherwise `--api-key SECRET` would pass for --api-key-file.
     )
     parser.add_argument(
-        "spaces", metavar="SPACE_DIR", type=Path, nargs="*", help="default, without --data: the starter space"
+        "spaces",
+        metavar="SPACE_DIR",
+        type=Path,
+        nargs="*",
+        help="default, without --data: the starter space",
     )
     add = functools.partial(add_setting, parser)
     port = {"type": whole_number(0, 65535), "metavar": "PORT"}

@@ -1,10 +1,11 @@
-"""`polyseme.build` and `create`: the options and the messages of the commands, as Python spells them."""
+"""`polyseme.build`, `create` and `train`: the commands' options and messages, in Python."""
 
 import dataclasses
 import operator
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,6 @@ from polyseme.errors import invalid, of_code
 from polyseme_server.compute.parallel import as_guest
 from polyseme_server.errors import AlreadyExists, Busy, StoreError, UserError
 from polyseme_server.fields.dates import DATE_ORDERS
-from polyseme_server.local.transport import client_error
 from polyseme_server.options import as_keywords
 
 _SWITCHES = ("replace", "discard_writes", "half", "trust_pickle")
@@ -35,23 +35,17 @@ def build(source: Any, path: str | os.PathLike[str], given: Mapping[str, Any]) -
 
     names = [*_SWITCHES, *_LEAST, *_DEFAULT_WORDS, "date_order"]
     names += [field.name for field in dataclasses.fields(ReadOptions)]
-    if unknown := [name for name in given if name not in names]:
-        raise TypeError(f"build() got an unexpected keyword argument {unknown[0]!r}")
-    options = {name: _checked(name, value) for name, value in given.items() if value is not None}
-    if isinstance(source, str | os.PathLike):
-        source = os.path.expanduser(source)  # noqa: PTH111  A Path would spoil hf://.
-    try:
-        with as_guest(), as_keywords(names):
-            built = build_from(
-                source,
-                Path(path).expanduser(),
-                options,
-                replace=options.get("replace", False),
-                discard_writes=options.get("discard_writes", False),
-            )
-    except UserError as error:
-        code = _CODES.get(type(error), grpc.StatusCode.INVALID_ARGUMENT)
-        raise of_code(code, str(error)) from None
+    with _called_from_python("build", given, names):
+        options = {name: _checked(name, val) for name, val in given.items() if val is not None}
+        if isinstance(source, str | os.PathLike):
+            source = os.path.expanduser(source)  # noqa: PTH111  A Path would spoil hf://.
+        built = build_from(
+            source,
+            Path(path).expanduser(),
+            options,
+            replace=options.get("replace", False),
+            discard_writes=options.get("discard_writes", False),
+        )
     for warning in built.info["source"]["warnings"]:
         warnings.warn(warning, stacklevel=3)
 
@@ -59,11 +53,32 @@ def build(source: Any, path: str | os.PathLike[str], given: Mapping[str, Any]) -
 def create(path: str | os.PathLike[str], dimensions: int | None, metric: str) -> None:
     from polyseme_server.build.empty_space import create_space
 
+    with _called_from_python("create", (), ()):
+        create_space(Path(path).expanduser(), dimensions, str(metric))
+
+
+def train(corpus: Any, path: str | os.PathLike[str], given: Mapping[str, Any]) -> None:
+    """Options that are None count as left out."""
+    from polyseme_server.training.word2vec import OPTIONS, train_space
+
+    options = {name: value for name, value in given.items() if value is not None}
+    with _called_from_python("train", given, OPTIONS):
+        train_space(corpus, Path(path).expanduser(), options, warnings.warn)
+
+
+@contextmanager
+def _called_from_python(
+    function: str, given: Iterable[str], names: Sequence[str]
+) -> Iterator[None]:
+    """Errors are the client's, and name options as keywords."""
+    if unknown := [name for name in given if name not in names]:
+        raise TypeError(f"{function}() got an unexpected keyword argument {unknown[0]!r}")
     try:
-        with as_guest():
-            create_space(Path(path).expanduser(), dimensions, str(metric))
+        with as_guest(), as_keywords(names):
+            yield
     except UserError as error:
-        raise client_error(error, "create") from None
+        code = _CODES.get(type(error), grpc.StatusCode.INVALID_ARGUMENT)
+        raise of_code(code, str(error), getattr(error, "field", "")) from None
 
 
 def _checked(name: str, value: Any) -> Any:

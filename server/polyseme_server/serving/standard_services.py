@@ -24,7 +24,7 @@ _REFLECTION_NAMES = ["grpc.reflection.v1.ServerReflection", reflection.SERVICE_N
 
 
 class Health:
-    """The server is healthy while the spaces that it was given are. Each space answers to its own name."""
+    """The server is healthy while the spaces that it was given are. Each has its own name too."""
 
     def __init__(self, registry: Registry, services: Sequence[str]) -> None:
         self._registry = registry
