@@ -62,9 +62,9 @@ def flatten(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
 
 
 def values_at(fields: Mapping[str, Any], name: str) -> Iterator[tuple[Any, bool]]:
-    """One field's values, objects among them, each with whether it is an item of a list.
+    """One field's values, each with whether it is an item of a list. `name` is folded.
 
-    `name` is folded. As in `flatten`, an empty list gives `{}`, though not as an item.
+    Objects and empty lists are among them, as they are in `flatten`.
     """
     for spelling, given in fields.items():
         own = folded_name(spelling)
@@ -78,7 +78,7 @@ def values_at(fields: Mapping[str, Any], name: str) -> Iterator[tuple[Any, bool]
 
 def _items(values: list[Any]) -> Iterator[tuple[Any, bool]]:
     if not values:
-        yield {}, False
+        yield [], False
     for value in values:
         yield from _items(value) if isinstance(value, list) else [(value, True)]
 
@@ -104,8 +104,8 @@ def name_digest(path: str) -> str:
 
 
 def keys_of(value: Any) -> tuple[Key, ...]:
-    """For a value that `flatten` gives. Its readings come first."""
-    if isinstance(value, dict):
+    """For a value that `flatten` or `values_at` gives. Its readings come first."""
+    if isinstance(value, (dict, list)):
         return (("object", ""),)
     if isinstance(value, str) and len(value) > _SORTED_CHARACTERS:
         return (("text", text_digits(value)),)
