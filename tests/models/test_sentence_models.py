@@ -97,6 +97,15 @@ def test_pooling_as_earlier_versions_saved_it(tiny_models, tmp_path, fetch, agre
     agrees(fetch(folder), name)
 
 
+def test_the_readable_length_is_what_moves_the_vector(tiny_models, fetch):
+    model, text = fetch(tiny_models / "bert-prompts"), "the river bank is very far and " * 40
+    assert model.readable_length(text[:100]) == 100
+    length = model.readable_length(text)
+    whole = model.encode(text)
+    assert not np.allclose(model.encode(text[: length - 20]), whole, atol=1e-5)
+    np.testing.assert_allclose(model.encode(text[: length + 20]), whole, atol=1e-6)
+
+
 def test_options_override_the_files(tiny_models, fetch, agrees):
     options = {"pooling": "mean", "query_prompt": "ask: ", "document_prompt": "show: "}
     agrees(fetch(tiny_models / "bert-cls", **options), "bert-prompts")

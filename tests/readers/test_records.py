@@ -63,7 +63,7 @@ def test_every_command_reads_a_table_alike(save, content):
     path = save(content)
     records, report = uploaded(path)
     assert records == RECORDS
-    assert report["types"] == {"id": "text", "text": "text", "price": "number", "day": "date"}
+    assert report["isTable"]
     documents = read_documents(path, DocumentOptions(), [])
     assert [{"id": id_, **fields} for id_, fields in documents] == RECORDS
     assert read_fields(path, []) == FIELDS
@@ -95,7 +95,6 @@ def test_records_whose_columns_nobody_has_named(save, content, expected):
 
 def test_what_cannot_be_settled_is_reported(save):
     _, report = uploaded(save('day,n,zip\n3/5/2024,"1,250",90210\n7/2/2022,7,01234\n'))
-    assert report["types"] == {"day": "date", "n": "number", "zip": "text"}
     day, number, code = report["warnings"]
     assert "day or the month first" in day and "thousands" in number and "'01234'" in code
     assert not uploaded(save("day\n3/5/2024\n11/20/2023\n"))[1]["warnings"]

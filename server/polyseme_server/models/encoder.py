@@ -70,6 +70,18 @@ class Encoder:
                     vectors[row] = self._vector(prompt, output)
         return vectors
 
+    def readable_length(self, document: str) -> int:
+        """How many characters at its start are read. If not all, it may say a few too few."""
+        tokenizer, recipe = self._tokenizer, self.recipe
+        room = recipe.max_pieces - len(tokenizer.opening + tokenizer.closing)
+        length = min(len(document), CHARACTERS_PER_PIECE * room)
+        while length > 1:
+            pieces = len(self._ids(recipe.document_prompt + document[:length]))
+            if pieces <= room:
+                break
+            length = max(1, length * room // pieces)  # tokenizers 1.0 gives no offsets.
+        return length
+
     def seconds(self, text: str) -> float:
         """About what encoding it takes, for a model of MiniLM's size."""
         return 0.002 + 1e-4 * min(len(text) / 4, self.recipe.max_pieces)

@@ -37,6 +37,7 @@ class Tokenizer:
         self.opening: list[int] = whole[:start]
         self.closing: list[int] = whole[start + len(bare) :]
 
+        self._processor = spec.get("post_processor")
         model = spec["model"]
         self.unknown: int | None = model.get(
             "unk_id", self._tokenizer.token_to_id(model.get("unk_token") or "")
@@ -52,7 +53,7 @@ class Tokenizer:
 
     def pair(self, first: str, second: str, most: int) -> tuple[list[int], list[int]]:
         """Two texts as one sequence of at most so many pieces, and the type of each piece."""
-        between, second_type = self._pair_layout
+        between, second_type = _pair_layout(self._processor)
         room = most - len(self.opening + between + self.closing)
         left, right = self.ids(first), self.ids(second)
         left = left[: max(room // 2, room - len(right))]
@@ -78,11 +79,21 @@ class Tokenizer:
         least = min(_LEAST_LETTERS, letters.total() / 10)  # A vocabulary may be tiny.
         return [script for script, count in letters.items() if count >= least]
 
-    @cached_property
-    def _pair_layout(self) -> tuple[list[int], int]:
-        """The pieces between two texts, and the type of the second text's pieces."""
-        pair, size = self._tokenizer.encode("a", "a"), len(self.ids("a"))
-        return pair.ids[len(self.opening) + size : -len(self.closing) - size], pair.type_ids[-1]
+
+def _pair_layout(processor: dict[str, Any] | None) -> tuple[list[int], int]:
+    """The pieces between two texts, and the second text's type. tokenizers 1.0 encodes no pairs."""
+    for step in (processor or {}).get("processors", [processor or {}]):
+        if step.get("type") == "BertProcessing":
+            return [step["sep"][1]], 1
+        if step.get("type") == "RobertaProcessing":
+            return [step["sep"][1]] * 2, 0
+        if step.get("type") == "TemplateProcessing":
+            pair = step["pair"]
+            first, second = (at for at, item in enumerate(pair) if "Sequence" in item)
+            names = [item["SpecialToken"]["id"] for item in pair[first + 1 : second]]
+            between = [id_ for name in names for id_ in step["special_tokens"][name]["ids"]]
+            return between, pair[second]["Sequence"]["type_id"]
+    return [], 0
 
 
 def _letters_by_script(text: str) -> Counter[str]:
