@@ -11,7 +11,6 @@ from polyseme_server.documents.storage.collection import Collection
 from polyseme_server.errors import InvalidRequest, Unsupported, UserError
 from polyseme_server.storage.files import Checkpoint, keep_going
 from polyseme_server.storage.folder import Checked, Folder, collection_names, manifest_stamp
-from polyseme_server.storage.log import Record
 
 _log = logging.getLogger(__name__)
 
@@ -30,14 +29,14 @@ class Catalog:
     """Threads may share it."""
 
     def __init__(self) -> None:
-        # Those that callers may choose; None for any, where the caller owns the process.
+        # The models that callers may choose, re-rankers too; None for any, in their own process.
         self.encoders: Sequence[str] | None = None
         self._slots: dict[Path, _Slot] = {}
         self._open: dict[Path, _Slot] = {}  # the last used last
         self._lock = threading.Lock()
 
-    def allows(self, encoder: str) -> bool:
-        return self.encoders is None or encoder in self.encoders
+    def allows(self, model: str) -> bool:
+        return self.encoders is None or model in self.encoders
 
     def get(self, path: Path, checkpoint: Checkpoint = keep_going) -> Collection:
         """With every write that has been acknowledged, by whichever process."""
@@ -61,10 +60,10 @@ class Catalog:
             slot.opening.release()
 
     def write(
-        self, seen: Collection, records: Sequence[Record], checkpoint: Checkpoint
+        self, seen: Collection, changes: lifecycle.Changes, checkpoint: Checkpoint
     ) -> tuple[int, float]:
         """Gives how many of the ids were there before, and the backlog that is left."""
-        existed, info = lifecycle.write(seen, records, checkpoint)
+        existed, info = lifecycle.write(seen, changes, checkpoint)
         backlog = lifecycle.backlog(info)
         if backlog < 1 or info["log_bytes"] >= _QUICK_COMPACTION_BYTES:
             return existed, backlog
@@ -77,6 +76,12 @@ class Catalog:
     def delete(self, path: Path, checkpoint: Checkpoint) -> None:
         lifecycle.delete(path, checkpoint)
         self._forget(path)
+
+    def forget_space(self, space: Path) -> None:
+        """Close the collections of a space that is gone, so that their disk is freed."""
+        for path in list(self._slots):
+            if path.is_relative_to(space):
+                self._forget(path)
 
     def _forget(self, path: Path) -> None:
         with self._lock:
