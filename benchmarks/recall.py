@@ -72,7 +72,12 @@ def sharded_recalls(space: Space, sample: Sample) -> dict[str, float]:
         is_of_words = np.array_equal(kind.queries, sample.kinds["words"].queries)
         own_ranks = sample.words if is_of_words else [None] * len(kind.queries)
         plans = [
-            Plan(Nearest(query, own_rank=own), each.k, each.count, each.excluded.tolist())
+            Plan(
+                Nearest(query, own_rank=own),
+                each.k,
+                each.count,
+                each.excluded.tolist(),
+            )
             for query, own, each in zip(kind.queries, own_ranks, kind.selections)
         ]
         found = [Hits(np.array(each.ranks), np.array(each.scores)) for each in space.search(plans)]

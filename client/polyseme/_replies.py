@@ -34,6 +34,7 @@ def description(responses: Sequence[pb.DescribeResponse]) -> results.Description
         fields={field.name: field.types[:] for field in reply.fields},
         uncompacted_writes=reply.uncompacted_writes,
         shards=[results.Shard(each.size, each.replicas, each.ready) for each in reply.shards],
+        metric=reply.metric,
         context_model=reply.context_model,
     )
 

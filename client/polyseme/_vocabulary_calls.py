@@ -63,7 +63,10 @@ def words(
 def distances(
     origin: Key | Iterable[float], others: Keys | None = None, *, timeout: float | None = None
 ) -> Call[results.Distances]:
-    """1 - cosine, from a word or a vector to each of the others, or to all words in rank order."""
+    """1 - cosine, from a word or a vector to each of the others, or to all words in rank order.
+
+    Under another metric it is minus the score, and so the Euclidean distance itself.
+    """
     request = _measured_from(origin)
     request.with_distances = True
     if others is not None:

@@ -96,7 +96,7 @@ def similarity(
     missing: Missing = "error",
     timeout: float | None = None,
 ) -> Call[results.Similarities]:
-    """The cosine of each pair of words. A list in a word's place stands for its words' mean.
+    """The score of each pair of words. A list in a word's place stands for its words' mean.
 
     `context` selects the sense of the first. `unknown` and `missing` are as for `vectors`.
     """

@@ -74,7 +74,7 @@ class Distances(list[float]):
 
 
 class Similarities(list[float]):
-    """One cosine for each pair, or None where `missing="skip"` passed one over."""
+    """One score for each pair, or None where `missing="skip"` passed one over."""
 
     pairs: list[list[Any]]
     guessed_words: list[str]
@@ -89,7 +89,7 @@ class Similarities(list[float]):
 
     def _repr_html_(self) -> str:
         notes = _display.word_notes(self.skipped_words, self.guessed_words)
-        return _display.ranking(list(enumerate(self)), notes, ["pair", "cosine"])
+        return _display.ranking(list(enumerate(self)), notes, ["pair", "score"])
 
 
 class SenseId(int):
@@ -229,6 +229,7 @@ class Description:
     fields: dict[str, list[str]]  # the types that each has held
     uncompacted_writes: int
     shards: list[Shard]  # empty if the space is whole
+    metric: str  # "cosine", "dot" or "euclidean"
     context_model: str  # empty if the server has no full model
 
     def _repr_html_(self) -> str:

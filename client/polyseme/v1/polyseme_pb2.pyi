@@ -203,7 +203,7 @@ class DescribeRequest(_message.Message):
     def __init__(self, space: _Optional[str] = ...) -> None: ...
 
 class DescribeResponse(_message.Message):
-    __slots__ = ("space_version", "name", "size", "dimensions", "precision", "index", "senses", "subsets", "collections", "spaces", "limits", "keys", "fields", "uncompacted_writes", "shards", "context_model")
+    __slots__ = ("space_version", "name", "size", "dimensions", "precision", "index", "senses", "subsets", "collections", "spaces", "limits", "keys", "fields", "uncompacted_writes", "shards", "context_model", "metric")
     SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     SIZE_FIELD_NUMBER: _ClassVar[int]
@@ -220,6 +220,7 @@ class DescribeResponse(_message.Message):
     UNCOMPACTED_WRITES_FIELD_NUMBER: _ClassVar[int]
     SHARDS_FIELD_NUMBER: _ClassVar[int]
     CONTEXT_MODEL_FIELD_NUMBER: _ClassVar[int]
+    METRIC_FIELD_NUMBER: _ClassVar[int]
     space_version: str
     name: str
     size: int
@@ -236,7 +237,8 @@ class DescribeResponse(_message.Message):
     uncompacted_writes: int
     shards: _containers.RepeatedCompositeFieldContainer[ShardInfo]
     context_model: str
-    def __init__(self, space_version: _Optional[str] = ..., name: _Optional[str] = ..., size: _Optional[int] = ..., dimensions: _Optional[int] = ..., precision: _Optional[str] = ..., index: _Optional[_Union[IndexInfo, _Mapping]] = ..., senses: _Optional[_Union[SensesInfo, _Mapping]] = ..., subsets: _Optional[_Iterable[str]] = ..., collections: _Optional[_Iterable[str]] = ..., spaces: _Optional[_Iterable[str]] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ..., keys: _Optional[str] = ..., fields: _Optional[_Iterable[_Union[FieldInfo, _Mapping]]] = ..., uncompacted_writes: _Optional[int] = ..., shards: _Optional[_Iterable[_Union[ShardInfo, _Mapping]]] = ..., context_model: _Optional[str] = ...) -> None: ...
+    metric: str
+    def __init__(self, space_version: _Optional[str] = ..., name: _Optional[str] = ..., size: _Optional[int] = ..., dimensions: _Optional[int] = ..., precision: _Optional[str] = ..., index: _Optional[_Union[IndexInfo, _Mapping]] = ..., senses: _Optional[_Union[SensesInfo, _Mapping]] = ..., subsets: _Optional[_Iterable[str]] = ..., collections: _Optional[_Iterable[str]] = ..., spaces: _Optional[_Iterable[str]] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ..., keys: _Optional[str] = ..., fields: _Optional[_Iterable[_Union[FieldInfo, _Mapping]]] = ..., uncompacted_writes: _Optional[int] = ..., shards: _Optional[_Iterable[_Union[ShardInfo, _Mapping]]] = ..., context_model: _Optional[str] = ..., metric: _Optional[str] = ...) -> None: ...
 
 class ShardInfo(_message.Message):
     __slots__ = ("size", "replicas", "ready")

@@ -203,7 +203,7 @@ class PolysemeServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Similarity(self, request, context):
-        """The cosines of pairs of words, or of sets of words.
+        """The scores of pairs of words, or of sets of words.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -55,8 +55,6 @@ def read_query(message: pb.Query, call: Call) -> Query:
             case "exclude":
                 query.exclude = limits.words(value, "list_size", "exclude")
             case "min_score":
-                if not -1 <= value <= 1:
-                    raise InvalidRequest("min_score", f"must be from -1 to 1, not {value:g}")
                 query.min_score = value
             case "exact":
                 query.exact = value

@@ -40,6 +40,7 @@ def describe(call: Call, request: pb.DescribeRequest) -> pb.DescribeResponse:
     response.name = space.name
     response.size, response.dimensions = space.size, space.width
     response.precision, response.keys = space.model.precision.name, space.build.info.keys
+    response.metric = str(space.model.metric)
     response.uncompacted_writes = space.log_end.records
     is_sharded = space.folder.shard_count()  # Describe must answer while a shard is down.
     for field in sorted(space.schema.fields.values(), key=lambda field: field.name):

@@ -13,7 +13,7 @@ from polyseme_server.storage.folder import is_kind, read_manifest
 from polyseme_server.vectors.segments.backend import LOCAL, Backend
 
 _MOST_SHARDS = 256  # A build has three files open for each.
-_OF_THE_SPACE = ("senses", "precision", "seed", "keys", "shards", "date_order")
+_OF_THE_SPACE = ("senses", "precision", "seed", "keys", "metric", "shards", "date_order")
 _OF_THE_ENTRIES = ("limit", "fields")  # A space that is its own source has these already.
 _NEVER_REMEMBERED = ("limit", "trust_pickle")  # among the options for reading
 
@@ -45,6 +45,8 @@ def build_from(
     remembered = _earlier_options(target, name, is_space) if replace else {}
     remembered = {key: value for key, value in remembered.items() if key not in options}
     chosen = remembered | dict(options)
+    if is_space and "metric" not in chosen:  # A copy of a space scores as that space does.
+        chosen["metric"] = _earlier_options(Path(source), name, True).get("metric", "cosine")
 
     reading = {f.name: chosen[f.name] for f in dataclasses.fields(ReadOptions) if f.name in chosen}
     own = {key: chosen[key] for key in (*_OF_THE_SPACE, *_OF_THE_ENTRIES) if key in chosen}

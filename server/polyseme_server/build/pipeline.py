@@ -14,6 +14,7 @@ from polyseme_server.build.sense_learning import learn_senses
 from polyseme_server.build.source_entries import SourceEntries, keeping_subwords, ranked_in_order
 from polyseme_server.compute.parallel import keep_libraries_serial
 from polyseme_server.errors import SourceError
+from polyseme_server.methods.metric import Metric
 from polyseme_server.readers import Batch, ReadReport
 from polyseme_server.storage.keys import KeyKind, guess_key_kind, is_sorted_by_spelling
 from polyseme_server.storage.matrix import learn_scale, usual_length
@@ -35,6 +36,7 @@ class BuildSettings:
     precision: str = "float32"
     seed: int = 0
     keys: KeyKind | None = None  # by default, what they look like
+    metric: str = "cosine"
     shards: int = 1
     date_order: str | None = None  # for dates such as 3/5/2024 that no others settle
 
@@ -54,7 +56,9 @@ def build_space(
     with next_version(target, replace=replace, discard_writes=discard_writes) as (draft, earlier):
         earlier.check_no_writes()
         entries = ranked_in_order(keeping_subwords(batches, draft, settings.precision))
-        source = SourceEntries(entries, report, settings.precision, settings.fields)
+        source = SourceEntries(
+            entries, report, settings.precision, Metric.named(settings.metric), settings.fields
+        )
         _build(draft, source, settings, settings.keys, earlier, atoms, backend)
     return draft.info
 
@@ -85,7 +89,13 @@ def relearn_space(
         if space.model.subwords:
             space.model.subwords.copy_to(draft, settings.precision)
         report = ReadReport(format="space", words=space.size)
-        source = SourceEntries(space.entries(), report, settings.precision, settings.fields)
+        source = SourceEntries(
+            space.entries(),
+            report,
+            settings.precision,
+            Metric.named(settings.metric),
+            settings.fields,
+        )
         keys = settings.keys or space.build.info.keys
         _build(draft, source, settings, keys, earlier, None, backend)
         if is_own_source:
@@ -131,7 +141,7 @@ def _build(
     source.check(keys)
     draft.info["source"] = dataclasses.asdict(source.report)
     keep_libraries_serial()
-    learn_scale(draft)
+    learn_scale(draft, Metric.named(settings.metric))
     if not (draft.array("mean").any() or draft.array("deviation").any()):
         raise SourceError("every vector of the source is zero")
     subsets = earlier.subsets_for_new_model(draft, keys)  # It may stop the build: so, early.

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from polyseme_server.errors import SourceError, quoted
+from polyseme_server.methods.metric import Metric
 from polyseme_server.options import option
 from polyseme_server.readers import Batch, ReadReport, read_fields
 from polyseme_server.storage.entries import Entries
@@ -20,12 +21,17 @@ from polyseme_server.storage.subwords import write_subwords
 
 class SourceEntries:
     def __init__(
-        self, batches: Iterable[Entries], report: ReadReport, precision: str, fields: str | None
+        self,
+        batches: Iterable[Entries],
+        report: ReadReport,
+        precision: str,
+        metric: Metric,
+        fields: str | None,
     ) -> None:
         """`fields` is the path of a file whose fields are added to the entries' own."""
         self._batches = batches
         self.report = report
-        self._precision = precision
+        self._precision, self._metric = precision, metric
         self._fields_file = fields
         self._added = read_fields(Path(fields), report.warnings) if fields else {}
         self._joined = 0
@@ -56,10 +62,12 @@ class SourceEntries:
 
     def _check_values(self, batch: Entries) -> None:
         peaks = np.abs(batch.vectors).max(axis=1)
-        if peaks.max() > largest_value(self._precision, batch.vectors.shape[1]):
-            key = quoted(batch.keys[peaks.argmax()])
+        largest = largest_value(self._precision, batch.vectors.shape[1], self._metric)
+        if peaks.max() > largest:
             raise SourceError(
-                f"{key} has the value {peaks.max():g}, too large for {self._precision}"
+                f"{quoted(batch.keys[peaks.argmax()])} has the value {peaks.max():g}, "
+                f"too large for {self._precision} and {self._metric} scores: "
+                f"the limit is {largest:g}"
             )
 
     def _join(self, key: str, own: str) -> str:

@@ -28,6 +28,10 @@ def register(commands: argparse._SubParsersAction) -> None:
     add("space", metavar="SPACE_DIR", type=Path, help="the folder to create; it names the space")
     count, kind = or_default("auto", whole_number(0)), or_default("auto", one_of(["words", "ids"]))
     add("--senses", type=count, metavar="N", help="how many to learn: 0 for none, or auto")
+    metric = one_of(["cosine", "dot", "euclidean"])
+    add(
+        "--metric", type=metric, help="how neighbors are scored: cosine (default), dot or euclidean"
+    )
     add("--seed", type=whole_number(0), help="for learning senses (default: 0)")
     add("--half", action=argparse.BooleanOptionalAction, help="store the vectors as float16")
     add("--keys", type=kind, metavar="KIND", help="words, found forgivingly; ids, exactly; or auto")
@@ -78,6 +82,7 @@ def _summary(info: dict[str, Any]) -> list[tuple[str, str]]:
         if source.get(name)
     ]
     rows += [("words", f"{info['size']:,}"), ("dimensions", f"{info['dimensions']:,}")]
+    rows.append(("metric", info["settings"]["metric"]))
     if shards := info.get("shards"):
         rows.append(("shards", f"{len(shards)}, of up to {shards[0]['size']:,} words"))
     rows.append(("keys", _KEYS[info["space"]["keys"]]))

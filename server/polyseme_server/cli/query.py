@@ -29,7 +29,7 @@ def register(commands: argparse._SubParsersAction) -> None:
     _add_field_options(add)
     add("--allow", **_WORDS, help="the only words that may be neighbors")
     add("--exclude", **_WORDS, default=[], help="words that may not be")
-    add("--min-score", type=float, metavar="COSINE", help="drop neighbors that score less")
+    add("--min-score", type=float, metavar="SCORE", help="drop neighbors that score less")
     add("--exact", action="store_true", help="bypass the index")
     add("--encoding", **_ENCODING)
 

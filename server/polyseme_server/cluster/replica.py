@@ -3,6 +3,7 @@
 import pickle
 import threading
 import time
+from functools import partial
 
 import numpy as np
 import ray
@@ -76,8 +77,9 @@ def _warm_up(segment: BuiltSegment, folder: Folder) -> None:
     """Compile the kernels and map the pages, since the server's own warm-up meets one replica."""
     width = segment.matrix.width
     vector = np.full(width, width**-0.5)
-    goals: list[Goal] = [Nearest(vector), Nearest(vector, exact=True), TopOfDimension(0)]
-    goals += [Nearest(vector, np.arange(width))] + [TopOfSense(0)] * bool(folder.info["senses"])
+    nearest = partial(Nearest, vector, metric=segment.matrix.metric)
+    goals: list[Goal] = [nearest(), nearest(exact=True), TopOfDimension(0)]
+    goals += [nearest(np.arange(width))] + [TopOfSense(0)] * bool(folder.info["senses"])
     segment.search([Plan(goal, 100) for goal in goals])
     segment.search([Plan(goals[0], 10, allowed=segment.ranks(1000))])
     segment.touch_pages()

@@ -15,6 +15,7 @@ from polyseme.errors import invalid, of_code
 from polyseme_server.compute.parallel import as_guest
 from polyseme_server.errors import AlreadyExists, Busy, StoreError, UserError
 from polyseme_server.fields.dates import DATE_ORDERS
+from polyseme_server.methods.metric import METRIC_NAMES
 from polyseme_server.options import as_keywords
 
 _SWITCHES = ("replace", "discard_writes", "half", "trust_pickle")
@@ -33,7 +34,7 @@ def build(source: Any, path: str | os.PathLike[str], given: Mapping[str, Any]) -
     from polyseme_server.build.from_source import build_from
     from polyseme_server.readers import ReadOptions
 
-    names = [*_SWITCHES, *_LEAST, *_DEFAULT_WORDS, "date_order"]
+    names = [*_SWITCHES, *_LEAST, *_DEFAULT_WORDS, "metric", "date_order"]
     names += [field.name for field in dataclasses.fields(ReadOptions)]
     with _called_from_python("build", given, names):
         options = {name: _checked(name, val) for name, val in given.items() if val is not None}
@@ -92,6 +93,8 @@ def _checked(name: str, value: Any) -> Any:
         return operator.index(value)
     if name == "keys" and not (isinstance(value, str) and value in ("words", "ids")):
         raise invalid(name, "must be 'words' or 'ids'; pass the keys themselves as (keys, matrix)")
+    if name == "metric" and value not in METRIC_NAMES:
+        raise invalid(name, f"must be 'cosine', 'dot' or 'euclidean', not {value!r}")
     if name == "date_order" and value not in DATE_ORDERS:
         raise invalid(name, f"must be 'dmy' or 'mdy', not {value!r}")
     if name == "vector_column" and isinstance(value, list | tuple):

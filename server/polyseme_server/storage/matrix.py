@@ -1,15 +1,17 @@
 """The dense vectors of a segment, and the scale that standardises them."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from polyseme_server.methods.metric import Metric
 from polyseme_server.storage.folder import Data
 from polyseme_server.storage.publish import Draft
 from polyseme_server.storage.shard_files import Vectors, all_vectors
 
 _BLOCK_VALUES = 2_500_000
+LARGEST_UNSCALED = 1e12  # Products and distances of such values stay well within float32.
 
 
 def blocks(size: int, width: int) -> Iterator[slice]:
@@ -18,15 +20,18 @@ def blocks(size: int, width: int) -> Iterator[slice]:
     return (slice(start, min(start + step, size)) for start in range(0, size, step))
 
 
-def largest_value(precision: np.dtype | str, width: int) -> float:
-    """That a vector may hold. Its length is stored as float32, too."""
-    return min(float(np.finfo(precision).max), float(np.finfo(np.float32).max) / (2 * width))
+def largest_value(precision: np.dtype | str, width: int, metric: Metric) -> float:
+    """That a vector may hold. Its length and its scores are float32, too."""
+    is_cosine = metric is Metric.COSINE
+    largest = float(np.finfo(np.float32).max) / (2 * width) if is_cosine else LARGEST_UNSCALED
+    return min(float(np.finfo(precision).max), largest)
 
 
 class Scale:
-    """Z: each dimension has mean 0 and variance 1 over the vocabulary that was built."""
+    """A space's metric, and Z: each dimension at mean 0 and variance 1 over the entries built."""
 
     def __init__(self, data: Data) -> None:
+        self.metric = Metric(data.array("metric")[0]) if data.has("metric") else Metric.COSINE
         self.mean = data.array("mean")  # (width,) float64
         self.width = len(self.mean)
         deviation = data.array("deviation")
@@ -40,37 +45,57 @@ class Scale:
 
 
 class Projection:
-    """What cosines are taken over: the source's values, or some dimensions of Z."""
+    """What scores are taken over: the source's values or some of them, and by which metric.
 
-    def __init__(self, scale: Scale, dimensions: np.ndarray | None = None) -> None:
+    The cosine over some dimensions is taken in Z.
+    """
+
+    def __init__(
+        self, scale: Scale, dimensions: np.ndarray | None = None, metric: Metric | None = None
+    ) -> None:
         self.dimensions = dimensions
+        self.metric = scale.metric if metric is None else metric
         self.width = scale.width if dimensions is None else len(dimensions)
-        if dimensions is not None:
+        self.is_standardized = dimensions is not None and self.metric is Metric.COSINE
+        if self.is_standardized:
             self._mean, self._gain = scale.mean[dimensions], scale.gain[dimensions]
 
     def project(self, vectors: np.ndarray) -> np.ndarray:
-        """Source vectors (..., scale.width) as float64 unit vectors here, or zeros."""
+        """Source vectors (..., scale.width) as float64 queries here: for cosines, unit or zero."""
         points = self._values(vectors)
-        points /= np.sqrt(np.vecdot(points, points) + 1e-300)[..., None]
+        if self.metric is Metric.COSINE:
+            points /= np.sqrt(np.vecdot(points, points) + 1e-300)[..., None]
         return points
 
-    def direction(self, vector: np.ndarray) -> np.ndarray | None:
-        """As `project` for one vector, but None if it is zero here."""
+    def query(self, vector: np.ndarray) -> np.ndarray | None:
+        """As `project` for one vector, but None if it is zero here, so that all would tie."""
         point = self._values(vector)
-        square = float(point.dot(point))
-        return point / math.sqrt(square) if square else None
+        if self.metric is Metric.EUCLIDEAN:
+            return point
+        if not (square := float(point.dot(point))):
+            return None
+        return point / math.sqrt(square) if self.metric is Metric.COSINE else point
+
+    def combine(self, weights: Sequence[float], points: np.ndarray) -> np.ndarray:
+        """One query from (..., n, width) projected ones: their weighted mean."""
+        total: np.ndarray = np.dot(weights, points)
+        if self.metric is Metric.COSINE:
+            return total / np.sqrt(np.vecdot(total, total) + 1e-300)[..., None]
+        return total / sum(weights) if sum(weights) > 0 else total
 
     def _values(self, vectors: np.ndarray) -> np.ndarray:
-        if self.dimensions is None:
-            return vectors.astype(np.float64)
-        return (vectors.take(self.dimensions, -1) - self._mean) * self._gain
+        if self.dimensions is not None:
+            vectors = vectors.take(self.dimensions, -1)
+        if self.is_standardized:
+            return (vectors - self._mean) * self._gain
+        return vectors.astype(np.float64)
 
 
 class Matrix(Scale):
     def __init__(self, data: Data) -> None:
         super().__init__(data)
         self.vectors = data.array("vectors")  # (size, width) float32 or float16, as in the source
-        self.norms = data.array("norms")  # (size,) 0 marks a row that is never a neighbor
+        self.norms = data.array("norms")  # (size,) their lengths
         # Z[row, dimension] is within half a step of columns[dimension, row] * steps[row].
         self.columns = data.array("columns")  # (width, size) int8
         self.steps = data.array("steps")  # (size,)
@@ -87,8 +112,9 @@ def usual_length(vectors: Vectors) -> float:
     return float(np.median(lengths[lengths > 0])) if lengths.any() else 1.0
 
 
-def learn_scale(draft: Draft) -> None:
+def learn_scale(draft: Draft, metric: Metric = Metric.COSINE) -> None:
     """Save the mean and the deviation of a draft's `vectors`."""
+    draft.save("metric", np.array([metric], np.uint8))
     vectors = all_vectors(draft)
     size, width = vectors.shape
     # Sums about the first row lose no precision to a large mean, and give a constant dimension a
@@ -104,6 +130,7 @@ def learn_scale(draft: Draft) -> None:
 
 
 def copy_scale(scale: Scale, draft: Draft) -> None:
+    draft.save("metric", np.array([scale.metric], np.uint8))
     draft.save("mean", scale.mean)
     draft.save("deviation", scale.deviation)
 

@@ -32,7 +32,7 @@ class Index:
         return self.neighbors.get(row, selection) if self.neighbors else None
 
     def search(self, query: np.ndarray, selection: Selection) -> Hits:
-        """The rows nearest to a float64 unit query of the view."""
+        """The rows nearest to a projected query."""
         if not self.lists:
             return self.view.search(query, selection)
         (hits,) = self.lists.search(query[None], selection, selection.excluded[None], self.effort)

@@ -68,8 +68,8 @@ def _find_neighbors(
     may_scan = view.matrix.size * view.width <= _CHEAP_SCAN
 
     def search(batch: np.ndarray) -> int:
-        queries = view.project(view.matrix.vectors[batch])
-        usable = queries.any(axis=1) & (view.matrix.norms[batch] > 0)
+        queries = view.queries(batch)
+        usable = queries.any(axis=1)
         queries, rows = queries[usable], batch[usable, None]
         found = lists.search(queries, selection, rows, effort, _MOST_BYTES)
         for query, row, hits in zip(queries, rows, found):

@@ -12,7 +12,8 @@ import numpy as np
 
 from polyseme_server.errors import StoreError
 from polyseme_server.storage.folder import Data
-from polyseme_server.vectors.indexes import ivf_rounds
+from polyseme_server.vectors.indexes import ivf_rounds, kernels
+from polyseme_server.vectors.indexes.products import Products
 from polyseme_server.vectors.indexes.scan import View
 from polyseme_server.vectors.indexes.selection import Hits, Selection
 
@@ -56,7 +57,7 @@ def capacities(sizes: np.ndarray) -> np.ndarray:
 
 class Ivf:
     def __init__(self, data: Data, view: View) -> None:
-        self._view = view
+        self._view, self._products = view, Products(data, view)
         self._centroids = data.array("ivf_centroids")  # (lists, padded width) int8
         self._steps = data.array("ivf_steps")  # (lists,) makes each centroid a unit vector
         self._scales = data.array("ivf_reach")  # (lists,) codes are of row - scale * centroid
@@ -78,7 +79,7 @@ class Ivf:
         # what rounding each part of a residual to 4 bits leaves at best.
         scale = float(self._scales.mean())
         least_error = (max(1 - scale**2, 1e-6) / view.width) ** 0.5 / 16 ** (1 / index.pq.dsub)
-        self._shape = self._width, scale, least_error
+        self._shape = scale, least_error
 
     def mapped_bytes(self) -> np.ndarray:
         """The lists, as FAISS has mapped them. Valid while this index lives."""
@@ -93,7 +94,7 @@ class Ivf:
         most_bytes: float = np.inf,
         oversampling: int = 1,
     ) -> list[Hits | None]:
-        """Hits for (n, width) float64 unit queries, or None past a scan's cost or `most_bytes`.
+        """Hits for (n, width) projected queries, or None past a scan's cost or `most_bytes`.
 
         They share the selection, but for `excluded`: (n, rows), each sorted. `effort` makes them
         read further, and `oversampling` multiplies their candidates.
@@ -122,15 +123,23 @@ class Ivf:
         rows, scores = np.empty((count, depth), np.int64), np.empty((count, depth), np.float32)
         rows.fill(-1)
         scores.fill(-np.inf)
+        lift, probes = self._products.lift, np.zeros((count, self._width), np.float32)
         numbers, points, lists, offsets = ivf_rounds.first_round(
-            self._centroids, self._steps, self._scales, self._width, queries, cosines, progress
+            self._centroids, self._steps, self._scales, lift, queries, probes, cosines, progress
         )
+        mask = selection.row_filter()[1]
+        if len(longest := self._products.longest):  # They are in no list.
+            longest = longest[longest < selection.count]
+            for query, own, heap in zip(queries, excluded, zip(scores, rows)):
+                kernels.offer_rows(view.geometry, query, longest, (own, mask), *heap)
         if selection.is_for_entry:  # So it is no mixture, though a shard may have nothing close.
             progress["best"] = 1
         while len(numbers):
             numbers, points, lists, offsets = ivf_rounds.next_round(
                 view.geometry,
+                lift,
                 queries,
+                probes,
                 cosines,
                 progress,
                 numbers,
@@ -141,7 +150,7 @@ class Ivf:
                 float(effort),
                 selection.count,
                 excluded,
-                selection.row_filter()[1],
+                mask,
                 share,
                 budget / self._entry_bytes,
                 scores,

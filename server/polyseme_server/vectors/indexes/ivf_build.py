@@ -10,11 +10,14 @@ from scipy import sparse
 
 from polyseme_server.compute.parallel import map_in_order
 from polyseme_server.compute.primitives import LANES
+from polyseme_server.methods.metric import Metric
+from polyseme_server.methods.sparse_coding import unit
 from polyseme_server.progress import progress
 from polyseme_server.storage.matrix import blocks
 from polyseme_server.storage.publish import Draft
 from polyseme_server.vectors.indexes import ivf
 from polyseme_server.vectors.indexes.ivf_coding import encode_rows, two_lists
+from polyseme_server.vectors.indexes.products import Products, write_products
 from polyseme_server.vectors.indexes.scan import View
 
 _MAX_LISTS = 8192  # Assigning rows costs rows x lists; the cap keeps that linear.
@@ -28,25 +31,29 @@ def write_ivf(draft: Draft, view: View, checkpoint: Callable[[], None]) -> np.nd
     size, random = view.matrix.size, np.random.default_rng(0)
     # A query then spends about as long on the centroids as on the first lists.
     lists = min(round(7 * math.sqrt(size)), size // ivf.BLOCK, _MAX_LISTS)
-    sample = _sample(view, lists * _SAMPLE_PER_LIST, random)
-    centroids = _write_centroids(draft, _cluster(sample, lists, checkpoint))
+    weights = write_products(draft, view)
+    products = Products(draft, view)
+    sample = _sample(products, lists * _SAMPLE_PER_LIST, weights, random)[:, : view.width]
+    centroids = _write_centroids(draft, _cluster(unit(sample), lists, checkpoint))
 
     def assign(points: np.ndarray) -> np.ndarray:
-        return two_lists(points, centroids, points @ centroids.T)
+        """Lists go by direction, under any metric."""
+        directions = unit(points[:, : view.width])
+        return two_lists(directions, centroids, directions @ centroids.T)
 
     # A narrow view needs more precision a value, and can afford a code for each.
     part_width = 1 if view.width <= 128 else 2
-    parts = 2 * math.ceil(view.width / (2 * part_width))
+    parts = 2 * math.ceil(products.width / (2 * part_width))
     quantizer = faiss.ProductQuantizer(parts * part_width, parts, 4)
-    fresh = _sample(view, 4 * lists, random)
+    fresh = _sample(products, 4 * lists, weights, random)
     assigned = np.concatenate(
         list(map_in_order(lambda b: assign(fresh[b]), blocks(len(fresh), lists)))
     )
-    cosines = np.vecdot(fresh[:, None], centroids[assigned]).ravel()
+    cosines = np.vecdot(fresh[:, None, : view.width], centroids[assigned]).ravel()
     counts = np.bincount(assigned.ravel(), minlength=lists)
     # Each list's mean cosine to its rows. So scaled, the centroid leaves the least to encode.
     scales = (np.bincount(assigned.ravel(), cosines, lists) + cosines.mean()) / (counts + 1)
-    anchors = (scales[:, None] * centroids).astype(np.float32)
+    anchors = ivf.padded(scales[:, None] * centroids, products.width)
 
     some = random.permutation(assigned.size)[:_CODEBOOK_SAMPLE]
     quantizer.cp.min_points_per_centroid = 1
@@ -61,23 +68,30 @@ def write_ivf(draft: Draft, view: View, checkpoint: Callable[[], None]) -> np.nd
     by_value = codebook.transpose(1, 2, 0).copy()
 
     def encode(block: slice) -> int:
-        points = view.points(block)
+        points = products.points(block)
         found = assign(points)
         encode_rows(points, found, anchors, by_value, codes[block])
-        assigned[block] = np.where(points.any(axis=1, keepdims=True), found, lists)  # or nowhere
+        has_score = points.any(axis=1, keepdims=True) | (view.metric is not Metric.COSINE)
+        assigned[block] = np.where(has_score, found, lists)  # or nowhere
         return len(points)
 
     with progress("Indexing", size) as bar:
         for done in map_in_order(encode, blocks(size, max(lists, view.width))):
             checkpoint()
             bar.update(done)
-    _write_lists(draft, ivf.fast_scan_index(codebook, lists), assigned, codes)
+    listed = assigned.copy()
+    listed[products.longest] = lists
+    _write_lists(draft, ivf.fast_scan_index(codebook, lists), listed, codes)
     return assigned
 
 
-def _sample(view: View, count: int, random: np.random.Generator) -> np.ndarray:
-    rows = np.sort(random.choice(view.matrix.size, count, replace=False))
-    return np.concatenate([view.points(rows[block]) for block in blocks(count, view.matrix.width)])
+def _sample(
+    products: Products, count: int, weights: np.ndarray, random: np.random.Generator
+) -> np.ndarray:
+    """The points of distinct rows, drawn by their weights."""
+    rows = np.sort(np.argpartition(random.exponential(size=len(weights)) / weights, count)[:count])
+    parts = blocks(count, products.view.matrix.width)
+    return np.concatenate([products.points(rows[block]) for block in parts])
 
 
 def _cluster(sample: np.ndarray, lists: int, checkpoint: Callable[[], None]) -> np.ndarray:

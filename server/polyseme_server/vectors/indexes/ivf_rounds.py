@@ -13,7 +13,8 @@ import numpy as np
 from polyseme_server.compute.jit import kernel
 from polyseme_server.compute.primitives import RUN, Array, byte_products, count_above
 from polyseme_server.vectors.indexes.heap import holds, offer, passes, sort
-from polyseme_server.vectors.indexes.kernels import AHEAD, Geometry, cosine, prefetch_row
+from polyseme_server.vectors.indexes.kernels import AHEAD, Geometry, prefetch_row, similarity
+from polyseme_server.vectors.indexes.products import Lift, as_product, lowest_cosine, make_probe
 from polyseme_server.vectors.indexes.selection import RowFilter
 
 FIRST_LISTS = 16  # Reading them costs about as much as a call to FAISS does.
@@ -34,6 +35,7 @@ ANSWERED, NEEDS_CANDIDATES, NEEDS_SCAN = 0, 1, 2
 # The state of one query.
 PROGRESS = np.dtype(
     [
+        ("length", "f8"),  # as `make_probe` gave it
         ("mean", "f8"),  # of its cosines to the centroids
         ("deviation", "f8"),
         ("near", "f8"),  # its cosine to the last of the first lists
@@ -49,14 +51,14 @@ PROGRESS = np.dtype(
     ]
 )
 
-# A round: the numbers of its queries and, for each, the padded query, its lists and then -1, and
+# A round: the numbers of its queries and, for each, the padded probe, its lists and then -1, and
 # each list's part of a rough score.
 Round = tuple[Array, Array, Array, Array]
 
 
 @kernel
 def _list_threshold(state: Any, worst: float, scale: float, width: int, effort: float) -> float:
-    """The lowest cosine of a list that may still hold a row with a score above `worst`.
+    """The lowest cosine of a list that may still hold a row with a cosine above `worst`.
 
     A row's list is as near to the query as the row is, scaled down, give or take what the query and
     the centroid share by chance. The weights were fitted for the fewest lists at a recall of 0.987,
@@ -83,17 +85,15 @@ def _cutoff(cosines: Array, low: float, wanted: int) -> float:
 
 
 @kernel
-def _plan(
-    queries: Array, cosines: Array, scales: Array, width: int, cutoffs: Array, counts: Array
-) -> Round:
+def _plan(probes: Array, cosines: Array, scales: Array, cutoffs: Array, counts: Array) -> Round:
     """A round in which each query reads `counts` lists that reach its cutoff. They get marked."""
     numbers = np.flatnonzero(counts)
-    points = np.zeros((len(numbers), width), np.float32)
+    points = np.empty((len(numbers), probes.shape[1]), np.float32)
     lists = np.full((len(numbers), counts.max()), -1, np.int64)
     offsets = np.empty(lists.shape, np.float32)
     for at, number in enumerate(numbers):
-        for column in range(queries.shape[1]):
-            points[at, column] = queries[number, column]
+        for column in range(probes.shape[1]):
+            points[at, column] = probes[number, column]
         own, cutoff, count = cosines[number], np.float32(cutoffs[number]), 0
         for start in range(0, len(own), RUN):
             run = own[start : start + RUN]
@@ -112,13 +112,16 @@ def first_round(
     centroids: Array,
     steps: Array,
     scales: Array,
-    width: int,
+    lift: Lift,
     queries: Array,
+    probes: Array,
     cosines: Array,
     progress: Array,
 ) -> Round:
-    """The nearest lists. Fills `cosines`, (queries, lists), and starts each query's `progress`."""
-    byte_products(centroids, steps, queries, cosines)
+    """The nearest lists. Fills `probes` and `cosines`, (queries, lists), and starts `progress`."""
+    for number in range(len(queries)):
+        progress[number].length = make_probe(lift, queries[number], probes[number])
+    byte_products(centroids, steps, probes, cosines)
     cutoffs = np.empty(len(queries))
     for number in range(len(queries)):
         own, state = cosines[number], progress[number]
@@ -130,7 +133,7 @@ def first_round(
         state.deviation = np.sqrt(max(squares / len(own) - state.mean**2, 0))
         state.near = cutoffs[number] = _cutoff(own, -1.01, FIRST_LISTS)
         state.lists = FIRST_LISTS
-    return _plan(queries, cosines, scales, width, cutoffs, np.full(len(queries), FIRST_LISTS))
+    return _plan(probes, cosines, scales, cutoffs, np.full(len(queries), FIRST_LISTS))
 
 
 @kernel
@@ -146,6 +149,7 @@ def _margin(state: Any, least_error: float, deviations: float) -> float:
 @kernel
 def _score(
     geometry: Geometry,
+    lift: Lift,
     query: Array,
     candidates: Array,
     rough: Array,
@@ -164,29 +168,33 @@ def _score(
             found += 1
     for place in places[: min(AHEAD, found)]:
         prefetch_row(geometry[0], candidates[place])
-    looked_at = 0
+    looked_at, worst = 0, as_product(lift, state.length, scores[0])
     for at, place in enumerate(places[:found]):
-        if rough[place] + _margin(state, least_error, _SCORE_WITHIN) < scores[0]:
+        if rough[place] + _margin(state, least_error, _SCORE_WITHIN) < worst:
             break
         if at + AHEAD < found:
             prefetch_row(geometry[0], candidates[places[at + AHEAD]])
         row, looked_at = candidates[place], place + 1
         state.passed += 1
         if not holds(rows, row):  # It is in two lists.
-            score = cosine(geometry, row, query)
+            score = similarity(geometry, row, query)
+            error = as_product(lift, state.length, score) - rough[place]
             state.scored += 1
-            state.errors += score - rough[place]
-            state.squared_errors += (score - rough[place]) ** 2
+            state.errors += error
+            state.squared_errors += error**2
             offer(scores, rows, score, row)
+            worst = as_product(lift, state.length, scores[0])
     state.looked_at += looked_at
     best_left = rough[-1] + _margin(state, least_error, _REPEAT_WITHIN)
-    return bool(candidates[-1] < 0 or best_left < scores[0])
+    return bool(candidates[-1] < 0 or best_left < worst)
 
 
 @kernel
 def next_round(
     geometry: Geometry,
+    lift: Lift,
     queries: Array,
+    probes: Array,
     cosines: Array,
     progress: Array,
     numbers: Array,
@@ -194,7 +202,7 @@ def next_round(
     rough: Array,
     sizes: Array,
     scales: Array,
-    shape: tuple[int, float, float],
+    shape: tuple[float, float],
     effort: float,
     count: int,
     excluded: Array,
@@ -209,14 +217,13 @@ def next_round(
     `excluded`, `scores` and `rows` have a row for each query. `share` of all rows are below `count`
     and `passing`. A query that would read more than `most_entries` is left to the scan.
     """
-    width, mean_scale, least_error = shape
+    mean_scale, least_error = shape
     cutoffs, counts = np.empty(len(queries)), np.zeros(len(queries), np.int64)
     for at, number in enumerate(numbers):
         state, own, query = progress[number], cosines[number], queries[number]
         row_filter, heap = (excluded[number], passing), (scores[number], rows[number])
-        if not _score(
-            geometry, query, candidates[at], rough[at], least_error, count, row_filter, state, *heap
-        ):
+        found = candidates[at], rough[at]
+        if not _score(geometry, lift, query, *found, least_error, count, row_filter, state, *heap):
             state.outcome = NEEDS_CANDIDATES
             continue
         # If near rows pass less often than others, the few that the lists miss weigh more.
@@ -224,12 +231,10 @@ def next_round(
         scarcity = max(1.0, share * (state.looked_at + 1) / (state.passed + 1))
         state.best = max(state.best, rough[at, 0])
         mixture = min(max(_CLOSE - state.best, 0.0), _MIXTURE_EFFORT)
-        worst, own_effort = scores[number, 0], effort + mixture + np.log(scarcity) / 3
-        threshold = (
-            _list_threshold(state, worst, mean_scale, len(query), own_effort)
-            if worst > -np.inf
-            else -2.0
-        )
+        own_effort, threshold = effort + mixture + np.log(scarcity) / 3, -2.0
+        if rows[number, 0] >= 0:
+            worst = lowest_cosine(geometry, lift, state.length, *heap)
+            threshold = _list_threshold(state, worst, mean_scale, len(query), own_effort)
         wanted = count_above(own, threshold)
         if wanted > _GROWTH * state.lists:
             wanted = _GROWTH * state.lists
@@ -245,4 +250,4 @@ def next_round(
         else:
             cutoffs[number], counts[number] = threshold, wanted
             state.lists += wanted
-    return _plan(queries, cosines, scales, width, cutoffs, counts)
+    return _plan(probes, cosines, scales, cutoffs, counts)

@@ -9,6 +9,7 @@ import numpy as np
 
 from polyseme_server.compute.jit import kernel
 from polyseme_server.compute.primitives import CACHE_LINE, RUN, Array, count_above, prefetch, widen
+from polyseme_server.methods.metric import Metric
 from polyseme_server.vectors.indexes.heap import offer, passes, sort
 from polyseme_server.vectors.indexes.selection import RowFilter
 
@@ -16,8 +17,11 @@ _BLOCK = 512  # Rows scanned at a time. The next block of each column is fetched
 AHEAD = 4  # Rows fetched before they are scored.
 _SLACK = np.float32(1e-4)  # Covers float32 rounding in the bounds.
 
-# What cosines are taken over: vectors, norms, dimensions (none for the source's own), mean, gain.
-Geometry = tuple[Array, Array, Array, Array, Array]
+COSINE, DOT, EUCLIDEAN = int(Metric.COSINE), int(Metric.DOT), int(Metric.EUCLIDEAN)
+
+# What scores are taken over: the vectors; dimensions (none for all, as in the source); for each
+# of those, what to subtract and then multiply by; and the metric.
+Geometry = tuple[Array, Array, Array, Array, int]
 
 
 @kernel
@@ -28,42 +32,40 @@ def prefetch_row(vectors: Array, row: int) -> None:
 
 
 @kernel
-def cosine(geometry: Geometry, row: Any, query: Array) -> float:
-    """To a unit query: over Z[dimensions] or, given none, over the source's own values."""
-    vectors, _, dimensions, mean, gain = geometry
+def similarity(geometry: Geometry, row: Any, query: Array) -> float:
+    """A row's score. A cosine takes a unit query, and is -inf for a row of zeros."""
+    vectors, dimensions, mean, gain, metric = geometry
     vector, dot, square = vectors[row], 0.0, 0.0
+    away = 1.0 if metric == EUCLIDEAN else 0.0  # Then `square` is of the difference.
     if len(dimensions) == 0:
         for at in range(len(query)):
-            value = np.float64(widen(vector[at]))
+            value = np.float64(widen(vector[at])) - away * query[at]
             dot += value * query[at]
             square += value * value
     for at in range(len(dimensions)):
-        dimension = dimensions[at]
-        value = (widen(vector[dimension]) - mean[dimension]) * gain[dimension]
+        value = (widen(vector[dimensions[at]]) - mean[at]) * gain[at] - away * query[at]
         dot += value * query[at]
         square += value * value
-    return np.float32(dot / np.sqrt(square) if square > 0 else -np.inf)  # type: ignore[return-value]
+    if metric == COSINE:
+        dot = dot / np.sqrt(square) if square > 0 else -np.inf
+    return np.float32(-np.sqrt(square) if metric == EUCLIDEAN else dot)  # type: ignore[return-value]
 
 
 @kernel
-def rank_rows(
+def offer_rows(
     geometry: Geometry,
     query: Array,
     candidates: Array,
     row_filter: RowFilter,
     scores: Array,
     rows: Array,
-) -> int:
-    """Rank distinct rows by cosine."""
-    vectors, norms = geometry[:2]
+) -> None:
+    """Score distinct rows. The heap is left unsorted."""
     for at, row in enumerate(candidates):
-        ahead = candidates[min(at + AHEAD, len(candidates) - 1)]
-        prefetch(norms, ahead)
-        prefetch_row(vectors, ahead)
-        score = cosine(geometry, row, query)
-        if score >= scores[0] and norms[row] > 0 and passes(row_filter, row):
+        prefetch_row(geometry[0], candidates[min(at + AHEAD, len(candidates) - 1)])
+        score = similarity(geometry, row, query)
+        if score >= scores[0] and passes(row_filter, row):
             offer(scores, rows, score, row)
-    return sort(scores, rows)
 
 
 @kernel
@@ -76,7 +78,7 @@ def _prefetch_block(columns: Array, column: int, start: int) -> None:
 def _sum_columns(
     columns: Array, chosen: Array, weights: Array, start: int, dots: Array, squares: Array
 ) -> None:
-    """For a block of rows, sum weight * code and code ** 2 over the chosen columns."""
+    """For a block of rows, sum weights[0] * code and weights[1] * code ** 2 over chosen columns."""
     stop = start + len(dots)
     for at in range(len(dots)):
         dots[at] = squares[at] = 0
@@ -84,77 +86,105 @@ def _sum_columns(
     for first in range(0, whole, 4):  # Four at a time spares loads and stores of the sums.
         for column in chosen[first : first + 4]:
             _prefetch_block(columns, column, stop)
-        w0, w1, w2, w3 = weights[first], weights[first + 1], weights[first + 2], weights[first + 3]
+        w0, w1, w2, w3 = weights[0, first : first + 4]
+        s0, s1, s2, s3 = weights[1, first : first + 4]
         c0, c1 = columns[chosen[first]][start:stop], columns[chosen[first + 1]][start:stop]
         c2, c3 = columns[chosen[first + 2]][start:stop], columns[chosen[first + 3]][start:stop]
         for at in range(len(dots)):
             a, b = np.float32(c0[at]), np.float32(c1[at])
             c, d = np.float32(c2[at]), np.float32(c3[at])
             dots[at] += w0 * a + w1 * b + w2 * c + w3 * d
-            squares[at] += a * a + b * b + c * c + d * d
+            squares[at] += s0 * a * a + s1 * b * b + s2 * c * c + s3 * d * d
     for first in range(whole, len(chosen)):
         _prefetch_block(columns, chosen[first], stop)
-        w0, c0 = weights[first], columns[chosen[first]][start:stop]
+        w0, s0, c0 = weights[0, first], weights[1, first], columns[chosen[first]][start:stop]
         for at in range(len(dots)):
             a = np.float32(c0[at])
             dots[at] += w0 * a
-            squares[at] += a * a
+            squares[at] += s0 * a * a
 
 
 @kernel
-def scan_cosines(
+def _in_terms_of_z(
+    geometry: Geometry, query: Array, mean: Array, deviation: Array
+) -> tuple[Array, Any, Any]:
+    """Weights for `_sum_columns`; what the means add; and the most that rounding can add.
+
+    `mean` and `deviation` are those of the query's dimensions.
+    """
+    metric = geometry[4]
+    is_standardized = metric == COSINE and len(geometry[1]) > 0
+    weights, offset, size, error = np.empty((2, len(query)), np.float32), 0.0, 0.0, 0.0
+    for at in range(len(query)):
+        spread, center = (1.0, 0.0) if is_standardized else (deviation[at], mean[at])
+        value = query[at] - center if metric == EUCLIDEAN else query[at]
+        weights[0, at], weights[1, at] = value * spread, spread**2
+        term = value * (value if metric == EUCLIDEAN else center)
+        offset, size = offset + term, size + abs(term)
+        error += spread**2 if metric == EUCLIDEAN or is_standardized else abs(value * spread)
+    if metric == EUCLIDEAN or is_standardized:
+        error = np.sqrt(error)
+    offset += np.float64(_SLACK) * (-size if metric == EUCLIDEAN else size)
+    return weights, np.float32(offset), np.float32(0.501 * error)
+
+
+@kernel
+def scan_rows(
     geometry: Geometry,
     query: Array,
     columns: Array,
     steps: Array,
+    norms: Array,
     chosen: Array,
-    weights: Array,
-    offset: float,
+    mean: Array,
+    deviation: Array,
     count: int,
     row_filter: RowFilter,
     scores: Array,
     rows: Array,
 ) -> int:
-    """Rank the first `count` rows by cosine, exactly.
+    """Rank the first `count` rows exactly, over the `chosen` columns.
 
     The int8 columns give each row an upper bound, since no code is off by more than a half.
     Only rows whose bound reaches the worst score kept are read in full.
-    `weights` and `offset` are the query in terms of Z.
     """
-    vectors, norms, dimensions = geometry[:3]
+    vectors, dimensions, metric = geometry[0], geometry[1], geometry[4]
+    weights, offset, error = _in_terms_of_z(geometry, query, mean, deviation)
     work, promising = np.empty((2, _BLOCK), np.float32), np.empty(_BLOCK, np.int64)
-    dot_error = np.float32(0)
-    for weight in weights:
-        dot_error += abs(weight) * np.float32(0.5)
-    # An error of length e turns a vector of length n by at most asin(e / n), which moves
-    # a cosine by less than 1.5 e / n.
-    turn = np.float32(0.75 * np.sqrt(len(chosen)))
     for start in range(0, count, _BLOCK):
         size = min(_BLOCK, count - start)
         bounds, squares = work[0][:size], work[1][:size]
+        step, norm = steps[start : start + size], norms[start : start + size]
         _sum_columns(columns, chosen, weights, start, bounds, squares)
-        if len(dimensions):
+        if metric == EUCLIDEAN:
+            for at in range(size):
+                square = (np.float32(1) - _SLACK) * squares[at] * step[at] - bounds[at] - bounds[at]
+                distance = np.sqrt(max(square * step[at] + offset, np.float32(0)))
+                bounds[at] = error * step[at] - distance
+        elif metric == DOT:
+            for at in range(size):
+                bounds[at] = (bounds[at] + error) * step[at] + offset
+        elif len(dimensions):
+            # An error of length e turns a vector of length n by at most asin(e / n), which moves
+            # a cosine by less than 1.5 e / n.
+            turn = np.float32(1.5) * error
             for at in range(size):
                 length = np.sqrt(squares[at])
-                bound = (bounds[at] + turn) / length
-                bounds[at] = bound if length > turn else np.float32(2)
+                bounds[at] = (bounds[at] + turn) / length if length > turn else np.float32(2)
         else:
-            step, norm = steps[start : start + size], norms[start : start + size]
-            shift = np.float32(offset + abs(offset) * _SLACK)
             for at in range(size):
-                bounds[at] = ((bounds[at] + dot_error) * step[at] + shift) / norm[at]
-        floor, found = scores[0] - _SLACK, 0
+                bounds[at] = ((bounds[at] + error) * step[at] + offset) / norm[at]
+        floor, found = scores[0], 0
         for first in range(0, size if count_above(bounds, floor) else 0, RUN):
             run = bounds[first : first + RUN]
             for at in range(first, first + len(run) if count_above(run, floor) else 0):
                 if bounds[at] >= floor and passes(row_filter, start + at):
-                    prefetch(norms, start + at)
                     prefetch_row(vectors, start + at)
                     promising[found] = at
                     found += 1
         for at in promising[:found]:
-            if bounds[at] >= scores[0] - _SLACK and norms[start + at] > 0:
-                offer(scores, rows, cosine(geometry, start + at, query), start + at)
+            if bounds[at] >= scores[0] and (norm[at] > 0 or metric != COSINE):
+                offer(scores, rows, similarity(geometry, start + at, query), start + at)
     return sort(scores, rows)
 
 

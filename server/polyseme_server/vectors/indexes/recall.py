@@ -7,6 +7,7 @@ import faiss
 import numpy as np
 
 from polyseme_server.compute.parallel import map_in_order
+from polyseme_server.methods.metric import Metric
 from polyseme_server.progress import progress
 from polyseme_server.storage.matrix import blocks
 from polyseme_server.vectors.indexes.index import Index
@@ -15,7 +16,6 @@ from polyseme_server.vectors.indexes.selection import Hits, Selection
 
 _QUERIES = 250  # of each kind. The standard error is then about 0.003.
 _FREQUENT = 30_000  # Half of the words are among these, as most that people ask for are.
-_ROUNDING = 2e-6  # A row whose float32 cosine is this near the true last one's is as good.
 
 
 class Requests(NamedTuple):
@@ -30,7 +30,7 @@ class Requests(NamedTuple):
         right = wanted = 0
         for hits, truth in zip(found, self.true_scores):
             if hits and len(truth):
-                right += min(len(truth), int((hits.scores >= truth[-1] - _ROUNDING).sum()))
+                right += min(len(truth), int((hits.scores >= truth[-1]).sum()))
                 wanted += len(truth)
         return right / wanted if wanted else 1.0
 
@@ -45,23 +45,25 @@ class Sample:
         sums = random.integers(size, size=(_QUERIES, 4))
         analogies = random.integers(frequent, size=(_QUERIES, 3))
         blends = random.integers(size, size=(_QUERIES, 2))
-        vectors = np.stack(
+        noise = random.standard_normal((_QUERIES, 1, view.width))
+        if view.metric is Metric.EUCLIDEAN:
+            noise = view.mean + view.deviation * noise
+        queries = np.stack(
             [
-                view.points(words[:, 0]),
-                view.points(sums.ravel()).reshape(_QUERIES, 4, -1).sum(axis=1),
-                np.dot([1, 1, -1], view.points(analogies.ravel()).reshape(_QUERIES, 3, -1)),
-                np.dot([1, 0.8], view.points(blends.ravel()).reshape(_QUERIES, 2, -1)),
-                random.standard_normal((_QUERIES, view.width)),
+                view.queries(words[:, 0]),
+                view.combine([1, 1, 1, 1], view.queries(sums)),
+                view.combine([1, 1, -1], view.queries(analogies)),
+                view.combine([1, 0.8], view.queries(blends)),
+                view.combine([1], noise),
             ]
         )
-        queries = vectors / np.maximum(np.linalg.norm(vectors, axis=2, keepdims=True), 1e-30)
         near = _nearest(view, queries[0], 101, size, checkpoint)
         others = _nearest(view, np.concatenate(queries[1:]), 14, size, checkpoint)
         of_sums, of_analogies, of_blends, of_random = (
             others[start : start + _QUERIES] for start in range(0, len(others), _QUERIES)
         )
         quarter = _nearest(view, queries[0], 11, size // 4, checkpoint)
-        nothing, ten_nearest = words[:, :0], np.array([hits.rows[:11] for hits in near])
+        nothing, ten_nearest = words[:, :0], np.array([np.resize(hits.rows, 11) for hits in near])
 
         self.words: list[int] = words[:, 0].tolist()
         self.kinds = {
@@ -95,7 +97,7 @@ def _requests(
     selections, true_scores = [], []
     for query, hits, rows in zip(queries, nearest, excluded):
         selections.append(Selection(k, count, np.unique(rows)))
-        wanted = (hits.rows[:, None] != rows).all(axis=1) & (hits.rows >= 0) & query.any()
+        wanted = (hits.rows[:, None] != rows).all(axis=1) & query.any()
         true_scores.append(hits.scores[wanted][:k])
     return Requests(queries, selections, true_scores)
 
@@ -103,19 +105,24 @@ def _requests(
 def _nearest(
     view: View, queries: np.ndarray, k: int, count: int, checkpoint: Callable[[], None]
 ) -> list[Hits]:
-    """Among the first `count` rows, padded with -1. Matrix products are quicker than scans."""
-    best, queries = faiss.ResultHeap(len(queries), k, keep_max=True), queries.astype(np.float32)
+    """Among the first `count` rows. Matrix products are quicker than scans."""
+    best = faiss.ResultHeap(len(queries), k, keep_max=True)
+    centered = (queries - view.center).astype(np.float32)
 
     def compare(block: slice) -> tuple[int, np.ndarray]:
         points = view.points(block)
-        cosines = queries @ points.T
-        cosines[:, ~points.any(axis=1)] = -np.inf
-        return block.start, cosines
+        products = centered @ points.T
+        if view.metric is Metric.EUCLIDEAN:
+            products -= np.vecdot(points, points) / 2
+        elif view.metric is Metric.COSINE:
+            products[:, ~points.any(axis=1)] = -np.inf
+        return block.start, products
 
     with progress("Finding true neighbors", count) as bar:
-        for start, cosines in map_in_order(compare, blocks(count, max(view.width, len(queries)))):
+        for start, products in map_in_order(compare, blocks(count, max(view.width, len(queries)))):
             checkpoint()
-            best.heaps.addn(cosines.shape[1], faiss.swig_ptr(cosines), start)
-            bar.update(cosines.shape[1])
+            best.heaps.addn(products.shape[1], faiss.swig_ptr(products), start)
+            bar.update(products.shape[1])
     best.finalize()
-    return list(map(Hits, best.I, best.D))
+    selection = Selection(k, count)  # Scored as a search scores them, so that ties are seen.
+    return [view.rank(query, rows[rows >= 0], selection) for query, rows in zip(queries, best.I)]

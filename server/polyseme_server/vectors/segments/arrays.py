@@ -47,10 +47,8 @@ class ArraySegment(KeyedRows):
     def vectors(self, ranks: np.ndarray) -> np.ndarray:
         return self.matrix.vectors.take(self._own_rows(ranks), 0).astype(np.float32, copy=False)
 
-    def cosines(self, ranks: np.ndarray, unit: np.ndarray) -> np.ndarray:
-        rows = self.vectors(ranks)
-        with np.errstate(all="ignore"):
-            return np.vecdot(rows, unit) / np.sqrt(np.vecdot(rows, rows))
+    def scores(self, ranks: np.ndarray, query: np.ndarray) -> np.ndarray:
+        return self.matrix.metric.scores(self.vectors(ranks), query)
 
     def fields(self, ranks: np.ndarray) -> list[str]:
         return self._fields.as_json(self._own_rows(ranks).tolist())
@@ -83,7 +81,8 @@ class ArraySegment(KeyedRows):
             return _NO_HITS
         match goal:
             case Nearest():
-                view = self._view if goal.dimensions is None else View(self.matrix, goal.dimensions)
+                is_own = goal.dimensions is None and goal.metric is self._view.metric
+                view = self._view if is_own else View(self.matrix, goal.dimensions, goal.metric)
                 return view.search(goal.vector, selection)
             case Cosmul():
                 return scan_cosmul(self.matrix, goal.positive, goal.negative, selection)

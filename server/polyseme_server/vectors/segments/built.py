@@ -78,6 +78,8 @@ class BuiltSegment(ArraySegment):
 
     def _index_for(self, goal: Goal) -> Index | None:
         assert isinstance(goal, Nearest)
+        if goal.metric is not self.matrix.metric:
+            return None
         if goal.subset is None:
             return self.index
         try:  # The subset may have been deleted or replaced since the plan was made.

@@ -91,12 +91,12 @@ class MergedSegments:
             vectors[places] = segment.vectors(ranks[places])
         return vectors
 
-    def cosines(self, ranks: np.ndarray, unit: np.ndarray) -> np.ndarray:
+    def scores(self, ranks: np.ndarray, query: np.ndarray) -> np.ndarray:
         """(n,) float32. Each segment works out its own, so that no vectors leave a shard."""
-        cosines = np.empty(len(ranks), np.float32)
+        scores = np.empty(len(ranks), np.float32)
         for segment, places in self._holders(ranks):
-            cosines[places] = segment.cosines(ranks[places], unit.astype(np.float32))
-        return cosines
+            scores[places] = segment.scores(ranks[places], query.astype(np.float32))
+        return scores
 
     def entries(self) -> Iterator[Entries]:
         """All of them in rank order, a block at a time. The last block brings the aliases."""

@@ -18,6 +18,7 @@ _PREFIX = "model_"
 class Model:
     def __init__(self, folder: Folder, info: SpaceInfo) -> None:
         self.scale = Scale(folder)
+        self.metric = self.scale.metric
         self.whole = Projection(self.scale)  # all dimensions, as in the source
         self.precision = np.dtype(info.precision)
         self.usual_length = info.usual_length
@@ -32,7 +33,7 @@ class Model:
         self._folder = folder
 
     def copy_to(self, draft: Draft) -> None:
-        for pattern in (f"{_PREFIX}*", "mean.npy", "deviation.npy"):
+        for pattern in (f"{_PREFIX}*", "metric.npy", "mean.npy", "deviation.npy"):
             for file in self._folder.directory.glob(pattern):
                 shutil.copyfile(file, draft.directory / file.name)
 

@@ -7,17 +7,19 @@ from typing import NamedTuple
 import numpy as np
 
 from polyseme_server.fields.filters import KeyFilter
+from polyseme_server.methods.metric import Metric
 
-_BELOW_A_TIE = 1e-6  # More than a float32 cosine's last digit: a tie may have the lower rank.
+_BELOW_A_TIE = 1e-6  # More than a float32's last digit: a tie may have the lower rank.
 
 
 @dataclass(slots=True)
 class Nearest:
-    vector: np.ndarray  # float64 unit, over the dimensions
-    dimensions: np.ndarray | None = None  # of Z; None for the source's own values
+    vector: np.ndarray  # as a Projection with these dimensions and this metric gives it
+    dimensions: np.ndarray | None = None  # None for all
     subset: str | None = None  # the name that these dimensions are stored under
     exact: bool = False
     own_rank: int | None = None  # The vector is this entry's own, whose neighbors may be stored.
+    metric: Metric = Metric.COSINE  # The indexes serve only the space's own.
 
 
 @dataclass(slots=True)
@@ -79,7 +81,7 @@ def narrowed(plan: Plan, found: Ranked) -> Plan:
     """For further segments, once one has answered. They then read few of their rows in full."""
     if not isinstance(plan.goal, Nearest) or len(found.scores) < plan.k:
         return plan
-    floor = found.scores[-1] - _BELOW_A_TIE
+    floor = found.scores[-1] - _BELOW_A_TIE * max(abs(found.scores[-1]), 1e-30)
     return Plan(plan.goal, plan.k, plan.max_rank, plan.excluded, plan.allowed, plan.filter, floor)
 
 

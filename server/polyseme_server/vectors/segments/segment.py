@@ -44,8 +44,8 @@ class Segment(Protocol):
     def vectors(self, ranks: np.ndarray) -> np.ndarray:
         """(n, width) float32, as they were given."""
 
-    def cosines(self, ranks: np.ndarray, unit: np.ndarray) -> np.ndarray:
-        """(n,) float32, of their vectors to a float32 unit vector. NaN for a zero vector."""
+    def scores(self, ranks: np.ndarray, query: np.ndarray) -> np.ndarray:
+        """(n,) float32, by the space's metric, for a projected float32 query."""
 
     def fields(self, ranks: np.ndarray) -> list[str]:
         """JSON objects."""

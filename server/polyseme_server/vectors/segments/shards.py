@@ -88,11 +88,11 @@ class ShardedSegment(KeyedRows):
             vectors[places] = found
         return vectors
 
-    def cosines(self, ranks: np.ndarray, unit: np.ndarray) -> np.ndarray:
-        cosines = np.empty(len(ranks), np.float32)
-        for places, found in self._read("cosines", ranks, unit):
-            cosines[places] = found
-        return cosines
+    def scores(self, ranks: np.ndarray, query: np.ndarray) -> np.ndarray:
+        scores = np.empty(len(ranks), np.float32)
+        for places, found in self._read("scores", ranks, query):
+            scores[places] = found
+        return scores
 
     def fields(self, ranks: np.ndarray) -> list[str]:
         return self._listed("fields", ranks)

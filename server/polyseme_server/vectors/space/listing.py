@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from polyseme_server.methods.metric import Metric
 from polyseme_server.storage.key_table import MISSING
 from polyseme_server.storage.matrix import blocks
 from polyseme_server.vectors.space.neighbors import given_vector
@@ -13,7 +14,7 @@ from polyseme_server.vectors.space.space import Space
 
 
 class Origin(NamedTuple):
-    vector: np.ndarray  # float64 unit
+    vector: np.ndarray  # projected
     rank: int  # MISSING unless it is an entry's
 
 
@@ -33,14 +34,14 @@ def vector_origin(space: Space, vector: np.ndarray) -> Origin:
 
 
 def distances(
-    space: Space, unit: np.ndarray, ranks: np.ndarray, checkpoint: Callable[[], None]
+    space: Space, query: np.ndarray, ranks: np.ndarray, checkpoint: Callable[[], None]
 ) -> np.ndarray:
-    """1 - cosine, as float32. NaN for a zero vector."""
-    cosines = np.empty(len(ranks), np.float32)
+    """Minus the score, or 1 - cosine, as float32. The cosine of a zero vector is NaN."""
+    scores = np.empty(len(ranks), np.float32)
     for block in blocks(len(ranks), space.width):
         checkpoint()
-        cosines[block] = space.cosines(ranks[block], unit)
-    return 1 - cosines
+        scores[block] = space.scores(ranks[block], query)
+    return (1 if space.model.metric is Metric.COSINE else 0) - scores
 
 
 def are_closer(

@@ -9,8 +9,10 @@ import numpy as np
 from polyseme_server.errors import InvalidRequest, quoted
 from polyseme_server.fields.filters import Filter
 from polyseme_server.methods.meanings import sense_vector
+from polyseme_server.methods.metric import Metric
+from polyseme_server.methods.sparse_coding import unit
 from polyseme_server.storage.key_table import MISSING
-from polyseme_server.storage.matrix import Projection
+from polyseme_server.storage.matrix import LARGEST_UNSCALED, Projection
 from polyseme_server.vectors.segments.plan import Cosmul, Goal, Nearest, NearestCode, Plan, Ranked
 from polyseme_server.vectors.space.contexts import (
     DEFAULT,
@@ -58,6 +60,8 @@ def plan(
 ) -> Plan:
     """Check a query and resolve its words."""
     _check_combination(query)
+    if query.min_score is not None:
+        _check_min_score(query.min_score, space.model.metric)
     passing = None if query.filter is None else space.schema.resolve(query.filter)
     projection = open_subset(space, query.subset, remarks)
     reading = read_optional_context(space, query.context, query.method, remarks)
@@ -69,7 +73,7 @@ def plan(
     else:
         ranks, vectors = _both_sides(space, query, remarks, checkpoint)
         if query.cosmul:
-            goal = Cosmul(*np.split(projection.project(vectors).astype("f"), [len(query.positive)]))
+            goal = Cosmul(*np.split(unit(vectors), [len(query.positive)]))
         elif reading:
             goal, echoes = _goal_in_context(reading, query, ranks, vectors, projection, checkpoint)
         else:
@@ -116,18 +120,20 @@ def similarity(
             reading = None
         if method.gives_code:
             return reading.vector(rank) if reading else plain_vector(space, rank, method)
-        vector = projection.direction(at_length_of(own, reading.vector(rank)) if reading else own)
+        vector = projection.query(at_length_of(own, reading.vector(rank)) if reading else own)
         if vector is None:
             raise InvalidRequest(field, f"{quoted(word)} is zero in the subset's dimensions")
         return vector
 
-    scores = []
+    is_unit = method.gives_code or projection.metric is Metric.COSINE
+    scores, metric = [], Metric.DOT if is_unit else projection.metric
     for number, (first, second) in enumerate(pairs):
         checkpoint()
         pair = f"pairs[{number}]"
         try:
             moved = point(first, f"{pair}.first", reading)
-            scores.append(float(moved @ point(second, f"{pair}.second", None)))
+            other = point(second, f"{pair}.second", None)
+            scores.append(float(metric.scores(moved, other)))
         except Skipped:
             scores.append(math.nan)
     return scores
@@ -153,6 +159,18 @@ def _check_combination(query: Query) -> None:
     _check_subset(query.method, query.subset)
     if query.cosmul:
         _check_cosmul(query)
+
+
+def _check_min_score(score: float, metric: Metric) -> None:
+    if metric is Metric.COSINE and not -1 <= score <= 1:
+        raise InvalidRequest("min_score", f"must be from -1 to 1, not {score:g}")
+    if metric is Metric.EUCLIDEAN and score > 0:
+        reason = (
+            f"a score here is minus the distance; for entries within {score:g}, give {-score:g}"
+        )
+        raise InvalidRequest("min_score", reason)
+    if math.isnan(score):
+        raise InvalidRequest("min_score", "is not a number")
 
 
 def _check_cosmul(query: Query) -> None:
@@ -231,7 +249,7 @@ def _nearest(
     vector: np.ndarray, projection: Projection, query: Query, own_rank: int | None = None
 ) -> Nearest:
     subset = query.subset if isinstance(query.subset, str) else None
-    return Nearest(vector, projection.dimensions, subset, query.exact, own_rank)
+    return Nearest(vector, projection.dimensions, subset, query.exact, own_rank, projection.metric)
 
 
 def given_vector(space: Space, projection: Projection, vector: np.ndarray) -> np.ndarray:
@@ -242,24 +260,27 @@ def given_vector(space: Space, projection: Projection, vector: np.ndarray) -> np
     size = math.sqrt(vector.dot(vector))
     if not math.isfinite(size):
         raise InvalidRequest("vector", "holds NaN or an infinite value")
-    if projection.dimensions is not None and abs(size - 1) < _UNIT_TOLERANCE:
+    if size > LARGEST_UNSCALED and projection.metric is not Metric.COSINE:
+        raise InvalidRequest("vector", f"is longer than {LARGEST_UNSCALED:g}, the limit")
+    if projection.is_standardized and abs(size - 1) < _UNIT_TOLERANCE:
         # A direction, as Contextualize and Embed give. Standardising needs the source's units.
         vector = vector * space.model.usual_length
-    if not size or (point := projection.direction(vector)) is None:
+    point = projection.query(vector) if size or not projection.is_standardized else None
+    if point is None:
         raise InvalidRequest("vector", "is zero, so nothing is near")
     return point
 
 
 def _combined(projection: Projection, vectors: np.ndarray, query: Query) -> np.ndarray:
-    """As gensim does it: each word at unit length, then the weighted mean."""
+    """The weighted mean. For cosines, as gensim does it, each word is at unit length."""
     is_one_word = len(vectors) == len(query.positive) == 1
-    if is_one_word and (point := projection.direction(vectors[0])) is not None:
+    if is_one_word and (point := projection.query(vectors[0])) is not None:
         return point
     weights = [weight for _, weight in query.positive] + [-weight for _, weight in query.negative]
-    total: np.ndarray = np.dot(weights, projection.project(vectors))
-    size = float(total @ total) ** 0.5
-    if size < _CANCELLED * sum(map(abs, weights)):
+    points = projection.project(vectors)
+    left, whole = np.linalg.norm(np.dot(weights, points)), np.abs(weights) @ np.abs(points).max(1)
+    if left <= _CANCELLED * whole and projection.metric is not Metric.EUCLIDEAN:
         if len(weights) == 1:
             raise InvalidRequest("subset", "the word is zero in these dimensions")
         raise InvalidRequest("negative" if query.negative else "positive", "the words cancel out")
-    return total / size
+    return projection.combine(weights, points)

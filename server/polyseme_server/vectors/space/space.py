@@ -14,6 +14,7 @@ from polyseme_server.fields.filters import Column
 from polyseme_server.fields.schema import Schema
 from polyseme_server.fields.values import Tag, keys_of
 from polyseme_server.methods.context import Target
+from polyseme_server.methods.metric import Metric
 from polyseme_server.methods.sparse_coding import SenseModel
 from polyseme_server.options import option
 from polyseme_server.storage.entries import field_values
@@ -99,11 +100,11 @@ class Space(MergedSegments):
     def resolve_query(
         self, words: Sequence[str], field: str, remarks: Remarks
     ) -> tuple[list[int], np.ndarray]:
-        """The ranks and the (words, width) vectors of words that cosines will be taken to."""
+        """The ranks and the (words, width) vectors of words that others will be scored against."""
         ranks = self.resolve(words, field, remarks)
         vectors = self.vectors(ranks)
         for word, vector in zip(words, vectors):
-            if not np.count_nonzero(vector):
+            if not np.count_nonzero(vector) and self.model.metric is not Metric.EUCLIDEAN:
                 raise InvalidRequest(field, f"{quoted(word)} has a zero vector, so nothing is near")
         return ranks.tolist(), vectors
 

@@ -130,10 +130,12 @@ def _check_vectors(model: Model, keys: Sequence[str], vectors: Sequence[bytes]) 
             count = f"{len(vector) / 4:.10g}"
             raise refusal(at, f"has {count} values, but the space has {width} dimensions")
     peaks = np.abs(np.frombuffer(b"".join(vectors), "<f4").reshape(-1, width)).max(axis=1)
-    if not (fits := peaks <= largest_value(model.precision, width)).all():
+    largest = largest_value(model.precision, width, model.metric)
+    if not (fits := peaks <= largest).all():
         at = int(fits.argmin())
         if np.isfinite(peaks[at]):
-            raise refusal(at, f"has the value {peaks[at]:g}, too large for {model.precision}")
+            reason = f"too large for {model.precision} and {model.metric} scores"
+            raise refusal(at, f"has the value {peaks[at]:g}, {reason}: the limit is {largest:g}")
         raise refusal(at, "holds NaN or an infinite value")
 
 
