@@ -44,7 +44,7 @@ def main() -> None:
         fetch_encoder("Xenova/all-MiniLM-L6-v2", model := Path(scratch, "model"))
         encoder = Encoder(model)
     args.work.mkdir(parents=True, exist_ok=True)
-    save(np.array(list(map(encoder.encode, definitions(args.wordnet))), np.float32), args.work)
+    save(encoder.encode_documents(definitions(args.wordnet)).astype(np.float32), args.work)
 
 
 if __name__ == "__main__":

@@ -118,6 +118,16 @@ def test_the_index_finds_the_true_neighbors(tmp_path, metric, make):
             assert sum(right) >= 0.98 * 10 * len(queries)
 
 
+def test_a_created_space_keeps_its_metric_as_it_trains_itself(tmp_path, metric):
+    rows = factors(200, 6)
+    with polyseme.create(tmp_path / "space", dimensions=6, metric=metric) as space:
+        assert not space.neighbors(vector=rows[0])
+        space.upsert([f"w{row}" for row in range(200)], rows)
+        assert_best(space.neighbors(vector=rows[0]), true_scores(metric, rows, rows[0]))
+        space.compact()
+        assert_best(space.neighbors(vector=rows[0]), true_scores(metric, rows, rows[0]))
+
+
 def test_the_metric_outlives_compaction_rebuilds_and_copies(tmp_path):
     keys, rows = clustered(50, 4)
     source = write_text_vectors(tmp_path / "vectors.txt", keys, rows)

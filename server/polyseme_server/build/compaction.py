@@ -61,7 +61,7 @@ def _write_entries(draft: Draft, space: Space, earlier: CarryOver, backend: Back
     store_entries(draft, entries, space.model.precision, draft.info["settings"].get("shards", 1))
     info = dataclasses.replace(space.build.info, is_empty=not space.size)
     if info.is_self_training:
-        learn_scale(draft)
+        learn_scale(draft, space.model.metric)
         info = dataclasses.replace(info, usual_length=usual_length(all_vectors(draft)))
     else:
         space.model.copy_to(draft)

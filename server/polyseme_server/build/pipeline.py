@@ -107,7 +107,7 @@ def relearn_space(
 def write_empty(draft: Draft, width: int, settings: BuildSettings) -> None:
     """A space with no entries, which trains itself as they come. At width 0 it takes none."""
     store_entries(draft, [placeholder(width or 1)], settings.precision, settings.shards)
-    learn_scale(draft)
+    learn_scale(draft, Metric.named(settings.metric))
     write_indexes(draft, None, LOCAL)
     info = SpaceInfo(
         build=draft.version,
