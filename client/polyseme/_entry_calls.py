@@ -1,15 +1,18 @@
-"""The clients' methods that write entries and read their fields. Each takes `timeout`."""
+"""The clients' methods that write entries and read them back. Each takes `timeout`."""
 
 import json
 import struct
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from polyseme import _arguments, _replies, results
-from polyseme._arguments import Keys, for_json, plain
-from polyseme._call import Call, Upload
+from polyseme import _arguments, _filters, _replies, results
+from polyseme._arguments import Keys, for_json, is_chosen, plain
+from polyseme._call import Call, Pages, Upload
+from polyseme._filters import Filters
+from polyseme._vocabulary_calls import Missing
 from polyseme.errors import invalid
 from polyseme.v1 import polyseme_pb2 as pb
+from polyseme.vectors import Vector
 
 
 def upsert(
@@ -27,12 +30,8 @@ def upsert(
     listed = _arguments.keys(keys, "keys")
     if isinstance(fields, Mapping):
         raise invalid("fields", "expected a list with a dict for each key, not one dict")
-    rows = list(_arguments.rows(vectors))
-    objects = [None] * len(listed) if fields is None else list(_arguments.records(fields))
-    for name, given in (("vectors", rows), ("fields", objects)):
-        if len(given) != len(listed):
-            raise invalid(name, f"there are {len(given)} for {len(listed)} keys; give one each")
-    rows, texts = list(map(_float32, listed, rows)), list(map(_json, listed, objects))
+    rows = list(map(_float32, listed, _one_each(listed, _arguments.rows(vectors), "vectors")))
+    texts = [""] * len(listed) if fields is None else _json_each(listed, fields)
     sizes = [
         len(key.encode()) + row.nbytes + len(text) for key, row, text in zip(listed, rows, texts)
     ]
@@ -46,10 +45,36 @@ def upsert(
     return Upload("Upsert", "entries", listed, sizes, request, _replies.upserted, timeout)
 
 
-def delete(keys: Keys, *, timeout: float | None = None) -> Call[int]:
-    """Remove entries, all at once. Gives how many of the keys there were."""
-    request = pb.DeleteRequest(keys=_arguments.keys(keys, "keys"))
-    return Call("Delete", [request], lambda replies: replies[0].deleted, timeout)
+def update_fields(
+    keys: Keys,
+    fields: Mapping[str, Any] | Iterable[Mapping[str, Any] | None],
+    *,
+    timeout: float | None = None,
+) -> Call[int]:
+    """Change some fields of entries, all at once. Gives how many entries there are.
+
+    `fields` is one dict for all the keys, or a dict for each. A value of None removes its field.
+    An unknown key raises NotFoundError, and nothing is changed.
+    """
+    listed = _arguments.keys(keys, "keys")
+    if isinstance(fields, Mapping):
+        texts = [_json(listed[0], fields)] if listed else []
+    else:
+        texts = _json_each(listed, fields)
+    request = pb.UpdateFieldsRequest(keys=listed, fields_json=texts)
+    return Call("UpdateFields", [request], lambda replies: replies[0].updated, timeout)
+
+
+def delete(
+    keys: Keys | None = None, *, filters: Filters | None = None, timeout: float | None = None
+) -> Call[int]:
+    """Remove the entries with these keys, or all that pass the filters, at once. Gives how many."""
+    if (keys is None) == (filters is None):
+        raise invalid("keys", "give either keys or filters")
+    listed = [] if keys is None else _arguments.keys(keys, "keys")
+    request = pb.DeleteRequest(keys=listed, filters=_optional(filters))
+    patience = 1 if filters is None else 10
+    return Call("Delete", [request], lambda replies: replies[0].deleted, timeout, patience)
 
 
 def compact(*, timeout: float | None = None) -> Call[None]:
@@ -57,9 +82,48 @@ def compact(*, timeout: float | None = None) -> Call[None]:
     return Call("Compact", [pb.CompactRequest()], lambda _: None, timeout, patience=120)
 
 
-def fields(keys: Keys, *, timeout: float | None = None) -> Call[list[dict[str, Any]]]:
-    """Each entry's fields."""
-    return Call("Fields", [pb.FieldsRequest(keys=_arguments.keys(keys, "keys"))], _fields, timeout)
+def fields(
+    keys: Keys, *, missing: Missing = "error", timeout: float | None = None
+) -> Call[list[Any]]:
+    """A dict of each entry's fields. `missing="skip"` gives None for an unknown key."""
+    request = pb.FieldsRequest(
+        keys=_arguments.keys(keys, "keys"), skip_missing=is_chosen(missing, "missing", "skip")
+    )
+    return Call("Fields", [request], _fields, timeout)
+
+
+def count(filters: Filters | None = None, *, timeout: float | None = None) -> Call[int]:
+    """How many entries pass the filters."""
+    request = pb.CountRequest(filters=_optional(filters))
+    return Call("Count", [request], lambda replies: replies[0].count, timeout)
+
+
+def scan(
+    filters: Filters | None = None, *, with_vectors: bool = True, timeout: float | None = None
+) -> Pages[results.Entry]:
+    """Each entry that passes the filters, in rank order. `timeout` is for each page of them.
+
+    Whatever is written meanwhile, an entry that exists throughout comes exactly once.
+    """
+    request = pb.ScanRequest(filters=_optional(filters), packed=True, omit_vectors=not with_vectors)
+    return Pages("Scan", request, _entries, timeout)
+
+
+def _optional(filters: Filters | None) -> pb.Filter | None:
+    return None if filters is None else _filters.message(filters)
+
+
+def _one_each(keys: list[str], values: Iterable[Any], name: str) -> list[Any]:
+    listed = list(values)
+    if len(listed) != len(keys):
+        raise invalid(name, f"there are {len(listed)} for {len(keys)} keys; give one each")
+    return listed
+
+
+def _json_each(keys: list[str], fields: Any) -> list[str]:
+    if _arguments.is_one(fields):
+        raise invalid("fields", f"expected a dict for each key, not {fields!r:.60}")
+    return list(map(_json, keys, _one_each(keys, _arguments.records(fields), "fields")))
 
 
 def _float32(key: str, vector: Any) -> Any:
@@ -84,5 +148,12 @@ def _json(key: str, fields: Mapping[str, Any] | None) -> str:
         raise invalid("fields", f"those of {key!r} cannot be stored: {error}") from None
 
 
-def _fields(responses: Sequence[pb.FieldsResponse]) -> list[dict[str, Any]]:
+def _fields(responses: Sequence[pb.FieldsResponse]) -> list[Any]:
     return [json.loads(text) for reply in responses for text in reply.fields_json]
+
+
+def _entries(page: pb.ScanResponse) -> Iterator[results.Entry]:
+    for entry in page.entries:
+        packed = entry.packed_vector
+        vector = Vector(struct.unpack(f"<{len(packed) // 4}f", packed)) if packed else None
+        yield results.Entry(entry.key, vector, json.loads(entry.fields_json))

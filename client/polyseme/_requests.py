@@ -96,7 +96,7 @@ def fill_query(query: pb.Query, options: Mapping[str, Any]) -> None:
                 _add_words(query.positive, value, "positive")
             case "negative":
                 _add_words(query.negative, value, "negative")
-            case "k" | "max_rank" | "min_score":
+            case "k" | "max_rank" | "min_score" | "offset" | "group_by":
                 setattr(query, name, value)
             case "exact" | "with_fields" | "cosmul":
                 if value:

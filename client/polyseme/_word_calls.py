@@ -41,6 +41,8 @@ def neighbors(
     min_score: float | None = None,
     filters: Filters | None = None,
     with_fields: bool = False,
+    group_by: str | None = None,
+    offset: int | None = None,
     cosmul: bool = False,
     unknown: Unknown | None = None,
     timeout: float | None = None,
@@ -50,7 +52,8 @@ def neighbors(
     `context` or `sense` selects a meaning. `dimensions` or a stored `subset` narrows the space.
     `filters`, `max_rank`, `allow`, `exclude` and `min_score` narrow the candidates. `exact` skips
     the index. `cosmul` multiplies the words' cosines. `unknown="guess"` makes up a vector for a
-    word that the space lacks.
+    word that the space lacks. `group_by` keeps only the nearest entry for each value of a field,
+    and `offset` passes over the first results.
     """
     options = dict(locals())
     del options["timeout"]

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from polyseme import _display
 from polyseme._frames import frame, with_fields
+from polyseme.vectors import Vector
 from polyseme.vectors import Vectors as Vectors
 
 
@@ -96,6 +97,14 @@ class SenseId(int):
     """It knows which senses it counts among, so a build with other senses refuses it."""
 
     senses_version = ""
+
+
+class Entry(NamedTuple):
+    """What `scan` yields."""
+
+    key: str
+    vector: Vector | None  # as it was written; None without `with_vectors`
+    fields: dict[str, Any]
 
 
 class Upserted(NamedTuple):

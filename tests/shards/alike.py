@@ -38,6 +38,7 @@ def write(client):
     _, rows, _ = entries()
     client.upsert(["new", "w9", "w10", "w11"], rows[[0, 20, 0, 21]], [{"n": 3}, {}, {"n": 1}, {}])
     client.delete(["w18", "w19", "w20", "w27", "w14"])
+    client.update_fields(["w30", "w31", "w32"], {"n": 3})
 
 
 def answers(client):
@@ -53,6 +54,7 @@ def answers(client):
         {"exclude": some},
         {"filters": {"n": {"$in": [1, 3]}}},
         {"filters": {"rare": "yes"}},
+        {"group_by": "n", "offset": 2},
         {"dimensions": PART},
         {"subset": "part"},
         {"context": some},
@@ -79,6 +81,8 @@ def answers(client):
         "with fields": client.neighbors("w1", with_fields=True).fields,
         "vectors": np.asarray(client.vectors(["W7", "uno", *some])).tolist(),
         "fields": client.fields(["w13", *some]),
+        "counted": client.count({"n": 3}),
+        "scanned": list(client.scan({"n": {"$in": [1, 3]}})),
         "similarity": client.similarity([("w1", "w2"), ("w3", "w7")], some),
         "top": listed(client.top_words(2, 60)),
         "bottom": listed(client.top_words(2, 60, lowest=True)),

@@ -169,7 +169,7 @@ class SensesInfo(_message.Message):
     def __init__(self, count: _Optional[int] = ..., reconstruction_cosine: _Optional[float] = ..., per_word: _Optional[float] = ..., unused: _Optional[int] = ..., version: _Optional[str] = ...) -> None: ...
 
 class Limits(_message.Message):
-    __slots__ = ("k", "batch_size", "results", "word_length", "context_length", "set_size", "list_size", "message_bytes", "subsets", "concurrent_calls", "call_seconds", "call_megabytes")
+    __slots__ = ("k", "batch_size", "results", "word_length", "context_length", "set_size", "list_size", "message_bytes", "subsets", "concurrent_calls", "call_seconds", "call_megabytes", "spaces")
     K_FIELD_NUMBER: _ClassVar[int]
     BATCH_SIZE_FIELD_NUMBER: _ClassVar[int]
     RESULTS_FIELD_NUMBER: _ClassVar[int]
@@ -182,6 +182,7 @@ class Limits(_message.Message):
     CONCURRENT_CALLS_FIELD_NUMBER: _ClassVar[int]
     CALL_SECONDS_FIELD_NUMBER: _ClassVar[int]
     CALL_MEGABYTES_FIELD_NUMBER: _ClassVar[int]
+    SPACES_FIELD_NUMBER: _ClassVar[int]
     k: int
     batch_size: int
     results: int
@@ -194,13 +195,16 @@ class Limits(_message.Message):
     concurrent_calls: int
     call_seconds: int
     call_megabytes: int
-    def __init__(self, k: _Optional[int] = ..., batch_size: _Optional[int] = ..., results: _Optional[int] = ..., word_length: _Optional[int] = ..., context_length: _Optional[int] = ..., set_size: _Optional[int] = ..., list_size: _Optional[int] = ..., message_bytes: _Optional[int] = ..., subsets: _Optional[int] = ..., concurrent_calls: _Optional[int] = ..., call_seconds: _Optional[int] = ..., call_megabytes: _Optional[int] = ...) -> None: ...
+    spaces: int
+    def __init__(self, k: _Optional[int] = ..., batch_size: _Optional[int] = ..., results: _Optional[int] = ..., word_length: _Optional[int] = ..., context_length: _Optional[int] = ..., set_size: _Optional[int] = ..., list_size: _Optional[int] = ..., message_bytes: _Optional[int] = ..., subsets: _Optional[int] = ..., concurrent_calls: _Optional[int] = ..., call_seconds: _Optional[int] = ..., call_megabytes: _Optional[int] = ..., spaces: _Optional[int] = ...) -> None: ...
 
 class DescribeRequest(_message.Message):
-    __slots__ = ("space",)
+    __slots__ = ("space", "field_values")
     SPACE_FIELD_NUMBER: _ClassVar[int]
+    FIELD_VALUES_FIELD_NUMBER: _ClassVar[int]
     space: str
-    def __init__(self, space: _Optional[str] = ...) -> None: ...
+    field_values: int
+    def __init__(self, space: _Optional[str] = ..., field_values: _Optional[int] = ...) -> None: ...
 
 class DescribeResponse(_message.Message):
     __slots__ = ("space_version", "name", "size", "dimensions", "precision", "index", "senses", "subsets", "collections", "spaces", "limits", "keys", "fields", "uncompacted_writes", "shards", "context_model", "metric")
@@ -251,12 +255,22 @@ class ShardInfo(_message.Message):
     def __init__(self, size: _Optional[int] = ..., replicas: _Optional[int] = ..., ready: _Optional[int] = ...) -> None: ...
 
 class FieldInfo(_message.Message):
-    __slots__ = ("name", "types")
+    __slots__ = ("name", "types", "texts")
     NAME_FIELD_NUMBER: _ClassVar[int]
     TYPES_FIELD_NUMBER: _ClassVar[int]
+    TEXTS_FIELD_NUMBER: _ClassVar[int]
     name: str
     types: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, name: _Optional[str] = ..., types: _Optional[_Iterable[str]] = ...) -> None: ...
+    texts: _containers.RepeatedCompositeFieldContainer[TextCount]
+    def __init__(self, name: _Optional[str] = ..., types: _Optional[_Iterable[str]] = ..., texts: _Optional[_Iterable[_Union[TextCount, _Mapping]]] = ...) -> None: ...
+
+class TextCount(_message.Message):
+    __slots__ = ("text", "count")
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    text: str
+    count: int
+    def __init__(self, text: _Optional[str] = ..., count: _Optional[int] = ...) -> None: ...
 
 class VectorsRequest(_message.Message):
     __slots__ = ("space", "words", "standardized", "packed", "guess_unknown", "skip_missing")
@@ -335,7 +349,7 @@ class WordsResponse(_message.Message):
     def __init__(self, space_version: _Optional[str] = ..., words: _Optional[_Iterable[str]] = ..., distances: _Optional[_Iterable[float]] = ..., total: _Optional[int] = ...) -> None: ...
 
 class Query(_message.Message):
-    __slots__ = ("positive", "negative", "vector", "context", "method", "sense", "subset", "k", "max_rank", "allow", "exclude", "min_score", "exact", "filters", "with_fields", "senses_version", "cosmul", "guess_unknown")
+    __slots__ = ("positive", "negative", "vector", "context", "method", "sense", "subset", "k", "max_rank", "allow", "exclude", "min_score", "exact", "filters", "with_fields", "senses_version", "cosmul", "guess_unknown", "offset", "group_by")
     POSITIVE_FIELD_NUMBER: _ClassVar[int]
     NEGATIVE_FIELD_NUMBER: _ClassVar[int]
     VECTOR_FIELD_NUMBER: _ClassVar[int]
@@ -354,6 +368,8 @@ class Query(_message.Message):
     SENSES_VERSION_FIELD_NUMBER: _ClassVar[int]
     COSMUL_FIELD_NUMBER: _ClassVar[int]
     GUESS_UNKNOWN_FIELD_NUMBER: _ClassVar[int]
+    OFFSET_FIELD_NUMBER: _ClassVar[int]
+    GROUP_BY_FIELD_NUMBER: _ClassVar[int]
     positive: _containers.RepeatedCompositeFieldContainer[WeightedWord]
     negative: _containers.RepeatedCompositeFieldContainer[WeightedWord]
     vector: _containers.RepeatedScalarFieldContainer[float]
@@ -372,7 +388,9 @@ class Query(_message.Message):
     senses_version: str
     cosmul: bool
     guess_unknown: bool
-    def __init__(self, positive: _Optional[_Iterable[_Union[WeightedWord, _Mapping]]] = ..., negative: _Optional[_Iterable[_Union[WeightedWord, _Mapping]]] = ..., vector: _Optional[_Iterable[float]] = ..., context: _Optional[_Union[Context, _Mapping]] = ..., method: _Optional[_Union[Method, str]] = ..., sense: _Optional[int] = ..., subset: _Optional[_Union[Subset, _Mapping]] = ..., k: _Optional[int] = ..., max_rank: _Optional[int] = ..., allow: _Optional[_Union[WordList, _Mapping]] = ..., exclude: _Optional[_Iterable[str]] = ..., min_score: _Optional[float] = ..., exact: bool = ..., filters: _Optional[_Union[Filter, _Mapping]] = ..., with_fields: bool = ..., senses_version: _Optional[str] = ..., cosmul: bool = ..., guess_unknown: bool = ...) -> None: ...
+    offset: int
+    group_by: str
+    def __init__(self, positive: _Optional[_Iterable[_Union[WeightedWord, _Mapping]]] = ..., negative: _Optional[_Iterable[_Union[WeightedWord, _Mapping]]] = ..., vector: _Optional[_Iterable[float]] = ..., context: _Optional[_Union[Context, _Mapping]] = ..., method: _Optional[_Union[Method, str]] = ..., sense: _Optional[int] = ..., subset: _Optional[_Union[Subset, _Mapping]] = ..., k: _Optional[int] = ..., max_rank: _Optional[int] = ..., allow: _Optional[_Union[WordList, _Mapping]] = ..., exclude: _Optional[_Iterable[str]] = ..., min_score: _Optional[float] = ..., exact: bool = ..., filters: _Optional[_Union[Filter, _Mapping]] = ..., with_fields: bool = ..., senses_version: _Optional[str] = ..., cosmul: bool = ..., guess_unknown: bool = ..., offset: _Optional[int] = ..., group_by: _Optional[str] = ...) -> None: ...
 
 class Neighborhood(_message.Message):
     __slots__ = ("neighbors", "resolved", "skipped_words", "context_applied", "guessed_words", "missing")
@@ -852,13 +870,33 @@ class UpsertResponse(_message.Message):
     replaced: int
     def __init__(self, space_version: _Optional[str] = ..., added: _Optional[int] = ..., replaced: _Optional[int] = ...) -> None: ...
 
-class DeleteRequest(_message.Message):
-    __slots__ = ("space", "keys")
+class UpdateFieldsRequest(_message.Message):
+    __slots__ = ("space", "keys", "fields_json")
     SPACE_FIELD_NUMBER: _ClassVar[int]
     KEYS_FIELD_NUMBER: _ClassVar[int]
+    FIELDS_JSON_FIELD_NUMBER: _ClassVar[int]
     space: str
     keys: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, space: _Optional[str] = ..., keys: _Optional[_Iterable[str]] = ...) -> None: ...
+    fields_json: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, space: _Optional[str] = ..., keys: _Optional[_Iterable[str]] = ..., fields_json: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class UpdateFieldsResponse(_message.Message):
+    __slots__ = ("space_version", "updated")
+    SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    UPDATED_FIELD_NUMBER: _ClassVar[int]
+    space_version: str
+    updated: int
+    def __init__(self, space_version: _Optional[str] = ..., updated: _Optional[int] = ...) -> None: ...
+
+class DeleteRequest(_message.Message):
+    __slots__ = ("space", "keys", "filters")
+    SPACE_FIELD_NUMBER: _ClassVar[int]
+    KEYS_FIELD_NUMBER: _ClassVar[int]
+    FILTERS_FIELD_NUMBER: _ClassVar[int]
+    space: str
+    keys: _containers.RepeatedScalarFieldContainer[str]
+    filters: Filter
+    def __init__(self, space: _Optional[str] = ..., keys: _Optional[_Iterable[str]] = ..., filters: _Optional[_Union[Filter, _Mapping]] = ...) -> None: ...
 
 class DeleteResponse(_message.Message):
     __slots__ = ("space_version", "deleted")
@@ -881,12 +919,14 @@ class CompactResponse(_message.Message):
     def __init__(self, space_version: _Optional[str] = ...) -> None: ...
 
 class FieldsRequest(_message.Message):
-    __slots__ = ("space", "keys")
+    __slots__ = ("space", "keys", "skip_missing")
     SPACE_FIELD_NUMBER: _ClassVar[int]
     KEYS_FIELD_NUMBER: _ClassVar[int]
+    SKIP_MISSING_FIELD_NUMBER: _ClassVar[int]
     space: str
     keys: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, space: _Optional[str] = ..., keys: _Optional[_Iterable[str]] = ...) -> None: ...
+    skip_missing: bool
+    def __init__(self, space: _Optional[str] = ..., keys: _Optional[_Iterable[str]] = ..., skip_missing: bool = ...) -> None: ...
 
 class FieldsResponse(_message.Message):
     __slots__ = ("space_version", "fields_json")
@@ -895,6 +935,48 @@ class FieldsResponse(_message.Message):
     space_version: str
     fields_json: _containers.RepeatedScalarFieldContainer[str]
     def __init__(self, space_version: _Optional[str] = ..., fields_json: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class CountRequest(_message.Message):
+    __slots__ = ("space", "filters")
+    SPACE_FIELD_NUMBER: _ClassVar[int]
+    FILTERS_FIELD_NUMBER: _ClassVar[int]
+    space: str
+    filters: Filter
+    def __init__(self, space: _Optional[str] = ..., filters: _Optional[_Union[Filter, _Mapping]] = ...) -> None: ...
+
+class CountResponse(_message.Message):
+    __slots__ = ("space_version", "count")
+    SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    space_version: str
+    count: int
+    def __init__(self, space_version: _Optional[str] = ..., count: _Optional[int] = ...) -> None: ...
+
+class ScanRequest(_message.Message):
+    __slots__ = ("space", "filters", "cursor", "limit", "packed", "omit_vectors")
+    SPACE_FIELD_NUMBER: _ClassVar[int]
+    FILTERS_FIELD_NUMBER: _ClassVar[int]
+    CURSOR_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    PACKED_FIELD_NUMBER: _ClassVar[int]
+    OMIT_VECTORS_FIELD_NUMBER: _ClassVar[int]
+    space: str
+    filters: Filter
+    cursor: str
+    limit: int
+    packed: bool
+    omit_vectors: bool
+    def __init__(self, space: _Optional[str] = ..., filters: _Optional[_Union[Filter, _Mapping]] = ..., cursor: _Optional[str] = ..., limit: _Optional[int] = ..., packed: bool = ..., omit_vectors: bool = ...) -> None: ...
+
+class ScanResponse(_message.Message):
+    __slots__ = ("space_version", "entries", "next_cursor")
+    SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    ENTRIES_FIELD_NUMBER: _ClassVar[int]
+    NEXT_CURSOR_FIELD_NUMBER: _ClassVar[int]
+    space_version: str
+    entries: _containers.RepeatedCompositeFieldContainer[Entry]
+    next_cursor: str
+    def __init__(self, space_version: _Optional[str] = ..., entries: _Optional[_Iterable[_Union[Entry, _Mapping]]] = ..., next_cursor: _Optional[str] = ...) -> None: ...
 
 class Filter(_message.Message):
     __slots__ = ("condition", "all", "any", "negated", "elem_match")

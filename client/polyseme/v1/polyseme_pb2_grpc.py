@@ -125,6 +125,11 @@ class PolysemeServiceStub(object):
                 request_serializer=polyseme_dot_v1_dot_polyseme__pb2.UpsertRequest.SerializeToString,
                 response_deserializer=polyseme_dot_v1_dot_polyseme__pb2.UpsertResponse.FromString,
                 _registered_method=True)
+        self.UpdateFields = channel.unary_unary(
+                '/polyseme.v1.PolysemeService/UpdateFields',
+                request_serializer=polyseme_dot_v1_dot_polyseme__pb2.UpdateFieldsRequest.SerializeToString,
+                response_deserializer=polyseme_dot_v1_dot_polyseme__pb2.UpdateFieldsResponse.FromString,
+                _registered_method=True)
         self.Delete = channel.unary_unary(
                 '/polyseme.v1.PolysemeService/Delete',
                 request_serializer=polyseme_dot_v1_dot_polyseme__pb2.DeleteRequest.SerializeToString,
@@ -139,6 +144,16 @@ class PolysemeServiceStub(object):
                 '/polyseme.v1.PolysemeService/Fields',
                 request_serializer=polyseme_dot_v1_dot_polyseme__pb2.FieldsRequest.SerializeToString,
                 response_deserializer=polyseme_dot_v1_dot_polyseme__pb2.FieldsResponse.FromString,
+                _registered_method=True)
+        self.Count = channel.unary_unary(
+                '/polyseme.v1.PolysemeService/Count',
+                request_serializer=polyseme_dot_v1_dot_polyseme__pb2.CountRequest.SerializeToString,
+                response_deserializer=polyseme_dot_v1_dot_polyseme__pb2.CountResponse.FromString,
+                _registered_method=True)
+        self.Scan = channel.unary_unary(
+                '/polyseme.v1.PolysemeService/Scan',
+                request_serializer=polyseme_dot_v1_dot_polyseme__pb2.ScanRequest.SerializeToString,
+                response_deserializer=polyseme_dot_v1_dot_polyseme__pb2.ScanResponse.FromString,
                 _registered_method=True)
 
 
@@ -272,6 +287,13 @@ class PolysemeServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def UpdateFields(self, request, context):
+        """Changes some fields of entries, all or none, and keeps their vectors and other fields.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Delete(self, request, context):
         """Removes entries, all or none, as durably as Upsert writes them.
         """
@@ -288,6 +310,21 @@ class PolysemeServiceServicer(object):
 
     def Fields(self, request, context):
         """The fields of entries, in the order asked, in as many messages as they need.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Count(self, request, context):
+        """How many entries pass a filter.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Scan(self, request, context):
+        """One page of entries, in rank order. Whatever is written between the pages, an entry that exists
+        throughout comes exactly once. Entries added after the first page do not come.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -386,6 +423,11 @@ def add_PolysemeServiceServicer_to_server(servicer, server):
                     request_deserializer=polyseme_dot_v1_dot_polyseme__pb2.UpsertRequest.FromString,
                     response_serializer=polyseme_dot_v1_dot_polyseme__pb2.UpsertResponse.SerializeToString,
             ),
+            'UpdateFields': grpc.unary_unary_rpc_method_handler(
+                    servicer.UpdateFields,
+                    request_deserializer=polyseme_dot_v1_dot_polyseme__pb2.UpdateFieldsRequest.FromString,
+                    response_serializer=polyseme_dot_v1_dot_polyseme__pb2.UpdateFieldsResponse.SerializeToString,
+            ),
             'Delete': grpc.unary_unary_rpc_method_handler(
                     servicer.Delete,
                     request_deserializer=polyseme_dot_v1_dot_polyseme__pb2.DeleteRequest.FromString,
@@ -400,6 +442,16 @@ def add_PolysemeServiceServicer_to_server(servicer, server):
                     servicer.Fields,
                     request_deserializer=polyseme_dot_v1_dot_polyseme__pb2.FieldsRequest.FromString,
                     response_serializer=polyseme_dot_v1_dot_polyseme__pb2.FieldsResponse.SerializeToString,
+            ),
+            'Count': grpc.unary_unary_rpc_method_handler(
+                    servicer.Count,
+                    request_deserializer=polyseme_dot_v1_dot_polyseme__pb2.CountRequest.FromString,
+                    response_serializer=polyseme_dot_v1_dot_polyseme__pb2.CountResponse.SerializeToString,
+            ),
+            'Scan': grpc.unary_unary_rpc_method_handler(
+                    servicer.Scan,
+                    request_deserializer=polyseme_dot_v1_dot_polyseme__pb2.ScanRequest.FromString,
+                    response_serializer=polyseme_dot_v1_dot_polyseme__pb2.ScanResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -900,6 +952,33 @@ class PolysemeService(object):
             _registered_method=True)
 
     @staticmethod
+    def UpdateFields(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/polyseme.v1.PolysemeService/UpdateFields',
+            polyseme_dot_v1_dot_polyseme__pb2.UpdateFieldsRequest.SerializeToString,
+            polyseme_dot_v1_dot_polyseme__pb2.UpdateFieldsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def Delete(request,
             target,
             options=(),
@@ -970,6 +1049,60 @@ class PolysemeService(object):
             '/polyseme.v1.PolysemeService/Fields',
             polyseme_dot_v1_dot_polyseme__pb2.FieldsRequest.SerializeToString,
             polyseme_dot_v1_dot_polyseme__pb2.FieldsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Count(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/polyseme.v1.PolysemeService/Count',
+            polyseme_dot_v1_dot_polyseme__pb2.CountRequest.SerializeToString,
+            polyseme_dot_v1_dot_polyseme__pb2.CountResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Scan(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/polyseme.v1.PolysemeService/Scan',
+            polyseme_dot_v1_dot_polyseme__pb2.ScanRequest.SerializeToString,
+            polyseme_dot_v1_dot_polyseme__pb2.ScanResponse.FromString,
             options,
             channel_credentials,
             insecure,

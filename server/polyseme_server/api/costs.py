@@ -30,7 +30,7 @@ _PLAN_BYTES = 1500  # besides its vector
 
 def query_seconds(space: Space, query: Query) -> float:
     """Without its filter, which a batch's queries may share."""
-    seconds = query.k * _RESULT
+    seconds = query.most_hits * _RESULT
     if query.context is not None:
         seconds += reading_seconds(space, query.context, len(query.positive) + len(query.negative))
     if query.cosmul:

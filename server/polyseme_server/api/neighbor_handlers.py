@@ -10,7 +10,7 @@ from polyseme_server.api import costs, entry_handlers, requests
 from polyseme_server.api.call import Call
 from polyseme_server.errors import within
 from polyseme_server.vectors.segments.plan import Plan, Ranked
-from polyseme_server.vectors.space import neighbors
+from polyseme_server.vectors.space import neighbors, paging
 from polyseme_server.vectors.space.neighbors import Query
 from polyseme_server.vectors.space.queries import Remarks
 from polyseme_server.vectors.space.space import Space
@@ -30,9 +30,9 @@ class Planned(NamedTuple):
 
 
 def neighbors_of_one(call: Call, request: pb.NeighborsRequest) -> pb.NeighborsResponse:
-    query, plan, remarks = plan_one(call, request.query)
+    planned = plan_one(call, request.query)
     response = pb.NeighborsResponse()
-    fill(response.result, call, query, call.space.search([plan])[0], remarks)
+    answer(response.result, call, planned, call.space.search([planned.plan])[0])
     return response
 
 
@@ -63,7 +63,7 @@ def neighbors_batch(
         for _ in _planned(call, request, queries):
             pass
 
-    step = most_together(space, max((query.k for query in queries), default=1))
+    step = most_together(space, max((query.first_hits for query in queries), default=1))
     least = call.limits.streamed_bytes // step  # Slow queries are not held back for many steps.
     results = _results(call, planned, step)
     for some in call.in_replies(results, lambda result: max(result.ByteSize(), least)):
@@ -79,7 +79,7 @@ def _results(
         for query, plan, remarks in chunk:
             result = pb.Neighborhood(missing=plan is None)
             if plan:
-                fill(result, call, query, next(found), remarks)
+                answer(result, call, Planned(query, plan, remarks), next(found))
             yield result
 
 
@@ -96,7 +96,7 @@ def _read_batch(call: Call, request: pb.NeighborsBatchRequest) -> list[Query]:
         memory = max(memory, costs.query_bytes(space, query))
         if query.filter != last_filter:
             seconds += costs.filter_seconds(space, last_filter := query.filter)
-    limits.check("results", sum(query.k for query in queries), "queries")
+    limits.check("results", sum(query.offset + query.k for query in queries), "queries")
     call.spend("queries", seconds=seconds, memory=memory)
     return queries
 
@@ -113,6 +113,14 @@ def _planned(
         with suppress(Skipped), within(f"queries[{number}]"):
             plan = neighbors.plan(space, query, remarks, call.checkpoint)
         yield query, plan, remarks
+
+
+def answer(result: pb.Neighborhood, call: Call, planned: Planned, ranked: Ranked) -> None:
+    """`ranked` is what the plan found. An offset or groups may take further searches."""
+    query, plan, remarks = planned
+    if query.offset or query.group_by:
+        ranked = paging.page(call.space, query, plan, ranked, call.checkpoint)
+    fill(result, call, query, ranked, remarks)
 
 
 def add_words(words: Any, call: Call, ranked: Ranked, with_fields: bool) -> None:

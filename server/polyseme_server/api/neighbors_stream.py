@@ -61,7 +61,7 @@ def _answer(call: Call, planned: Planned, ranked: Ranked) -> pb.QueryAnswer:
     answer = pb.QueryAnswer()
     call.seconds = call.memory = 0
     try:
-        neighbor_handlers.fill(answer.result, call, planned.query, ranked, planned.remarks)
+        neighbor_handlers.answer(answer.result, call, planned, ranked)
         call.limits.check_reply(answer.ByteSize() + _ENVELOPE_BYTES)
     except Exception as error:
         return _refusal(call, error)

@@ -12,6 +12,7 @@ from polyseme_server.api.call import Call
 from polyseme_server.api.filters import read_filter
 from polyseme_server.api.limits import Limits
 from polyseme_server.errors import InvalidRequest, within
+from polyseme_server.fields.filters import Filter
 from polyseme_server.substitutes.model_method import model_method
 from polyseme_server.vectors.space import contexts
 from polyseme_server.vectors.space.neighbors import Query
@@ -66,7 +67,16 @@ def read_query(message: pb.Query, call: Call) -> Query:
                 query.with_fields = value
             case "senses_version":
                 query.senses_version = value
+            case "offset":
+                if value < 0:
+                    raise InvalidRequest("offset", f"must not be negative, but is {value}")
+                query.offset = value
+            case "group_by":
+                query.group_by = limits.word(value, "group_by")
     query.k = min(query.k, limits.k)
+    if query.offset + query.k > limits.k:
+        reason = f"with k, {limits.excess('k', query.offset + query.k)}"
+        raise InvalidRequest("offset", reason)
     return query
 
 
@@ -75,6 +85,10 @@ def read_k(message: Any, limits: Limits) -> int:
         return min(DEFAULT_K, limits.k)
     limits.check("k", message.k, "k")
     return _positive(message.k, "k")
+
+
+def read_optional_filter(request: Any) -> Filter | None:
+    return read_filter(request.filters) if request.HasField("filters") else None
 
 
 def read_max_rank(message: Any) -> int | None:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,25 +17,29 @@ from polyseme_server.api import (
     vocabulary_handlers,
 )
 from polyseme_server.api.call import Call, Service
-from polyseme_server.api.filters import read_filter
 from polyseme_server.api.neighbors_stream import neighbors_stream
 from polyseme_server.build import subsets
-from polyseme_server.errors import within
-from polyseme_server.fields.values import types_of
+from polyseme_server.errors import InvalidRequest, within
+from polyseme_server.fields.filters import Column
+from polyseme_server.fields.values import types_of, value_of
 from polyseme_server.storage.folder import collection_names
 from polyseme_server.vectors.segments.plan import Plan, Ranked
 from polyseme_server.vectors.space import dimensions, neighbors
 from polyseme_server.vectors.space.queries import Relation, Remarks, SubsetInput
 
 _LEAST_WORD_BYTES = 12  # of a ScoredWord in a reply
+_MOST_FIELD_VALUES = 1000
+_LONGEST_FIELD_VALUE = 100  # characters
 
 
 def describe(call: Call, request: pb.DescribeRequest) -> pb.DescribeResponse:
+    if request.field_values > _MOST_FIELD_VALUES:
+        raise InvalidRequest("field_values", f"is over the limit of {_MOST_FIELD_VALUES:,}")
     limits = pb.Limits(**dataclasses.asdict(call.limits))
     response = pb.DescribeResponse(spaces=call.registry.names, limits=limits)
     if model := call.registry.context_model:
         response.context_model = model.name
-    if not request.space and len(call.registry.names) > 1:
+    if not request.space and len(response.spaces) != 1:
         return response
     space = call.space
     response.name = space.name
@@ -45,7 +50,9 @@ def describe(call: Call, request: pb.DescribeRequest) -> pb.DescribeResponse:
     is_sharded = space.folder.shard_count()  # Describe must answer while a shard is down.
     for field in sorted(space.schema.fields.values(), key=lambda field: field.name):
         if types := types_of(field.tags if is_sharded else field.live_tags):
-            response.fields.add(name=field.name, types=sorted(types))
+            info = response.fields.add(name=field.name, types=sorted(types))
+            if request.field_values and "text" in types:
+                info.texts.extend(_commonest_texts(call, field.folded, request.field_values))
     response.index.CopyFrom(_index_info(space.folder.info["index"]))
     if facts := space.folder.info["senses"]:
         for name in ("count", "reconstruction_cosine", "per_word", "unused"):
@@ -56,6 +63,15 @@ def describe(call: Call, request: pb.DescribeRequest) -> pb.DescribeResponse:
     response.subsets.extend(space.subsets.names())
     response.collections.extend(collection_names(space.folder))
     return response
+
+
+def _commonest_texts(call: Call, field: str, size: int) -> list[pb.TextCount]:
+    counts: Counter[str] = Counter()
+    for segment in call.space.segments:
+        call.checkpoint()
+        counts.update(segment.commonest(Column(field, "text"), _MOST_FIELD_VALUES))
+    texts = [(str(value_of(("text", key))), count) for key, count in counts.most_common(size)]
+    return [pb.TextCount(text=t, count=n) for t, n in texts if len(t) <= _LONGEST_FIELD_VALUE]
 
 
 def similarity(call: Call, request: pb.SimilarityRequest) -> pb.SimilarityResponse:
@@ -93,7 +109,7 @@ def top_words(call: Call, request: pb.TopWordsRequest) -> pb.TopWordsResponse:
     numbers, field = (by_sense, "senses") if by_sense else (by_dimension, "dimensions")
     limits.check("batch_size", len(numbers), field)
     limits.check("results", len(numbers) * k, field)
-    tree = read_filter(request.filters) if request.HasField("filters") else None
+    tree = requests.read_optional_filter(request)
     passing = None if tree is None else space.schema.resolve(tree)
     goals = dimensions.top_word_goals(
         space, by_dimension, by_sense, request.senses_version, request.lowest
@@ -209,8 +225,11 @@ SERVICE = Service(
         "ListSubsets": list_subsets,
         "DeleteSubset": delete_subset,
         "Upsert": entry_handlers.upsert,
+        "UpdateFields": entry_handlers.update_fields,
         "Delete": entry_handlers.delete,
         "Compact": entry_handlers.compact,
         "Fields": entry_handlers.fields,
+        "Count": entry_handlers.count,
+        "Scan": entry_handlers.scan,
     },
 )

@@ -27,6 +27,8 @@ def register(commands: argparse._SubParsersAction) -> None:
     add("--subset", type=text, metavar="NAME", help="compare only a stored subset's dimensions")
     _add_ranking_options(add)
     _add_field_options(add)
+    add("--group-by", type=text, metavar="FIELD", help="only the nearest for each of its values")
+    add("--offset", type=whole_number(0), metavar="N", help="skip this many")
     add("--allow", **_WORDS, help="the only words that may be neighbors")
     add("--exclude", **_WORDS, default=[], help="words that may not be")
     add("--min-score", type=float, metavar="SCORE", help="drop neighbors that score less")
@@ -71,15 +73,27 @@ def add_query_command(
     summary: str,
     answer: Callable[[Client, argparse.Namespace], None],
 ) -> Callable[..., Any]:
+    """Add a command that shows what a client is told, and give its `add_argument`."""
+    add = add_client_command(commands, name, summary, f"Show {summary}.", answer)
+    add("--json", action="store_true", help="print JSON instead of a table")
+    return add
+
+
+def add_client_command(
+    commands: argparse._SubParsersAction,
+    name: str,
+    summary: str,
+    description: str,
+    answer: Callable[[Client, argparse.Namespace], None],
+) -> Callable[..., Any]:
     """Add a command that works through a client, and give its `add_argument`."""
 
     def run(args: argparse.Namespace) -> None:
         with connect(args) as client:
             answer(client, args)
 
-    parser = commands.add_parser(name, help=summary, description=f"Show {summary}.")
+    parser = commands.add_parser(name, help=summary, description=description)
     add_connection_options(parser)
-    parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
     parser.set_defaults(run=run)
     return parser.add_argument
 
@@ -99,16 +113,18 @@ def add_filter_option(add: Callable[..., Any]) -> None:
     add("--filter", type=filter_test, action="append", default=[], metavar="TEST", help=meaning)
 
 
+def given_filters(args: argparse.Namespace) -> dict[str, Any] | None:
+    """All that `--filter` gave, as one."""
+    return {"$and": args.filter} if args.filter else None
+
+
 def _add_field_options(add: Callable[..., Any]) -> None:
     add_filter_option(add)
     add("--with-fields", action="store_true", help="show each entry's fields")
 
 
 def _field_options(args: argparse.Namespace) -> dict[str, Any]:
-    return {
-        "filters": {"$and": args.filter} if args.filter else None,
-        "with_fields": args.with_fields,
-    }
+    return {"filters": given_filters(args), "with_fields": args.with_fields}
 
 
 def _print_ranking(ranking: Ranking) -> None:
@@ -134,6 +150,8 @@ def _neighbors(client: Client, args: argparse.Namespace) -> None:
         exclude=expand_words(args.exclude, args.encoding),
         min_score=args.min_score,
         exact=args.exact,
+        group_by=args.group_by,
+        offset=args.offset,
         **_field_options(args),
     )
     _show_neighbors(found, args, args.context)

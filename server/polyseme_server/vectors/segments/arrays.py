@@ -1,11 +1,12 @@
 """A segment whose entries are the rows of arrays, in rank order. It searches by brute force."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache, partial
 from typing import Any, Self
 
 import numpy as np
 
-from polyseme_server.fields.filters import Column
+from polyseme_server.fields.filters import Column, KeyFilter
 from polyseme_server.storage.codes import Codes
 from polyseme_server.storage.fields import Fields
 from polyseme_server.storage.folder import Data
@@ -28,6 +29,7 @@ from polyseme_server.vectors.segments.plan import (
 )
 
 _NO_HITS = Hits(NO_ROWS, NO_ROWS)
+_KEPT_FILTERS = 4
 
 
 class ArraySegment(KeyedRows):
@@ -38,6 +40,8 @@ class ArraySegment(KeyedRows):
         self.matrix = Matrix(data)
         self._view = View(self.matrix)
         self._fields = Fields(data, self.size, fields)
+        # Every page of a scan has the same filter, and would test every row again.
+        self._passing_rows = lru_cache(_KEPT_FILTERS)(partial(_passing_rows, self._fields))
 
     def _codes(self) -> Codes:
         if self._opened_codes is None:
@@ -53,8 +57,17 @@ class ArraySegment(KeyedRows):
     def fields(self, ranks: np.ndarray) -> list[str]:
         return self._fields.as_json(self._own_rows(ranks).tolist())
 
+    def passing(self, tree: KeyFilter | None, start: int, most: int) -> np.ndarray:
+        return self._held_from(start, most, None if tree is None else self._passing_rows(tree))
+
+    def count(self, tree: KeyFilter) -> int:
+        return int(np.count_nonzero(_both(self._fields.passing(tree), self._is_held)))
+
     def columns_in_use(self, columns: Sequence[Column]) -> list[Column]:
         return [column for column in columns if self._fields.is_in_use(column, self._is_held)]
+
+    def commonest(self, column: Column, size: int) -> dict[str, int]:
+        return self._fields.commonest(column, self._is_held, size)
 
     def codes(self, ranks: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         return list(map(self._codes().of, self._own_rows(ranks).tolist()))
@@ -110,6 +123,10 @@ class ArraySegment(KeyedRows):
                 allowed[self._known_rows(plan.allowed)] = True
                 selection.passing = _both(allowed, passing)
             yield selection
+
+
+def _passing_rows(fields: Fields, tree: KeyFilter) -> np.ndarray:
+    return np.flatnonzero(fields.passing(tree))
 
 
 def _both(new: np.ndarray, other: np.ndarray | None) -> np.ndarray:

@@ -67,6 +67,24 @@ class KeyedRows:
     def keys(self, ranks: np.ndarray) -> list[str]:
         return self.vocabulary.words(self._own_rows(ranks).tolist())
 
+    def _held_from(self, start: int, most: int, among: np.ndarray | None = None) -> np.ndarray:
+        """The first ranks held from `start` on, of all rows or `among` some that ascend.
+
+        It reads about as many rows as it gives or finds hidden.
+        """
+        first, span = self._count_below(start), most
+        if among is not None:
+            first = int(among.searchsorted(first))
+        last = self._row_count if among is None else len(among)
+        while True:
+            stop = min(first + span, last)
+            rows = np.arange(first, stop) if among is None else among[first:stop]
+            if self._is_held is not None:
+                rows = rows[self._is_held[rows]]
+            if len(rows) >= most or stop == last:
+                return self._ranks_of(rows[:most])
+            span *= 2
+
     def _count_below(self, rank: int | None) -> int:
         if rank is None:
             return self._row_count

@@ -7,6 +7,7 @@ from typing import Self, TypeVar
 
 import numpy as np
 
+from polyseme_server.fields.filters import KeyFilter
 from polyseme_server.storage.entries import Entries
 from polyseme_server.storage.key_table import MISSING
 from polyseme_server.storage.matrix import blocks
@@ -69,6 +70,17 @@ class MergedSegments:
         """The ranks of the keys that start exactly so, ascending."""
         parts = [segment.starting_with(prefix) for segment in self.segments]
         return np.sort(np.concatenate(parts), kind="stable")
+
+    def passing(
+        self, tree: KeyFilter | None, start: int = 0, most: int | None = None
+    ) -> np.ndarray:
+        """The ranks of the entries whose fields pass, ascending: the first `most` from `start`."""
+        most = self.size if most is None else most
+        parts = [segment.passing(tree, start, most) for segment in self.segments]
+        return np.sort(np.concatenate(parts), kind="stable")[:most]
+
+    def count(self, tree: KeyFilter) -> int:
+        return sum(segment.count(tree) for segment in self.segments)
 
     def keys(self, ranks: Ranks) -> list[str]:
         return self._gather(ranks, lambda segment, held: segment.keys(held))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from polyseme_server.fields.filters import Column
+from polyseme_server.fields.filters import Column, KeyFilter
 from polyseme_server.storage.stored_subsets import StoredSubsets
 from polyseme_server.vectors.segments.plan import Plan, Ranked
 
@@ -36,6 +36,12 @@ class Segment(Protocol):
     def ranks(self, below: int | None = None) -> np.ndarray:
         """Of the entries held, ascending."""
 
+    def passing(self, tree: KeyFilter | None, start: int, most: int) -> np.ndarray:
+        """The first ranks, from `start` on, of the entries held whose fields pass."""
+
+    def count(self, tree: KeyFilter) -> int:
+        """How many of the entries held pass."""
+
     def holds(self, ranks: np.ndarray) -> np.ndarray:
         """(n,) bool. The methods below take only ranks that it holds."""
 
@@ -52,6 +58,9 @@ class Segment(Protocol):
 
     def columns_in_use(self, columns: Sequence[Column]) -> list[Column]:
         """Those in which some entry held has a key."""
+
+    def commonest(self, column: Column, size: int) -> dict[str, int]:
+        """The keys that the most entries held have, with their counts."""
 
     def codes(self, ranks: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         """Each entry's senses, int64, and their weights, float32."""

@@ -1,13 +1,14 @@
 """A space's shards as one segment. It has all the keys, and asks the shards for everything else."""
 
 import copy
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from polyseme_server.fields.filters import Column
+from polyseme_server.fields.filters import Column, KeyFilter
 from polyseme_server.storage.folder import Folder
 from polyseme_server.storage.key_table import MISSING
 from polyseme_server.storage.matrix import Projection, Scale
@@ -100,8 +101,19 @@ class ShardedSegment(KeyedRows):
     def codes(self, ranks: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         return self._listed("codes", ranks)
 
+    def passing(self, tree: KeyFilter | None, start: int, most: int) -> np.ndarray:
+        if tree is None:
+            return self._held_from(start, most)
+        return np.sort(np.concatenate(self._ask_all("passing", tree, start, most)))[:most]
+
+    def count(self, tree: KeyFilter) -> int:
+        return sum(self._ask_all("count", tree))
+
     def columns_in_use(self, columns: Sequence[Column]) -> list[Column]:
         return list({each for some in self._ask_all("columns_in_use", columns) for each in some})
+
+    def commonest(self, column: Column, size: int) -> dict[str, int]:
+        return sum(map(Counter, self._ask_all("commonest", column, size)), Counter())
 
     def search(self, plans: Sequence[Plan]) -> list[Ranked]:
         return list(map(merge, plans, zip(*self._ask_all("search", plans))))

@@ -27,6 +27,8 @@ from polyseme_server.vectors.space.queries import DEFAULT_K, ContextInput, Remar
 from polyseme_server.vectors.space.space import Space
 from polyseme_server.vectors.space.unknown import Skipped, query_words
 
+HITS_PER_KEPT = 4  # What a round of `paging` asks for, since a hit's group may be taken.
+
 _MOST_COSMUL_WORDS = 100
 _UNIT_TOLERANCE = 1e-5
 _CANCELLED = 1e-6  # Below this share of their weight, what is left of some words is rounding.
@@ -53,6 +55,18 @@ class Query:
     cosmul: bool = False
     filter: Filter | None = None
     with_fields: bool = False
+    offset: int = 0
+    group_by: str = ""  # a field's name
+
+    @property
+    def first_hits(self) -> int:
+        """How many its plan asks for. `paging` goes on from there."""
+        return self.k * HITS_PER_KEPT if self.group_by else self.k
+
+    @property
+    def most_hits(self) -> int:
+        """About how many it reads in all, unless its groups are large."""
+        return self.first_hits + self.offset * HITS_PER_KEPT
 
 
 def plan(
@@ -63,6 +77,8 @@ def plan(
     if query.min_score is not None:
         _check_min_score(query.min_score, space.model.metric)
     passing = None if query.filter is None else space.schema.resolve(query.filter)
+    if query.group_by:
+        space.schema.field(query.group_by, "group_by")  # A batch is checked before it is answered.
     projection = open_subset(space, query.subset, remarks)
     reading = read_optional_context(space, query.context, query.method, remarks)
     goal: Goal
@@ -84,7 +100,7 @@ def plan(
     if allowed is None:  # A caller who lists the candidates wants them all ranked.
         ranks += echoes
     excluded = sorted(set(ranks) - {MISSING})
-    return Plan(goal, query.k, query.max_rank, excluded, allowed, passing)
+    return Plan(goal, query.first_hits, query.max_rank, excluded, allowed, passing)
 
 
 def run(space: Space, plans: Sequence[Plan], checkpoint: Callable[[], None]) -> list[Ranked]:

@@ -1,13 +1,17 @@
 """Adding, changing and deleting entries. A batch is one append to the log."""
 
+import itertools
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
-from polyseme_server.errors import InvalidRequest, quoted, superseded
+from polyseme_server.errors import InvalidRequest, NotFound, Unsupported, quoted, superseded
+from polyseme_server.fields.changes import merged_fields
+from polyseme_server.fields.filters import Filter
 from polyseme_server.fields.values import MAX_FIELDS, flatten, folded_name
 from polyseme_server.storage.entries import field_values
 from polyseme_server.storage.fields import BadFields, fields_text
@@ -19,13 +23,15 @@ from polyseme_server.vectors.segments.model import Model
 from polyseme_server.vectors.space.space import Space, columns_in_use
 
 _RANKS = 2**31 - 1  # Replies give them in 32 bits.
+_READ_AT_ONCE = 128  # entries, whose fields may each be large
 
 
 class EntryWriter:
     """Threads may share it: the log's lock guards its state.
 
     It keeps only the ranks and the field names of later writes, which costs far less than laying
-    them out for searching.
+    them out for searching. A write that depends on the entries' fields is given `latest`, which
+    returns the space with all its writes.
     """
 
     def __init__(self, space: Space) -> None:
@@ -37,6 +43,11 @@ class EntryWriter:
 
     def upsert(self, keys: Sequence[str], vectors: Sequence[bytes], fields: Sequence[str]) -> int:
         """Gives how many keys are new. Vectors are little-endian float32; fields are JSON or ""."""
+        if not self._space.width:
+            raise Unsupported(
+                f"space {quoted(self._space.name)} was created without dimensions, so it holds "
+                "only collections; for entries, create a space with dimensions"
+            )
         _check_keys(keys)
         _check_vectors(self._space.model, keys, vectors)
         fields, names = _read_fields(keys, fields)
@@ -49,16 +60,40 @@ class EntryWriter:
             if self._next_rank + added > _RANKS:
                 reason = "the space has run out of ranks; export and build it"
                 raise InvalidRequest("entries", reason)
-            known = self._fields
-            if len(known) + len(names - known) > MAX_FIELDS:
-                known = self._fields_in_use(ranks[~is_new])
-                _check_field_count(known | names)
             ranks[is_new] = range(self._next_rank, self._next_rank + added)
-            records = list(map(Record, keys, fields, vectors, ranks.tolist()))
-            log.append(records)
-            self._fields = known
-            self._note(records, names, log.end)
+            self._append(log, list(map(Record, keys, fields, vectors, ranks.tolist())), names)
         return added
+
+    def update_fields(
+        self,
+        latest: Callable[[], Space],
+        keys: Sequence[str],
+        changes: Sequence[str],
+        check_size: Callable[[int], None],
+    ) -> int:
+        """Gives how many different keys there are. `changes` is JSON: one for all, or one each.
+
+        `check_size` is told the bytes that the changed entries take, as they grow.
+        """
+        parsed = [_read_changes(at, text) for at, text in enumerate(changes)]
+        by_key: dict[str, list[dict[str, Any]]] = {}
+        for key, change in zip(keys, itertools.cycle(parsed)):
+            by_key.setdefault(key, []).append(change)
+        records, names, size = [], set[str](), 0
+        with self._reading_and_writing(latest) as (space, log):
+            for record in _stored_records(space, list(by_key)):
+                fields = json.loads(record.fields)
+                for change in by_key[record.key]:
+                    fields = merged_fields(fields, change)
+                text = _stored_text(record.key, fields, "fields_json")
+                if text != record.fields:
+                    records.append(record._replace(fields=text))
+                    names.update(_names(fields))
+                    size += len(text) + len(record.vector)
+                    check_size(size)
+            if records:
+                self._append(log, records, names)
+        return len(by_key)
 
     def delete(self, keys: Sequence[str]) -> int:
         """Gives how many of the keys existed."""
@@ -69,6 +104,33 @@ class EntryWriter:
             if records:
                 log.append(records)
         return len(records)
+
+    def delete_passing(self, latest: Callable[[], Space], tree: Filter) -> int:
+        """Gives how many entries passed the filter."""
+        with self._reading_and_writing(latest) as (space, log):
+            ranks = space.passing(space.schema.resolve(tree))
+            if len(ranks):
+                log.append(_deletions(space, ranks))
+        return len(ranks)
+
+    def _append(self, log: LogWriter, records: list[Record], names: set[str]) -> None:
+        """Entries that exist from now on. `names` are those of their fields."""
+        known = self._fields
+        if len(known) + len(names - known) > MAX_FIELDS:
+            known = self._fields_in_use(np.array([record.rank for record in records], np.int64))
+            _check_field_count(known | names)
+        log.append(records)
+        self._fields = known
+        self._note(records, names, log.end)
+
+    @contextmanager
+    def _reading_and_writing(
+        self, latest: Callable[[], Space]
+    ) -> Iterator[tuple[Space, LogWriter]]:
+        """As `_writing`, with the space as no other writer can change it meanwhile."""
+        latest()  # Most of the catching up need not keep them waiting.
+        with self._writing() as log:
+            yield latest(), log
 
     @contextmanager
     def _writing(self) -> Iterator[LogWriter]:
@@ -144,14 +206,57 @@ def _read_fields(keys: Sequence[str], given: Sequence[str]) -> tuple[list[str], 
     texts: list[str] = []
     names: set[str] = set()
     for at, text in enumerate(given):
+        request_field = f"entries[{at}].fields_json"
         try:
             fields = json.loads(text) if text else {}
-            texts.append(fields_text(fields))
-        except (BadFields, ValueError, RecursionError) as error:
-            reason = f"the fields of {quoted(keys[at])} cannot be stored: {error}"
-            raise InvalidRequest(f"entries[{at}].fields_json", reason) from None
-        names.update(folded_name(path) for path, _ in flatten(fields))
+        except (ValueError, RecursionError) as error:
+            raise _unstorable(keys[at], request_field, error) from None
+        texts.append(_stored_text(keys[at], fields, request_field))
+        names.update(_names(fields))
     return texts, names
+
+
+def _read_changes(at: int, text: str) -> dict[str, Any]:
+    try:
+        changes = json.loads(text) if text else {}
+    except (ValueError, RecursionError) as error:
+        raise InvalidRequest(f"fields_json[{at}]", f"is not valid JSON: {error}") from None
+    if not isinstance(changes, dict):
+        raise InvalidRequest(f"fields_json[{at}]", "is not a JSON object")
+    return changes
+
+
+def _stored_text(key: str, fields: object, request_field: str) -> str:
+    try:
+        return fields_text(fields)
+    except (BadFields, RecursionError) as error:
+        raise _unstorable(key, request_field, error) from None
+
+
+def _unstorable(key: str, request_field: str, error: Exception) -> InvalidRequest:
+    return InvalidRequest(request_field, f"the fields of {quoted(key)} cannot be stored: {error}")
+
+
+def _names(fields: dict[str, Any]) -> Iterator[str]:
+    return (folded_name(path) for path, _ in flatten(fields))
+
+
+def _stored_records(space: Space, keys: list[str]) -> Iterator[Record]:
+    """The entries of keys that must all exist."""
+    ranks = space.find_exact(keys)
+    if MISSING in ranks:
+        unknown = keys[ranks.tolist().index(MISSING)]
+        raise NotFound("keys", "key", unknown, space.close_spellings(unknown))
+    for start in range(0, len(keys), _READ_AT_ONCE):
+        part = slice(start, start + _READ_AT_ONCE)
+        vectors = (row.tobytes() for row in space.vectors(ranks[part]).astype("<f4"))
+        yield from map(Record, keys[part], space.fields(ranks[part]), vectors, ranks[part].tolist())
+
+
+def _deletions(space: Space, ranks: np.ndarray) -> Iterator[Record]:
+    for start in range(0, len(ranks), _READ_AT_ONCE):
+        some = ranks[start : start + _READ_AT_ONCE]
+        yield from (Record(key, rank=rank) for key, rank in zip(space.keys(some), some.tolist()))
 
 
 def _check_field_count(fields: set[str]) -> None:
