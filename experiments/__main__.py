@@ -5,7 +5,7 @@ import json
 import sys
 from pathlib import Path
 
-from experiments import contextualization, relations
+from experiments import contextualization, relations, reviews
 from experiments.report import Report
 from experiments.sentiwordnet import read_polarities
 from polyseme import PolysemeError
@@ -18,6 +18,7 @@ from polyseme_server.starter import DATA
 def run(args: argparse.Namespace) -> None:
     polarities = args.sentiwordnet and read_polarities(args.sentiwordnet)
     cases = args.senses and read_cases(args.senses)
+    labelled = args.reviews and reviews.read_reviews(args.reviews)
     word_sets = json.loads((DATA / "word_sets.json").read_text(encoding="utf-8"))
     report = Report(args.out)
     with connect(args) as client:
@@ -32,6 +33,10 @@ def run(args: argparse.Namespace) -> None:
         relations.heat_maps(client, report, word_sets)
         sentiment = relations.Sentiment(client, word_sets)
         relations.opposition(report, sentiment)
+        if labelled:
+            reviews.opposition(client, report, word_sets, labelled)
+        else:
+            print("Figure 4's trained curves are left out: they need --reviews", file=sys.stderr)
         relations.hypernyms(client, report, word_sets)
         if polarities:
             relations.polarity(report, sentiment, polarities)
@@ -46,6 +51,7 @@ def main() -> None:
     add = parser.add_argument
     add("out", type=Path, metavar="OUT_DIR", help="the folder to write to")
     add("--sentiwordnet", type=Path, metavar="FILE", help="SentiWordNet_3.0.0.txt, for figure 6")
+    add("--reviews", type=Path, metavar="DIR", help="movie reviews in pos/ and neg/, for figure 4")
     add("--senses", type=Path, metavar="FILE", help="labelled sentences to score the methods on")
     add_connection_options(parser)
     try:

@@ -38,6 +38,15 @@ class Sentiment:
             "SVM, absolute": np.argsort(-abs(weights)).tolist(),
         }
 
+    def similarities(self, order: str) -> list[float]:
+        """For each k, the mean cosine of positive to negative words on the top k dimensions."""
+        means = []
+        for k in self.ks:
+            rows = self.z[:, self.orders[order][:k]]
+            rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
+            means.append(float(np.mean(rows[self.is_positive] @ rows[~self.is_positive].T)))
+        return means
+
 
 def good_and_bad(client: Client, report: Report) -> None:
     """Figure 1: a graph of the two words' neighbors."""
@@ -90,17 +99,8 @@ def heat_maps(client: Client, report: Report, word_sets: WordSets) -> None:
 
 def opposition(report: Report, sentiment: Sentiment) -> None:
     """Figure 4: the mean cosine of positive to negative words on the top k dimensions."""
-
-    def similarity(dimensions: list[int]) -> float:
-        rows = sentiment.z[:, dimensions]
-        rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
-        return float(np.mean(rows[sentiment.is_positive] @ rows[~sentiment.is_positive].T))
-
-    curves = {
-        name: [similarity(order[:k]) for k in sentiment.ks]
-        for name, order in sentiment.orders.items()
-    }
-    _add_curves(report, "opposite", sentiment.ks, curves, "mean cosine, positive to negative")
+    curves = {name: sentiment.similarities(name) for name in sentiment.orders}
+    add_curves(report, "opposite", sentiment.ks, curves, "mean cosine, positive to negative")
 
 
 def hypernyms(client: Client, report: Report, word_sets: WordSets) -> None:
@@ -122,7 +122,7 @@ def hypernyms(client: Client, report: Report, word_sets: WordSets) -> None:
     for concept, name, word in HYPERNYMS:
         members = [member for member in word_sets[name] if member != word]
         curves[f"{word} → {concept}"] = [rank(concept, members, word, k) for k in ks.tolist()]
-    _add_curves(report, "hypernyms", ks, curves, "rank of the concept", scale="log")
+    add_curves(report, "hypernyms", ks, curves, "rank of the concept", scale="log")
     firsts = [
         (name, next((int(k) for at, k in enumerate(ks) if max(ranks[at:]) == 1), "never"))
         for name, ranks in curves.items()
@@ -145,10 +145,10 @@ def polarity(report: Report, sentiment: Sentiment, polarities: Mapping[str, floa
     measures["opposite, sum"] = np.cumsum(z[:, sentiment.orders["opposite"]], axis=1)
     curves = {name: np.corrcoef(values, by_k.T)[0, 1:].tolist() for name, by_k in measures.items()}
     label = f"correlation with polarity, {len(values)} words"
-    _add_curves(report, "polarity", sentiment.ks, curves, label)
+    add_curves(report, "polarity", sentiment.ks, curves, label)
 
 
-def _add_curves(
+def add_curves(
     report: Report,
     name: str,
     ks: np.ndarray,
@@ -156,6 +156,7 @@ def _add_curves(
     label: str,
     scale: str = "linear",
 ) -> None:
+    """A figure of the curves against k, and a table of a few of their points."""
     figure = new_figure(6, 3.2)
     axes = figure.add_subplot(xlabel="top k dimensions", ylabel=label, yscale=scale)
     for curve, values in curves.items():

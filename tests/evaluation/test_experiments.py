@@ -59,6 +59,26 @@ def test_the_opposite_curve_is_the_servers_own_subset_cosine(tables, starter, wo
     assert row["two-sided"] < row["opposite"] < at(tables["opposite"], 300)["opposite"]
 
 
+def test_training_on_reviews_pulls_the_sentiments_apart(starter, word_sets, tmp_path, monkeypatch):
+    pytest.importorskip("fasttext")
+    monkeypatch.syspath_prepend(Path(__file__).parents[2])
+    from experiments import reviews
+    from experiments.report import Report
+
+    random, neutral = np.random.default_rng(0), starter.words(count=100)
+    for label, name in (("pos", "positive"), ("neg", "negative")):
+        (tmp_path / label).mkdir()
+        for number in range(50):
+            words = [*random.choice(word_sets[name], 10), *random.choice(neutral, 10)]
+            (tmp_path / label / f"{number}.txt").write_text(" ".join(words))
+    report = Report(tmp_path)
+    reviews.opposition(starter, report, word_sets, reviews.read_reviews(tmp_path))
+    report.save()
+    row = at(json.loads((tmp_path / "tables.json").read_text())["opposite-reviews"], 300)
+    assert row["retrained"] < row["retrained, labels shuffled"] - 0.3
+    assert row["fine-tuned"] < row["as given"]
+
+
 def test_the_relation_brings_the_hypernyms_to_the_top(tables):
     for name in ("plum → fruit", "zucchini → vegetable", "Sony → company"):
         assert at(tables["hypernyms"], 0)[name] > 10
