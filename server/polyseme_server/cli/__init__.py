@@ -18,12 +18,14 @@ from polyseme_server.cli import (
     query,
     search,
     serve,
+    spaces,
+    train,
     verify,
 )
 from polyseme_server.cli.output import printable
 from polyseme_server.errors import UserError
 
-_MODULES = [serve, build, query, index, search, evaluate, export, maintain, verify]
+_MODULES = [serve, spaces, build, train, query, index, search, evaluate, export, maintain, verify]
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -48,10 +48,7 @@ def register(commands: argparse._SubParsersAction) -> None:
 def run(args: argparse.Namespace) -> None:
     from polyseme_server import cluster
     from polyseme_server.build.from_source import build_from
-    from polyseme_server.storage.folder import Folder
     from polyseme_server.vectors.segments.backend import LOCAL
-    from polyseme_server.vectors.space.stored import open_space
-    from polyseme_server.vectors.space.warm_up import warm_up
 
     started = time.monotonic()
     info, remembered = build_from(
@@ -62,15 +59,26 @@ def run(args: argparse.Namespace) -> None:
         discard_writes=args.discard_writes,
         backend=cluster.join(args.ray) if args.ray else LOCAL,
     )
-    folder = Folder(args.space, "space")
+    before = [("as before", f"{name} {value}") for name, value in remembered.items()]
+    report_build(args.space, info, before, started)
+
+
+def report_build(
+    space: Path, info: dict[str, Any], more: list[tuple[str, str]], started: float
+) -> None:
+    """Make a new space ready to serve, and print its facts with `more` rows."""
+    from polyseme_server.storage.folder import Folder
+    from polyseme_server.vectors.space.stored import open_space
+    from polyseme_server.vectors.space.warm_up import warm_up
+
+    folder = Folder(space, "space")
     if not folder.shard_count():  # Shards may be more than this machine can hold.
-        warm_up(open_space(args.space))  # Its compiled kernels let the server start at once.
+        warm_up(open_space(space))  # Its compiled kernels let the server start at once.
 
     for warning in info["source"]["warnings"]:
         print_note(f"warning: {warning}")
-    rows = [*_summary(info), ("on disk", f"{folder.bytes / 1e6:,.1f} MB")]
-    rows += [("as before", f"{name} {value}") for name, value in remembered.items()]
-    print_table(["", ""], rows, f"Built {args.space} in {time.monotonic() - started:.0f} s")
+    rows = [*_summary(info), ("on disk", f"{folder.bytes / 1e6:,.1f} MB"), *more]
+    print_table(["", ""], rows, f"Built {space} in {time.monotonic() - started:.0f} s")
 
 
 def _summary(info: dict[str, Any]) -> list[tuple[str, str]]:

@@ -8,8 +8,8 @@ import regex
 from polyseme_server.language.accents import unaccented
 
 # A word may begin or end anywhere in a script that puts no spaces between words.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_LETTER = rf"[[\w--_]--[{_UNSPACED}]]"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_LETTER = rf"[[\w--_]--[{UNSPACED}]]"
 _JOINED = regex.compile(rf"(?V1){_LETTER}{{2}}|[nN]['’][tT]\b")  # "won't" has no "won".
 _WORD = regex.compile(r"\w+")
 _AROUND = 300  # Characters on each side of a word. No model reads further.

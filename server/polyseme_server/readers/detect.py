@@ -78,6 +78,16 @@ def sample_lines(source: Source, encoding: str) -> list[str]:
     return [match[0] for match in itertools.islice(lines, _SAMPLE_LINES)]
 
 
+def is_prose(source: Source, encoding: str) -> bool:
+    """Whether it starts with sentences, where vectors would be mostly digits. Markup is neither."""
+    lines = sample_lines(source, encoding)
+    text = "".join(line[:1000] for line in lines)
+    if not text or text[0] == "<" or _NOT_TEXT.search(text):
+        return False
+    letters, digits = sum(map(str.isalpha, text)), sum(map(str.isdigit, text))
+    return letters > max(5 * digits, 15 * len(lines))
+
+
 def is_spaced(lines: list[str]) -> bool:
     """Whether spaces alone separate the numbers at the end of the lines."""
     if not lines or _is_heading(lines[0]):

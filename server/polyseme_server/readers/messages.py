@@ -25,12 +25,12 @@ def naming(source: object) -> Iterator[None]:
         raise SourceError(f"{name}: {error.strerror or error}") from error
 
 
-def import_extra(module: str, extra: str) -> ModuleType:
+def import_extra(module: str, extra: str, needed_by: str = "this source") -> ModuleType:
     try:
         return import_module(module)
     except ImportError as error:
         raise SourceError(
-            f"this source needs the {extra} extra; "
+            f"{needed_by} needs the {extra} extra; "
             f'in the Polyseme checkout, run: pip install ".[{extra}]"'
         ) from error
 

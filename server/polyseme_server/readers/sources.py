@@ -4,7 +4,7 @@ import os
 import pickle
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
@@ -21,9 +21,9 @@ from polyseme_server.readers import (
 )
 from polyseme_server.readers.batches import Batch, ReadOptions, ReadReport
 from polyseme_server.readers.cells import ColumnTypes
-from polyseme_server.readers.detect import detect
+from polyseme_server.readers.detect import detect, is_prose
 from polyseme_server.readers.messages import listing, naming
-from polyseme_server.readers.streams import NOT_VECTORS, open_source
+from polyseme_server.readers.streams import NOT_VECTORS, Source, open_source
 from polyseme_server.readers.vocabulary import clean
 
 # By name, so that only the reader in use is imported: the text reader brings numba.
@@ -52,6 +52,7 @@ _FOLDER_FORMATS: dict[str, Callable[[Path], object]] = {
 _FILES_OF_FOLDERS = ("model.safetensors", "tensors.tsv", "vectors.tsv")
 _TABLES = ("table", "json", "parquet", "spark", "dataframe")
 _MATRICES = ("table", "parquet", "npy", "safetensors", "projector")
+_TRAIN = "To learn vectors from text, use `polyseme train`"
 _FORMATS_OF_OPTIONS = {
     "words": _MATRICES,
     "key_column": _TABLES + _MATRICES,
@@ -95,6 +96,7 @@ def _read_path(source: str, options: ReadOptions, report: ReadReport) -> Iterato
             opened = file = stack.enter_context(open_source(path, options.member))
             report.format = report.format or detect(file, options)
             report.warnings += file.warnings
+            stack.enter_context(_pointing_to_training(file, options.encoding))
         elif not path.is_dir():
             raise SourceError(f"the {report.format} format is a folder")
         _check_options(options, report.format)
@@ -102,6 +104,16 @@ def _read_path(source: str, options: ReadOptions, report: ReadReport) -> Iterato
         batches = stack.enter_context(closing(reader(opened, options, report)))
         batches = clean(batches, options, report)
         yield from _with_typed_fields(batches, report) if report.format == "table" else batches
+
+
+@contextmanager
+def _pointing_to_training(file: Source, encoding: str) -> Iterator[None]:
+    try:
+        yield
+    except SourceError as error:
+        if is_prose(file, encoding):
+            raise SourceError(f"{error}. This looks like text, not vectors. {_TRAIN}") from error
+        raise
 
 
 def _with_typed_fields(batches: Iterator[Batch], report: ReadReport) -> Iterator[Batch]:
@@ -143,4 +155,4 @@ def _file_of(folder: Path) -> Path:
         return configs[0]
     files = sorted(path.name for path in folder.iterdir() if not NOT_VECTORS.search(path.name))
     choices = f"; name one of its files: {listing(files)}" if files else ""
-    raise SourceError(f"the folder holds no model that is read whole{choices}")
+    raise SourceError(f"the folder holds no model that is read whole{choices}. {_TRAIN}")

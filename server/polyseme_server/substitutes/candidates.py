@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from polyseme_server.language.dictionary import ABSENT, dictionary
+from polyseme_server.language.function_words import is_function_word
 from polyseme_server.language.sentences import Slot
 from polyseme_server.storage.key_table import MISSING
 from polyseme_server.storage.spellings import untagged
-from polyseme_server.substitutes.grammar import NAME, could_have_tag, is_function_word
+from polyseme_server.substitutes.grammar import NAME, could_have_tag
 from polyseme_server.vectors.segments.plan import Ranked
 from polyseme_server.vectors.space.space import Space
 

@@ -1,16 +1,12 @@
 """An English word's part of speech and inflection, as a Penn Treebank tag."""
 
 from collections.abc import Callable, Container
-from pathlib import Path
 
-from polyseme_server import language
 from polyseme_server.language.dictionary import TAGS_OF_CLASS, dictionary
+from polyseme_server.language.function_words import is_function_word
 from polyseme_server.language.sentences import Slot
 
 NAME = "NNP"
-_FUNCTION_WORDS = frozenset(
-    Path(language.__file__).with_name("function_words.txt").read_text().split()
-)
 
 _ENDINGS = {
     "NNS": "s",
@@ -24,10 +20,6 @@ _ENDINGS = {
 }
 _UNLISTED = 0.01  # How far the model is believed against the dictionary, or the word's ending.
 _CAPITAL = 20  # The model cannot see capitals. One inside a sentence makes a name so much likelier.
-
-
-def is_function_word(word: str) -> bool:
-    return word.lower().replace("'", "") in _FUNCTION_WORDS
 
 
 def tag_of(slot: Slot, chances: dict[str, float], is_plural: Callable[[str], bool]) -> str:

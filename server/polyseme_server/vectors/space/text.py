@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import regex
 
+from polyseme_server.language.sentences import UNSPACED
 from polyseme_server.storage.key_table import MISSING
 from polyseme_server.vectors.segments.merged import MergedSegments
 
@@ -11,6 +12,7 @@ from polyseme_server.vectors.segments.merged import MergedSegments
 # and duck|NOUN.
 WORD = regex.compile(r"(\w+(?:['’.&\-‐‑\xad]\w+)*(?:(?:\+\+|#|\|[A-Z_]+)(?!\w))?)")
 _PART = regex.compile(r"[^\W_]+")
+_UNSPACED_RUN = regex.compile(f"[{UNSPACED}]{{5}}")  # A shorter one may well be one word.
 CLITIC = regex.compile(r"(?i)['’](?:s|re|ve|ll|d|m)$")
 _NEGATED = regex.compile(r"(?i)(.+)n['’]t")
 _IRREGULAR = {"ca": "can", "wo": "will", "ai": "is", "sha": "shall"}  # as they stand before n't
@@ -31,19 +33,31 @@ def tokenize(text: str, space: MergedSegments) -> Tokens:
         return Tokens(bare, space.find(bare).tolist())
     words = WORD.findall(text)
     if "'" in text or "’" in text:
-        words = [_uncontracted(word) for word in words]
+        words = [uncontracted(word) for word in words]
     ranks = space.find(words).tolist()
     if MISSING not in ranks:
         return Tokens(words, ranks)
     tokens = Tokens([], [])
     for word, rank in zip(words, ranks):
-        parts = _PART.findall(word) if rank == MISSING else [word]
+        parts = [word]
+        if rank == MISSING:
+            parts = [each for part in _PART.findall(word) for each in segmented(part)]
         tokens.words.extend(parts)
         tokens.ranks.extend([rank] if parts == [word] else space.find(parts).tolist())
     return tokens
 
 
-def _uncontracted(word: str) -> str:
+def segmented(word: str) -> list[str]:
+    """The words of a run of Chinese, Japanese or Thai, by ICU's dictionaries. Others stay whole."""
+    if word.isascii() or not _UNSPACED_RUN.search(word):
+        return [word]
+    from icu4py.breakers import WordBreaker
+
+    return [part for part in WordBreaker(word, "en") if _PART.search(part)]
+
+
+def uncontracted(word: str) -> str:
+    """Without an English 's, 'll or n't."""
     word = CLITIC.sub("", word) or word
     if not (negated := _NEGATED.fullmatch(word)):
         return word

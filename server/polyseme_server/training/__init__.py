@@ -1,0 +1,1 @@
+"""Word vectors from a corpus: its lines, their words, its phrases, and word2vec."""
