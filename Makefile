@@ -22,7 +22,7 @@ test-quick: .venv/.test
 
 # The optional libraries, without which some tests skip.
 extras: .venv/.test
-	$(PIP) --editable '.[fasttext,model2vec,papers,parquet,ray,spacy]'
+	$(PIP) --editable '.[fasttext,langchain,llama-index,model2vec,papers,parquet,ray,spacy]'
 
 lint: .venv/.lint
 	$(BIN)/ruff check .
