@@ -155,6 +155,12 @@ class Engine:
         # Only the parser offers a range of texts.
         return self._index.parse_query(f"{name}:[{_KEY}{keys.start} TO {_KEY}{keys.stop}}}")
 
+    def matching(self, column: Column, pattern: str) -> Query:
+        """The documents with a key that a regular expression matches whole."""
+        # It takes no path, but a term is its path, a zero byte, `s` for text, and then the text.
+        term = rf"{_column_name(column)}\x00s{_KEY}{pattern}"
+        return Query.regex_query(self._schema, _VALUES, term)
+
     def passing(self, tree: KeyFilter) -> Query:
         return evaluate(
             tree, self.holding, lambda parts: all_of(*parts), lambda p: any_of([*p]), none_of
@@ -191,6 +197,10 @@ class Engine:
         """Likewise, but the first keys in rising or falling order."""
         order = {"_key": "desc" if falling else "asc"}
         return self._counts(query, column, {"size": size, "segment_size": size, "order": order})
+
+    def estimate_keys(self, query: Query, column: Column) -> int:
+        """About how many different keys of a column the query's documents have."""
+        return round(self._searcher.cardinality(query, f"{_VALUES}.{_column_name(column)}"))
 
     def _counts(self, query: Query, column: Column, options: dict[str, Any]) -> Counts:
         terms = options | {"field": f"{_VALUES}.{_column_name(column)}"}
