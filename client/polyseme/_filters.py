@@ -48,12 +48,30 @@ def _item(name: str, value: Any, depth: int) -> pb.Filter:
 def _condition(field: str, operator: str, operand: Any, depth: int) -> pb.Filter:
     if operator == "$not":
         return pb.Filter(negated=message({field: operand}, depth + 1))
+    if operator == "$elemMatch":
+        return pb.Filter(elem_match={"field": field, "filter": _of_item(field, operand, depth + 1)})
     if operator not in _OPERATORS:
-        known = f"use one of {' '.join(_OPERATORS)}, or 'a.b' for a nested field"
+        known = f"use one of {' '.join(_OPERATORS)} $elemMatch, or 'a.b' for a nested field"
         raise invalid("filters", f"unknown operator {operator!r} for {field!r}; {known}")
     operands = _list(operator, operand) if operator in ("$in", "$nin") else [operand]
     values = [_value(field, plain(each)) for each in operands]
     return pb.Filter(condition={"field": field, "operator": _OPERATORS[operator], "values": values})
+
+
+def _of_item(field: str, test: Any, depth: int) -> pb.Filter:
+    """Operators without a field, as in {"$gt": 5}, test the item itself, whose name is empty."""
+    if not isinstance(test, Mapping) or not test:
+        example = "{'size': 'M', 'stock': {'$gt': 0}}"
+        raise invalid("filters", f"$elemMatch on {field!r} takes a filter such as {example}")
+    return message({"": test} if _has_no_field(test) else test, depth)
+
+
+def _has_no_field(test: Mapping[str, Any]) -> bool:
+    for _ in range(_DEEPEST):
+        if list(test) != ["$not"] or not isinstance(test["$not"], Mapping):
+            break
+        test = test["$not"]
+    return any(name in _OPERATORS or name == "$elemMatch" for name in test)
 
 
 def _value(field: str, value: Any) -> pb.FieldValue:

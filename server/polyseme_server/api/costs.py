@@ -4,7 +4,7 @@ They cover the work in which limits multiply. The rates were measured on one cor
 vectors of 300 dimensions, and rounded. What they miss, the server's deadline stops.
 """
 
-from polyseme_server.fields.filters import Filter, count_leaves, count_reads
+from polyseme_server.fields.filters import Filter, count_leaves, may_reread
 from polyseme_server.substitutes.answer import Question
 from polyseme_server.vectors.space.neighbors import Query
 from polyseme_server.vectors.space.queries import (
@@ -20,7 +20,8 @@ _COSMUL_SCANS = 10  # It reads whole floats, and then takes about a scan's time 
 _RESULT = 3e-6
 _CONDITION_OF_AN_ENTRY = 0.3e-9
 _CONDITION_OF_A_DOCUMENT = 1e-8
-_READ_RECORD = 5e-6  # for a condition that its keys do not settle, were every record to be read
+_REREAD_RECORD = 4e-6  # for a filter that keys do not settle. At worst every record is read.
+_REREAD_CONDITION = 2e-6
 _CONTEXT_CHARACTER = 1e-6 / 300  # for each dimension, and each word that is read in the context
 _SUBSTITUTES = 0.002
 _MODEL_PASS = 0.02  # of a full masked language model
@@ -70,11 +71,11 @@ def substitutes_seconds(questions: list[Question], has_full_model: bool) -> floa
 def filter_seconds(space: Space, tree: Filter | None) -> float:
     if tree is None:
         return 0
-    return space.size * (count_leaves(tree) * _CONDITION_OF_AN_ENTRY + _reading_seconds(tree))
+    return space.size * (count_leaves(tree) * _CONDITION_OF_AN_ENTRY + _reread_seconds(tree))
 
 
 def document_filter_seconds(documents: int, tree: Filter) -> float:
-    return documents * (count_leaves(tree) * _CONDITION_OF_A_DOCUMENT + _reading_seconds(tree))
+    return documents * (count_leaves(tree) * _CONDITION_OF_A_DOCUMENT + _reread_seconds(tree))
 
 
 def subset_bytes(space: Space, subset: SubsetInput | None) -> int:
@@ -86,8 +87,8 @@ def relation_bytes(space: Space, relation: Relation) -> int:
     return max(map(len, relation.sets.values())) * space.width * 4
 
 
-def _reading_seconds(tree: Filter) -> float:
-    return count_reads(tree) * _READ_RECORD
+def _reread_seconds(tree: Filter) -> float:
+    return _REREAD_RECORD + count_leaves(tree) * _REREAD_CONDITION if may_reread(tree) else 0
 
 
 def _width(space: Space, subset: SubsetInput | None) -> int:

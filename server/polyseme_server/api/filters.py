@@ -9,11 +9,14 @@ from polyseme.v1 import polyseme_pb2 as pb
 from polyseme_server.errors import InvalidRequest, quoted
 from polyseme_server.fields.filters import (
     And,
+    Contains,
+    ElemMatch,
     Exists,
     Filter,
     Not,
     OneOf,
     Or,
+    Prefix,
     Range,
     passes_everything,
 )
@@ -64,7 +67,9 @@ class _Reader:
                 return Or(tuple(map(self.filter, message.any.filters)))
             case "negated":
                 return Not(self.filter(message.negated))
-        raise _invalid("give condition, all, any or negated")
+            case "elem_match":
+                return ElemMatch(message.elem_match.field, self.filter(message.elem_match.filter))
+        raise _invalid("give condition, all, any, negated or elem_match")
 
     def _all(self, message: pb.FilterList) -> Filter:
         """Comparisons of one field that stand side by side are one range."""
@@ -86,7 +91,7 @@ class _Reader:
         if self._values > MAX_VALUES:
             raise _invalid(f"there are more than {MAX_VALUES:,} values")
         field, operator = message.field, _OPERATORS.get(message.operator)
-        if operator in (None, "$contains", "$prefix"):
+        if operator is None:
             raise _invalid(f"unknown operator {message.operator} for {quoted(field)}")
         values = tuple(_value(field, value) for value in message.values)
         if operator not in ("$in", "$nin") and len(values) != 1:
@@ -100,6 +105,12 @@ class _Reader:
             if not isinstance(value, bool):
                 raise _invalid(f"$exists on {quoted(field)} takes true or false")
             return Exists(field) if value else Not(Exists(field))
+        if operator == "$contains":
+            return Contains(field, value)
+        if operator == "$prefix":
+            if not isinstance(value, str):
+                raise _invalid(f"$prefix on {quoted(field)} takes text, not {json.dumps(value)}")
+            return Prefix(field, value)
         if value is None or isinstance(value, bool):
             reason = f"takes a number or text, not {json.dumps(value)}"
             raise _invalid(f"{operator} on {quoted(field)} {reason}")

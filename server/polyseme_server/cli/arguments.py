@@ -12,7 +12,8 @@ from polyseme_server.fields.dates import DATE_ORDERS
 
 _INT32_MAX = 2**31 - 1
 _OPERATORS = {"!=": "$ne", "<=": "$lte", ">=": "$gte", "=": "$eq", "<": "$lt", ">": "$gt"}
-_TEST = re.compile(f"(.+?)({'|'.join(_OPERATORS)})(.*)", re.DOTALL)
+_OPERATORS |= {"*=": "$contains", "^=": "$prefix"}  # as in CSS
+_TEST = re.compile(f"(.+?)({'|'.join(map(re.escape, _OPERATORS))})(.*)", re.DOTALL)
 
 
 def whole_number(low: int, high: int = _INT32_MAX) -> Callable[[str], int]:

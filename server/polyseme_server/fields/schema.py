@@ -3,25 +3,37 @@
 import json
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 from polyseme_server.errors import InvalidRequest, NotFound, quoted
 from polyseme_server.fields import values
 from polyseme_server.fields.dates import before_period, could_be_swapped
 from polyseme_server.fields.filters import (
+    NOTHING,
+    UNINDEXED,
     And,
     Column,
     Condition,
+    Contains,
+    ElemMatch,
     Exists,
     Filter,
+    HasItem,
+    HasText,
     KeyFilter,
     Keys,
+    KeysHolding,
     Not,
     OneOf,
     Or,
+    Prefix,
     Range,
     evaluate,
+    leaves,
 )
+from polyseme_server.fields.rereading import candidates_of_item, for_index
 from polyseme_server.fields.values import (
     AFTER_ALL,
     IF_COMMA,
@@ -36,6 +48,7 @@ from polyseme_server.fields.values import (
     folded_name,
     keys_of,
     name_digest,
+    plain_text,
     types_of,
 )
 from polyseme_server.options import option
@@ -44,15 +57,13 @@ InUse = Callable[[Sequence[Column]], Iterable[Column]]  # those that a record wh
 
 ORDERED_TYPES: tuple[Type, ...] = ("number", "date", "text", "boolean")  # as a sort lists them
 
-# Its keys are the `name_digest`s of a document's long texts, and of fields past the limit.
-UNINDEXED = Column("id", "unindexed")
-
 _MOST_FORMER = 5000
 _MEANT_AS_RANGE = re.compile(r"\s*[<>≤≥!=]+\s*-?\.?\d")
 _LONG_INTEGER = re.compile(r"[1-9][0-9]{19,}")
 _SPELLINGS = {values.SPELLED, values.ISO_DAY}
+_TEXT_TAGS = {"text", *_SPELLINGS}  # Each text but the empty one has its `text_digits` under one.
 _ALSO_COMPARED = {"number": set(), "date": {values.MONTH}, "text": _SPELLINGS}
-_NOTHING: KeyFilter = Or(())
+_NARROWING_CHARACTERS = 16  # of a text that is looked for. More would seldom leave fewer records.
 
 
 class Schema:
@@ -78,7 +89,7 @@ class Schema:
         self._in_use, self._date_order = in_use, date_order
         self._former, self._is_empty, self._is_left_out = former, is_empty, is_left_out
         self._texts = set(map(folded_name, texts))
-        self._resolved: tuple[Filter | None, KeyFilter] = None, _NOTHING
+        self._resolved: tuple[Filter | None, KeyFilter] = None, NOTHING
 
     @cached_property
     def fields(self) -> dict[str, "Field"]:
@@ -109,25 +120,53 @@ class Schema:
         """The very same filter twice in a row gives the very same answer, so a batch shares it."""
         last, resolved = self._resolved
         if last is not tree:
-            resolved = evaluate(tree, self._keys, lambda parts: And(tuple(parts)), _any_of, Not)
+            resolved = for_index(self._resolve(tree, self._keys))
             self._resolved = tree, resolved
         return resolved
 
     def columns(self) -> list[Column]:
         return [Column(name, tag) for name, field in self.fields.items() for tag in field.tags]
 
-    def _keys(self, condition: Condition) -> KeyFilter:
+    def _resolve(self, tree: Filter, leaf: Callable[[Condition], Any]) -> Any:
+        return evaluate(tree, leaf, lambda parts: And(tuple(parts)), _any_of, Not)
+
+    def _keys(self, condition: Condition) -> Filter:
         if isinstance(condition, Exists):
             known = self.fields.get(folded_name(condition.field))
-            having = known.having_any() if known else _NOTHING
+            having = known.having_any() if known else NOTHING
             if UNINDEXED.tag in self.tags.get(UNINDEXED.field, ()):
                 return Or((having, Keys(UNINDEXED, (name_digest(condition.field),))))
             return having
+        if isinstance(condition, Contains | Prefix) and folded_name(condition.field) in self._texts:
+            return self._in_searched_text(condition)
         field = self.field(condition.field, "filters")
         if isinstance(condition, OneOf):
             return field.equal_to(condition)
-        assert isinstance(condition, Range)
-        return field.within(condition)
+        if isinstance(condition, Range):
+            return field.within(condition)
+        if isinstance(condition, ElemMatch):
+            return self._with_item(field, condition)
+        return field.with_text(condition)
+
+    def _in_searched_text(self, condition: Contains | Prefix) -> Filter:
+        name = condition.field
+        field = self.fields.get(folded_name(name)) or Field(name, self._in_use, None)
+        return field.with_text(condition, unindexed=Keys(UNINDEXED, (name_digest(name),)))
+
+    def _with_item(self, field: "Field", condition: ElemMatch) -> HasItem:
+        def inner(each: Condition) -> Filter:
+            path = f"{field.name}.{each.field.strip()}" if each.field else field.name
+            return self._keys(replace(each, field=path))
+
+        only_objects = all(each.field for each in leaves(condition.filter))
+        if only_objects and types_of(field.tags) - {"null"} and "object" not in field.tags:
+            reason = 'holds no objects; to test plain items, write {"$elemMatch": {"$gte": 10}}'
+            raise InvalidRequest("filters", f"{quoted(field.name)} {reason}")
+        resolved = self._resolve(condition.filter, inner)
+        tags = field.tags & ({"object"} if only_objects else TYPES.keys())
+        having = _any_of(Keys(Column(field.folded, tag)) for tag in tags)
+        candidates = And((having, candidates_of_item(resolved)))
+        return HasItem(candidates, field.folded, resolved, only_objects)
 
 
 def former_fields(names: Iterable[str], earlier: Iterable[str]) -> list[str]:
@@ -211,7 +250,7 @@ class Field:
         if len(fitting) > 1:
             fitting.sort(key=lambda t: not self._has(*(g for g in TYPES if TYPES[g] == t)))
         if not fitting:
-            return _NOTHING
+            return NOTHING
         start, stop = "", AFTER_ALL
         for (operator, _), each in zip(condition.bounds, readings):
             at, after = each[fitting[0]]
@@ -220,10 +259,32 @@ class Field:
             else:
                 stop = min(stop, after if operator == "$lte" else at)
         if start >= stop:
-            return _NOTHING
+            return NOTHING
         columns = self.columns(fitting[0], "filters")
         columns += [Column(self.folded, tag) for tag in _ALSO_COMPARED[fitting[0]] & self.tags]
         return _any_of(Keys(column, (), start, stop) for column in columns)
+
+    def with_text(self, condition: Contains | Prefix, unindexed: Keys | None = None) -> Filter:
+        """`unindexed` passes the records whose text in this field has no key."""
+        columns = [Column(self.folded, tag) for tag in _TEXT_TAGS & self.tags]
+        others = () if unindexed is None else (unindexed,)
+        if isinstance(condition, Prefix):
+            if not (columns or others) and (held := self._types()):
+                reason = f"is of type {' or '.join(sorted(held))}, but $prefix tests text"
+                raise InvalidRequest("filters", f"{quoted(self.name)} {reason}")
+            text = plain_text(condition.text)
+            start = (text[:_NARROWING_CHARACTERS] if condition.is_long else text).encode().hex()
+            starting = _any_of(Keys(column, (), start, start + AFTER_ALL) for column in columns)
+            if not (condition.is_long or others):
+                return starting
+            return HasText(Or((starting, *others)), self.folded, text, at_start=True)
+        equal = self.equal_to(OneOf(self.name, (condition.value,)))
+        if not isinstance(condition.value, str):
+            return equal
+        text = plain_text(condition.value)
+        digits = text[:_NARROWING_CHARACTERS].encode().hex()
+        holding = (KeysHolding(column, digits) if digits else Keys(column) for column in columns)
+        return Or((equal, HasText(Or((*holding, *others)), self.folded, text, at_start=False)))
 
     def _equal_keys(self, tag: Tag, digits: str) -> list[str]:
         """A bare number equals an amount in any currency, but two currencies differ."""

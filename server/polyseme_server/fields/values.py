@@ -42,7 +42,11 @@ TYPES: dict[Tag, Type] = {type_: type_ for type_ in get_args(Type)} | {
 AFTER_ALL = "g"  # It sorts after any digits.
 
 NUMBER_DIGITS = 20
-_SORTED_CHARACTERS = 100  # Texts that start alike for longer are ordered by code point.
+# So many characters of a text are in its key without case and accents. Texts that start alike for
+# longer are ordered by code point.
+PLAIN_CHARACTERS = 100
+PLAIN_PATTERN = "([1-9a-f][0-9a-f]|0[1-9a-f])*"  # a regular expression for those digits
+CUT_PATTERN = f"{PLAIN_PATTERN}00[0-9a-f]{{{2 * PLAIN_CHARACTERS + 1},}}"
 _KEPT_BYTES = 500  # Longer text is told apart by a hash.
 
 
@@ -107,7 +111,7 @@ def keys_of(value: Any) -> tuple[Key, ...]:
     """For a value that `flatten` or `values_at` gives. Its readings come first."""
     if isinstance(value, (dict, list)):
         return (("object", ""),)
-    if isinstance(value, str) and len(value) > _SORTED_CHARACTERS:
+    if isinstance(value, str) and len(value) > PLAIN_CHARACTERS:
         return (("text", text_digits(value)),)
     return _short_keys(value)
 
@@ -129,10 +133,20 @@ def value_of(key: Key) -> Value:
     return data[:_KEPT_BYTES].decode(errors="ignore") + "…" * (len(data) > _KEPT_BYTES)
 
 
+def plain_text(text: str) -> str:
+    """Without case and accents."""
+    return unaccented(normalize("NFC", text).casefold()).replace("\0", "")
+
+
+def is_cut(digits: str) -> bool:
+    """Whether a text's key may lack some of its plain text. `CUT_PATTERN` matches the same."""
+    return len(bytes.fromhex(digits).partition(b"\0")[2]) > PLAIN_CHARACTERS
+
+
 def text_digits(text: str) -> str:
     """Without case and accents, as a dictionary orders words, and then as it is."""
     text = normalize("NFC", text)
-    plain = unaccented(text[:_SORTED_CHARACTERS].casefold()).replace("\0", "")
+    plain = plain_text(text[:PLAIN_CHARACTERS])
     if plain == text:
         return text.encode().hex()
     data = text.encode()

@@ -5,6 +5,7 @@ numbers.
 """
 
 import json
+import re
 from array import array
 from bisect import bisect_left
 from collections import defaultdict
@@ -16,12 +17,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polyseme_server.errors import SourceError, UserError
-from polyseme_server.fields.filters import Column, KeyFilter, Keys, evaluate
+from polyseme_server.fields.filters import Column, KeyFilter, Keys, KeysHolding, Reread, evaluate
+from polyseme_server.fields.rereading import Remembered, record_test
 from polyseme_server.fields.values import (
     AFTER_ALL,
     MAX_FIELDS,
+    PLAIN_CHARACTERS,
     flatten,
     folded_name,
+    is_cut,
     is_deeper,
     keys_of,
 )
@@ -32,6 +36,7 @@ from polyseme_server.storage.texts import Texts, TextWriter, write_texts
 MAX_BYTES = 256 << 10  # of one entry's, as JSON
 MAX_DEPTH = 20
 
+_READ_AT_ONCE = 256  # rows
 _FEW_VALUES = 8  # Comparing a column with each is quicker than looking its numbers up in a table.
 
 
@@ -71,6 +76,7 @@ class Fields:
     def __init__(self, data: Data, size: int, info: Mapping[str, Any]) -> None:
         """`info` is what the writer gave. A segment without fields has none, and no files."""
         self._size = size
+        self._remembered: Remembered[np.ndarray] = Remembered()
         self._columns = {
             Column(folded_name(path), tag): _Layout(*layout)
             for path, layouts in info.items()
@@ -117,13 +123,17 @@ class Fields:
             return np.full(self._size, combine.identity)
         return reduce(combine, masks, first)
 
-    def _having(self, keys: Keys) -> np.ndarray:
+    def _having(self, keys: Keys | KeysHolding | Reread) -> np.ndarray:
+        if isinstance(keys, Reread):
+            return self._remembered.answer(keys, self._reread).copy()
         layout = self._columns.get(keys.column)
         if not layout:
             return np.zeros(self._size, np.bool_)
         cells = slice(layout.start, layout.stop)
         numbers = self._numbers[cells]
-        if keys.among:
+        if isinstance(keys, KeysHolding):
+            meets = self._holding(layout, keys.digits)[numbers - layout.first]
+        elif keys.among:
             places = ((self._place(layout, key), key) for key in keys.among)
             found = [at for at, key in places if at < layout.last and self._key(at) == key]
             meets = _is_among(numbers, found)
@@ -135,6 +145,26 @@ class Fields:
         passing = np.zeros(self._size, np.bool_)
         passing[self._rows[cells][meets]] = True
         return passing
+
+    def _reread(self, leaf: Reread) -> np.ndarray:
+        passing, passes = self.passing(leaf.candidates), record_test(leaf.filter)
+        rows = np.flatnonzero(passing)
+        for start in range(0, len(rows), _READ_AT_ONCE):
+            some = rows[start : start + _READ_AT_ONCE]
+            passing[some] = [passes(json.loads(text)) for text in self.as_json(some.tolist())]
+        return passing
+
+    def _holding(self, layout: _Layout, digits: str) -> np.ndarray:
+        """(the column's keys,) bool: which hold the digits, or are cut."""
+        starts = self._keys.starts[layout.first : layout.last + 1]
+        # The digits are hexadecimal. A match runs to the end of its key, so each key has one.
+        pattern = re.compile(f"{digits}[0-9a-f]*".encode())
+        matches = pattern.finditer(self._keys.text.data, int(starts[0]), int(starts[-1]))
+        holds = np.zeros(len(starts) - 1, np.bool_)
+        holds[np.searchsorted(starts, [match.start() for match in matches], "right") - 1] = True
+        for at in np.flatnonzero(~holds & (np.diff(starts) > 2 * PLAIN_CHARACTERS)).tolist():
+            holds[at] = is_cut(self._key(layout.first + at))
+        return holds
 
     def _place(self, layout: _Layout, key: str) -> int:
         """The number of the first key that is no less."""

@@ -1,18 +1,29 @@
 """The documents that pass a filter."""
 
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
 from tantivy import Query
 
 from polyseme_server.documents.storage import engine
 from polyseme_server.documents.storage.collection import Collection
-from polyseme_server.fields.filters import Filter
+from polyseme_server.fields.filters import Filter, KeyFilter, Keys, KeysHolding, Reread, evaluate
+from polyseme_server.fields.rereading import Remembered, record_test
+from polyseme_server.fields.values import CUT_PATTERN, PLAIN_PATTERN
 from polyseme_server.storage.files import Checkpoint, keep_going
 from polyseme_server.storage.log import Record
+
+_READ_AT_ONCE = 256  # documents, between checkpoints
+
+_remembered: WeakKeyDictionary[Collection, Remembered[Query]] = WeakKeyDictionary()
 
 
 def passing(
     collection: Collection, tree: Filter, checkpoint: Checkpoint, among: Query | None = None
 ) -> Query:
-    return engine.within(collection.engine.passing(collection.schema.resolve(tree)), among)
+    """Only the documents `among` which it looks are read, if any have to be."""
+    query = _Queries(collection, checkpoint, among).of(collection.schema.resolve(tree))
+    return engine.within(query, among)
 
 
 def count(collection: Collection, tree: Filter, checkpoint: Checkpoint) -> int:
@@ -31,3 +42,41 @@ def positions(collection: Collection, query: Query, expected: int = 1) -> list[i
     if found.total > expected:
         found = collection.engine.earliest(query, found.total)
     return found.positions
+
+
+@dataclass
+class _Queries:
+    collection: Collection
+    checkpoint: Checkpoint
+    among: Query | None
+
+    def of(self, tree: KeyFilter) -> Query:
+        return evaluate(
+            tree,
+            self._leaf,
+            lambda parts: engine.all_of(*parts),
+            lambda parts: engine.any_of([*parts]),
+            engine.none_of,
+        )
+
+    def _leaf(self, leaf: Keys | KeysHolding | Reread) -> Query:
+        index = self.collection.engine
+        if isinstance(leaf, Keys):
+            return index.holding(leaf)
+        if isinstance(leaf, KeysHolding):
+            patterns = f"{PLAIN_PATTERN}{leaf.digits}[0-9a-f]*", CUT_PATTERN
+            return engine.any_of([index.matching(leaf.column, pattern) for pattern in patterns])
+        if self.among is not None:
+            return self._reread(leaf)
+        return _remembered.setdefault(self.collection, Remembered()).answer(leaf, self._reread)
+
+    def _reread(self, leaf: Reread) -> Query:
+        passes, found = record_test(leaf.filter), []
+        candidates = positions(self.collection, engine.within(self.of(leaf.candidates), self.among))
+        for number, position in enumerate(candidates):
+            if number % _READ_AT_ONCE == 0:
+                self.checkpoint()
+            document = self.collection.read(position)
+            if passes(document.fields | {"id": document.id}):
+                found.append(position)
+        return self.collection.engine.at(found)

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from polyseme_server.errors import SourceError
-from polyseme_server.fields.filters import Column, KeyFilter, Keys, Or
-from polyseme_server.fields.schema import UNINDEXED, InUse
+from polyseme_server.fields.filters import UNINDEXED, Column, KeyFilter, Keys, Or
+from polyseme_server.fields.schema import InUse
 from polyseme_server.fields.values import (
     MAX_FIELDS,
     TYPES,
