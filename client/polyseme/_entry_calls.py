@@ -71,6 +71,8 @@ def delete(
     """Remove the entries with these keys, or all that pass the filters, at once. Gives how many."""
     if (keys is None) == (filters is None):
         raise invalid("keys", "give either keys or filters")
+    if isinstance(keys, Mapping):  # A filter's field names would be taken for keys.
+        raise invalid("keys", "expected keys, not a dict; give a filter as filters=")
     listed = [] if keys is None else _arguments.keys(keys, "keys")
     request = pb.DeleteRequest(keys=listed, filters=_optional(filters))
     patience = 1 if filters is None else 10

@@ -96,8 +96,12 @@ def fill_query(query: pb.Query, options: Mapping[str, Any]) -> None:
                 _add_words(query.positive, value, "positive")
             case "negative":
                 _add_words(query.negative, value, "negative")
-            case "k" | "max_rank" | "min_score" | "offset" | "group_by":
+            case "k" | "max_rank" | "min_score" | "offset":
                 setattr(query, name, value)
+            case "group_by":
+                if not isinstance(value, str):
+                    raise invalid(name, f"expected the name of one field, not {value!r:.60}")
+                query.group_by = value
             case "exact" | "with_fields" | "cosmul":
                 if value:
                     setattr(query, name, True)

@@ -90,6 +90,7 @@ def test_a_deletion_needs_keys_or_a_condition(space):
     for filters in ({}, {"$and": []}, {"$or": [{}]}, {"n": {"$nin": []}}, None):
         assert refusal(space.delete, filters=filters).code is Code.INVALID_ARGUMENT
     assert refusal(space.delete, ["w1"], filters={"n": 1}).code is Code.INVALID_ARGUMENT
+    assert "filters=" in str(refusal(space.delete, {"w1": 1}))
     assert space.delete([]) == 0
     assert len(space) == 400
 

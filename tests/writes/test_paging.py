@@ -101,6 +101,7 @@ def test_a_large_group_is_left_out_and_not_read(space, monkeypatch):
 
 def test_bad_options_are_refused(space):
     assert refusal(space.neighbors, "w1", offset=-1).field == "query.offset"
+    assert refusal(space.neighbors, "w1", group_by=["brand"]).field == "group_by"
     assert "10001 is over the limit" in str(refusal(space.neighbors, "w1", 1, offset=10_000))
     error = refusal(space.neighbors_batch, ["w1", {"word": "w2", "group_by": "brnad"}])
     assert (error.code, error.field) == (Code.NOT_FOUND, "queries[1].group_by")
