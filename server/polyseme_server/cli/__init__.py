@@ -16,6 +16,7 @@ from polyseme_server.cli import (
     index,
     maintain,
     query,
+    records,
     search,
     serve,
     spaces,
@@ -25,7 +26,20 @@ from polyseme_server.cli import (
 from polyseme_server.cli.output import printable
 from polyseme_server.errors import UserError
 
-_MODULES = [serve, spaces, build, train, query, index, search, evaluate, export, maintain, verify]
+_MODULES = [
+    serve,
+    spaces,
+    build,
+    train,
+    query,
+    records,
+    index,
+    search,
+    evaluate,
+    export,
+    maintain,
+    verify,
+]
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
