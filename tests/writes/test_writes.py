@@ -30,7 +30,7 @@ ONES = [1.0] * 12
         ("good", ONES, None, "'good' is repeated"),
         ("", ONES, None, "entries[1].key: is empty"),
         ("bad", ONES, {"price": np.nan}, "'bad' cannot be stored"),
-        ("bad", ONES, {"text": "x" * 300_000}, "the limit is 262,144"),
+        ("bad", ONES, {"text": "x" * 1_100_000}, "the limit is 1,048,576"),
         ("bad", ONES, {"text": "\ud800"}, "half a character"),
         ("bad", ONES, ["price"], "not a JSON object"),
         ("bad", ONES, {f"f{n}": n for n in range(1001)}, "the limit is 1,000"),

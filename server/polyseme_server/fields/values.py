@@ -45,8 +45,6 @@ NUMBER_DIGITS = 20
 # So many characters of a text are in its key without case and accents. Texts that start alike for
 # longer are ordered by code point.
 PLAIN_CHARACTERS = 100
-PLAIN_PATTERN = "([1-9a-f][0-9a-f]|0[1-9a-f])*"  # a regular expression for those digits
-CUT_PATTERN = f"{PLAIN_PATTERN}00[0-9a-f]{{{2 * PLAIN_CHARACTERS + 1},}}"
 _KEPT_BYTES = 500  # Longer text is told apart by a hash.
 
 
@@ -139,7 +137,9 @@ def plain_text(text: str) -> str:
 
 
 def is_cut(digits: str) -> bool:
-    """Whether a text's key may lack some of its plain text. `CUT_PATTERN` matches the same."""
+    """Whether a text's key may lack some of its plain text."""
+    if len(digits) <= 2 * PLAIN_CHARACTERS:
+        return False
     return len(bytes.fromhex(digits).partition(b"\0")[2]) > PLAIN_CHARACTERS
 
 

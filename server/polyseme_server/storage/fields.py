@@ -33,7 +33,7 @@ from polyseme_server.storage.folder import Data
 from polyseme_server.storage.publish import Draft
 from polyseme_server.storage.texts import Texts, TextWriter, write_texts
 
-MAX_BYTES = 256 << 10  # of one entry's, as JSON
+MAX_BYTES = 1 << 20  # of one entry's, as JSON
 MAX_DEPTH = 20
 
 _READ_AT_ONCE = 256  # rows

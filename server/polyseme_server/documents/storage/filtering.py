@@ -7,13 +7,22 @@ from tantivy import Query
 
 from polyseme_server.documents.storage import engine
 from polyseme_server.documents.storage.collection import Collection
-from polyseme_server.fields.filters import Filter, KeyFilter, Keys, KeysHolding, Reread, evaluate
+from polyseme_server.documents.storage.values import CUT
+from polyseme_server.fields.filters import (
+    Column,
+    Filter,
+    KeyFilter,
+    Keys,
+    KeysHolding,
+    Reread,
+    evaluate,
+)
 from polyseme_server.fields.rereading import Remembered, record_test
-from polyseme_server.fields.values import CUT_PATTERN, PLAIN_PATTERN
 from polyseme_server.storage.files import Checkpoint, keep_going
 from polyseme_server.storage.log import Record
 
 _READ_AT_ONCE = 256  # documents, between checkpoints
+_PLAIN_BYTES = "([1-9a-f][0-9a-f]|0[1-9a-f])*"  # A zero byte ends the plain part of a key.
 
 _remembered: WeakKeyDictionary[Collection, Remembered[Query]] = WeakKeyDictionary()
 
@@ -60,15 +69,25 @@ class _Queries:
         )
 
     def _leaf(self, leaf: Keys | KeysHolding | Reread) -> Query:
-        index = self.collection.engine
         if isinstance(leaf, Keys):
-            return index.holding(leaf)
+            return self.collection.engine.holding(leaf)
         if isinstance(leaf, KeysHolding):
-            patterns = f"{PLAIN_PATTERN}{leaf.digits}[0-9a-f]*", CUT_PATTERN
-            return engine.any_of([index.matching(leaf.column, pattern) for pattern in patterns])
+            return self._holding(leaf)
         if self.among is not None:
             return self._reread(leaf)
         return _remembered.setdefault(self.collection, Remembered()).answer(leaf, self._reread)
+
+    def _holding(self, leaf: KeysHolding) -> Query:
+        """A pattern walks all the column's keys, which is in vain if most are read anyway."""
+        index = self.collection.engine
+        having = index.holding(Keys(leaf.column))
+        if self.among is not None:
+            return having
+        cut = engine.within(having, index.holding(Keys(Column(leaf.column.field, CUT))))
+        if 2 * index.count(cut) > index.count(having):
+            return having
+        pattern = f"{_PLAIN_BYTES}{leaf.digits}[0-9a-f]*"
+        return engine.any_of([index.matching(leaf.column, pattern), cut])
 
     def _reread(self, leaf: Reread) -> Query:
         passes, found = record_test(leaf.filter), []

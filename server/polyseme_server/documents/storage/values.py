@@ -12,6 +12,7 @@ from polyseme_server.fields.values import (
     TYPES,
     flatten,
     folded_name,
+    is_cut,
     keys_of,
     name_digest,
 )
@@ -21,6 +22,7 @@ Counts = Mapping[str, Mapping[str, int]]  # by path and tag, how many values wer
 # Its keys are the first digits of `id_digest`s, by which a scan finds the next documents.
 BUCKET = Column("id", "bucket")
 BUCKET_DIGITS = 3
+CUT = "cut"  # The tag of a column with an empty key for each document whose text key `is_cut`.
 
 
 class FieldCounter:
@@ -50,6 +52,8 @@ class FieldCounter:
             for tag, digits in keys_of(value):
                 counts[tag] = counts.get(tag, 0) + 1
                 columns.setdefault(Column(name, tag), []).append(digits)
+                if tag == "text" and is_cut(digits):
+                    columns[Column(name, CUT)] = [""]
         if unindexed:
             counts = self.counts["id"]
             counts[UNINDEXED.tag] = counts.get(UNINDEXED.tag, 0) + 1
