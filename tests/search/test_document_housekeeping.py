@@ -15,9 +15,11 @@ from polyseme_server.api.limits import Limits
 from polyseme_server.documents.storage import lifecycle
 from polyseme_server.documents.storage.collection import KIND, Documents
 from polyseme_server.models.encoder import Encoder
+from polyseme_server.serving.access import Access, Keys
 from polyseme_server.storage.folder import Folder
 from polyseme_server.storage.log import Log
 from support import make_space, serving
+from web.harness import serve_site
 
 
 @pytest.fixture
@@ -199,3 +201,38 @@ def test_more_than_a_message_goes_in_and_comes_out(path):
         with pytest.raises(InvalidArgumentError, match=r"documents\[40\]") as raised:
             client.upsert_documents([*documents, {"id": "no text"}])
         assert 0 < raised.value.stored <= 40
+
+
+def test_only_the_admin_key_changes_documents(shop, path):
+    with (
+        serving(path, access=Access(Keys(["read"], ["admin"]))) as anonymous,
+        polyseme.Client(anonymous.address, api_key="read") as reader,
+    ):
+        with pytest.raises(polyseme.PolysemeError, match="admin"):
+            reader.update_documents({"id": 1, "price": 0})
+        with pytest.raises(polyseme.PolysemeError, match="admin"):
+            reader.delete_documents(filters={"odd": True})
+        assert reader.count_documents() == len(list(reader.scan_documents())) == 30
+
+
+def test_each_call_as_json(shop, path):
+    def condition(field, operator, text):
+        return {"condition": {"field": field, "operator": operator, "values": [{"text": text}]}}
+
+    with serve_site(path) as site:
+
+        def post(method, **body):
+            return site.fetch(f"/polyseme.v1.SearchService/{method}", body).json()
+
+        change = '{"id": "3", "sizes": [{"name": "Medium"}]}'
+        assert post("UpdateDocuments", documentsJson=[change])["updated"] == 1
+        inner = condition("name", "OPERATOR_PREFIX", "med")
+        medium = {"elemMatch": {"field": "sizes", "filter": inner}}
+        assert post("CountDocuments", filters=medium)["count"] == "1"
+        first = post("ScanDocuments", limit=20)
+        last = post("ScanDocuments", cursor=first["nextCursor"])
+        assert len({*first["documentsJson"], *last["documentsJson"]}) == 30
+        assert last["nextCursor"] == ""
+        assert "filters" in post("DeleteDocuments", filters={})["message"]
+        nines = condition("text", "OPERATOR_CONTAINS", "9")
+        assert post("DeleteDocuments", filters=nines)["deleted"] == 3

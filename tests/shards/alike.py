@@ -15,6 +15,8 @@ def entries(size=400, seed=0):
     words, rows = clustered(size, WIDTH, seed)
     rows[::9], rows[5] = rows[0], 0
     fields = [{"n": n % 7} | ({"rare": "yes"} if n == 13 else {}) for n in range(size)]
+    for n in range(0, size, 4):
+        fields[n] |= {"name": f"Item {n}", "parts": [{"a": n % 3, "b": n % 5}, {"a": 1, "b": 0}]}
     return words, rows, fields
 
 
@@ -54,6 +56,8 @@ def answers(client):
         {"exclude": some},
         {"filters": {"n": {"$in": [1, 3]}}},
         {"filters": {"rare": "yes"}},
+        {"filters": {"name": {"$contains": "2", "$not": {"$prefix": "item 1"}}}},
+        {"filters": {"parts": {"$elemMatch": {"a": 2, "b": 0}}}},
         {"group_by": "n", "offset": 2},
         {"dimensions": PART},
         {"subset": "part"},
