@@ -77,7 +77,7 @@ class Served:
 
 
 @contextmanager
-def serve(space: Path, *options: str, checkout: Path | None = None) -> Iterator[Served]:
+def serve(space: Path | str, *options: str, checkout: Path | None = None) -> Iterator[Served]:
     """With `checkout`, by the version of Polyseme that is there."""
     env = checkout and os.environ | {"PYTHONPATH": f"{checkout}/server:{checkout}/client"}
     started = time.perf_counter()

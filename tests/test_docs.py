@@ -14,6 +14,12 @@ ROOT = Path(__file__).parent.parent
 PAGES = [*ROOT.glob("*.md"), *sorted((ROOT / "docs").glob("*.md"))]
 
 
+def run_examples(page, address):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+    assert blocks
+    exec("\n".join(blocks).replace("localhost:50051", address), {})
+
+
 @pytest.fixture
 def elsewhere(starter_path, starter_data, tmp_path, monkeypatch):
     """In an empty folder, where `polyseme.open()` finds a copy of the tests' starter."""
@@ -47,10 +53,14 @@ def test_the_notebook_runs(monkeypatch, tmp_path):
 )
 @pytest.mark.usefixtures("elsewhere")
 def test_python_examples_run(page, starter_path, tmp_path):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
-    assert blocks
     with serving(shutil.copytree(starter_path, tmp_path / "starter")) as client:
-        exec("\n".join(blocks).replace("localhost:50051", client.address), {})
+        run_examples(page, client.address)
+
+
+@pytest.mark.usefixtures("elsewhere")
+def test_the_examples_that_start_from_nothing_run(tmp_path):
+    with serving(data=tmp_path / "spaces") as client:
+        run_examples("docs/spaces.md", client.address)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

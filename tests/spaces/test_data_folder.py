@@ -113,7 +113,19 @@ def test_a_name_reaches_nothing_but_a_space_of_the_folder(items, data, tmp_path)
     (data / "photos").mkdir()
     (data / "photos/manifest.json").write_text("{}")
     before = sorted(tmp_path.rglob("*"))
-    bad = [".", "..", "../outside", str(outside), "items/", "a\\b", ".x", "a\0", "a\n", "é", "a" * 65]
+    bad = [
+        ".",
+        "..",
+        "../outside",
+        str(outside),
+        "items/",
+        "a\\b",
+        ".x",
+        "a\0",
+        "a\n",
+        "é",
+        "a" * 65,
+    ]
     for name in bad:
         assert refusal(items.create_space, name, 2).field == "name"
         assert refusal(items.delete_space, name).code == Code.INVALID_ARGUMENT

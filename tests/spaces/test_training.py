@@ -43,7 +43,9 @@ def test_a_server_trains_a_space_once_its_writes_stop(tmp_path):
         assert (before.index, after.index[:3]) == ("Flat", "IVF")
         assert before.space_version == after.space_version
         standardized = (rows - rows.mean(axis=0)) / rows.std(axis=0)
-        assert np.allclose(space.vectors(keys[:50], standardized=True), standardized[:50], atol=1e-4)
+        assert np.allclose(
+            space.vectors(keys[:50], standardized=True), standardized[:50], atol=1e-4
+        )
         queries = rows[:100] + 0.3
         truth = np.argsort(-unit(queries) @ unit(rows).T)[:, :10]
         hits = [len({*found_ranks(space, query)} & {*best}) for query, best in zip(queries, truth)]
@@ -85,7 +87,9 @@ def test_a_few_writes_to_a_large_space_wait_longer_and_a_built_space_for_ever(tm
 def test_vectors_far_from_the_statistics_are_found_and_then_learned(tmp_path, first, later):
     """Each pair is a spread and a mean."""
     path, random = tmp_path / "items", np.random.default_rng(0)
-    old, new = (random.normal(mean, spread, (300, 8)).astype("f") for spread, mean in (first, later))
+    old, new = (
+        random.normal(mean, spread, (300, 8)).astype("f") for spread, mean in (first, later)
+    )
     with polyseme.create(path, 8) as space:
         space.upsert(range(300), old)
         space.create_subset("part", [1, 3, 5])

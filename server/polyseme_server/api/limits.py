@@ -26,6 +26,7 @@ class Limits:
     list_size: int = _limit(100_000, "words in an allow list or an exclude list")
     message_bytes: int = _limit(4 << 20, "bytes in one message, either way")
     subsets: int = _limit(64, "stored subsets in a space")
+    spaces: int = _limit(1000, "spaces in the data folder")
     concurrent_calls: int = _limit(64, "calls running in one worker; further ones wait")
     call_seconds: int = _limit(120, "seconds of work in a call that only reads")
     call_megabytes: int = _limit(256, "megabytes of memory that one call may need")

@@ -211,6 +211,7 @@ class Registry:
         """Let go of a space's files."""
         if served := self._found.pop(name, None):
             served.compactor.close()
+            self.collections.forget_space(served.path)
 
     def _tend_data_folder(self, turns: deque[str]) -> None:
         """`turns` holds the names that are next to be looked at."""

@@ -9,7 +9,7 @@ def create_space(call: Call, request: pb.CreateSpaceRequest) -> pb.CreateSpaceRe
         request.name,
         request.dimensions if request.HasField("dimensions") else None,
         request.metric or "cosine",
-        lambda count: None,
+        lambda count: call.limits.check("spaces", count, "name"),
         call.checkpoint,
     )
     return pb.CreateSpaceResponse()

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import tempfile
 import threading
 import time
 from collections import defaultdict
@@ -10,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import grpc
+import numpy as np
 
 from polyseme_server import cluster
 from polyseme_server.api.endpoint import endpoints
@@ -30,6 +32,7 @@ from polyseme_server.substitutes.language_models import built_in_model
 from polyseme_server.vectors.segments.backend import LOCAL
 from polyseme_server.vectors.space.english import is_english
 from polyseme_server.vectors.space.space import Space
+from polyseme_server.vectors.space.stored import StoredSpace
 from polyseme_server.vectors.space.warm_up import warm_up
 
 _SERVICE_NAMES = [service.descriptor.full_name for service in SERVICES]
@@ -75,6 +78,8 @@ class Server:
             backend=backend,
             context_model=settings.context_model,
         )
+        if settings.data:
+            _warm_up_without_a_space()
         self._registry.collections.encoders = settings.access.encoders
         self._scheduler = Scheduler(limits, min(max(core_count(), 2), _MOST_LONG_CALLS))
         self._dispatcher = Dispatcher(self._scheduler, settings.access, metrics=settings.metrics)
@@ -175,6 +180,19 @@ def _prepare(space: Space) -> None:
     if is_english(space):
         dictionary()
         built_in_model()
+
+
+def _warm_up_without_a_space() -> None:
+    """A data folder may be empty, and the first query of a new space must not wait for numba."""
+    from polyseme_server.build.empty_space import create_space
+
+    with tempfile.TemporaryDirectory(prefix="polyseme-") as folder:
+        create_space(path := Path(folder, "sample"), 3, "cosine")
+        stored = StoredSpace(path)
+        stored.writer.upsert(
+            ["a", "b", "c"], [row.tobytes() for row in np.eye(3, dtype="<f4")], [""] * 3
+        )
+        warm_up(stored.latest())
 
 
 def _credentials(tls: Tls) -> grpc.ServerCredentials:
