@@ -19,10 +19,12 @@ from polyseme import AsyncClient, Client, PolysemeError
 from polyseme_server.api import registry, served_space
 from polyseme_server.api.limits import Limits
 from polyseme_server.build.backup import verify
+from polyseme_server.build.compactor import Compactor
 from polyseme_server.cli import main
 from polyseme_server.errors import UserError
 from polyseme_server.serving.access import Access, Keys
 from polyseme_server.storage.data_folder import DataFolder
+from polyseme_server.storage.folder import Folder
 from production.harness import Code, eventually, flip_byte, health, refusal
 from support import serve_command, serving
 
@@ -223,6 +225,20 @@ def test_writers_that_are_under_way_do_not_bring_a_deleted_space_back(items, dat
     assert list(data.iterdir()) == []
 
 
+def test_a_deletion_stops_the_compaction_of_another_process(data):
+    path = data / "items"
+    with polyseme.create(path, 2) as space:
+        space.upsert(["a"], [[1, 2]])
+    other = Compactor(path)
+    os.utime(Folder(path, "space").log.path, (0, 0))
+    with Folder(path, "space").log.writing():  # The compaction cannot end while this lasts.
+        other.start_if_due(1, path)
+        eventually(lambda: len(list(path.glob("data-*"))) == 2)
+        DataFolder(data).delete("items")
+    eventually(lambda: not other.is_running)
+    assert list(data.iterdir()) == []
+
+
 def test_a_damaged_or_half_copied_space_stops_no_other(items, data, small_path):
     copy = shutil.copytree(small_path, data / "copy", ignore=lambda *_: ["vectors.npy"])
     flip_byte(shutil.copytree(small_path, data / "broken") / "manifest.json", 10)
@@ -276,7 +292,7 @@ def change(data, steps):
     def count(event, _):
         nonlocal steps
         steps -= event in ("os.mkdir", "os.rename", "os.rmdir", "os.scandir", "fcntl.flock")
-        if steps < 0:
+        if steps < 0 and event != "os.kill":
             os.kill(os.getpid(), signal.SIGKILL)
 
     folder = DataFolder(data, may_create=True)
@@ -286,10 +302,11 @@ def change(data, steps):
     folder.delete("items")
 
 for steps in range(1000):
-    if not os.fork():
+    child = os.fork()
+    if not child:
         change(Path(sys.argv[1], f"{steps:03}"), steps)
         os._exit(0)
-    status = os.waitstatus_to_exitcode(os.wait()[1])
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     print(status, flush=True)
     if status != -signal.SIGKILL:
         break

@@ -38,7 +38,7 @@ CALLS = [
     lambda space: space.fields(["k0"]),
     lambda space: space.count(filters={"n": 1}),
     lambda space: list(space.scan()),
-    lambda space: space.distances(QUERY),
+    lambda space: len(space.distances(QUERY)),  # To a zero vector it is NaN, as in gensim.
     lambda space: space.closer_than("k0", "k1"),
     lambda space: space.neighbor_rank("k0", "k1"),
     lambda space: space.odd_one_out(["k0", "k1", "k2"]),
@@ -152,6 +152,20 @@ def test_ids_are_exact_and_are_not_words_to_a_text_search(tmp_path):
         space.upsert_documents([{"id": key, "text": key} for key in keys[-2:]])
         assert space.search("car").ids == ["car"]
         assert refusal(space.vectors, "Car").code == Code.NOT_FOUND
+
+
+@pytest.mark.parametrize("metric", ["dot", "euclidean"])
+def test_the_metric_outlasts_compaction_and_an_empty_rebuild(tmp_path, metric):
+    path = tmp_path / "items"
+    polyseme.create(path, WIDTH, metric).close()
+    expected = RANDOM @ QUERY if metric == "dot" else -np.linalg.norm(RANDOM - QUERY, axis=1)
+    with polyseme.build(path, path, replace=True) as space:
+        assert space.neighbors(vector=QUERY) == []
+        space.upsert(range(10), RANDOM)
+        for _ in range(2):
+            scores = [each.score for each in space.neighbors(vector=QUERY)]
+            assert scores == pytest.approx(sorted(expected, reverse=True), abs=1e-5)
+            compact(path)
 
 
 @pytest.mark.parametrize("dimensions", [0, -1, 65_537, 2**40, 1.5, "8", True])

@@ -62,7 +62,7 @@ def _word_vectors(
     remarks = Remarks(guess_unknown=request.guess_unknown, skip_missing=request.skip_missing)
     asked = call.limits.words(request.words, "batch_size", "words")
     ranks, guesses = unknown.look_up(space, asked, "words", remarks, call.checkpoint)
-    step = max(1, call.limits.streamed_bytes // (4 * space.width))
+    step = max(1, call.limits.streamed_bytes // (4 * space.width or 1))
     for start in range(0, len(asked), step):
         some = ranks[start : start + step]
         stored = iter(space.vectors(some[some != MISSING]))

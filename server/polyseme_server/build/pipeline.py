@@ -83,7 +83,7 @@ def relearn_space(
             write_empty(draft, space.width, settings)
             draft.info["carried_over"] = earlier.write(draft, earlier.subsets, backend)
             earlier.continue_from(space, draft)
-            return draft.info
+            return draft.info | {"size": 0, "dimensions": space.width}  # not the placeholder's
         if not space.size:
             raise SourceError(f"{path} has no entries to learn from")
         if space.model.subwords:
