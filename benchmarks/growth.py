@@ -1,6 +1,6 @@
 """A space that grows from nothing by upserts alone, beside one built from the same vectors.
 
-    python -m benchmarks.growth WORK_DIR [--size 1000000] [--dimensions 128] [--vectors FILE.npy]
+    python -m benchmarks.growth WORK_DIR [--size 1000000] [--vectors FILE.npy] [--wait]
 
 Without a file, the vectors are random clusters that drift: later ones lie elsewhere. Linux only.
 """
@@ -72,8 +72,13 @@ def cpu_seconds(pid: int) -> float:
     return sum(map(int, ticks)) / 100
 
 
-def grow(client: Client, rows: np.ndarray, report: Report) -> None:
-    """Recall is measured as soon as each size is reached, whatever upkeep has done by then."""
+def wait_for_upkeep(client: Client) -> None:
+    while client.describe().uncompacted_writes:
+        time.sleep(0.5)
+
+
+def grow(client: Client, rows: np.ndarray, report: Report, waits: bool) -> None:
+    """Recall is measured as soon as each size is reached or, if it `waits`, after upkeep."""
     size, writing = 0, 0.0
     for stop in stops(len(rows)):
         started = time.perf_counter()
@@ -81,14 +86,15 @@ def grow(client: Client, rows: np.ndarray, report: Report) -> None:
             end = min(start + BATCH, stop)
             client.upsert(range(start, end), rows[start:end])
         size, writing = stop, writing + time.perf_counter() - started
+        if waits:
+            wait_for_upkeep(client)
         indexed = size - client.describe().uncompacted_writes
         report.recall(
             f"{size:,} entries, {indexed:,} compacted", measure_recall(client, rows[:size])
         )
     report.add("the upserts", f"{writing:.0f} s")
     started = time.perf_counter()
-    while client.describe().uncompacted_writes:
-        time.sleep(0.5)
+    wait_for_upkeep(client)
     report.add("from then until upkeep has ended", f"{time.perf_counter() - started:.0f} s")
     report.recall("after upkeep", measure_recall(client, rows))
 
@@ -110,6 +116,7 @@ def main() -> None:
     parser.add_argument("--size", type=int, default=1_000_000)
     parser.add_argument("--dimensions", type=int, default=128)
     parser.add_argument("--vectors", type=Path, metavar="FILE.npy")
+    parser.add_argument("--wait", action="store_true", help="let upkeep end at each size")
     args, report = parser.parse_args(), Report()
     if args.vectors:
         rows = np.load(args.vectors, mmap_mode="r")[: args.size]
@@ -117,12 +124,12 @@ def main() -> None:
         rows = drifting_clusters(args.size, args.dimensions)
     args.work.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=args.work) as data, ExitStack() as running:
-        served = running.enter_context(harness.serve("--data", data, "--no-http"))
+        served = running.enter_context(harness.serve(f"--data={data}", "--no-http"))
         grown = running.enter_context(Client(served.address, "grown", timeout=300))
         grown.create_space("grown", rows.shape[1])
         before = cpu_seconds(served.pid)
         with sampling_memory(served.pid) as megabytes:
-            grow(grown, rows, report)
+            grow(grown, rows, report, args.wait)
         report.add("peak private memory, with compactions", f"{max(megabytes):,.0f} MB")
         started = time.process_time()
         keys = list(map(str, range(len(rows))))

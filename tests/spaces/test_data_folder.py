@@ -301,6 +301,7 @@ def change(data, steps):
         create_space(path, 4, "cosine")
     folder.delete("items")
 
+create_space(Path(sys.argv[1], "sample"), 4, "cosine")  # So that no child loads the kernels.
 for steps in range(1000):
     child = os.fork()
     if not child:
@@ -318,7 +319,7 @@ def test_a_kill_at_any_step_leaves_a_whole_space_or_none(tmp_path):
     *killed, last = map(int, printed.split())
     assert (set(killed), last) == ({-signal.SIGKILL}, 0)
     outcomes = []
-    for path in sorted(tmp_path.iterdir()):
+    for path in sorted(tmp_path.glob("[0-9]*")):
         folder = DataFolder(path)
         outcomes.append(folder.names())
         if folder.names():
