@@ -11,7 +11,7 @@ from polyseme import Client
 from polyseme_server.build import backlog, compactor
 from polyseme_server.build.backlog import entry_backlog
 from polyseme_server.build.compaction import compact
-from polyseme_server.storage.files import keep_going, locked
+from polyseme_server.storage.files import locked
 from polyseme_server.storage.folder import Folder
 from production.harness import eventually
 from support import clustered, make_space, serving
@@ -50,6 +50,16 @@ def test_a_server_trains_a_space_once_its_writes_stop(tmp_path):
         truth = np.argsort(-unit(queries) @ unit(rows).T)[:, :10]
         hits = [len({*found_ranks(space, query)} & {*best}) for query, best in zip(queries, truth)]
         assert np.mean(hits) >= 9.8
+
+
+def test_a_grown_space_has_the_very_files_of_a_built_one(tmp_path):
+    keys, rows = clustered(4200, 8)
+    with polyseme.create(tmp_path / "grown", 8) as space:
+        for part in (slice(10), slice(10, None)):
+            space.upsert(keys[part], rows[part])
+            compact(tmp_path / "grown")
+    make_space(tmp_path / "built", keys, rows, senses=0, keys="ids")
+    assert Folder(tmp_path / "grown", "space").files == Folder(tmp_path / "built", "space").files
 
 
 def test_a_program_that_keeps_a_space_open_trains_it_too(tmp_path, monkeypatch):
@@ -119,4 +129,3 @@ def test_writes_that_are_far_ahead_of_a_compaction_are_held_back(tmp_path, monke
             space.upsert(range(200), np.ones((200, 100)))
             upkeep.after_entry_write(folder, lambda: waits.append(1))
             assert waits
-        upkeep.after_entry_write(folder, keep_going)

@@ -41,7 +41,7 @@ class Call:
         """As it is at one moment, for the whole call."""
         if self._space is None:
             self._space = self.registry.space(self.space_name).for_one_call()
-            self.opened = self._space.build
+            self._note_opened(self._space.build)
         return self._space
 
     @property
@@ -49,7 +49,7 @@ class Call:
         """For writing, which need not read the writes before it."""
         if self._stored is None:
             self._stored = self.registry.stored(self.space_name, wait=True)
-            self.opened = self._stored.build
+            self._note_opened(self._stored.build)
         return self._stored
 
     def spend(self, field: str, *, seconds: float = 0, memory: int = 0) -> None:
@@ -103,6 +103,10 @@ class Call:
             return False
         self.checkpoint()
         return self.opened is not self.registry.stored(self.space_name, wait=True).build
+
+    def _note_opened(self, build: Build) -> None:
+        """A call that named no space stays with this one, even if another is created meanwhile."""
+        self.opened, self.space_name = build, build.name
 
     def _over_budget(self, field: str, limit: str, needed: float) -> InvalidRequest:
         excess = self.limits.excess(limit, math.ceil(needed))

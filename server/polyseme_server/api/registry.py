@@ -63,10 +63,11 @@ class Registry:
         self._read_only = read_only
         self._data = DataFolder(data, may_create=not read_only) if data else None
         follow = partial(Follower, prepare=prepare, backend=backend, read_only=read_only)
-        self._serve = partial(ServedSpace, follow=follow, ray_address=backend.address)
+        follow_found = partial(follow, is_deletable=True)
+        self._serve = partial(ServedSpace, follow=follow_found, ray_address=backend.address)
         self._check_names_differ(paths)
         self._given = {space_name(path): self._serve(path) for path in paths}
-        for served in self._given.values():
+        for served in self._given.values():  # Unlike those of the data folder, they must open.
             served.follower = follow(served.path)
         self._found: dict[str, ServedSpace] = {}  # in the data folder
         open_files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]

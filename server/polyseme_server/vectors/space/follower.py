@@ -28,9 +28,13 @@ class Follower:
         backend: Backend = LOCAL,
         *,
         read_only: bool = False,
+        is_deletable: bool = False,
     ) -> None:
-        """`prepare` is given each version before any call is."""
-        self.path = path
+        """`prepare` is given each version before any call is.
+
+        If it `is_deletable`, a folder that is gone is no fault, and is not logged.
+        """
+        self.path, self._is_deletable = path, is_deletable
         self._prepare, self._backend, self._read_only = prepare, backend, read_only
         self._opening, self._checking = threading.Lock(), threading.Lock()
         self._awaiting = threading.Lock()  # held by the one call that waits for a new version
@@ -133,7 +137,12 @@ class Follower:
             self._stored = self._open()
             self._failure = self._damage = ""
         except Exception as error:  # Whatever is there now, the old version still works.
-            if manifest_stamp(self.path) == stamp and str(error) != self._failure:
+            is_deleted = stamp is None and self._is_deletable
+            if (
+                not is_deleted
+                and manifest_stamp(self.path) == stamp
+                and str(error) != self._failure
+            ):
                 self._failure = str(error)
                 facts = {"path": self.path, "reason": self._failure}
                 _log.error("keeping the earlier version of a space", extra=facts)
