@@ -213,3 +213,18 @@ def test_a_build_outlives_a_node_and_a_killed_one_changes_nothing(cluster, tmp_p
     space = open_space(path)
     assert space.version == version
     np.testing.assert_array_equal(space.vectors(space.find(words)), rows)
+
+
+def test_a_data_folder_has_sharded_and_created_spaces(cluster, tmp_path):
+    build(tmp_path / "sharded", 2)
+    with served(cluster, f"--data={tmp_path}") as (server, client):
+        assert len(client.neighbors("w0")) == 10
+        assert len(actors(cluster)) == 2
+        with Client(server.address, "items", timeout=PATIENCE) as items:
+            items.create_space("items", 2)
+            items.upsert(["a", "b"], [[1, 0], [1, 1]])
+            items.compact()
+            assert items.neighbors("a").words == ["b"]
+        client.delete_space("sharded")
+        eventually(lambda: not actors(cluster))
+    assert [path.name for path in tmp_path.iterdir()] == ["items"]
