@@ -1,10 +1,11 @@
 """How well Search ranks, and how often Expand gives an opposite.
 
     python -m benchmarks.search_quality SPACE_DIR [--judged DIR ...] [--encoder MODEL] [--signals]
-                                                  [--senses FILE] [--wordnet DIR]
+                                        [--reranker MODEL] [--senses FILE] [--wordnet DIR]
 
 --judged has documents.jsonl, and queries.jsonl with each query's `text` and `relevant` ids.
---signals also ranks without each of the re-ranker's signals.
+         Or a query has its answer's `document`, `start` and `end`, for the first passage to hold.
+--signals also ranks without each signal.
 --senses is {word: {sense: {"anchors": [...], "sentences": [...]}}}.
 --wordnet has WordNet's data.* files, as /usr/share/wordnet does.
 A collection is added to the space while this runs.
@@ -28,7 +29,10 @@ import numpy as np
 from polyseme_server.documents import expand
 from polyseme_server.documents.catalog import Catalog
 from polyseme_server.documents.lexicon import Lexicon
-from polyseme_server.documents.ranking.search import Search, Weights, rank
+from polyseme_server.documents.passages import cut
+from polyseme_server.documents.ranking.hits import explained_hits
+from polyseme_server.documents.ranking.rerank import Weights
+from polyseme_server.documents.ranking.search import Search, rank
 from polyseme_server.documents.storage import lifecycle
 from polyseme_server.documents.storage.collection import Settings
 from polyseme_server.documents.text import languages
@@ -42,19 +46,22 @@ NAME = "quality-benchmark"
 _DISCOUNTS = 1 / np.log2(np.arange(2, K + 2))
 _COMMON_WORDS = 50_000
 
+Answer = tuple[str, int, int]  # a document's id, and where its best passage starts and ends
+
 
 @contextmanager
 def indexed(
-    space: Space, documents: Iterable[Document], encoder: str | None = None
-) -> Iterator[Callable[..., list[str]]]:
-    """Gives a search for ids."""
+    space: Space, documents: Iterable[Document], **models: Any
+) -> Iterator[Callable[..., list[Answer]]]:
+    """Gives a search."""
     path, lexicon = lifecycle.collection_path(space.path, NAME), Lexicon(space)
-    lifecycle.create(path, Settings(encoder=encoder), documents)
+    lifecycle.create(path, Settings(**models), documents)
     collection = Catalog().get(path)
 
-    def search(query: str, **options: Any) -> list[str]:
-        found = rank(collection, lexicon, Search(query, K, **options)).found
-        return [collection.read(position).id for position in found.positions]
+    def search(query: str, **options: Any) -> list[Answer]:
+        ranking = rank(collection, lexicon, Search(query, K, **options))
+        hits = explained_hits(collection, ranking, 1, 1)
+        return [(hit.id, *hit.passages[0].place[1:]) for hit in hits]
 
     try:
         yield search
@@ -62,9 +69,15 @@ def indexed(
         lifecycle.delete(path)
 
 
-def bm25(documents: Sequence[Document]) -> Callable[[str], list[str]]:
+def bm25(documents: Sequence[Document], in_passages: bool = False) -> Callable[[str], list[Answer]]:
     """bm25s with its default settings and the language's stemmer, or on runs of characters."""
-    texts = [document.fields["text"] for document in documents]
+    wholes = {document.id: document.fields["text"] for document in documents}
+    answers = [
+        (id_, *span)
+        for id_, text in wholes.items()
+        for span in (cut(text) if in_passages else [(0, len(text))])
+    ]
+    texts = [wholes[id_][start:end] for id_, start, end in answers]
     language = languages.recognise(texts[: languages.SAMPLE_TEXTS])
     stemmer, stop_words = languages.stemmer(language), "en" if language == "en" else None
 
@@ -78,37 +91,51 @@ def bm25(documents: Sequence[Document]) -> Callable[[str], list[str]]:
     engine = bm25s.BM25()
     engine.index(list(map(terms, texts)), show_progress=False)
 
-    def search(query: str) -> list[str]:
+    def search(query: str) -> list[Answer]:
         found, scores = engine.retrieve([terms(query) or [""]], k=K, show_progress=False)
-        return [documents[number].id for number in found[0][scores[0] > 0]]
+        return [answers[number] for number in found[0][scores[0] > 0]]
 
     return search
 
 
-def ndcg(ids: Sequence[str], relevant: Sequence[str]) -> float:
-    return float(
-        np.isin(ids, relevant) @ _DISCOUNTS[: len(ids)] / _DISCOUNTS[: len(relevant)].sum()
-    )
+def gain(answers: Sequence[Answer], query: dict[str, Any]) -> float:
+    """nDCG@10, or whether the first passage holds the answer."""
+    if "relevant" in query:
+        found = np.isin([id_ for id_, *_ in answers], query["relevant"])
+        return float(found @ _DISCOUNTS[: len(found)] / _DISCOUNTS[: len(query["relevant"])].sum())
+    id_, start, end = answers[0] if answers else ("", 0, 0)
+    return float(id_ == query["document"] and start <= query["start"] and query["end"] <= end)
 
 
-def judged(space: Space, folder: Path, encoder: str | None, by_signal: bool) -> None:
+def judged(space: Space, folder: Path, args: argparse.Namespace) -> None:
     documents = list(read_documents(folder / "documents.jsonl", DocumentOptions(), []))
     lines = (folder / "queries.jsonl").read_text(encoding="utf-8").splitlines()
     queries = [json.loads(line) for line in lines]
+    in_passages = "relevant" not in queries[0]
 
-    def show(name: str, search: Callable[[str], list[str]]) -> None:
-        gains = [ndcg(search(query["text"]), query["relevant"]) for query in queries]
-        print(f"  {name:20} {np.mean(gains):.3f} ± {np.std(gains) / len(gains) ** 0.5:.3f}")
+    def show(name: str, search: Callable[[str], list[Answer]]) -> None:
+        gains = [gain(search(query["text"]), query) for query in queries]
+        error, second = np.std(gains) / len(gains) ** 0.5, np.mean(gains[1::2])
+        print(f"  {name:26} {np.mean(gains):.3f} ± {error:.3f}; every second query {second:.3f}")
 
-    print(f"{folder.name}: nDCG@10 of {len(queries)} queries in {len(documents):,} documents")
-    show("bm25s", bm25(documents))
-    with indexed(space, documents) as search:
+    def show_without(search: Callable[..., list[Answer]], *signals: str) -> None:
+        for signal in signals if args.signals else ():
+            show(f"  no {signal}", partial(search, weights=Weights(**{signal: 0})))
+
+    measure = "the first passage holds the answer" if in_passages else "nDCG@10"
+    print(f"{folder.name}: {measure}, for {len(queries)} queries in {len(documents):,} documents")
+    show("bm25s", bm25(documents, in_passages))
+    with indexed(space, documents, reranker=args.reranker) as search:
         show("default", search)
-        for signal in ("closeness", "order", "subject", "feedback") if by_signal else ():
-            show(f"without {signal}", partial(search, weights=Weights(**{signal: 0})))
-    if encoder:
-        with indexed(space, documents, encoder) as search:
+        show_without(search, "passage", "closeness", "subject", "feedback")
+        if args.reranker:
+            show("re-ranked", partial(search, rerank=True))
+    if args.encoder:
+        with indexed(space, documents, encoder=args.encoder, reranker=args.reranker) as search:
             show("with the encoder", search)
+            show_without(search, "feedback_with_vector")
+            if args.reranker:
+                show("with it, re-ranked", partial(search, rerank=True))
 
 
 def senses(space: Space, path: Path) -> None:
@@ -124,10 +151,11 @@ def senses(space: Space, path: Path) -> None:
         for number, text in enumerate(case["sentences"])
     ]
 
-    def show(name: str, search: Callable[[str, str], list[str]]) -> None:
+    def show(name: str, search: Callable[[str, str], list[Answer]]) -> None:
         shares = {
             sense: [
-                sum(id_.startswith(f"{word} {sense} ") for id_ in search(word, " ".join(pair))) / K
+                sum(id_.startswith(f"{word} {sense} ") for id_, *_ in search(word, " ".join(pair)))
+                / K
                 for pair in itertools.combinations(case["anchors"], 2)
             ]
             for (word, sense), case in cases.items()
@@ -202,13 +230,14 @@ def main() -> None:
     parser.add_argument("space", type=Path)
     parser.add_argument("--judged", type=Path, nargs="+", default=[])
     parser.add_argument("--encoder")
+    parser.add_argument("--reranker")
     parser.add_argument("--signals", action="store_true")
     parser.add_argument("--senses", type=Path)
     parser.add_argument("--wordnet", type=Path)
     args = parser.parse_args()
     space = open_space(args.space)
     for folder in args.judged:
-        judged(space, folder, args.encoder, args.signals)
+        judged(space, folder, args)
     if args.senses:
         senses(space, args.senses)
     if args.wordnet:

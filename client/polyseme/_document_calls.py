@@ -22,6 +22,11 @@ def create_collection(
     language: str | None = None,
     encoder: str | None = None,
     *,
+    vector_dimensions: int | None = None,
+    reranker: str | None = None,
+    pooling: str | None = None,
+    query_prompt: str | None = None,
+    document_prompt: str | None = None,
     date_order: str | None = None,
     timeout: float | None = None,
 ) -> Call[CollectionInfo]:
@@ -29,7 +34,10 @@ def create_collection(
 
     `text_fields` are those that are searched ("text" by default), with or without weights.
     `language` is an ISO 639-1 code; by default it is recognised from the documents.
-    `encoder` names a sentence model that the server allows.
+    `encoder` names a sentence model that the server allows. `pooling`, `query_prompt` and
+    `document_prompt` override what its files say.
+    `vector_dimensions`, in place of an encoder, is the width of vectors that you make yourself.
+    `reranker` names a cross-encoder that the server allows.
     `date_order` is "dmy" or "mdy", for dates such as 3/5/2024.
     """
     if not isinstance(text_fields, Mapping):
@@ -37,7 +45,16 @@ def create_collection(
         text_fields = dict.fromkeys(names, 1)
     fields = [pb.TextField(name=field, weight=weight) for field, weight in text_fields.items()]
     request = pb.CreateCollectionRequest(
-        name=name, text_fields=fields, language=language, encoder=encoder, date_order=date_order
+        name=name,
+        text_fields=fields,
+        language=language,
+        encoder=encoder,
+        date_order=date_order,
+        vector_dimensions=vector_dimensions,
+        reranker=reranker,
+        pooling=pooling,
+        query_prompt=query_prompt,
+        document_prompt=document_prompt,
     )
     return Call("CreateCollection", [request], _info, timeout, _WRITE_PATIENCE)
 
@@ -60,10 +77,12 @@ def upsert_documents(
     documents: Iterable[Mapping[str, Any]],
     collection: str | None = None,
     *,
+    vectors: Iterable[Iterable[float]] | None = None,
     timeout: float | None = None,
 ) -> Upload[Upserted]:
     """Add documents. Each has an "id", and replaces the document that had it.
 
+    `vectors` has a row for each, if the collection has `vector_dimensions`.
     What fits one request is stored whole or not at all. More is sent in parts, each with the
     `timeout`. If one fails, the error's `stored` tells how many documents were stored before it.
     """
@@ -71,10 +90,20 @@ def upsert_documents(
     texts = [_json(*each) for each in enumerate(listed)]
     ids = [str(document.get("id", f"none {at}")) for at, document in enumerate(listed)]
     sizes = [len(text.encode()) for text in texts]
+    rows = (
+        [] if vectors is None else [_vector(*each) for each in enumerate(_arguments.rows(vectors))]
+    )
+    if vectors is not None:
+        if len(rows) != len(texts):
+            reason = f"there are {len(rows)} for {len(texts)} documents; give one each"
+            raise invalid("vectors", reason)
+        sizes = [size + row.ByteSize() for size, row in zip(sizes, rows)]
     empty = pb.UpsertDocumentsRequest(collection=collection)
 
     def request(part: slice) -> pb.UpsertDocumentsRequest:
-        return pb.UpsertDocumentsRequest(collection=empty.collection, documents_json=texts[part])
+        return pb.UpsertDocumentsRequest(
+            collection=empty.collection, documents_json=texts[part], vectors=rows[part]
+        )
 
     read = _replies.upserted
     return Upload(
@@ -144,6 +173,26 @@ def get_documents(
     return Call("GetDocuments", [request], _documents, timeout)
 
 
+def document_vectors(
+    ids: Keys, collection: str | None = None, *, timeout: float | None = None
+) -> Call[list[list[float] | None]]:
+    """The vector that was stored with each document, or None if there is no such document."""
+    request = pb.GetDocumentVectorsRequest(collection=collection, ids=_arguments.keys(ids, "ids"))
+    return Call("GetDocumentVectors", [request], _vectors, timeout)
+
+
+def _vector(number: int, values: Any) -> pb.DocumentVector:
+    field = f"vectors[{number}]"
+    try:
+        return pb.DocumentVector(values=_arguments.numbers(values, field))
+    except (TypeError, OverflowError):
+        raise invalid(field, "is not a list of numbers") from None
+
+
+def _vectors(responses: Sequence[pb.GetDocumentVectorsResponse]) -> list[list[float] | None]:
+    return [vector.values[:] or None for reply in responses for vector in reply.vectors]
+
+
 def _listed(documents: Iterable[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
     return [documents] if isinstance(documents, Mapping) else list(_arguments.records(documents))
 
@@ -173,6 +222,9 @@ def _info(responses: Sequence[Any]) -> CollectionInfo:
         info.encoder or None,
         info.encoder_revision or None,
         {field.name: field.type for field in info.fields},
+        info.vector_dimensions or None,
+        info.reranker or None,
+        info.reranker_revision or None,
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from polyseme import _filters, _requests
-from polyseme._arguments import key
+from polyseme._arguments import key, numbers
 from polyseme._call import Call
 from polyseme._filters import Filters
 from polyseme._requests import Context
@@ -18,6 +18,7 @@ from polyseme.search_results import (
     Hit,
     Hits,
     Match,
+    Passage,
     RelatedWord,
 )
 from polyseme.v1 import search_pb2 as pb
@@ -72,6 +73,12 @@ def search(
     facets: Iterable[str] = (),
     facet_size: int | None = None,
     like: str | int | None = None,
+    group_by: str | None = None,
+    passages: int | None = None,
+    snippet_length: int | None = None,
+    operators: bool = True,
+    vector: Iterable[float] | None = None,
+    rerank: bool | None = None,
     timeout: float | None = None,
 ) -> Call[Hits]:
     """The k documents (10 by default) that answer the query best, and why each does.
@@ -80,9 +87,17 @@ def search(
     `filters` is as {"brand": "a", "price": {"$lt": 20}}; an empty query lists what passes.
     `prefix` completes the last word. `sort` names a field, with "-" before it for falling order.
     `facets` names fields whose values are counted. `like` is the id of a document to resemble.
+    `group_by` names a field, and keeps only the best hit for each of its values.
+    `passages` is the most that a hit has (1 by default), and `snippet_length` is 240 by default.
+    With `operators=False`, quotes make no phrase and a minus excludes nothing.
+    `vector` is the query's, for a collection with vectors. It needs no text beside it.
+    `rerank` turns the collection's re-ranker on or off. By default it is on, except with `prefix`.
     """
-    if offset < 0:
-        raise invalid("offset", f"must be at least 0, not {offset}")
+    for name, count in (("offset", offset), ("passages", passages)):
+        if count and count < 0:
+            raise invalid(name, f"must be at least 0, not {count}")
+    if snippet_length and snippet_length < 0:
+        raise invalid("snippet_length", f"must be at least 1, not {snippet_length}")
     request = pb.SearchRequest(
         collection=collection,
         query=query,
@@ -95,7 +110,14 @@ def search(
         facets=[facets] if isinstance(facets, str) else facets,
         facet_size=facet_size,
         like=None if like is None else key(like, "like"),
+        group_by=group_by,
+        passages=passages,
+        snippet_length=snippet_length,
+        operators=bool(operators),
+        vector=None if vector is None else numbers(vector, "vector"),
     )
+    if rerank is not None:
+        request.rerank = bool(rerank)
     return Call("Search", [request], _hits, timeout)
 
 
@@ -154,7 +176,8 @@ def _hit(hit: pb.Hit) -> Hit:
         json.loads(fields) if fields != "{}" else {},
         hit.truncated,
         hit.snippet_field,
-        hit.encoder_similarity or None,
+        hit.encoder_similarity if hit.HasField("encoder_similarity") else None,
+        [Passage(p.text, p.field, p.start, p.end, p.score) for p in hit.passages[:]],
     )
 
 

@@ -1,5 +1,6 @@
 """What the methods about texts and documents return."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from polyseme import _display
@@ -57,6 +58,16 @@ class Match(NamedTuple):
     reason: str = "same"  # or related, typo, prefix, compound
 
 
+class Passage(NamedTuple):
+    """A part of one text field: `document[field][start:end]`, if that is a string."""
+
+    text: str
+    field: str
+    start: int  # in code points
+    end: int
+    score: float  # The first has the hit's.
+
+
 class Hit(NamedTuple):
     id: str
     score: float
@@ -65,9 +76,10 @@ class Hit(NamedTuple):
     marks: list[tuple[int, int]]  # snippet[start:end] is a matching word
     matches: list[Match]
     fields: dict[str, Any]
-    truncated: bool  # The reply had no room for the fields, or even for the snippet and matches.
+    truncated: bool  # The reply had no room for the fields, the passages or even the snippet.
     snippet_field: str = "text"
-    encoder_similarity: float | None = None  # the only reason for a hit without matches
+    encoder_similarity: float | None = None  # the vectors' cosine: a reason beside the matches
+    passages: Sequence[Passage] = ()  # best first
 
 
 class Hits(list[Hit]):
@@ -105,3 +117,6 @@ class CollectionInfo(NamedTuple):
     encoder: str | None
     encoder_revision: str | None
     fields: dict[str, str]  # what each mostly holds: text, number, boolean, object or null
+    vector_dimensions: int | None = None  # of the caller's own vectors
+    reranker: str | None = None
+    reranker_revision: str | None = None

@@ -91,7 +91,7 @@ class EmbedResponse(_message.Message):
     def __init__(self, space_version: _Optional[str] = ..., embeddings: _Optional[_Iterable[_Union[Embedding, _Mapping]]] = ...) -> None: ...
 
 class SearchRequest(_message.Message):
-    __slots__ = ("space", "collection", "query", "k", "context", "filters", "offset", "prefix", "sort", "facets", "facet_size", "like", "group_by")
+    __slots__ = ("space", "collection", "query", "k", "context", "filters", "offset", "prefix", "sort", "facets", "facet_size", "like", "group_by", "passages", "snippet_length", "operators", "vector", "rerank")
     SPACE_FIELD_NUMBER: _ClassVar[int]
     COLLECTION_FIELD_NUMBER: _ClassVar[int]
     QUERY_FIELD_NUMBER: _ClassVar[int]
@@ -105,6 +105,11 @@ class SearchRequest(_message.Message):
     FACET_SIZE_FIELD_NUMBER: _ClassVar[int]
     LIKE_FIELD_NUMBER: _ClassVar[int]
     GROUP_BY_FIELD_NUMBER: _ClassVar[int]
+    PASSAGES_FIELD_NUMBER: _ClassVar[int]
+    SNIPPET_LENGTH_FIELD_NUMBER: _ClassVar[int]
+    OPERATORS_FIELD_NUMBER: _ClassVar[int]
+    VECTOR_FIELD_NUMBER: _ClassVar[int]
+    RERANK_FIELD_NUMBER: _ClassVar[int]
     space: str
     collection: str
     query: str
@@ -118,7 +123,12 @@ class SearchRequest(_message.Message):
     facet_size: int
     like: str
     group_by: str
-    def __init__(self, space: _Optional[str] = ..., collection: _Optional[str] = ..., query: _Optional[str] = ..., k: _Optional[int] = ..., context: _Optional[_Union[_polyseme_pb2.Context, _Mapping]] = ..., filters: _Optional[_Union[_polyseme_pb2.Filter, _Mapping]] = ..., offset: _Optional[int] = ..., prefix: bool = ..., sort: _Optional[str] = ..., facets: _Optional[_Iterable[str]] = ..., facet_size: _Optional[int] = ..., like: _Optional[str] = ..., group_by: _Optional[str] = ...) -> None: ...
+    passages: int
+    snippet_length: int
+    operators: bool
+    vector: _containers.RepeatedScalarFieldContainer[float]
+    rerank: bool
+    def __init__(self, space: _Optional[str] = ..., collection: _Optional[str] = ..., query: _Optional[str] = ..., k: _Optional[int] = ..., context: _Optional[_Union[_polyseme_pb2.Context, _Mapping]] = ..., filters: _Optional[_Union[_polyseme_pb2.Filter, _Mapping]] = ..., offset: _Optional[int] = ..., prefix: bool = ..., sort: _Optional[str] = ..., facets: _Optional[_Iterable[str]] = ..., facet_size: _Optional[int] = ..., like: _Optional[str] = ..., group_by: _Optional[str] = ..., passages: _Optional[int] = ..., snippet_length: _Optional[int] = ..., operators: bool = ..., vector: _Optional[_Iterable[float]] = ..., rerank: bool = ...) -> None: ...
 
 class Match(_message.Message):
     __slots__ = ("query_word", "word", "similarity", "reason")
@@ -132,8 +142,22 @@ class Match(_message.Message):
     reason: MatchReason
     def __init__(self, query_word: _Optional[str] = ..., word: _Optional[str] = ..., similarity: _Optional[float] = ..., reason: _Optional[_Union[MatchReason, str]] = ...) -> None: ...
 
+class Passage(_message.Message):
+    __slots__ = ("text", "field", "start", "end", "score")
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    FIELD_FIELD_NUMBER: _ClassVar[int]
+    START_FIELD_NUMBER: _ClassVar[int]
+    END_FIELD_NUMBER: _ClassVar[int]
+    SCORE_FIELD_NUMBER: _ClassVar[int]
+    text: str
+    field: str
+    start: int
+    end: int
+    score: float
+    def __init__(self, text: _Optional[str] = ..., field: _Optional[str] = ..., start: _Optional[int] = ..., end: _Optional[int] = ..., score: _Optional[float] = ...) -> None: ...
+
 class Hit(_message.Message):
-    __slots__ = ("id", "score", "snippet", "snippet_start", "marks", "matches", "fields_json", "truncated", "snippet_field", "encoder_similarity")
+    __slots__ = ("id", "score", "snippet", "snippet_start", "marks", "matches", "fields_json", "truncated", "snippet_field", "encoder_similarity", "passages")
     ID_FIELD_NUMBER: _ClassVar[int]
     SCORE_FIELD_NUMBER: _ClassVar[int]
     SNIPPET_FIELD_NUMBER: _ClassVar[int]
@@ -144,6 +168,7 @@ class Hit(_message.Message):
     TRUNCATED_FIELD_NUMBER: _ClassVar[int]
     SNIPPET_FIELD_FIELD_NUMBER: _ClassVar[int]
     ENCODER_SIMILARITY_FIELD_NUMBER: _ClassVar[int]
+    PASSAGES_FIELD_NUMBER: _ClassVar[int]
     id: str
     score: float
     snippet: str
@@ -154,7 +179,8 @@ class Hit(_message.Message):
     truncated: bool
     snippet_field: str
     encoder_similarity: float
-    def __init__(self, id: _Optional[str] = ..., score: _Optional[float] = ..., snippet: _Optional[str] = ..., snippet_start: _Optional[int] = ..., marks: _Optional[_Iterable[int]] = ..., matches: _Optional[_Iterable[_Union[Match, _Mapping]]] = ..., fields_json: _Optional[str] = ..., truncated: bool = ..., snippet_field: _Optional[str] = ..., encoder_similarity: _Optional[float] = ...) -> None: ...
+    passages: _containers.RepeatedCompositeFieldContainer[Passage]
+    def __init__(self, id: _Optional[str] = ..., score: _Optional[float] = ..., snippet: _Optional[str] = ..., snippet_start: _Optional[int] = ..., marks: _Optional[_Iterable[int]] = ..., matches: _Optional[_Iterable[_Union[Match, _Mapping]]] = ..., fields_json: _Optional[str] = ..., truncated: bool = ..., snippet_field: _Optional[str] = ..., encoder_similarity: _Optional[float] = ..., passages: _Optional[_Iterable[_Union[Passage, _Mapping]]] = ...) -> None: ...
 
 class FacetCount(_message.Message):
     __slots__ = ("value", "count")
@@ -203,7 +229,7 @@ class DocumentField(_message.Message):
     def __init__(self, name: _Optional[str] = ..., type: _Optional[str] = ...) -> None: ...
 
 class CollectionInfo(_message.Message):
-    __slots__ = ("name", "documents", "text_fields", "language", "encoder", "encoder_revision", "fields")
+    __slots__ = ("name", "documents", "text_fields", "language", "encoder", "encoder_revision", "fields", "vector_dimensions", "reranker", "reranker_revision")
     NAME_FIELD_NUMBER: _ClassVar[int]
     DOCUMENTS_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELDS_FIELD_NUMBER: _ClassVar[int]
@@ -211,6 +237,9 @@ class CollectionInfo(_message.Message):
     ENCODER_FIELD_NUMBER: _ClassVar[int]
     ENCODER_REVISION_FIELD_NUMBER: _ClassVar[int]
     FIELDS_FIELD_NUMBER: _ClassVar[int]
+    VECTOR_DIMENSIONS_FIELD_NUMBER: _ClassVar[int]
+    RERANKER_FIELD_NUMBER: _ClassVar[int]
+    RERANKER_REVISION_FIELD_NUMBER: _ClassVar[int]
     name: str
     documents: int
     text_fields: _containers.RepeatedCompositeFieldContainer[TextField]
@@ -218,23 +247,36 @@ class CollectionInfo(_message.Message):
     encoder: str
     encoder_revision: str
     fields: _containers.RepeatedCompositeFieldContainer[DocumentField]
-    def __init__(self, name: _Optional[str] = ..., documents: _Optional[int] = ..., text_fields: _Optional[_Iterable[_Union[TextField, _Mapping]]] = ..., language: _Optional[str] = ..., encoder: _Optional[str] = ..., encoder_revision: _Optional[str] = ..., fields: _Optional[_Iterable[_Union[DocumentField, _Mapping]]] = ...) -> None: ...
+    vector_dimensions: int
+    reranker: str
+    reranker_revision: str
+    def __init__(self, name: _Optional[str] = ..., documents: _Optional[int] = ..., text_fields: _Optional[_Iterable[_Union[TextField, _Mapping]]] = ..., language: _Optional[str] = ..., encoder: _Optional[str] = ..., encoder_revision: _Optional[str] = ..., fields: _Optional[_Iterable[_Union[DocumentField, _Mapping]]] = ..., vector_dimensions: _Optional[int] = ..., reranker: _Optional[str] = ..., reranker_revision: _Optional[str] = ...) -> None: ...
 
 class CreateCollectionRequest(_message.Message):
-    __slots__ = ("space", "name", "text_fields", "language", "encoder", "date_order")
+    __slots__ = ("space", "name", "text_fields", "language", "encoder", "date_order", "vector_dimensions", "reranker", "pooling", "query_prompt", "document_prompt")
     SPACE_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELDS_FIELD_NUMBER: _ClassVar[int]
     LANGUAGE_FIELD_NUMBER: _ClassVar[int]
     ENCODER_FIELD_NUMBER: _ClassVar[int]
     DATE_ORDER_FIELD_NUMBER: _ClassVar[int]
+    VECTOR_DIMENSIONS_FIELD_NUMBER: _ClassVar[int]
+    RERANKER_FIELD_NUMBER: _ClassVar[int]
+    POOLING_FIELD_NUMBER: _ClassVar[int]
+    QUERY_PROMPT_FIELD_NUMBER: _ClassVar[int]
+    DOCUMENT_PROMPT_FIELD_NUMBER: _ClassVar[int]
     space: str
     name: str
     text_fields: _containers.RepeatedCompositeFieldContainer[TextField]
     language: str
     encoder: str
     date_order: str
-    def __init__(self, space: _Optional[str] = ..., name: _Optional[str] = ..., text_fields: _Optional[_Iterable[_Union[TextField, _Mapping]]] = ..., language: _Optional[str] = ..., encoder: _Optional[str] = ..., date_order: _Optional[str] = ...) -> None: ...
+    vector_dimensions: int
+    reranker: str
+    pooling: str
+    query_prompt: str
+    document_prompt: str
+    def __init__(self, space: _Optional[str] = ..., name: _Optional[str] = ..., text_fields: _Optional[_Iterable[_Union[TextField, _Mapping]]] = ..., language: _Optional[str] = ..., encoder: _Optional[str] = ..., date_order: _Optional[str] = ..., vector_dimensions: _Optional[int] = ..., reranker: _Optional[str] = ..., pooling: _Optional[str] = ..., query_prompt: _Optional[str] = ..., document_prompt: _Optional[str] = ...) -> None: ...
 
 class CreateCollectionResponse(_message.Message):
     __slots__ = ("space_version", "collection")
@@ -274,15 +316,23 @@ class DeleteCollectionResponse(_message.Message):
     space_version: str
     def __init__(self, space_version: _Optional[str] = ...) -> None: ...
 
+class DocumentVector(_message.Message):
+    __slots__ = ("values",)
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    values: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, values: _Optional[_Iterable[float]] = ...) -> None: ...
+
 class UpsertDocumentsRequest(_message.Message):
-    __slots__ = ("space", "collection", "documents_json")
+    __slots__ = ("space", "collection", "documents_json", "vectors")
     SPACE_FIELD_NUMBER: _ClassVar[int]
     COLLECTION_FIELD_NUMBER: _ClassVar[int]
     DOCUMENTS_JSON_FIELD_NUMBER: _ClassVar[int]
+    VECTORS_FIELD_NUMBER: _ClassVar[int]
     space: str
     collection: str
     documents_json: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, space: _Optional[str] = ..., collection: _Optional[str] = ..., documents_json: _Optional[_Iterable[str]] = ...) -> None: ...
+    vectors: _containers.RepeatedCompositeFieldContainer[DocumentVector]
+    def __init__(self, space: _Optional[str] = ..., collection: _Optional[str] = ..., documents_json: _Optional[_Iterable[str]] = ..., vectors: _Optional[_Iterable[_Union[DocumentVector, _Mapping]]] = ...) -> None: ...
 
 class UpsertDocumentsResponse(_message.Message):
     __slots__ = ("space_version", "added", "replaced")
@@ -349,6 +399,24 @@ class GetDocumentsResponse(_message.Message):
     space_version: str
     documents_json: _containers.RepeatedScalarFieldContainer[str]
     def __init__(self, space_version: _Optional[str] = ..., documents_json: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class GetDocumentVectorsRequest(_message.Message):
+    __slots__ = ("space", "collection", "ids")
+    SPACE_FIELD_NUMBER: _ClassVar[int]
+    COLLECTION_FIELD_NUMBER: _ClassVar[int]
+    IDS_FIELD_NUMBER: _ClassVar[int]
+    space: str
+    collection: str
+    ids: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, space: _Optional[str] = ..., collection: _Optional[str] = ..., ids: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class GetDocumentVectorsResponse(_message.Message):
+    __slots__ = ("space_version", "vectors")
+    SPACE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    VECTORS_FIELD_NUMBER: _ClassVar[int]
+    space_version: str
+    vectors: _containers.RepeatedCompositeFieldContainer[DocumentVector]
+    def __init__(self, space_version: _Optional[str] = ..., vectors: _Optional[_Iterable[_Union[DocumentVector, _Mapping]]] = ...) -> None: ...
 
 class CountDocumentsRequest(_message.Message):
     __slots__ = ("space", "collection", "filters")

@@ -87,6 +87,11 @@ class SearchServiceStub(object):
                 request_serializer=polyseme_dot_v1_dot_search__pb2.GetDocumentsRequest.SerializeToString,
                 response_deserializer=polyseme_dot_v1_dot_search__pb2.GetDocumentsResponse.FromString,
                 _registered_method=True)
+        self.GetDocumentVectors = channel.unary_stream(
+                '/polyseme.v1.SearchService/GetDocumentVectors',
+                request_serializer=polyseme_dot_v1_dot_search__pb2.GetDocumentVectorsRequest.SerializeToString,
+                response_deserializer=polyseme_dot_v1_dot_search__pb2.GetDocumentVectorsResponse.FromString,
+                _registered_method=True)
         self.CountDocuments = channel.unary_unary(
                 '/polyseme.v1.SearchService/CountDocuments',
                 request_serializer=polyseme_dot_v1_dot_search__pb2.CountDocumentsRequest.SerializeToString,
@@ -175,6 +180,13 @@ class SearchServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetDocumentVectors(self, request, context):
+        """The caller's own vectors of documents, in the order asked, in as many messages as they need.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def CountDocuments(self, request, context):
         """How many documents pass a filter.
         """
@@ -242,6 +254,11 @@ def add_SearchServiceServicer_to_server(servicer, server):
                     servicer.GetDocuments,
                     request_deserializer=polyseme_dot_v1_dot_search__pb2.GetDocumentsRequest.FromString,
                     response_serializer=polyseme_dot_v1_dot_search__pb2.GetDocumentsResponse.SerializeToString,
+            ),
+            'GetDocumentVectors': grpc.unary_stream_rpc_method_handler(
+                    servicer.GetDocumentVectors,
+                    request_deserializer=polyseme_dot_v1_dot_search__pb2.GetDocumentVectorsRequest.FromString,
+                    response_serializer=polyseme_dot_v1_dot_search__pb2.GetDocumentVectorsResponse.SerializeToString,
             ),
             'CountDocuments': grpc.unary_unary_rpc_method_handler(
                     servicer.CountDocuments,
@@ -527,6 +544,33 @@ class SearchService(object):
             '/polyseme.v1.SearchService/GetDocuments',
             polyseme_dot_v1_dot_search__pb2.GetDocumentsRequest.SerializeToString,
             polyseme_dot_v1_dot_search__pb2.GetDocumentsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetDocumentVectors(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/polyseme.v1.SearchService/GetDocumentVectors',
+            polyseme_dot_v1_dot_search__pb2.GetDocumentVectorsRequest.SerializeToString,
+            polyseme_dot_v1_dot_search__pb2.GetDocumentVectorsResponse.FromString,
             options,
             channel_credentials,
             insecure,

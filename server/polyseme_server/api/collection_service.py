@@ -4,6 +4,9 @@ import json
 import re
 from collections.abc import Collection as Names
 from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
 
 from polyseme.v1 import search_pb2 as pb
 from polyseme_server.api import costs
@@ -12,11 +15,13 @@ from polyseme_server.api.filters import read_filter, read_narrowing_filter
 from polyseme_server.api.status import Forbidden
 from polyseme_server.documents.catalog import chosen_collection
 from polyseme_server.documents.storage import filtering, lifecycle
-from polyseme_server.documents.storage.collection import Collection, Settings
+from polyseme_server.documents.storage.collection import Collection, Settings, StoredDocument
+from polyseme_server.documents.storage.encoding import AnyDocument, encoded
+from polyseme_server.documents.storage.record_vectors import OWN_PRECISION, own_vector
 from polyseme_server.documents.storage.scan import scan
 from polyseme_server.documents.storage.updates import Update
 from polyseme_server.documents.text import languages
-from polyseme_server.errors import InvalidRequest, SourceError, quoted
+from polyseme_server.errors import InvalidRequest, SourceError, Unsupported, quoted
 from polyseme_server.fields.filters import And, Filter
 from polyseme_server.options import option
 from polyseme_server.readers.documents import Document, as_document
@@ -28,6 +33,7 @@ from polyseme_server.storage.log import Record, compact_json
 MAX_COLLECTIONS = 10_000
 _ITEM_BYTES, _REPLY_BYTES = 10, 100  # that a reply adds to each document, and to them all
 _PAGE_SIZE = 1000
+_LONGEST_PROMPT = 1000
 _CURSOR = re.compile("([0-9a-f]{32})?")
 
 
@@ -44,23 +50,30 @@ def create_collection(
     weights = {f.name: f.weight if f.HasField("weight") else 1.0 for f in request.text_fields}
     if len(weights) < len(request.text_fields):
         raise InvalidRequest("text_fields", "a name is repeated")
-    if request.encoder and not catalog.allows(request.encoder):
-        raise Forbidden(
-            f"encoder: {quoted(request.encoder)} is not among those that the server's "
-            f"{option('allow_encoder')} names: {', '.join(catalog.encoders or ()) or 'none'}"
-        )
+    for field, model in (("encoder", request.encoder), ("reranker", request.reranker)):
+        if model and not catalog.allows(model):
+            raise Forbidden(
+                f"{field}: {quoted(model)} is not among those that the server's "
+                f"{option('allow_encoder')} names: {', '.join(catalog.encoders or ()) or 'none'}"
+            )
+    if request.HasField("vector_dimensions") and not request.vector_dimensions:
+        raise InvalidRequest("vector_dimensions", "must be at least 1")
     if len(collection_names(space)) >= MAX_COLLECTIONS:
         raise InvalidRequest("name", f"the space has {MAX_COLLECTIONS:,} collections, the limit")
     settings = Settings(
         weights or Settings().text_fields,
         languages.checked(request.language) if request.language else None,
         request.encoder or None,
+        encoder_options=_encoder_options(request),
         date_order=request.date_order or None,
+        vector_dimensions=request.vector_dimensions,
+        reranker=request.reranker or None,
     )
     try:
         lifecycle.create(path, settings, (), checkpoint=call.checkpoint)
     except SourceError as error:
-        raise InvalidRequest("encoder", str(error)) from error
+        field = "reranker" if str(error).startswith("reranker") else "encoder"
+        raise InvalidRequest(field, str(error)) from error
     return pb.CreateCollectionResponse(collection=_info(catalog.get(path)))
 
 
@@ -84,7 +97,8 @@ def upsert_documents(call: Call, request: pb.UpsertDocumentsRequest) -> pb.Upser
     collection = open_collection(call, request.collection)
     records: list[Record] = []
     documents = _read_documents(request.documents_json, collection.settings.text_fields)
-    for record in lifecycle.encoded(documents, collection.settings, collection.encoder):
+    whole = _with_vectors(documents, request.vectors, collection.settings)
+    for record in encoded(whole, collection.settings, collection.encoder, call.checkpoint):
         call.checkpoint()
         _reply_text(call, record, f"documents[{len(records)}]")  # It must be possible to read back.
         records.append(record)
@@ -131,6 +145,26 @@ def get_documents(call: Call, request: pb.GetDocumentsRequest) -> Iterator[pb.Ge
 
     for texts in call.in_replies(map(text_of, request.ids), len):
         yield pb.GetDocumentsResponse(documents_json=texts)
+
+
+def get_document_vectors(
+    call: Call, request: pb.GetDocumentVectorsRequest
+) -> Iterator[pb.GetDocumentVectorsResponse]:
+    call.limits.check("batch_size", len(request.ids), "ids")
+    collection = open_collection(call, request.collection)
+    if not collection.settings.vector_dimensions:
+        raise Unsupported(
+            "the collection has no vector_dimensions, so it holds no vectors of yours"
+        )
+    positions = collection.positions(request.ids)
+
+    def vector_of(id_: str) -> pb.DocumentVector:
+        call.checkpoint()
+        data = collection.log.read(positions[id_]).vector if id_ in positions else b""
+        return pb.DocumentVector(values=np.frombuffer(data, OWN_PRECISION).tolist())
+
+    for vectors in call.in_replies(map(vector_of, request.ids), pb.DocumentVector.ByteSize):
+        yield pb.GetDocumentVectorsResponse(vectors=vectors)
 
 
 def count_documents(call: Call, request: pb.CountDocumentsRequest) -> pb.CountDocumentsResponse:
@@ -222,6 +256,38 @@ def _read_documents(texts: Sequence[str], text_fields: Names[str]) -> list[Docum
     return list(documents.values())
 
 
+def _with_vectors(
+    documents: list[Document], vectors: Sequence[pb.DocumentVector], settings: Settings
+) -> Sequence[AnyDocument]:
+    dimensions = settings.vector_dimensions
+    if not dimensions:
+        if vectors:
+            raise InvalidRequest("vectors", "the collection was created without vector_dimensions")
+        return documents
+    if len(vectors) != len(documents):
+        reason = f"there are {len(vectors)} for {len(documents)} documents"
+        raise InvalidRequest("vectors", f"{reason}; give each one of {dimensions} values")
+    whole: list[StoredDocument] = []
+    for document, vector in zip(documents, vectors):
+        try:
+            data = own_vector(vector.values[:], dimensions).tobytes()
+        except SourceError as error:
+            raise InvalidRequest(f"vectors[{len(whole)}]", str(error)) from None
+        whole.append(StoredDocument(*document, data))
+    return whole
+
+
+def _encoder_options(request: pb.CreateCollectionRequest) -> dict[str, str]:
+    names: tuple[Any, ...] = ("pooling", "query_prompt", "document_prompt")
+    options = {name: getattr(request, name) for name in names if request.HasField(name)}
+    for name, value in options.items():
+        if not request.encoder:
+            raise InvalidRequest(name, "goes with an encoder")
+        if len(value) > _LONGEST_PROMPT:
+            raise InvalidRequest(name, f"is over the limit of {_LONGEST_PROMPT:,} characters")
+    return options
+
+
 def _info(collection: Collection) -> pb.CollectionInfo:
     settings, types = collection.settings, collection.field_types()
     return pb.CollectionInfo(
@@ -232,6 +298,9 @@ def _info(collection: Collection) -> pb.CollectionInfo:
         encoder=settings.encoder,
         encoder_revision=settings.encoder_revision,
         fields=[{"name": path, "type": type_} for path, type_ in types.items()],
+        vector_dimensions=settings.vector_dimensions,
+        reranker=settings.reranker,
+        reranker_revision=settings.reranker_revision,
     )
 
 
@@ -243,6 +312,7 @@ HANDLERS: dict[str, Handler] = {
     "UpdateDocuments": update_documents,
     "DeleteDocuments": delete_documents,
     "GetDocuments": get_documents,
+    "GetDocumentVectors": get_document_vectors,
     "CountDocuments": count_documents,
     "ScanDocuments": scan_documents,
 }

@@ -5,7 +5,7 @@ import argparse
 from polyseme import Client
 from polyseme.search_results import Hit
 from polyseme_server.cli.arguments import text, whole_number
-from polyseme_server.cli.output import print_json, print_note, print_table
+from polyseme_server.cli.output import print_json, print_note, print_table, printable
 from polyseme_server.cli.query import add_filter_option, add_query_command
 
 
@@ -21,12 +21,26 @@ def register(commands: argparse._SubParsersAction) -> None:
     add("--sort", type=text, metavar="FIELD", help="order by this field; --sort=-FIELD reverses it")
     add("--facet", type=text, action="append", default=[], metavar="FIELD", help="count its values")
     add("--like", type=text, metavar="ID", help="in place of words, a document to resemble")
+    add("--group-by", type=text, metavar="FIELD", help="one hit for each of its values")
+    add("--passages", type=whole_number(0), metavar="N", help="show so many of each document's")
+    add("--snippet-length", type=whole_number(1), metavar="N", help="in characters (default: 240)")
+    add("--vector", type=_vector, metavar="X,Y,...", help="the query's; write --vector=-1,2")
+    switch = {"action": argparse.BooleanOptionalAction}
+    add("--operators", **switch, default=True, help='read "a phrase" and -word (default: yes)')
+    add("--rerank", **switch, help="use the collection's re-ranker (default: if it has one)")
 
     add = add_query_command(commands, "expand", "related words for a query's words", _expand)
     add("query", nargs="+", type=text, metavar="WORD")
     add("--context", type=text, metavar="TEXT", help="more words that select their senses")
     add("-k", type=whole_number(1), help="how many for each word (default: 5)")
     add("--max-rank", type=whole_number(1), metavar="N", help="only among the first N words")
+
+
+def _vector(given: str) -> list[float]:
+    try:
+        return [float(value) for value in given.strip().strip("[]").replace(",", " ").split()]
+    except ValueError:
+        raise argparse.ArgumentTypeError("expected numbers with commas between them") from None
 
 
 def _search(client: Client, args: argparse.Namespace) -> None:
@@ -41,6 +55,12 @@ def _search(client: Client, args: argparse.Namespace) -> None:
         sort=args.sort,
         facets=args.facet,
         like=args.like,
+        group_by=args.group_by,
+        passages=args.passages,
+        snippet_length=args.snippet_length,
+        operators=args.operators,
+        vector=args.vector,
+        rerank=args.rerank,
     )
     if args.context is not None and not hits.context_applied:
         print_note("the context adds no known word to the query, so it was not applied")
@@ -48,7 +68,13 @@ def _search(client: Client, args: argparse.Namespace) -> None:
         with_facets = {"hits": hits, "total": hits.total, "facets": hits.facets}
         print_json(with_facets if args.facet else hits)
         return
-    if hits:
+    if args.passages:
+        for hit in hits:
+            for passage in hit.passages:
+                place = f"{hit.id}, {passage.field} {passage.start}-{passage.end}"
+                print(printable(f"{place} ({passage.score:.3f})"))
+                print(printable("    " + " ".join(passage.text.split())))
+    elif hits:
         rows = [(hit.id, hit.score, _reasons(hit), " ".join(hit.snippet.split())) for hit in hits]
         print_table(["id", "score", "why", "snippet"], rows)
     if hits.total > len(hits):
@@ -62,7 +88,7 @@ def _search(client: Client, args: argparse.Namespace) -> None:
 def _reasons(hit: Hit) -> str:
     reasons = [m.word if m.similarity == 1 else f"{m.query_word} → {m.word}" for m in hit.matches]
     if hit.encoder_similarity is not None:
-        reasons.append(f"encoder {hit.encoder_similarity:.2f}")
+        reasons.append(f"cosine {hit.encoder_similarity:.2f}")
     return ", ".join(reasons)
 
 

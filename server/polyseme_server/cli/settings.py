@@ -48,7 +48,7 @@ def add_access_settings(parser: argparse.ArgumentParser) -> None:
         add_setting(group, name, None, meaning, type=Path, metavar="FILE")
     add_switch(group, "--open", "listen beyond loopback with neither keys nor client certificates")
     add_switch(group, "--read-only", "refuse every call that writes")
-    meaning = "sentence models that callers may give a new collection, with commas between"
+    meaning = "encoders and re-rankers that callers may give a new collection, with commas between"
     add_setting(group, "--allow-encoder", None, meaning, metavar="MODEL,...")
 
 

@@ -29,7 +29,7 @@ def embed(space: Space, text: str) -> Embedding:
     known = np.count_nonzero(vectors, axis=1) > 0
     unknown = list(dict.fromkeys(word for word, ok in zip(tokens.words, known) if not ok))
 
-    weights = (ranks + 1) / (ranks + 1 + min(_HALF_WEIGHT_RANK, space.size / 50))
+    weights = (ranks + 1) / (ranks + 1 + min(_HALF_WEIGHT_RANK, max(space.size, 1) / 50))
     stops = np.fromiter(map(is_stop_word, tokens.words), np.bool_, len(ranks))
     weights[stops] = np.minimum(weights[stops], _STOP_WORD_WEIGHT)
     weights = weights[known]

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from polyseme_server.documents.subjects import Subjects
+from polyseme_server.documents.text.analyzer import Analyzer
 from polyseme_server.documents.text.languages import ENGLISH
 from polyseme_server.documents.words import can_relate, stem
 from polyseme_server.language.obscenity import is_obscene
@@ -57,6 +59,10 @@ def _obscene_direction(space: Space) -> np.ndarray:
     obscene = ranks[np.fromiter(map(is_obscene, space.keys(ranks)), np.bool_)]
     points = unit(unit(space.vectors(obscene)) - space.remember(_geometry).mean)
     return unit(points.sum(axis=0)) * (len(obscene) >= _LEAST_OBSCENE)
+
+
+def _subjects_by_language(space: Space) -> dict[str, Subjects]:
+    return {}
 
 
 class Lexicon:
@@ -152,16 +158,26 @@ class Lexicon:
             cosines *= points @ self._points(around.vector(rank)) >= _IN_SENSE * self._threshold
         return self._best(word, point, [*wanted], points, cosines, _RELATED, query)
 
-    def subjects(self, words: Sequence[str], weights: Any) -> np.ndarray:
-        """(sums, width) unit sums of the words under (sums, words) weights, dense or sparse.
+    def subjects(self, words: Sequence[str], weights: np.ndarray) -> np.ndarray:
+        """(sums, width) unit sums of the words under (sums, words) weights.
 
         They tell of the words' subject, and little of their grammar.
         """
-        vectors, model = self._vectors(words), self._space.model.senses
+        return unit(weights @ self._subject_points(self._vectors(words)))
+
+    def text_subjects(self, analyzer: Analyzer) -> Subjects:
+        """What gives such sums for many texts at a time. A process makes it once."""
+        tables = self._space.remember(_subjects_by_language)
+        if analyzer.language not in tables:
+            tables[analyzer.language] = Subjects(self._space, analyzer, self._subject_points)
+        return tables[analyzer.language]
+
+    def _subject_points(self, vectors: np.ndarray) -> np.ndarray:
+        model = self._space.model.senses
         is_known = vectors.any(axis=1)
         points = model.damp(vectors - model.mean) if model else self._points(vectors)
         points *= (is_known / (np.sqrt(np.vecdot(points, points)) + 1e-30))[:, None]
-        return unit(weights @ points)
+        return points
 
     def sense(self, context: ContextInput, query: Sequence[str]) -> np.ndarray | None:
         """What a context tells beyond the query, as a subject; None if it adds no known word."""

@@ -46,7 +46,7 @@ class Record(NamedTuple):
     key: str
     fields: str = ""  # a JSON object; empty for a deletion
     vector: bytes = b""
-    rank: int = 0  # of an entry
+    rank: int = 0  # of an entry; of a document, how many passages have a vector
 
 
 class Mark(NamedTuple):
@@ -239,6 +239,12 @@ class LogWriter:
         sync_descriptor(self._file.fileno())
         os.pwrite(self._file.fileno(), _header(self._path, end), 0)
         self.end = end
+
+
+def record_size(record: Record) -> int:
+    """The bytes that it will take in a log."""
+    texts = len(record.key.encode()) + len(record.fields.encode())
+    return _RECORD_HEAD + texts + len(record.vector)
 
 
 def _header(path: Path, end: Mark) -> bytes:

@@ -1,95 +1,97 @@
-"""A closer reading of the best documents. Each signal gives (documents,) values from 0 to 1."""
+"""New scores for the passages of the best documents. They only rise, so the others stay behind."""
 
-import itertools
-from functools import cached_property
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from polyseme_server.documents.lexicon import Lexicon
-from polyseme_server.documents.ranking.words import Word
-from polyseme_server.documents.storage.collection import Collection, StoredDocument
+from polyseme_server.documents.hashes import concatenated
+from polyseme_server.documents.ranking import signals
+from polyseme_server.documents.ranking.pool import Pool
+from polyseme_server.documents.ranking.question import Question
+from polyseme_server.models.reranker import Reranker
 
-_WINDOW = 20  # terms: about a sentence
-_PAIR_GAP = 3
-_LEADER_POWER = 12  # Only documents within a tenth or so of the best score count as leaders.
-_LEADERS = 5
+RERANKED = 20  # passages that a cross-encoder reads
+
+_RERANKED_DOCUMENTS = 12  # that have a passage among those for certain
+_RUNNERS_UP = 5  # passages that are read beside each document's best, at least
 
 
-class Pool:
-    """The openings of some documents, as terms."""
+class Weights(NamedTuple):
+    """Beside 1 for the best BM25 score. The quality benchmark turns them off one by one."""
 
-    def __init__(self, collection: Collection, records: list[StoredDocument]) -> None:
-        self._collection = collection
-        self._texts = list(map(collection.settings.opening, records))
-        documents = [list(collection.analyzer.terms.of(text)) for text in self._texts]
-        tokens = list(itertools.chain.from_iterable(documents))
-        self._numbers = dict(zip(dict.fromkeys(tokens), itertools.count()))
-        # Aligned (tokens,): the term, the document, and a place that keeps documents apart.
-        self._terms = np.fromiter(map(self._numbers.__getitem__, tokens), np.int32, len(tokens))
-        self._owners = np.arange(len(records), dtype=np.int32).repeat(list(map(len, documents)))
-        self._places = np.arange(len(tokens)) + _WINDOW * self._owners
-        self._shape = len(records), len(self._numbers)
+    passage: float = 0.25
+    closeness: float = 0.5
+    subject: float = 0.7
+    feedback: float = 12.0
+    vector: float = 4.5
+    feedback_with_vector: float = 1.0
+    sense: float = 20.0
+    first_stage: float = 5.0  # in a cross-encoder's logits
 
-    def closeness(self, words: list[Word]) -> np.ndarray:
-        """The largest share of the query's idf that one window of the document holds."""
-        found = self._occurrences(words)
-        starts = np.flatnonzero(found >= 0)
-        places, held = self._places[starts], np.zeros(len(starts))
-        for number, word in enumerate(words):
-            own = places[found[starts] == number]
-            held += word.idf * (own.searchsorted(places + _WINDOW) > own.searchsorted(places))
-        best = np.zeros(self._shape[0])
-        np.maximum.at(best, self._owners[starts], held)
-        return best / sum(word.idf for word in words)
 
-    def order(self, words: list[Word]) -> np.ndarray:
-        """The share of the query's pairs of words that stand close and in order."""
-        found, has_pair = self._occurrences(words), np.zeros((self._shape[0], len(words)))
-        for gap in range(1, _PAIR_GAP + 1):
-            follows = (found[:-gap] >= 0) & (found[gap:] == found[:-gap] + 1)
-            follows &= self._owners[:-gap] == self._owners[gap:]
-            has_pair[self._owners[gap:][follows], found[gap:][follows]] = 1
-        return has_pair.sum(axis=1) / max(len(words) - 1, 1)
+def rescored(
+    pool: Pool,
+    question: Question,
+    bm25: np.ndarray,
+    similarities: np.ndarray | None,
+    depth: int,
+    weights: Weights,
+) -> np.ndarray:
+    """(passages,) from the documents' BM25, and the passages' similarities to a vector."""
+    # Its length sinks a book's BM25, so a document is worth at least its best passage.
+    own = np.where(np.isnan(pool.bm25), np.minimum(bm25, 1)[pool.owners], pool.bm25)
+    scores = np.maximum(bm25, pool.maxima(own))[pool.owners] + weights.passage * own
+    best = scores.max() if scores.max() > 1e-6 else 1.0
+    if similarities is not None:
+        scores += best * weights.vector * question.familiarity * similarities
+    if question.sense is None and (question.is_look_up or not question.words.main):
+        return scores
 
-    def subjects(self, lexicon: Lexicon) -> np.ndarray:
-        """(documents, width) unit: the sum of each one's word vectors, under tf-idf weights."""
-        analyzer = self._collection.analyzer
-        spellings = list(dict.fromkeys(analyzer.spellings.of(" ".join(self._texts))))
-        stems = (analyzer.terms[spelling] for spelling in spellings)
-        spelled = {self._numbers.get(s[0]): w for s, w in zip(stems, spellings) if len(s) == 1}
-        spelled.pop(None, None)
-        return lexicon.subjects([*spelled.values()], self._weights[:, [*spelled]])
+    collection, count = pool.collection, len(pool.positions)
+    read = pool.leading(scores, count, max(_RUNNERS_UP, depth - count))
+    hashes = list(map(collection.hasher.of, pool.texts(read)))
+    texts = concatenated(hashes)
+    if question.sense is not None:
+        cosines = question.lexicon.text_subjects(collection.analyzer).of(*texts) @ question.sense
+        scores[read] *= np.exp(weights.sense * (cosines - cosines.min()))
+        return scores
 
-    def feedback(self, scores: np.ndarray) -> np.ndarray:
-        """Likeness to the leading documents, by tf-idf cosine.
+    scores[read] += best * weights.closeness * signals.closeness(pool.terms, *texts)
+    if question.is_spoken and similarities is None:
+        lexicon, words = question.lexicon, question.words.main
+        idfs = np.array([[word.weight * word.idf for word in words]])
+        (subject,) = lexicon.subjects([word.text for word in words], idfs)
+        cosines = lexicon.text_subjects(collection.analyzer).of(*texts) @ subject
+        scores[read] += best * weights.subject * np.maximum(cosines, 0)
 
-        It helps where many documents answer a query, and harms where one does. So it fades as the
-        best stands out, and a leader is as like itself as it is like its nearest other.
-        """
-        points = self._weights
-        products = (points @ points.T).toarray()
-        lengths = np.sqrt(products.diagonal()) + 1e-9
-        cosines = products / lengths / lengths[:, None]
-        np.fill_diagonal(cosines, 0)
-        np.fill_diagonal(cosines, cosines.max(axis=1))
-        shares = scores / scores.max()
-        leaders, crowding = shares**_LEADER_POWER, np.sort(shares)[-_LEADERS:][0] ** 4
-        return crowding * cosines @ leaders / leaders.sum()
+    documents = [b""] * count
+    for owner, terms in zip(pool.owners[read].tolist(), hashes):
+        outline = pool.outlines.get(pool.positions[owner])
+        documents[owner] = outline.sampled_terms() if outline else terms
+    likeness = signals.feedback(
+        collection.bucket_idfs, *concatenated(documents), pool.maxima(scores) + 1e-30
+    )
+    weight = weights.feedback if similarities is None else weights.feedback_with_vector
+    return np.asarray(scores + scores.max() * weight * likeness[pool.owners])
 
-    @cached_property
-    def _weights(self) -> csr_array:
-        """(documents, terms) tf-idf."""
-        ones = np.ones(len(self._terms), np.float32)
-        weights = csr_array((ones, (self._owners, self._terms)), self._shape)
-        weights.data = (
-            np.log1p(weights.data) * self._collection.idfs(self._numbers)[weights.indices]
-        )
-        return weights
 
-    def _occurrences(self, words: list[Word]) -> np.ndarray:
-        """(tokens,) the word that each answers, or -1."""
-        answers = np.full(self._shape[1], -1)
-        for number, word in reversed([*enumerate(words)]):
-            answers[[self._numbers[term] for term in word.forms if term in self._numbers]] = number
-        return answers[self._terms]
+def cross_encoded(
+    pool: Pool,
+    query: str,
+    scores: np.ndarray,
+    reranker: Reranker,
+    before_slow_step: Callable[[], None],
+    weights: Weights,
+) -> np.ndarray:
+    """The best passages rise above all others, in the order that the model gives them."""
+    documents = min(len(pool.positions), _RERANKED_DOCUMENTS)
+    read = pool.leading(scores, documents, RERANKED - documents)
+    logits = np.empty(len(read))
+    for at, text in enumerate(pool.texts(read)):
+        before_slow_step()
+        (logits[at],) = reranker.scores(query, [text])
+    best, scores = scores.max() or 1.0, scores.copy()
+    logits += weights.first_stage * scores[read] / best
+    scores[read] = best * (1 + np.logaddexp(0, logits / 4))
+    return scores

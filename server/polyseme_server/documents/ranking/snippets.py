@@ -1,6 +1,6 @@
 """Why a document was found: its best passage, and the words that answer the query's."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import regex
@@ -10,9 +10,8 @@ from polyseme_server.documents.text import segments
 from polyseme_server.documents.text.analyzer import Analyzer
 from polyseme_server.documents.text.segments import LONGEST_WORD, Span
 
-SNIPPET_LENGTH = 240  # characters
+SNIPPET_LENGTH = 240  # characters, unless the caller chooses
 
-_MOST_OCCURRENCES = 2000  # in one text. Past them, only words not yet seen are looked for.
 _SENTENCE_START = regex.compile(r"(?r)[.!?]\s+|[。！？\n]\s*")
 _SPACE = regex.compile(r"\s+")
 _LAST_SPACE = regex.compile(r"(?r)\s+")
@@ -27,54 +26,56 @@ class Explanation(NamedTuple):
     start: int  # in the field's text
     marks: list[int]
     matches: list[tuple[str, str, Form]]  # a query word, and the document's that answers it best
+    worths: list[
+        tuple[int, float]
+    ]  # each text's number, and what its best snippet holds; best first
 
 
 class Explainer:
-    def __init__(self, analyzer: Analyzer, words: list[Word]) -> None:
+    def __init__(self, analyzer: Analyzer, words: list[Word], snippet_length: int) -> None:
+        self.snippet_length = snippet_length
         self._analyzer = analyzer
         self._words = words
         self._texts = [word.text[:LONGEST_WORD] for word in words]
-        self._terms = _terms(words)
+        self._terms = {term for word in words for term in (*word.forms, *word.parts)}
         self._answers: dict[str, list[tuple[int, Form]]] = {}  # by term
         for number, word in enumerate(words):
             for term, form in word.forms.items():
                 self._answers.setdefault(term, []).append((number, form))
         self._parted = [(number, word.parts) for number, word in enumerate(words) if word.parts]
 
-    def explain(self, texts: list[str]) -> Explanation:
+    def explain(
+        self, texts: list[str], elsewhere: Callable[[int], str] | None = None
+    ) -> Explanation:
+        """Given the number of a word that the texts lack, `elsewhere` may have a text with it."""
         best: dict[int, tuple[Form, str]] = {}  # by word
         passages = []
         for field, text in enumerate(texts):
             found = self._occurrences(text)
-            for start, end, word, form in found:
-                if word not in best or form.weight > best[word][0].weight:
-                    best[word] = form, text[start:end][:LONGEST_WORD]
+            _keep_best(best, text, found)
             value, first, last = self._densest(found)
-            passages.append((value, min(len(text), SNIPPET_LENGTH), field, first, last, found))
-        _, _, field, first, last, found = max(passages)
-        start, end = _around(texts[field], first, last)
+            passages.append((value, min(len(text), self.snippet_length), field, first, last, found))
+        for word in range(len(self._words)):
+            if elsewhere and word not in best and (text := elsewhere(word)):
+                _keep_best(best, text, self._occurrences(text))
+        passages.sort(reverse=True)
+        _, _, field, first, last, found = passages[0]
+        start, end = _around(texts[field], first, last, self.snippet_length)
+        worths = [(number, value) for value, _, number, *_ in passages]
         matches = [(self._texts[n], spelling, form) for n, (form, spelling) in sorted(best.items())]
         snippet = texts[field][start:end]
-        return Explanation(field, snippet, start, _marks(found, start, end), matches)
+        return Explanation(field, snippet, start, _marks(found, start, end), matches, worths)
 
     def _occurrences(self, text: str) -> list[Occurrence]:
         """In the order of their starts."""
         found: list[Occurrence] = []
-        for offset, window in segments.windows(text) if self._words else ():
-            if len(found) > _MOST_OCCURRENCES:
-                seen = {word for _, _, word, _ in found}
-                unseen = _terms(w for number, w in enumerate(self._words) if number not in seen)
-                if not unseen:
-                    break
-                if unseen.isdisjoint(self._analyzer.terms.of(window)):
-                    continue
-            tokens = self._analyzer.find(window, self._terms)
-            for start, end, term in tokens:
-                for word, form in self._answers.get(term, ()):
-                    found.append((offset + start, offset + end, word, form))
-            for word, parts in self._parted:
-                for start, end in _in_a_row(tokens, parts):
-                    found.append((offset + start, offset + end, word, Form()))
+        tokens = self._analyzer.find(text, self._terms) if self._words else []
+        for start, end, term in tokens:
+            for word, form in self._answers.get(term, ()):
+                found.append((start, end, word, form))
+        for word, parts in self._parted:
+            for start, end in _in_a_row(tokens, parts):
+                found.append((start, end, word, Form()))
         return sorted(found)
 
     def _densest(self, found: list[Occurrence]) -> tuple[float, int, int]:
@@ -83,7 +84,7 @@ class Explainer:
         inside: dict[int, tuple[int, float]] = {}  # by word: its last start and worth, oldest first
         value = 0.0
         for start, end, word, form in found:
-            while inside and end - inside[oldest := next(iter(inside))][0] > SNIPPET_LENGTH:
+            while inside and end - inside[oldest := next(iter(inside))][0] > self.snippet_length:
                 value -= inside.pop(oldest)[1]
             worth, had = form.weight * self._words[word].idf, inside.get(word, (0, 0.0))[1]
             if worth >= had:
@@ -92,6 +93,12 @@ class Explainer:
                 if (value := value + worth - had) > best[0] + 1e-9:
                     best = value, next(iter(inside.values()))[0], end
         return best
+
+
+def _keep_best(best: dict[int, tuple[Form, str]], text: str, found: list[Occurrence]) -> None:
+    for start, end, word, form in found:
+        if word not in best or form.weight > best[word][0].weight:
+            best[word] = form, text[start:end][:LONGEST_WORD]
 
 
 def _marks(found: list[Occurrence], start: int, end: int) -> list[int]:
@@ -107,10 +114,6 @@ def _marks(found: list[Occurrence], start: int, end: int) -> list[int]:
     return marks
 
 
-def _terms(words: Iterable[Word]) -> set[str]:
-    return {term for word in words for term in (*word.forms, *word.parts)}
-
-
 def _in_a_row(tokens: list[tuple[int, int, str]], parts: tuple[str, ...]) -> Iterator[Span]:
     """Where the parts follow each other, or overlap, with no more than a joint between two."""
     begun: dict[int, Span] = {}  # by how many parts it has
@@ -123,13 +126,13 @@ def _in_a_row(tokens: list[tuple[int, int, str]], parts: tuple[str, ...]) -> Ite
                 yield whole
 
 
-def _around(text: str, first: int, last: int) -> tuple[int, int]:
+def _around(text: str, first: int, last: int, length: int) -> tuple[int, int]:
     """A snippet with this span, from a sentence's start if there is room, and cut at spaces."""
-    last = min(last, first + SNIPPET_LENGTH)
-    size = len(text.rstrip()) if len(text) - first < 2 * SNIPPET_LENGTH else len(text)
-    start = max(0, last - SNIPPET_LENGTH)
+    last = min(last, first + length)
+    size = len(text.rstrip()) if len(text) - first < 2 * length else len(text)
+    start = max(0, last - length)
     if start:
-        middle = max(start, min((first + last - SNIPPET_LENGTH) // 2, size - SNIPPET_LENGTH))
+        middle = max(start, min((first + last - length) // 2, size - length))
         edge = (
             _SENTENCE_START.search(text, start - 1, first)
             or _SPACE.search(text, max(middle - 1, 0), first)
@@ -138,7 +141,7 @@ def _around(text: str, first: int, last: int) -> tuple[int, int]:
         start = edge.end() if edge else _word_edges(text, middle, first + 1)[0]
     elif space := _SPACE.match(text, 0, first or len(text)):
         start = space.end()
-    if (end := start + SNIPPET_LENGTH) >= size:
+    if (end := start + length) >= size:
         return start, max(start, size)
     edge = _LAST_SPACE.search(text, max(last, start + 1), end + 1)
     return start, edge.start() if edge else _word_edges(text, last, end + 1)[-1]

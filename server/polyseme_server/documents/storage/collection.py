@@ -2,24 +2,39 @@
 
     NAME/manifest.json             settings, counts, checksums, and where the log ends
     NAME/log-VERSION               the documents. A record's position names one in the indexes.
+                                   Long ones are followed by their passages: see outlines.py.
     NAME/data-VERSION/index/       tantivy's
     NAME/data-VERSION/encoder/     the sentence model, if there is one
-    NAME/data-VERSION/vectors/     an index of its vectors, if they are many
+    NAME/data-VERSION/reranker/    the cross-encoder, likewise
+    NAME/data-VERSION/vectors/     an index of the vectors, if they are many
 
 Every write publishes a new version, whose files are hard links to the last one's plus what is new.
 """
 
 import json
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from polyseme_server.documents.hashes import hasher
+from polyseme_server.documents.passages import PASSAGE_LENGTH
 from polyseme_server.documents.storage.engine import Engine
-from polyseme_server.documents.storage.layout import ENCODER, INDEX, PRECISION, VECTORS
+from polyseme_server.documents.storage.frequencies import bucket_idfs
+from polyseme_server.documents.storage.layout import (
+    ENCODER,
+    FREQUENCIES,
+    INDEX,
+    LAYOUT,
+    PRECISION,
+    RERANKER,
+    VECTORS,
+)
+from polyseme_server.documents.storage.outlines import Outline
 from polyseme_server.documents.storage.values import having_ids, usual_types
 from polyseme_server.documents.text.analyzer import analysis_version, analyzer
 from polyseme_server.errors import InvalidRequest, SourceError, StoreError, Unsupported, quoted
@@ -28,15 +43,20 @@ from polyseme_server.fields.filters import Keys
 from polyseme_server.fields.schema import UNINDEXED, Schema
 from polyseme_server.fields.values import folded_name, name_digest
 from polyseme_server.models.encoder import Encoder, open_encoder
-from polyseme_server.readers.documents import Document, field_text
+from polyseme_server.models.reranker import Reranker, open_reranker
+from polyseme_server.readers.documents import Document, field_text, text_value
+from polyseme_server.storage.files import explained
 from polyseme_server.storage.folder import Folder
-from polyseme_server.storage.log import Log, Record
+from polyseme_server.storage.log import START, Log, Mark, Record
 
 if TYPE_CHECKING:
     from polyseme_server.documents.storage.embeddings import Embeddings
 
+Model = TypeVar("Model")
+
 KIND = "collection"
 MAX_TEXT_FIELDS = 16
+MAX_DIMENSIONS = 65_536
 
 _log = logging.getLogger(__name__)
 
@@ -47,12 +67,13 @@ _DECODER = json.JSONDecoder()
 class StoredDocument(NamedTuple):
     id: str
     fields: dict[str, Any]
-    vector: bytes  # the encoder's: of length 1, or zero for a document without text
+    vector: bytes  # as record_vectors.py lays it out
+    encoded_passages: int = 0
 
 
 def read_document(log: Log, position: int) -> StoredDocument:
-    id_, fields, vector, _ = log.read(position)
-    return StoredDocument(id_, _DECODER.raw_decode(fields)[0], vector)
+    id_, fields, vector, passages = log.read(position)
+    return StoredDocument(id_, _DECODER.raw_decode(fields)[0], vector, passages)
 
 
 def vector_of(document: StoredDocument | Record) -> np.ndarray:
@@ -60,8 +81,8 @@ def vector_of(document: StoredDocument | Record) -> np.ndarray:
 
 
 def is_up_to_date(folder: Folder) -> bool:
-    """Whether its index has the terms that today's analysis gives a query."""
-    return folder.info.get("analysis") == analysis_version()
+    """Whether its index is laid out as today's are, and has the terms that a query gets."""
+    return (folder.info.get("analysis"), folder.info.get("layout")) == (analysis_version(), LAYOUT)
 
 
 @dataclass(frozen=True)
@@ -72,8 +93,17 @@ class Settings:
     encoder_revision: str = ""  # empty until the model has been fetched
     encoder_options: dict[str, str] = field(default_factory=dict)  # as `fetch_encoder` takes them
     date_order: str | None = None  # for dates such as 3/5/2024 that no others settle
+    vector_dimensions: int = 0  # of the caller's own vectors; 0 if it takes none
+    reranker: str | None = None
+    reranker_revision: str = ""
 
     def __post_init__(self) -> None:
+        if self.vector_dimensions > MAX_DIMENSIONS:
+            reason = f"{self.vector_dimensions:,} is over the limit of {MAX_DIMENSIONS:,}"
+            raise InvalidRequest("vector_dimensions", reason)
+        if self.encoder and self.vector_dimensions:
+            reason = "a collection has an encoder or takes vectors from its caller, not both"
+            raise InvalidRequest("encoder", reason)
         if self.date_order not in (None, *DATE_ORDERS):
             raise InvalidRequest("date_order", "must be 'dmy' or 'mdy'")
         if not 0 < len(self.text_fields) <= MAX_TEXT_FIELDS:
@@ -86,21 +116,37 @@ class Settings:
                 raise InvalidRequest("text_fields", reason)
 
     def texts(self, record: Document | StoredDocument) -> list[str]:
-        return [field_text(record.fields.get(name)) for name in self.text_fields]
+        return [field_text(text_value(record.fields, name)) for name in self.text_fields]
 
     def opening(self, record: Document | StoredDocument) -> str:
-        """What an encoder and the re-ranker read, so that a book costs no more than a page."""
+        """What stands for the whole document, so that a book costs no more than a page."""
         room = _OPENING_CHARACTERS
         return "\n".join(text[:room] for text in self.texts(record) if text)[:room]
 
     def other_fields(self, record: Document | StoredDocument) -> dict[str, Any]:
         """For filters and hits: all but a lone text field. Of several, short ones stay."""
-        longest = 1000 if len(self.text_fields) > 1 else -1
-        return {
-            name: value
-            for name, value in record.fields.items()
-            if name not in self.text_fields or len(field_text(value)) <= longest
-        }
+        longest = PASSAGE_LENGTH if len(self.text_fields) > 1 else -1
+        fields = dict(record.fields)
+        for name in self.text_fields:
+            if name in fields:
+                if len(field_text(fields[name])) > longest:
+                    del fields[name]
+            elif "." in name and len(field_text(text_value(fields, name))) > PASSAGE_LENGTH:
+                fields = _without(fields, name)
+        return fields
+
+
+def _without(value: Any, path: str) -> Any:
+    """A copy that lacks what lies at a dotted path."""
+    if isinstance(value, list):
+        return [_without(item, path) for item in value]
+    if not isinstance(value, dict):
+        return value
+    return {
+        name: _without(inner, path[len(name) + 1 :]) if path.startswith(f"{name}.") else inner
+        for name, inner in value.items()
+        if name != path
+    }
 
 
 class Documents:
@@ -115,7 +161,24 @@ class Documents:
 
     def records(self) -> Iterator[Record]:
         """Of the documents that exist. The whole log is read."""
-        return (record for record in self.log.newest() if record.fields)
+        return (record for record in self.changes(START) if record.fields)
+
+    def changes(self, since: Mark) -> Iterator[Record]:
+        """The last upsert or deletion of each id."""
+        return (record for record in self.log.newest(since) if record.key)
+
+    def open_model(self, subfolder: str, open_: Callable[[Path, str], Model]) -> Model | None:
+        """The encoder or the re-ranker. None if there is none, or if it cannot be loaded."""
+        settings = self.settings
+        revision = settings.encoder_revision if subfolder == ENCODER else settings.reranker_revision
+        if not revision:
+            return None
+        try:
+            self.folder.check(subfolder)
+            return open_(self.folder.directory / subfolder, revision)
+        except (SourceError, StoreError) as error:
+            _log.error("a collection's %s cannot be loaded: %s", subfolder, error)
+            return None
 
 
 def _is_left_out(engine: Engine, settings: Settings, name: str) -> bool:
@@ -132,6 +195,7 @@ class Collection(Documents):
         super().__init__(folder)
         self.check_indexes()
         self.analyzer = analyzer(self.info["language"])
+        self.hasher = hasher(self.info["language"])
         weights = self.settings.text_fields.values()
         self.weights = [weight / max(weights) for weight in weights]
         self.engine = Engine(folder.directory / INDEX)
@@ -144,17 +208,14 @@ class Collection(Documents):
             is_left_out=partial(_is_left_out, self.engine, self.settings),
             texts=self.settings.text_fields,
         )
-        self._encoder: Encoder | None = None
+        with explained(folder.directory / FREQUENCIES, "read"):
+            self._frequencies = (folder.directory / FREQUENCIES).read_bytes()
+        self._encoder = self.open_model(ENCODER, open_encoder)
+        self._reranker = self.open_model(RERANKER, open_reranker)
         self.vectors: Embeddings | None = None
-        if self.settings.encoder:
+        if self.settings.encoder or self.settings.vector_dimensions:
             from polyseme_server.documents.storage import embeddings  # needs FAISS and numba
 
-            revision = self.settings.encoder_revision
-            try:
-                folder.check(ENCODER)
-                self._encoder = open_encoder(folder.directory / ENCODER, revision)
-            except (SourceError, StoreError) as error:
-                _log.error("an encoder cannot be loaded: %s", error)
             known = earlier.vectors if earlier and earlier.log.path == self.log.path else None
             self.vectors = embeddings.Embeddings(folder, known)
 
@@ -169,6 +230,25 @@ class Collection(Documents):
         if self.settings.encoder and not self._encoder:
             raise Unsupported("the collection's encoder cannot be loaded; the log says why")
         return self._encoder
+
+    @property
+    def reranker(self) -> Reranker | None:
+        """Likewise."""
+        if self.settings.reranker and not self._reranker:
+            raise Unsupported("the collection's re-ranker cannot be loaded; the log says why")
+        return self._reranker
+
+    @cached_property
+    def bucket_idfs(self) -> np.ndarray:
+        """(BUCKETS,) about the idf of the terms whose hashes fall there."""
+        return bucket_idfs(self._frequencies)
+
+    def outlines(self, positions: Sequence[int]) -> dict[int, Outline]:
+        """Of the long ones among these documents."""
+        if not positions or not self.info["long_documents"]:
+            return {}
+        found = self.engine.outlines(positions)
+        return {position: Outline(self.log, at) for position, at in found.items()}
 
     def positions(self, ids: Sequence[str]) -> dict[str, int]:
         """Of those that exist. Ids are exact, where the index goes by what they mean."""
@@ -187,8 +267,3 @@ class Collection(Documents):
     def frequency(self, term: str) -> int:
         """How many documents have the term, in the text field where most do."""
         return max([self.engine.frequency(field, term) for field in range(len(self.weights))])
-
-    def idfs(self, terms: Iterable[str]) -> np.ndarray:
-        terms = list(terms)
-        counts = [self.engine.frequencies(field, terms) for field in range(len(self.weights))]
-        return self.engine.idfs(np.max(counts, axis=0))

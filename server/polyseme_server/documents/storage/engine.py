@@ -7,11 +7,10 @@ import tempfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import tantivy
 from tantivy import Occur, Query
 
@@ -23,6 +22,8 @@ SAMPLED = 32  # One document in so many is in the sample.
 
 _SAMPLE = "sample"  # a column of the values
 _POSITION = "position"  # in the log
+_OUTLINE = "outline"  # its position, for a long document
+_PASSAGES = "passages"  # how many that has
 _SPELLINGS = "spellings"
 _VALUES = "values"  # a JSON object of columns, each with a list of keys
 _KEY = "x"  # Before each key. It keeps the engine from reading a number or a date.
@@ -113,12 +114,6 @@ class Engine:
         """As tantivy's BM25 has it."""
         return math.log((self._size + 1) / (frequency + 0.5))
 
-    def frequencies(self, field: int, terms: Iterable[str]) -> list[int]:
-        return list(map(partial(self._searcher.doc_freq, _text_field(field)), terms))
-
-    def idfs(self, frequencies: np.ndarray) -> np.ndarray:
-        return np.log((self._size + 1) / (frequencies + 0.5), dtype=np.float32)
-
     def has_spelling(self, spelling: str) -> bool:
         return self._searcher.doc_freq(_SPELLINGS, spelling) > 0
 
@@ -142,6 +137,19 @@ class Engine:
 
     def at(self, positions: Sequence[int]) -> Query:
         return Query.term_set_query(self._schema, _POSITION, positions)
+
+    def with_passages(self, least: int) -> Query:
+        """The long documents that have at least so many."""
+        return Query.range_query(self._schema, _PASSAGES, tantivy.FieldType.Integer, least, None)
+
+    def outlines(self, positions: Sequence[int]) -> dict[int, int]:
+        """The outline's position, for each of these documents that has one."""
+        result: Any = self._searcher.search(
+            self.at(positions), len(positions), count=False, order_by_field=_POSITION
+        )
+        addresses = [address for _, address in result.hits]
+        found: Any = self._searcher.fast_field_values(_OUTLINE, addresses)
+        return {position: at for (position, _), at in zip(result.hits, found) if at}
 
     def sample(self) -> Query:
         return Query.term_query(self._schema, f"{_VALUES}.{_SAMPLE}", _KEY, "basic")
@@ -215,10 +223,20 @@ class EngineWriter:
         self.writer = index.writer(_WRITER_BYTES, num_threads=1)
 
     def add(
-        self, position: int, texts: Iterable[str], spellings: str, columns: dict[Column, list[str]]
+        self,
+        position: int,
+        texts: Iterable[str],
+        spellings: str,
+        columns: dict[Column, list[str]],
+        outline: int,
+        passages: int,
     ) -> None:
+        """A short document has 0 for the last two."""
         document = tantivy.Document()
         document.add_integer(_POSITION, position)
+        if outline:
+            document.add_integer(_OUTLINE, outline)
+            document.add_integer(_PASSAGES, passages)
         for number, text in enumerate(texts):
             document.add_text(_text_field(number), text)
         document.add_text(_SPELLINGS, spellings)
@@ -245,6 +263,8 @@ def write_engine(directory: Path, text_fields: int) -> Iterator[EngineWriter]:
     """Add to the index in the directory, or start one."""
     schema = tantivy.SchemaBuilder()
     schema.add_integer_field(_POSITION, indexed=True, fast=True)
+    for name in (_OUTLINE, _PASSAGES):
+        schema.add_integer_field(name, fast=True)
     for number in range(text_fields):
         schema.add_text_field(_text_field(number), tokenizer_name="whitespace")
     schema.add_text_field(_SPELLINGS, tokenizer_name="whitespace", index_option="basic")

@@ -5,13 +5,19 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import partial
 
+from polyseme_server.documents.hashes import hasher
+from polyseme_server.documents.passages import Place, cut_document
+from polyseme_server.documents.storage import frequencies
 from polyseme_server.documents.storage.collection import (
     Collection,
     Settings,
+    StoredDocument,
     read_document,
 )
 from polyseme_server.documents.storage.engine import all_of, write_engine
-from polyseme_server.documents.storage.layout import INDEX, VECTORS
+from polyseme_server.documents.storage.layout import FREQUENCIES, INDEX, LAYOUT, VECTORS
+from polyseme_server.documents.storage.outlines import OutlineWriter
+from polyseme_server.documents.storage.record_vectors import encoded_places
 from polyseme_server.documents.storage.values import FieldCounter
 from polyseme_server.documents.text import languages
 from polyseme_server.documents.text.analyzer import Analyzer, analysis_version, analyzer
@@ -29,29 +35,36 @@ _SPELLED_DOCUMENTS = 32  # One in so many shows which spellings are common.
 
 
 def write_collection(draft: Draft, settings: Settings, records: Iterable[Record]) -> None:
-    """Their ids differ. The draft holds the encoder's files already, if there is one."""
+    """Their ids differ. The draft holds the models' files already, if there are any."""
     (draft.directory / INDEX).mkdir()
     log, positions = draft.start_log(records)
-    _end_log(draft, log.end())
     draft.info |= _describe(settings, log, positions)
     draft.info |= {
         "settings": dataclasses.asdict(settings),
         "analysis": analysis_version(),
+        "layout": LAYOUT,
         "language": draft.info["best_language"],
         "documents": len(positions),
+        "long_documents": 0,
+        "passages": 0,  # of those
+        "most_passages": 0,  # that one of them has had
         "wasted_bytes": 0,
         "api_writes": 0,
         "vectors": None,
         "recent_vectors": 0,
         "former_fields": [],
     }
-    if settings.encoder and len(positions) >= _LEAST_INDEXED:
+    _sample_terms(draft, settings, log, positions)
+    _index(draft, settings, log, positions, [], FieldCounter({}, list))
+    if draft.info["recent_vectors"] >= _LEAST_INDEXED:
         from polyseme_server.documents.storage.embeddings import write_vectors  # needs FAISS
 
-        draft.info["vectors"] = write_vectors(draft.directory / VECTORS, log, positions)
-    elif settings.encoder:
-        draft.info["recent_vectors"] = len(positions)
-    _index(draft, settings, log, positions, [], FieldCounter({}, list))
+        is_own = bool(settings.vector_dimensions)
+        index = write_vectors(draft.directory / VECTORS, log, positions, is_own=is_own)
+        draft.info |= {
+            "vectors": {"index": index, "log_end": draft.log["end"]},
+            "recent_vectors": 0,
+        }
 
 
 def write_changes(draft: Draft, old: Collection, records: Sequence[Record]) -> int:
@@ -59,22 +72,25 @@ def write_changes(draft: Draft, old: Collection, records: Sequence[Record]) -> i
     gone = old.positions([record.key for record in records])
     added = [record for record in records if record.fields]
     deletions = [record for record in records if not record.fields and record.key in gone]
+    outlines = old.outlines(list(gone.values())).values()
+    wasted = sum(map(old.log.size, gone.values())) + sum(each.size() for each in outlines)
     draft.info |= old.info | {
         "documents": old.info["documents"] + len(added) - len(gone),
-        "wasted_bytes": old.info["wasted_bytes"] + sum(map(old.log.size, gone.values())),
+        "long_documents": old.info["long_documents"] - len(outlines),
+        "passages": old.info["passages"] - sum(each.passage_count for each in outlines),
+        "wasted_bytes": old.info["wasted_bytes"] + wasted,
         "api_writes": old.info["api_writes"] + len(added) + len(deletions),
-        "recent_vectors": old.info["recent_vectors"] + sum(bool(r.vector) for r in added),
     }
     draft.link(old.folder, old.folder.files)
     with old.log.writing() as writer:
         positions = writer.append(added + deletions)[: len(added)]
     draft.log = {"name": old.log.path.name}
-    _end_log(draft, writer.end)
     log = Log(old.log.path, writer.end)
     if draft.info["documents"] > 2 * old.info["described_at"]:
         # A collection that starts small shows its language as it grows.
         earlier = old.engine.earliest(all_of(), old.info["documents"] + 1).positions
         draft.info |= _describe(old.settings, log, earlier + positions)
+        _sample_terms(draft, old.settings, log, earlier + positions)
     removed = list(gone.values())
     in_use: InUse = partial(old.engine.in_use, gone=removed)
     fields = FieldCounter(old.info["fields"], in_use if draft.info["wasted_bytes"] else list)
@@ -101,6 +117,19 @@ def _describe(settings: Settings, log: Log, positions: list[int]) -> dict[str, o
     }
 
 
+def _sample_terms(draft: Draft, settings: Settings, log: Log, positions: list[int]) -> None:
+    step = len(positions) // frequencies.SAMPLE_SIZE + 1
+    texts = (settings.opening(read_document(log, position)) for position in positions[::step])
+    sample = list(map(hasher(draft.info["language"]).of, texts))
+    frequencies.write_frequencies(draft.directory / FREQUENCIES, sample)
+
+
+def _places(record: StoredDocument, texts: list[str]) -> list[Place]:
+    if record.encoded_passages:
+        return encoded_places(record.vector, record.encoded_passages)
+    return cut_document(texts)
+
+
 def _index(
     draft: Draft,
     settings: Settings,
@@ -111,6 +140,7 @@ def _index(
 ) -> None:
     directory = draft.directory
     draft.synced.add(INDEX)
+    info, outlines = draft.info, OutlineWriter(log, hasher(draft.info["language"]))
     analyse = analyzer(draft.info["language"])
     bulk = _BulkTerms(analyse) if len(positions) >= _LEAST_BULK else None
     with (
@@ -132,9 +162,19 @@ def _index(
                 spellings = " ".join(map(analyse.spellings.joined, texts))
                 bar.update(number - bar.n)
             terms = map(analyse.terms.joined if bulk is None else bulk.joined, texts)
-            engine.add(position, terms, spellings, columns)
+            places, outline = _places(record, texts), 0
+            if places:
+                outline = outlines.add(record.id, others, texts, places)
+                info["long_documents"] += 1
+                info["passages"] += len(places)
+                info["most_passages"] = max(info["most_passages"], len(places))
+            if record.vector:
+                info["recent_vectors"] += record.encoded_passages or 1
+            engine.add(position, terms, spellings, columns, outline, len(places))
         if bulk is not None:
             engine.add_spellings(" ".join(bulk.spellings))
+    outlines.flush()
+    _end_log(draft, outlines.end)
     draft.info["fields"] = fields.counts
 
 

@@ -1,4 +1,6 @@
 """What a collection's folder holds beside its log."""
 
-INDEX, ENCODER, VECTORS = "index", "encoder", "vectors"  # subfolders
-PRECISION = "<f2"  # of the encoder's vectors
+INDEX, ENCODER, RERANKER, VECTORS = "index", "encoder", "reranker", "vectors"  # subfolders
+FREQUENCIES = f"{INDEX}/frequencies"
+PRECISION = "<f2"  # of the vectors that are searched
+LAYOUT = 1  # Raise this with any change to what derives from the documents. It is then made again.

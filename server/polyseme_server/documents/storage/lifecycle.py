@@ -1,7 +1,6 @@
 """What can happen to a collection's folder. Any process may do each, and they take turns."""
 
 import dataclasses
-import itertools
 import json
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,25 +13,26 @@ from polyseme_server.documents.storage.collection import (
     Collection,
     Documents,
     Settings,
+    StoredDocument,
     is_up_to_date,
 )
+from polyseme_server.documents.storage.encoding import AnyDocument, encoded, encoded_again
 from polyseme_server.documents.storage.indexing import write_changes, write_collection
-from polyseme_server.documents.storage.layout import ENCODER, PRECISION
+from polyseme_server.documents.storage.layout import ENCODER, RERANKER
 from polyseme_server.errors import AlreadyExists, Busy, NotFound, StoreError, UserError, quoted
 from polyseme_server.fields.schema import former_fields
 from polyseme_server.models.encoder import (
-    Encoder,
     can_change_options,
     change_options,
     fetch_encoder,
     open_encoder,
 )
+from polyseme_server.models.reranker import fetch_reranker
 from polyseme_server.models.source import is_folder
 from polyseme_server.options import option
-from polyseme_server.readers.documents import Document
 from polyseme_server.storage.files import Checkpoint, explained, keep_going, locked, when_free
 from polyseme_server.storage.folder import COLLECTIONS, Folder, folder_names, read_manifest
-from polyseme_server.storage.log import START, Mark, Record, compact_json
+from polyseme_server.storage.log import START, Mark, Record
 from polyseme_server.storage.names import check_name
 from polyseme_server.storage.publish import Cancelled, Draft, publish, reading, unpublish
 from polyseme_server.upgrade import opened, upgrade
@@ -40,7 +40,6 @@ from polyseme_server.upgrade import opened, upgrade
 # What to write, or what makes it from the collection's newest state while other writers wait.
 Changes = Sequence[Record] | Callable[[Collection], Sequence[Record]]
 
-_ENCODED_AT_ONCE = 32
 _LEAST_WASTE = 4 << 20  # bytes of replaced and deleted documents that are worth a compaction
 _LEAST_UNINDEXED = 10_000  # vectors, likewise
 
@@ -62,14 +61,14 @@ def open_folder(path: Path) -> AbstractContextManager[Folder]:
 def create(
     path: Path,
     settings: Settings,
-    documents: Iterable[Document],
+    documents: Iterable[AnyDocument],
     *,
     replace: bool = False,
     discard_writes: bool = False,
     checkpoint: Checkpoint = keep_going,
     original: Path | None = None,
 ) -> dict[str, Any]:
-    """Gives the manifest's facts. It may share the encoder of an `original` collection."""
+    """Gives the manifest's facts. It may share the models of an `original` collection."""
     with suppress(StoreError):  # so that its encoder can be kept
         upgrade(path, KIND)
     with _next_version(path, checkpoint) as draft:
@@ -150,7 +149,7 @@ def backlog(info: dict[str, Any]) -> float:
     return max(
         info["language"] != info["best_language"],
         info["wasted_bytes"] / max(live_bytes, _LEAST_WASTE),
-        info["recent_vectors"] / max(info["documents"] // 8, _LEAST_UNINDEXED),
+        info["recent_vectors"] / max((info["documents"] + info["passages"]) // 8, _LEAST_UNINDEXED),
     )
 
 
@@ -185,23 +184,6 @@ def compact(path: Path, *, only_if_due: bool = False) -> None:
             _catch_up(draft, Collection(Folder(spare / KIND, KIND)), now, old.log.end())
 
 
-def encoded(
-    documents: Iterable[Document], settings: Settings, encoder: Encoder | None
-) -> Iterator[Record]:
-    """Each document as the log holds it."""
-    if not encoder:
-        return (Record(id_, compact_json(fields)) for id_, fields in documents)
-    from polyseme_server.compute.parallel import map_in_order  # needs FAISS
-
-    def encode(document: Document) -> Record:
-        vector = encoder.encode(settings.opening(document)).astype(PRECISION)
-        return Record(document.id, compact_json(document.fields), vector.tobytes())
-
-    remaining = iter(documents)
-    batches = iter(lambda: list(itertools.islice(remaining, _ENCODED_AT_ONCE)), [])
-    return itertools.chain.from_iterable(map_in_order(lambda b: list(map(encode, b)), batches))
-
-
 def _next_version(path: Path, checkpoint: Checkpoint = keep_going) -> AbstractContextManager[Draft]:
     return publish(path, KIND, replace=True, waiting=checkpoint)
 
@@ -213,8 +195,8 @@ def _current(path: Path) -> Folder:
     return Folder(path, KIND)
 
 
-def _documents_of(old: Documents) -> Iterator[Document]:
-    return (Document(record.key, json.loads(record.fields)) for record in old.records())
+def _documents_of(old: Documents) -> Iterator[StoredDocument]:
+    return (StoredDocument(id_, json.loads(text), vector) for id_, text, vector, _ in old.records())
 
 
 def _update_index(path: Path) -> None:
@@ -238,41 +220,72 @@ def _needs_compaction(path: Path, only_if_due: bool) -> bool:
 
 def _catch_up(draft: Draft, compacted: Collection, now: Documents, since: Mark) -> None:
     """The compacted collection takes the writes made meanwhile, and moves into the draft."""
-    write_changes(draft, compacted, list(now.log.newest(since)))
+    write_changes(draft, compacted, list(now.changes(since)))
     draft.info["api_writes"] = now.info["api_writes"]
     draft.log_path = compacted.log.path.rename(draft.log_path.with_name(compacted.log.path.name))
 
 
-def _write_new(draft: Draft, path: Path, settings: Settings, documents: Iterable[Document]) -> None:
+def _write_new(
+    draft: Draft, path: Path, settings: Settings, documents: Iterable[AnyDocument]
+) -> None:
     encoder = None
+    if settings.reranker:
+        revision = _keep_reranker(draft, path, settings)
+        settings = dataclasses.replace(settings, reranker_revision=revision)
     if settings.encoder:
         revision = _keep_encoder(draft, path, settings)
         settings = dataclasses.replace(settings, encoder_revision=revision)
         encoder = open_encoder(draft.directory / ENCODER, revision)
     write_collection(draft, settings, encoded(documents, settings, encoder))
+    draft.info["passages_encoded"] = True
 
 
 def _keep_encoder(draft: Draft, path: Path, settings: Settings) -> str:
     """Gives its revision. A collection that is indexed again under the same model keeps its own."""
     name, options = settings.encoder or "", settings.encoder_options
     commit = settings.encoder_revision
-    is_folder_named_anew = is_folder(name) and not commit
     with suppress(StoreError):  # There is no earlier copy, or it is damaged.
-        folder = Folder(path, KIND)
-        old = Settings(**folder.info["settings"]) if folder.has_log else None
-        if old and old.encoder == name and not is_folder_named_anew:
+        folder, old = _earlier(path, name, commit)
+        if old.encoder == name:
             commit = old.encoder_revision
             folder.check(ENCODER)
             if can_change_options(folder.directory / ENCODER, old.encoder_options, options):
                 draft.link(folder, folder.files_in(ENCODER))
                 return change_options(name, draft.directory / ENCODER, options, commit)
-    commit = "" if commit.startswith("sha256:") else commit
-    return fetch_encoder(name, draft.directory / ENCODER, options, commit)
+    return fetch_encoder(name, draft.directory / ENCODER, options, _on_hub(commit))
+
+
+def _keep_reranker(draft: Draft, path: Path, settings: Settings) -> str:
+    """Likewise."""
+    name, commit = settings.reranker or "", settings.reranker_revision
+    with suppress(StoreError):
+        folder, old = _earlier(path, name, commit)
+        if old.reranker == name:
+            commit = old.reranker_revision
+            folder.check(RERANKER)
+            draft.link(folder, folder.files_in(RERANKER))
+            return commit
+    return fetch_reranker(name, draft.directory / RERANKER, _on_hub(commit))
+
+
+def _earlier(path: Path, model: str, revision: str) -> tuple[Folder, Settings]:
+    """The collection that may have a copy of the model. A folder named anew is read anew."""
+    folder = Folder(path, KIND)
+    may_serve = folder.has_log and (revision or not is_folder(model))
+    return folder, Settings(**folder.info["settings"]) if may_serve else Settings()
+
+
+def _on_hub(revision: str) -> str:
+    return "" if revision.startswith("sha256:") else revision
 
 
 def _write_again(draft: Draft, old: Documents) -> None:
-    draft.link(old.folder, old.folder.files_in(ENCODER))
-    write_collection(draft, old.settings, old.records())
+    draft.link(old.folder, old.folder.files_in(ENCODER) + old.folder.files_in(RERANKER))
+    records, is_encoded = old.records(), old.info.get("passages_encoded", False)
+    if not is_encoded and (encoder := old.open_model(ENCODER, open_encoder)):
+        records, is_encoded = encoded_again(records, old.settings, encoder), True
+    write_collection(draft, old.settings, records)
+    draft.info["passages_encoded"] = is_encoded  # Without its encoder, the documents still open.
     draft.info["api_writes"] = old.info["api_writes"]
     names, earlier = old.info.get("fields", ()), old.info.get("former_fields", ())
     draft.info["former_fields"] = former_fields(names, earlier)

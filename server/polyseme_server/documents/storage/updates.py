@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 
-from polyseme_server.documents.storage import lifecycle
+from polyseme_server.documents.storage import encoding
 from polyseme_server.documents.storage.collection import Collection
 from polyseme_server.errors import NotFound, SourceError, quoted
 from polyseme_server.fields.changes import merged_fields
@@ -46,5 +46,5 @@ def _changed(collection: Collection, old: Record, changes: dict[str, object]) ->
     except SourceError as error:
         raise SourceError(f"document {quoted(old.key)}: {error}") from None
     if settings.encoder and settings.texts(after) != settings.texts(before):
-        return next(lifecycle.encoded([after], settings, collection.encoder))
+        return next(encoding.encoded([after], settings, collection.encoder))
     return old._replace(fields=compact_json(after.fields))

@@ -1,0 +1,183 @@
+"""Some documents, and those of their passages that may answer a query."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from polyseme_server.compute.jit import kernel
+from polyseme_server.compute.primitives import read_only
+from polyseme_server.documents.hashes import HASH, term_hash
+from polyseme_server.documents.passages import joined
+from polyseme_server.documents.ranking.words import Words
+from polyseme_server.documents.storage.collection import Collection, StoredDocument
+from polyseme_server.documents.storage.outlines import Outline
+
+MOST_PASSAGES = 20  # that their words bring in from one document
+
+_K1 = 1.2  # as in the engine's BM25
+_FULL_BYTES = 300  # Among equals, a passage of this size goes before a title or a caption.
+_TIE = 1e-9
+
+
+class Terms:
+    """A query's words as arrays. The main words come before the hints."""
+
+    def __init__(self, words: Words) -> None:
+        every = words.main + words.hints
+        forms = [
+            (term_hash(term), number, weight)
+            for number, word in enumerate(every)
+            for term, weight in (
+                *((term, form.weight) for term, form in word.forms.items()),
+                *((part, 0.5 / len(word.parts)) for part in word.parts),
+            )
+        ]
+        # Aligned (terms,): a term's hash, the word that it answers, and how well.
+        self.hashes = np.array([form[0] for form in forms], HASH)
+        self.words = np.array([form[1] for form in forms], np.int64)
+        self.fits = np.array([form[2] for form in forms], np.float64)
+        self.weights = np.array([word.weight for word in every], np.float64)
+        self.frequencies = np.array([word.frequency for word in every], np.int64)
+        self.idfs = np.array([word.idf for word in words.main], np.float64)
+
+
+class Pool:
+    """A short document counts as one passage. Each document's passages stand together."""
+
+    def __init__(
+        self,
+        collection: Collection,
+        positions: Sequence[int],
+        words: Words,
+        near: Mapping[int, Sequence[int]],
+    ) -> None:
+        """`near` has the passages that a vector has found, by position."""
+        self.collection, self.positions, self._words = collection, positions, words
+        self.outlines = collection.outlines(positions)
+        # For a long document, (words,) the first passage that has each, or -1.
+        self.holders: dict[int, np.ndarray] = {}
+        self._records: dict[int, StoredDocument] = {}
+        chosen = [
+            self._choose(position, self.outlines[position], near.get(position, ()))
+            if position in self.outlines
+            else _WHOLE
+            for position in positions
+        ]
+        sizes = [len(numbers) for numbers, _ in chosen]
+        self.starts = np.cumsum([0, *sizes])  # (documents + 1,)
+        # Aligned (passages,): the document, the passage's number in it, and its BM25 or NaN.
+        self.owners = np.arange(len(positions)).repeat(sizes)
+        self.numbers = np.concatenate([numbers for numbers, _ in chosen])
+        self.bm25 = np.concatenate([scores for _, scores in chosen])
+
+    @cached_property
+    def terms(self) -> Terms:
+        """The query's."""
+        return Terms(self._words)
+
+    def record(self, position: int) -> StoredDocument:
+        """Of a short document."""
+        if position not in self._records:
+            self._records[position] = self.collection.read(position)
+        return self._records[position]
+
+    def texts(self, passages: np.ndarray) -> list[str]:
+        """Of some of the pool's passages."""
+        positions = map(self.positions.__getitem__, self.owners[passages].tolist())
+        return [
+            self.outlines[position].passage(number)[1]
+            if position in self.outlines
+            else joined(self.collection.settings.texts(self.record(position)))
+            for position, number in zip(positions, self.numbers[passages].tolist())
+        ]
+
+    def maxima(self, values: np.ndarray) -> np.ndarray:
+        """(passages,) → (documents,)"""
+        return np.maximum.reduceat(values, self.starts[:-1])
+
+    def leading(self, scores: np.ndarray, documents: int, others: int) -> np.ndarray:
+        """The best passage of each of so many best documents, then so many of the best others."""
+        order = np.argsort(-scores, kind="stable")
+        if not self.outlines:
+            return order[: documents + others]
+        firsts = np.sort(np.unique(self.owners[order], return_index=True)[1])[:documents]
+        return np.concatenate([order[firsts], np.delete(order, firsts)[:others]])
+
+    def _choose(
+        self, position: int, outline: Outline, near: Sequence[int]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Numbers of passages, rising, and their scores."""
+        terms, info = self.terms, self.collection.info
+        scores = np.zeros(outline.passage_count)
+        holders = self.holders[position] = np.empty(len(terms.weights), np.int64)
+        _score_passages(
+            read_only(outline.uses(terms.hashes)),
+            outline.positions,
+            (terms.hashes, terms.words, terms.fits),
+            (terms.weights, terms.frequencies, len(terms.idfs)),
+            info["documents"] - info["long_documents"] + info["passages"],
+            scores,
+            holders,
+        )
+        if len(scores) <= MOST_PASSAGES:
+            return np.arange(len(scores)), scores
+        best = np.argsort(-scores, kind="stable")[:MOST_PASSAGES]
+        numbers = np.union1d(best, np.array(near, np.int64))
+        return numbers, scores[numbers]
+
+
+_WHOLE = np.zeros(1, np.int64), np.full(1, np.nan)
+
+
+@kernel
+def first_from(values: np.ndarray, value: int) -> int:
+    """The first place in rising values that has this one, or a greater."""
+    low, high = 0, len(values)
+    while low < high:
+        middle = (low + high) // 2
+        if values[middle] < value:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@kernel
+def _score_passages(
+    uses: np.ndarray,
+    positions: np.ndarray,
+    terms: tuple[np.ndarray, np.ndarray, np.ndarray],
+    words: tuple[np.ndarray, np.ndarray, int],
+    collection_size: int,
+    scores: np.ndarray,
+    holders: np.ndarray,
+) -> None:
+    """BM25 as a share of the most there is, with no regard to length, which is bounded.
+
+    A word's idf counts this document's passages, so a word that fills them all tells little.
+    """
+    (hashes, answered, fits), (weights, frequencies, main_count) = terms, words
+    counts, having = np.zeros(len(scores)), np.empty(len(scores), np.int64)
+    term, most = 0, 1e-30
+    for word in range(len(weights)):
+        found = 0
+        while term < len(hashes) and answered[term] == word:
+            at = first_from(uses[0], hashes[term])
+            while at < uses.shape[1] and uses[0, at] == hashes[term]:
+                if counts[uses[1, at]] == 0:
+                    having[found] = uses[1, at]
+                    found += 1
+                counts[uses[1, at]] += fits[term] + _TIE
+                at += 1
+            term += 1
+        holders[word] = having[0] if found else -1
+        frequency = min(frequencies[word] + max(found - 1, 0), collection_size)
+        worth = weights[word] * np.log((collection_size + 1) / (frequency + 0.5))
+        most += worth * (word < main_count)
+        for passage in having[:found]:
+            scores[passage] += worth * counts[passage] / (counts[passage] + _K1)
+            counts[passage] = 0
+    for passage in range(len(scores)):
+        size = min(positions[passage + 1] - positions[passage], _FULL_BYTES)
+        scores[passage] = scores[passage] / most + _TIE * size / _FULL_BYTES

@@ -1,0 +1,128 @@
+"""A long document's passages, stored so that a search reads only those that it needs.
+
+They derive from the document, and follow it in the log, as records without a key:
+
+    passages   the text, with the space that follows it; and its `Place`
+    pages      each use of a term, in the order of the terms' hashes: those, then the passages
+    outline    the id and the other fields; where the passages and pages are; the first page
+
+The engine knows where a document's outline is. A short document has none of these.
+"""
+
+import json
+import struct
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from polyseme_server.documents.hashes import HASH, Hasher
+from polyseme_server.documents.passages import Place
+from polyseme_server.storage.log import Log, Mark, Record, compact_json, record_size
+
+_PLACE = struct.Struct("<III")
+_COUNTS = struct.Struct("<II")  # of passages, and of the pages after the first
+_POSITION = np.dtype("<i8")
+_PAGE_TERMS = 2048
+_LONGEST_GAP = 100  # characters of space that are kept after a passage
+_BUFFERED_BYTES = 16 << 20
+
+
+class Outline:
+    """What a search reads in place of a long document."""
+
+    def __init__(self, log: Log, position: int) -> None:
+        self._log, self._record = log, log.read(position)
+        data = self._record.vector
+        self.passage_count, pages = _COUNTS.unpack_from(data)
+        table = np.frombuffer(data, _POSITION, self.passage_count + 1 + 2 * pages, _COUNTS.size)
+        self.positions = table[: self.passage_count + 1]  # of the passages, and their end
+        self._pages = table[self.passage_count + 1 :]  # their positions, then their first hashes
+        self._first_page = data[_COUNTS.size + table.nbytes :]
+        self._position = position
+
+    def id_and_fields(self) -> tuple[str, dict[str, Any]]:
+        """The fields are those that a hit has."""
+        id_, fields = json.loads(self._record.fields)
+        return id_, fields
+
+    def passage(self, number: int) -> tuple[Place, str]:
+        """The text runs on past the place's end, to the next passage if that is near."""
+        record = self._log.read(int(self.positions[number]))
+        return Place(*_PLACE.unpack(record.vector)), record.fields
+
+    def uses(self, hashes: np.ndarray) -> np.ndarray:
+        """(2, n) hashes in rising order, over their passages. It has all uses of those given."""
+        first = _columns(self._first_page)
+        if not len(self._pages):
+            return first
+        positions, firsts = self._pages.reshape(2, -1)
+        lows, highs = firsts.searchsorted(hashes, "left"), firsts.searchsorted(hashes, "right")
+        wanted = {page for low, high in zip(lows, highs) for page in range(max(low, 1) - 1, high)}
+        others = [self._log.read(int(positions[page])).vector for page in sorted(wanted)]
+        return np.concatenate([first, *map(_columns, others)], axis=1)
+
+    def sampled_terms(self) -> bytes:
+        """The hashes of all its terms or, if they are very many, of those with the lowest."""
+        return self._first_page[: len(self._first_page) // 2]
+
+    def size(self) -> int:
+        """The bytes that all of the document's derived records take."""
+        return self._position + record_size(self._record) - int(self.positions[0])
+
+
+class OutlineWriter:
+    """Appends to a log. `end` holds once it is flushed."""
+
+    def __init__(self, log: Log, hasher: Hasher) -> None:
+        self.end: Mark = log.end()
+        self._path, self._hasher = log.path, hasher
+        self._waiting: list[Record] = []
+        self._position = self.end.position  # of the next record
+
+    def add(
+        self, id_: str, fields: dict[str, Any], texts: Sequence[str], places: Sequence[Place]
+    ) -> int:
+        """Gives the outline's position."""
+        positions, hashes = [], []
+        for place, following in zip(places, [*places[1:], None]):
+            stop = following.start if following and following.field == place.field else place.end
+            text = texts[place.field][place.start : min(stop, place.end + _LONGEST_GAP)]
+            positions.append(self._append(Record("", text, _PLACE.pack(*place))))
+            hashes.append(self._hasher.of(text))
+        positions.append(self._position)
+        first, *pages = _pages(hashes)
+        positions += [self._append(Record("", vector=page.tobytes())) for page in pages]
+        table = np.array(positions + [page[0, 0] for page in pages], _POSITION)
+        data = _COUNTS.pack(len(places), len(pages)) + table.tobytes() + first.tobytes()
+        position = self._append(Record("", compact_json([id_, fields]), data))
+        if self._position - self.end.position > _BUFFERED_BYTES:
+            self.flush()
+        return position
+
+    def flush(self) -> None:
+        """Write what waits."""
+        if self._waiting:
+            with Log(self._path, self.end).writing() as writer:
+                writer.append(self._waiting)
+            self.end, self._waiting = writer.end, []
+
+    def _append(self, record: Record) -> int:
+        position = self._position
+        self._waiting.append(record)
+        self._position += record_size(record)
+        return position
+
+
+def _pages(passages: list[bytes]) -> list[np.ndarray]:
+    """Of each passage's hashes. There is at least one."""
+    sizes = [len(hashes) // HASH.itemsize for hashes in passages]
+    uses = np.frombuffer(b"".join(passages), HASH).astype("<u8") << 32
+    uses |= np.arange(len(passages), dtype="<u8").repeat(sizes)
+    uses.sort()
+    columns = uses.view(HASH).reshape(-1, 2).T[::-1]
+    return [columns[:, at : at + _PAGE_TERMS] for at in range(0, len(uses) or 1, _PAGE_TERMS)]
+
+
+def _columns(page: bytes) -> np.ndarray:
+    return np.frombuffer(page, HASH).reshape(2, -1)
