@@ -9,7 +9,7 @@ import pytest
 
 from polyseme_server.cli.settings import add_access_settings, read_access
 from polyseme_server.documents.storage import indexing
-from polyseme_server.models import encoder
+from polyseme_server.models import copies, encoder
 from polyseme_server.serving.access import Access
 from production.harness import Code, refusal
 from support import needs_hub, serving
@@ -70,7 +70,7 @@ def test_finds_by_meaning_and_says_so(client):
 @needs_hub
 def test_serves_from_its_own_copy_of_the_model(space, client, command, tmp_path, monkeypatch):
     assert len(client.describe_collection().encoder_revision) == 40
-    monkeypatch.setattr(encoder, "_open", {})
+    monkeypatch.setattr(copies, "_open", {})
     monkeypatch.delattr(encoder, "Source")
     with serving(shutil.copytree(space, tmp_path / "copy")) as other:
         assert other.search("login trouble").ids == ["locked"]
@@ -159,7 +159,7 @@ def test_an_option_that_is_left_out_goes_back_to_the_models_default(space, notes
 
 @pytest.mark.parametrize("fault", ["damaged", "unloadable"])
 def test_a_model_that_cannot_load_leaves_the_documents_readable(space, notes, monkeypatch, fault):
-    monkeypatch.setattr(encoder, "_open", {})
+    monkeypatch.setattr(copies, "_open", {})
     if fault == "damaged":
         next(space.rglob("model.onnx")).write_bytes(b"rot")
     else:
