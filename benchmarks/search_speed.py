@@ -1,8 +1,9 @@
 """Indexing beside the bare engine, and searching and writing beside an empty call. Linux only.
 
-    python -m benchmarks.search_speed SPACE_DIR WORK_DIR [--million]
+    python -m benchmarks.search_speed SPACE_DIR WORK_DIR [--million] [--long]
 
 The collections are generated from the space's words, and are added to the space while this runs.
+Their documents have 40 words or, with --long, 600 in sentences and paragraphs.
 WORK_DIR gets search_speed.md.
 """
 
@@ -31,8 +32,10 @@ from polyseme_server.vectors.space.stored import open_space
 
 NAME = "speed-benchmark"
 SIZE = 100_000
-WORDS = 40  # in a generated document
-QUERIES = 300  # of each quick kind; a tenth as many of the others
+SHORT, LONG = 40, 600  # words in a generated document
+QUERIES = 300  # of each quick kind; a third as many of the others
+TARGETS = {"ten words": 8, "one word in a context": 12}  # to an empty call
+_SENTENCE, _PARAGRAPH = 20, 100  # words
 _SAMPLES = 4000
 _VOCABULARY = 100_000
 _SUBJECTS = 500
@@ -78,7 +81,7 @@ def index_command(space: Space, documents: Path) -> Iterator[Indexed]:
         lifecycle.delete(stored)
 
 
-def generate(space: Space, count: int, path: Path) -> list[list[str]]:
+def generate(space: Space, count: int, length: int, path: Path) -> list[list[str]]:
     """Half of a document's words are of one subject, half of any; all follow Zipf's law.
 
     Gives the content words of some documents, for queries.
@@ -91,18 +94,26 @@ def generate(space: Space, count: int, path: Path) -> list[list[str]]:
     members, sizes = subjects.argsort(kind="stable"), np.bincount(subjects)
     firsts, samples = sizes.cumsum() - sizes, []
     with path.open("w", encoding="utf-8") as file:
-        for start in range(0, count, 10_000):
-            own = subjects[random.integers(size, size=(10_000, 1))]
-            shares = random.random((2, 10_000, WORDS // 2))
+        for start in range(0, count, 1000):
+            own = subjects[random.integers(size, size=(1000, 1))]
+            shares = random.random((2, 1000, length // 2))
             topical = members[firsts[own] + (sizes[own] ** shares[0]).astype(int) - 1]
             rows = random.permuted(np.hstack([topical, (size ** shares[1]).astype(int)]), axis=1)
             for number, text in enumerate(words[rows].tolist(), start):
-                record = {"id": f"generated-{number}", "text": " ".join(text)}
+                record = {"id": f"generated-{number}", "text": _prose(text)}
                 record |= {"shard": number % 10, "price": number * 7919 % 10_007}
                 file.write(json.dumps(record) + "\n")
                 if number < _SAMPLES:
                     samples.append([word for word in text if can_relate(word)])
     return samples
+
+
+def _prose(words: list[str]) -> str:
+    if len(words) <= SHORT:
+        return " ".join(words)
+    starts = range(0, len(words), _SENTENCE)
+    ends = (".\n\n" if (start + _SENTENCE) % _PARAGRAPH == 0 else ". " for start in starts)
+    return "".join(" ".join(words[at : at + _SENTENCE]) + end for at, end in zip(starts, ends))
 
 
 def calls(space: Space, samples: list[list[str]]) -> dict[str, harness.Timing]:
@@ -135,7 +146,7 @@ def calls(space: Space, samples: list[list[str]]) -> dict[str, harness.Timing]:
         for words in itertools.islice(unused, 1000):  # as on a server that has been up a while
             quick["three words"](words)
         jobs: dict[str, Any] = {
-            name: (kind, list(itertools.islice(unused, QUERIES // (1 if name in quick else 10))))
+            name: (kind, list(itertools.islice(unused, QUERIES // (1 if name in quick else 3))))
             for name, kind in (quick | slower).items()
         }
         jobs["empty"] = harness.health_check(served.address), range(QUERIES)
@@ -148,11 +159,13 @@ def main() -> None:
     for name in ("space", "work"):
         parser.add_argument(name, type=Path)
     parser.add_argument("--million", action="store_true")
+    parser.add_argument("--long", action="store_true")
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
     report, space, ratios = Report(), open_space(args.space), []
     for count in (SIZE, 10 * SIZE) if args.million else (SIZE,):
-        samples = generate(space, count, path := args.work / "generated.jsonl")
+        path = args.work / "generated.jsonl"
+        samples = generate(space, count, LONG if args.long else SHORT, path)
         bare = bare_engine_seconds(path)
         with index_command(space, path) as cost:
             timings = calls(space, samples)
@@ -165,7 +178,7 @@ def main() -> None:
         empty, upsert = timings.pop("empty"), timings.pop("upsert")
         for name, timing in timings.items():
             work, ratio = f"{count:,}: {name}, to an empty call", timing.median / empty.median
-            if name == "three words":
+            if name == "three words" and not args.long:
                 ratios.append(ratio)
                 report.at_most(
                     work,
@@ -173,6 +186,8 @@ def main() -> None:
                     round(2.5 * ratios[0], 1) if count > SIZE else 4,
                     f"{timing} to {empty}",
                 )
+            elif name in TARGETS and count == SIZE:
+                report.at_most(work, ratio, TARGETS[name], f"{timing} to {empty}")
             else:
                 report.add(work, f"{ratio:.1f}× ({timing})")
         detail = f"{upsert}; slowest {max(upsert.seconds) * 1000:.0f} ms"

@@ -250,6 +250,16 @@ class Collection(Documents):
         found = self.engine.outlines(positions)
         return {position: Outline(self.log, at) for position, at in found.items()}
 
+    def ids_and_fields(self, positions: Sequence[int]) -> Iterator[tuple[str, dict[str, Any]]]:
+        """As hits have them. A long document's text is not read."""
+        outlines = self.outlines(positions)
+        for position in positions:
+            if position in outlines:
+                yield outlines[position].id_and_fields()
+            else:
+                record = self.read(position)
+                yield record.id, self.settings.other_fields(record)
+
     def positions(self, ids: Sequence[str]) -> dict[str, int]:
         """Of those that exist. Ids are exact, where the index goes by what they mean."""
         having = self.engine.passing(having_ids(ids))
