@@ -114,7 +114,7 @@ def test_a_refused_update_changes_nothing(space, model):
     for fields in (
         [{"n": 9}],
         [{"n": 9}, {"n": float("nan")}],
-        [{"n": 9}, {"text": "x" * 300_000}],
+        [{"n": 9}, {"text": "x" * 1_100_000}],
         [{"n": 9}, ["n"]],
         {f"field {n}": n for n in range(1000)},
         "n",

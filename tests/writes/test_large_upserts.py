@@ -46,7 +46,7 @@ def test_the_parts_fit_lowered_limits(path, limits):
     with serving(path, limits=limits) as client:
         assert client.upsert(keys, rows, fields) == (300, 0)
         assert client.words(300, None) == keys
-        error = refusal(client.upsert, "big", rows[:1], [{"text": "x" * 300_000}])
+        error = refusal(client.upsert, "big", rows[:1], [{"text": "x" * 1_100_000}])
         assert "stored)" not in str(error)
 
 

@@ -18,7 +18,7 @@ from polyseme_server.vectors.space.cursor import Cursor
 from polyseme_server.vectors.space.queries import Remarks
 
 _FIELDS_AT_ONCE = 16  # Each entry's may be large.
-_SCANNED_AT_ONCE = 128  # A page has many entries, and each read of a shard is a round trip.
+_SCANNED_AT_ONCE = 64  # A page has many entries, and each read of a shard is a round trip.
 _DEFAULT_PAGE = 1000
 _PAGES_IN_A_MESSAGE = 4  # A page stays well below the limit, which a proxy or a client may share.
 _ENTRY_BYTES = 20  # at most, for the tags and lengths of an entry in a reply

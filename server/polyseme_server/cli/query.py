@@ -109,7 +109,10 @@ def _add_ranking_options(add: Callable[..., Any]) -> None:
 
 
 def add_filter_option(add: Callable[..., Any]) -> None:
-    meaning = "FIELD=VALUE, or with != < <= > >=, or a filter in JSON; give it again for another"
+    meaning = (
+        "FIELD=VALUE, or with != < <= > >= *= (contains) ^= (starts with), or a filter in JSON; "
+        "give it again for another"
+    )
     add("--filter", type=filter_test, action="append", default=[], metavar="TEST", help=meaning)
 
 

@@ -23,7 +23,7 @@ from polyseme_server.vectors.segments.model import Model
 from polyseme_server.vectors.space.space import Space, columns_in_use
 
 _RANKS = 2**31 - 1  # Replies give them in 32 bits.
-_READ_AT_ONCE = 128  # entries, whose fields may each be large
+_READ_AT_ONCE = 64  # entries, whose fields may each be large
 
 
 class EntryWriter:
