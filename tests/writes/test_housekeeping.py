@@ -73,7 +73,7 @@ def test_count_and_scan_give_what_passes(space, model):
         expected = [(key, entry) for key, entry in model.items() if passes(entry[1])]
         assert contents(space, filters) == expected
         assert space.count(filters=filters) == len(expected)
-    assert next(space.scan(with_vectors=False)) == ("w0", None, {"n": 0})
+    assert next(space.scan(with_vectors=False)) == ("w0", None, model["w0"][1])
     assert refusal(space.count, {"nn": 1}).code is Code.NOT_FOUND
 
 
