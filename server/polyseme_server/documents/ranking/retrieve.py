@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from tantivy import Query
 
+from polyseme_server.documents.ranking.phrases import Implied
 from polyseme_server.documents.ranking.question import Question
 from polyseme_server.documents.ranking.words import Form, Reason, Word, Words
 from polyseme_server.documents.storage import engine
@@ -14,14 +15,36 @@ _MOST_TF = 2.2  # tantivy's k1 + 1
 _OTHER_FIELDS = 0.3  # A word counts in its best field, and for this share in the others.
 _SCORED_FORMS = 16  # of a word. Rarer completions all score alike.
 _PAIR_WEIGHT = 0.25
+_IMPLIED_WEIGHT = 0.4  # more than a short text gains on a long one
 
 
 def matching(collection: Collection, question: Question) -> Query:
-    """The documents that have a word of the query, in some form."""
-    query = _bm25(collection, question.words)
-    if question.is_look_up and question.words.main:
-        return engine.lifted(query, _expectations(collection, question.words.main))
-    return query
+    """The documents that have a word of the query, in some form; all, if it only excludes."""
+    main = question.words.main
+    if not main:
+        return engine.scoring(engine.all_of(), 0) if question.excluded else engine.any_of([])
+    extras = _expectations(collection, main) if question.is_look_up else []
+    if question.implied:
+        # In a description, they settle only near ties.
+        share = len(question.implied) if question.is_look_up else 5 * len(main)
+        for implied in question.implied:
+            extras.append(engine.scoring(_implied(collection, implied), _IMPLIED_WEIGHT / share))
+    return engine.lifted(_bm25(collection, question.words), extras)
+
+
+def required(collection: Collection, question: Question) -> Query | None:
+    """What every hit passes, however it was found: the query's phrases and exclusions."""
+    if not question.phrases and not question.excluded:
+        return None
+    wanted = engine.all_of(*[phrase.query(collection) for phrase in question.phrases])
+    unwanted = engine.any_of([phrase.query(collection) for phrase in question.excluded])
+    return engine.without(wanted, unwanted)
+
+
+def _implied(collection: Collection, implied: Implied) -> Query:
+    fields = range(len(collection.weights))
+    rows = itertools.product(fields, implied.rows)
+    return engine.any_of([collection.engine.phrase(f, row, implied.slop, 1) for f, row in rows])
 
 
 def _bm25(collection: Collection, words: Words) -> Query:
@@ -61,7 +84,7 @@ def _word_query(collection: Collection, word: Word, scale: float) -> Query:
             queries.append(engine.scoring(index.terms(field, rest), 0.2 * most * word.idf))
         if word.parts:
             own = sum(index.idf(index.frequency(field, part)) for part in word.parts)
-            queries.append(index.phrase(field, word.parts, word.slop, 0.9 * most * word.idf / own))
+            queries.append(index.phrase(field, word.parts, 0, 0.9 * most * word.idf / own))
         by_field += [engine.best_of(queries)] if queries else []
     return engine.best_of(by_field, _OTHER_FIELDS)
 
@@ -71,7 +94,7 @@ def _having_all(collection: Collection, words: list[Word], counts: Callable[[For
     for word in words:
         terms = [term for term, form in word.forms.items() if counts(form)]
         queries = [index.terms(field, terms) for field in fields]
-        queries += [index.phrase(field, word.parts, word.slop, 1) for field in fields if word.parts]
+        queries += [index.phrase(field, word.parts, 0, 1) for field in fields if word.parts]
         each.append(engine.any_of(queries))
     return engine.scoring(engine.all_of(*each), 1)
 

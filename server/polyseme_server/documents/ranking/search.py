@@ -232,4 +232,6 @@ def _read(
             operators=search.operators,
         )
         vector = question.vector if vector is None else vector
+        if required := retrieve.required(collection, question):
+            passing = engine.within(required, passing)
     return question, vector, passing

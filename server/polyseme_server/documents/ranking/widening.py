@@ -1,6 +1,5 @@
 """Other terms of a collection that answer a query's words: completions, typos, related words."""
 
-import itertools
 from collections.abc import Iterable
 from functools import cache
 
@@ -10,7 +9,7 @@ from rapidfuzz.distance import OSA
 from polyseme_server.documents.lexicon import Lexicon
 from polyseme_server.documents.ranking.words import Form, Reason, Word, Words
 from polyseme_server.documents.storage.collection import Collection
-from polyseme_server.documents.text.analyzer import ENDING
+from polyseme_server.documents.text.analyzer import ENDING, INNER
 from polyseme_server.documents.text.segments import LONGEST_WORD
 from polyseme_server.language.obscenity import is_obscene
 from polyseme_server.vectors.space.queries import ContextInput
@@ -18,6 +17,7 @@ from polyseme_server.vectors.space.queries import ContextInput
 _WEIGHTS = {Reason.PREFIX: 0.8, Reason.TYPO: 0.6, Reason.COMPOUND: 0.5, Reason.RELATED: 0.4}
 _COMPLETIONS = 2000
 _COMPOUNDS = 50
+_MOST_JOINED = 4  # words of a query that may be one word of a document
 _CORRECTIONS = 5
 _LEAST_PART = 4  # letters in each half of a compound
 _LETTERS_FOR_EDITS = (4, 8)  # for one typo, and for two
@@ -36,27 +36,31 @@ def count(collection: Collection, words: Iterable[Word]) -> None:
 
 def complete(collection: Collection, word: Word) -> None:
     """Add the spellings that start with an unfinished word."""
-    typed = collection.analyzer.spelling(word.text)
-    if word.parts:
-        typed = next(reversed(collection.analyzer.spellings[word.text]), typed)
-    for spelling in collection.engine.spellings(typed, _COMPLETIONS) if typed else ():
-        _add(collection, word, spelling, Reason.PREFIX, len(typed) / len(spelling))
+    if not (typed := collection.analyzer.spelling(word.joined or word.text)):
+        return
+    for start, most in ((typed, _COMPLETIONS), (INNER + typed, _COMPOUNDS)):
+        for spelling in collection.engine.spellings(start, most):
+            if spelling != INNER + typed:  # `widen` adds that one.
+                _add(collection, word, spelling, Reason.PREFIX, len(start) / len(spelling))
 
 
 def widen(
     collection: Collection, lexicon: Lexicon | None, words: Words, context: ContextInput | None
 ) -> None:
     """`lexicon` is None if the space is of another language."""
-    plain = [word for word in words.main if not word.is_code and len(word.text) <= LONGEST_WORD]
-    for first, second in itertools.pairwise(plain):
-        if second.place == first.place + 1:
-            _join(collection, first, second)
+    loose = [word for word in words.main if not word.is_quoted and len(word.text) <= LONGEST_WORD]
+    plain = [word for word in loose if not word.is_code]
+    _join(collection, words.typed, plain)
+    for word in loose:
+        if collection.frequency(INNER + word.term):  # user → getUserName
+            _add(collection, word, INNER + word.text, Reason.COMPOUND, 0.8)
     rarest = sorted(plain, key=lambda word: word.frequency)
     for word in rarest[:_CORRECTED_WORDS]:
         if collection.analyzer.has_compounds:
             _find_in_compounds(collection, word)
         is_completed = any(form.reason is Reason.PREFIX for form in word.forms.values())
-        is_rare = word.frequency < _FEW_DOCUMENTS and not is_completed
+        is_inner = INNER + word.term in word.forms
+        is_rare = word.frequency < _FEW_DOCUMENTS and not is_completed and not is_inner
         if is_rare and not (lexicon and lexicon.is_common(word.text)):
             _correct(collection, word)
     if lexicon:
@@ -87,20 +91,24 @@ def _add(
     collection: Collection, word: Word, spelling: str, reason: Reason, similarity: float
 ) -> None:
     is_guess = reason is not Reason.RELATED  # The lexicon has judged those.
-    if is_guess and is_obscene(spelling) and not is_obscene(word.text):
+    if is_guess and is_obscene(spelling.lstrip(INNER)) and not is_obscene(word.text):
         return
     weight = _WEIGHTS[reason] * (1 if reason is Reason.PREFIX else similarity)
     for term in collection.analyzer.stems(spelling):
         word.forms.setdefault(term, Form(reason, min(similarity, 0.99), weight))
 
 
-def _join(collection: Collection, first: Word, second: Word) -> None:
-    """note book → notebook."""
-    if collection.engine.has_spelling(
-        spelling := collection.analyzer.spelling(first.text + second.text)
-    ):
-        for word in (first, second):
-            _add(collection, word, spelling, Reason.COMPOUND, 1)
+def _join(collection: Collection, typed: list[Word], plain: list[Word]) -> None:
+    """note book → notebook, and a short query as one name: is user valid → isUserValid."""
+    by_place = {word.place: word for word in plain}
+    rows = [range(at, at + 2) for at in by_place if at + 1 in by_place]
+    if 2 < len(typed) <= _MOST_JOINED:
+        rows.append(range(len(typed)))
+    for row in rows:
+        spelling = collection.analyzer.spelling("".join(typed[at].text for at in row))
+        if collection.engine.has_spelling(spelling):
+            for at in by_place.keys() & row:
+                _add(collection, by_place[at], spelling, Reason.COMPOUND, 1)
 
 
 def _find_in_compounds(collection: Collection, word: Word) -> None:

@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import tantivy
-from tantivy import Occur, Query
+from tantivy import Filter, Occur, Query
 
+from polyseme_server.documents.text.engine_texts import GAP
 from polyseme_server.errors import StoreError
 from polyseme_server.fields.filters import Column, KeyFilter, Keys, evaluate
 from polyseme_server.fields.values import AFTER_ALL, name_digest
@@ -28,6 +29,7 @@ _SPELLINGS = "spellings"
 _VALUES = "values"  # a JSON object of columns, each with a list of keys
 _KEY = "x"  # Before each key. It keeps the engine from reading a number or a date.
 _ALL_KEYS = 2**32 - 1
+_TERMS = "terms"  # the tokenizer of texts
 _FEW_TERMS = 8  # A set of terms reads all their documents, where single ones can skip.
 _BETWEEN_KEYS = f'","{_KEY}'
 _WRITER_BYTES = 256 << 20
@@ -219,6 +221,8 @@ class Engine:
 class EngineWriter:
     def __init__(self, index: tantivy.Index) -> None:
         self._schema = index.schema
+        terms = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.whitespace())
+        index.register_tokenizer(_TERMS, terms.filter(Filter.custom_stopword([GAP])).build())
         # One thread keeps up with the analysis that feeds it.
         self.writer = index.writer(_WRITER_BYTES, num_threads=1)
 
@@ -266,7 +270,7 @@ def write_engine(directory: Path, text_fields: int) -> Iterator[EngineWriter]:
     for name in (_OUTLINE, _PASSAGES):
         schema.add_integer_field(name, fast=True)
     for number in range(text_fields):
-        schema.add_text_field(_text_field(number), tokenizer_name="whitespace")
+        schema.add_text_field(_text_field(number), tokenizer_name=_TERMS)
     schema.add_text_field(_SPELLINGS, tokenizer_name="whitespace", index_option="basic")
     schema.add_json_field(_VALUES, fast=True, tokenizer_name="raw", index_option="basic")
     with _failures(directory, "written"):

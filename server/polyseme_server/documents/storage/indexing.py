@@ -20,11 +20,12 @@ from polyseme_server.documents.storage.outlines import OutlineWriter
 from polyseme_server.documents.storage.record_vectors import encoded_places
 from polyseme_server.documents.storage.values import FieldCounter
 from polyseme_server.documents.text import languages
-from polyseme_server.documents.text.analyzer import Analyzer, analysis_version, analyzer
-from polyseme_server.documents.text.segments import windows
+from polyseme_server.documents.text.analyzer import analysis_version, analyzer
+from polyseme_server.documents.text.engine_texts import BETWEEN_ITEMS, EngineTexts, shared_texts
 from polyseme_server.errors import SourceError, quoted
 from polyseme_server.fields.schema import InUse
 from polyseme_server.progress import progress
+from polyseme_server.readers.documents import field_text, text_value
 from polyseme_server.storage.log import Log, Mark, Record
 from polyseme_server.storage.publish import Draft
 
@@ -142,7 +143,9 @@ def _index(
     draft.synced.add(INDEX)
     info, outlines = draft.info, OutlineWriter(log, hasher(draft.info["language"]))
     analyse = analyzer(draft.info["language"])
-    bulk = _BulkTerms(analyse) if len(positions) >= _LEAST_BULK else None
+    # The spellings of many documents are gathered once, which halves the work.
+    bulk: set[str] | None = set() if len(positions) >= _LEAST_BULK else None
+    engine_texts = shared_texts(analyse) if bulk is None else EngineTexts(analyse, bulk)
     with (
         write_engine(directory / INDEX, len(settings.text_fields)) as engine,
         progress("Indexing", len(positions), " documents") as bar,
@@ -161,7 +164,8 @@ def _index(
             if bulk is None or number % _SPELLED_DOCUMENTS == 0:
                 spellings = " ".join(map(analyse.spellings.joined, texts))
                 bar.update(number - bar.n)
-            terms = map(analyse.terms.joined if bulk is None else bulk.joined, texts)
+            values = [text_value(record.fields, name) for name in settings.text_fields]
+            terms = [engine_texts.of(field_text(value, BETWEEN_ITEMS)) for value in values]
             places, outline = _places(record, texts), 0
             if places:
                 outline = outlines.add(record.id, others, texts, places)
@@ -172,25 +176,7 @@ def _index(
                 info["recent_vectors"] += record.encoded_passages or 1
             engine.add(position, terms, spellings, columns, outline, len(places))
         if bulk is not None:
-            engine.add_spellings(" ".join(bulk.spellings))
+            engine.add_spellings(" ".join(bulk))
     outlines.flush()
     _end_log(draft, outlines.end)
     draft.info["fields"] = fields.counts
-
-
-class _BulkTerms(dict[str, str]):
-    """The terms of many texts, with their spellings gathered once, which halves the work."""
-
-    def __init__(self, analyse: Analyzer) -> None:
-        self._analyse = analyse
-        self.spellings: set[str] = set()
-
-    def __missing__(self, chunk: str) -> str:
-        self.spellings.update(self._analyse.chunk_spellings(chunk))
-        terms = " ".join(self._analyse.chunk_terms(chunk))
-        if len(chunk) <= 30 and len(self) < 1_000_000:
-            self[chunk] = terms
-        return terms
-
-    def joined(self, text: str) -> str:
-        return " ".join([" ".join(map(self.__getitem__, w.split())) for _, w in windows(text)])

@@ -19,6 +19,7 @@ def lowered(word: str, language: str = "") -> str:
     if word.isascii():
         return word.lower()
     word = normalize("NFKC", OPTIONAL_SIGN.sub("", word)).replace("İ", "i").lower()
+    word = word.replace("⁄", "/")  # of ½
     return _FOREIGN_DIGIT.sub(lambda digit: str(unicodedata.digit(digit[0], 0)), word)
 
 

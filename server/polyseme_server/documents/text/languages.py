@@ -38,6 +38,16 @@ _NOT_LATIN = {
 WITH_STOP_WORDS = {"da", "de", "es", "fi", "fr", "hu", "it", "nl", "no", "pt", "ru", "sv"}
 WITH_COMPOUNDS = {"af", "da", "de", "et", "fi", "hu", "is", "nb", "nl", "nn", "no", "sv"}
 
+# Stop words that change what the word beside them means.
+NEGATIONS = {
+    "no", "nor", "nicht", "kein", "keine", "keinen", "ohne", "pas", "sans", "sin", "non", "senza",
+    "não", "sem", "niet", "geen", "zonder", "не", "нет", "без", "inte", "ej", "utan", "ingen",
+    "ikke", "uten", "ei", "nem",
+}  # fmt: skip
+PARTICLES = {
+    "in", "out", "on", "off", "up", "down", "over", "under", "above", "below", "before", "after",
+}  # fmt: skip
+
 SAMPLE_TEXTS = 500
 _SAMPLE_CHARACTERS = 200  # of each text
 # Names and codes look like any language, so English stays unless another is e^this times as likely.
