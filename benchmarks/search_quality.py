@@ -36,7 +36,7 @@ from polyseme_server.documents.ranking.search import Search, rank
 from polyseme_server.documents.storage import lifecycle
 from polyseme_server.documents.storage.collection import Settings
 from polyseme_server.documents.text import languages
-from polyseme_server.documents.words import stem
+from polyseme_server.language.dictionary import stem
 from polyseme_server.readers.documents import Document, DocumentOptions, read_documents
 from polyseme_server.vectors.space.space import Space
 from polyseme_server.vectors.space.stored import open_space

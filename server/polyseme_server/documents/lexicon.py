@@ -9,7 +9,8 @@ import numpy as np
 from polyseme_server.documents.subjects import Subjects
 from polyseme_server.documents.text.analyzer import Analyzer
 from polyseme_server.documents.text.languages import ENGLISH
-from polyseme_server.documents.words import can_relate, stem
+from polyseme_server.documents.words import can_relate
+from polyseme_server.language.dictionary import stem
 from polyseme_server.language.obscenity import is_obscene
 from polyseme_server.language.opposites import are_opposite, opposites_of
 from polyseme_server.methods.sparse_coding import unit

@@ -15,10 +15,6 @@ def check_word_count(words: Sized) -> None:
         raise InvalidRequest("query", f"has {len(words)} different words; the limit is {MAX_WORDS}")
 
 
-def stem(word: str) -> str:
-    return analyzer(ENGLISH).stems(word)[-1]
-
-
 def is_stop_word(word: str) -> bool:
     return analyzer(ENGLISH).is_stop_word(word)
 

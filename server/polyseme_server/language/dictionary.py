@@ -11,6 +11,8 @@ from typing import NamedTuple
 import numpy as np
 import Stemmer
 
+from polyseme_server.language.accents import unaccented
+
 FILE = Path(__file__).with_suffix(".npz")
 ABSENT = -1
 
@@ -118,7 +120,8 @@ def dictionary() -> Dictionary:
 
 def stem(word: str) -> str:
     """The part that an English word shares with those made from it, known or not."""
-    return Stemmer.Stemmer("english", 0).stemWord(word.lower())  # Threads cannot share a stemmer.
+    stemmer = Stemmer.Stemmer("english", 0)  # Threads cannot share one.
+    return stemmer.stemWord(unaccented(word.lower()))
 
 
 def _with_absent(table: np.ndarray) -> np.ndarray:

@@ -70,8 +70,13 @@ def read_phrases(analyzer: Analyzer, texts: list[str]) -> list[Phrase]:
     return list(phrases.values())
 
 
-def implied_phrases(analyzer: Analyzer, query: str, words: Words) -> list[Implied]:
-    """Where stop words carry meaning: vitamin A, not working, sign out, to be or not to be."""
+def implied_phrases(
+    analyzer: Analyzer, query: str, words: Words, *, is_look_up: bool
+) -> list[Implied]:
+    """Where stop words carry meaning: vitamin A, not working, sign out, to be or not to be.
+
+    In a description, only negations and letters do. Its other stop words are grammar.
+    """
     telling = {term for word in words.main for term in (*word.forms, *word.parts)}
     typed = words.typed
     if len(typed) == len(words.main) and not all(analyzer.is_stop_word(w.text) for w in typed):
@@ -79,11 +84,11 @@ def implied_phrases(analyzer: Analyzer, query: str, words: Words) -> list[Implie
     is_main = [word.term in telling for word in typed]
     found = []
     for at, word in enumerate(typed):
-        if not is_main[at]:
+        if not is_main[at] and (is_look_up or word.text.lower() not in languages.PARTICLES):
             before = typed[at - 1] if at and is_main[at - 1] else None
             after = [typed[n] for n in range(at + 1, min(at + 3, len(typed))) if is_main[n]]
             found += _beside(word, before, after[0] if after else None, len(typed))
-    row = analyzer.row(query) if len(typed) <= _LONGEST_IMPLIED else ()
+    row = analyzer.row(query) if is_look_up and len(typed) <= _LONGEST_IMPLIED else ()
     places = [at for at, term in enumerate(row) if term in telling]
     inner = row[places[0] : places[-1] + 1] if places else ()
     if 1 < len(inner) <= _LONGEST_IMPLIED and (len(inner) > len(places) or all(is_main)):

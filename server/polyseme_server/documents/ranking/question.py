@@ -63,7 +63,7 @@ def ask(
     question = _question(collection, lexicon, words, context)
     question.text = " ".join(text.split()) if unwanted else text
     question.phrases, question.excluded = phrases, excluded
-    question.implied = implied_phrases(analyzer, text, words)
+    question.implied = implied_phrases(analyzer, text, words, is_look_up=question.is_look_up)
     own = {word.term for word in words.main}
     as_words = [phrase.as_word(place) for place, phrase in enumerate(phrases, len(words.typed))]
     words.main += [word for word in as_words if word.term not in own]

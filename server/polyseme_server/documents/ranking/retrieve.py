@@ -25,8 +25,7 @@ def matching(collection: Collection, question: Question) -> Query:
         return engine.scoring(engine.all_of(), 0) if question.excluded else engine.any_of([])
     extras = _expectations(collection, main) if question.is_look_up else []
     if question.implied:
-        # In a description, they settle only near ties.
-        share = len(question.implied) if question.is_look_up else 5 * len(main)
+        share = len(question.implied) if question.is_look_up else len(main)
         for implied in question.implied:
             extras.append(engine.scoring(_implied(collection, implied), _IMPLIED_WEIGHT / share))
     return engine.lifted(_bm25(collection, question.words), extras)
