@@ -63,10 +63,15 @@ def shop_path(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def site(starter_path, odd_path, shop_path, tmp_path_factory):
-    bare = make_space(tmp_path_factory.mktemp("bare") / "bare", *clustered(200, 8), senses=0)
+def bare_path(tmp_path_factory):
+    """A space without senses."""
+    return make_space(tmp_path_factory.mktemp("bare") / "bare", *clustered(200, 8), senses=0)
+
+
+@pytest.fixture(scope="session")
+def site(starter_path, odd_path, bare_path, shop_path):
     options = ["--http-allowed-hosts", "a.test, B.test", "--metrics-port", 0]
-    with serve_site(starter_path, odd_path, bare, shop_path, *options) as site:
+    with serve_site(starter_path, odd_path, bare_path, shop_path, *options) as site:
         yield site
 
 

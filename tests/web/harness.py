@@ -33,6 +33,9 @@ PRODUCTS = {
         "color": ["red", "blue"][number % 4 // 2],
         "origin": "far away " * 12 + "indeed",
         "weight": 3,
+        "zip": ["01234", "1234", "10115"][number % 3],
+        "added": f"{number % 28 + 1} {['January', 'April'][number % 2]} 2024",
+        "cost": f"${number * 25:,}.00",
     }
     for number, thing in enumerate(["keyboard", "kettle", "lamp", "table"] * 25)
 }
@@ -101,6 +104,23 @@ def expect(locator):
     from playwright.sync_api import expect  # It may not be installed.
 
     return expect(locator)
+
+
+def fill(page, label, text):
+    page.get_by_label(label, exact=True).and_(page.locator("input, textarea")).fill(text)
+
+
+def add_filter(page, field, comparison, value):
+    page.get_by_label("Field", exact=True).select_option(field)
+    page.get_by_label("Comparison").select_option(label=comparison)
+    fill(page, "Value", value)
+    press(page, "Add filter")
+
+
+def add_field(page, name, text):
+    fill(page, "New field", name)
+    press(page, "Add field")
+    page.keyboard.insert_text(text)
 
 
 def enter_key(page, key):

@@ -2,7 +2,18 @@
 
 import pytest
 
-from web.harness import PRODUCTS, SERIAL, expect, in_both_browsers, press, texts, visit
+from web.harness import (
+    PRODUCTS,
+    SERIAL,
+    add_field,
+    add_filter,
+    expect,
+    fill,
+    in_both_browsers,
+    press,
+    texts,
+    visit,
+)
 
 NEIGHBORS = ".grid tbody th"
 
@@ -15,13 +26,6 @@ def spare(shop):
     shop.delete(["spare"])
 
 
-def add_filter(page, field, comparison, value):
-    page.get_by_label("Field", exact=True).select_option(field)
-    page.get_by_label("Comparison").select_option(label=comparison)
-    page.get_by_label("Value").fill(value)
-    press(page, "Add filter")
-
-
 def test_a_space_of_ids_opens_on_neighbors_with_their_fields(page, site, shop):
     visit(page, site, "", space="shop")
     assert "In context" not in texts(page, "nav a")
@@ -31,11 +35,14 @@ def test_a_space_of_ids_opens_on_neighbors_with_their_fields(page, site, shop):
     assert str(PRODUCTS[nearest]["serial"]) in texts(page, ".grid tbody tr:first-child td")
     page.locator(".grid").get_by_role("button", name="more").first.click()
     assert PRODUCTS[nearest]["text"] in texts(page, ".grid tbody tr")[0]
+    page.set_viewport_size({"width": 1000, "height": 300})
     press(page, nearest)
+    expect(page.locator(".record h2")).to_be_in_viewport()
+    expect(page.locator(".panel:has(.record)")).to_be_focused()
     assert texts(page, ".record h2") == [nearest]
     assert texts(page, ".record dt") == list(PRODUCTS[nearest])
     page.get_by_label("Id", exact=True).fill("sku-7")
-    assert texts(page, "datalist option") == [key for key in PRODUCTS if key.startswith("sku-7")]
+    assert texts(page, "#keys option") == [key for key in PRODUCTS if key.startswith("sku-7")]
 
 
 def test_filters_keep_to_entries_that_pass(page, site, shop):
@@ -45,9 +52,9 @@ def test_filters_keep_to_entries_that_pass(page, site, shop):
     add_filter(page, "sale", "is", "true")
     filters = {"price": {"$lte": 60.5}, "brand": {"$ne": "Acme"}, "sale": True}
     assert texts(page, NEIGHBORS) == shop.neighbors("sku-1", filters=filters).words
-    page.get_by_label("price at least").fill("1,5")
-    expect(page.get_by_text("Write a number such as").first).to_be_visible()
-    page.get_by_label("price at least").fill("70")
+    fill(page, "price at least", "cheap")
+    assert texts(page, "[role=alert] p") == ["'price' holds numbers, and 'cheap' is none"]
+    fill(page, "price at least", "70")
     press(page, "Clear the filters")
     assert page.get_by_label("price at most").input_value() == ""
 
@@ -55,6 +62,30 @@ def test_filters_keep_to_entries_that_pass(page, site, shop):
         add_filter(page, "serial", "is", str(SERIAL + 2 * number))
         assert texts(page, NEIGHBORS) == [f"sku-{number}"]
         press(page, f"Remove: serial is {SERIAL + 2 * number}")
+
+    def passing(test):
+        return {key for key, fields in PRODUCTS.items() if test(fields)} - {"sku-1"}
+
+    page.get_by_label("How many").select_option("100")
+    add_filter(page, "zip", "is", "01234")
+    assert set(texts(page, NEIGHBORS)) == passing(lambda fields: fields["zip"] == "01234")
+    assert "zip" in texts(page, ".grid thead th") and "cost" not in texts(page, ".grid thead th")
+    add_filter(page, "zip", "is", "10115")
+    for brand in ("Acme", "Cobalt"):
+        page.get_by_role("checkbox", name=brand).check()
+    fill(page, "added at least", "2024-02-01")
+    fill(page, "cost at least", "1,000")
+    assert set(texts(page, NEIGHBORS)) == passing(
+        lambda fields: (
+            fields["zip"] != "1234"
+            and fields["brand"] != "Birch"
+            and "April" in fields["added"]
+            and fields["price"] > 40
+        )
+    )
+    page.get_by_label("Field", exact=True).select_option("brand")
+    page.get_by_label("Value", exact=True).focus()
+    expect(page.locator("#field-values option")).to_have_text(["Acme", "Birch", "Cobalt"])
 
 
 @in_both_browsers
@@ -65,20 +96,26 @@ def test_an_edit_changes_what_was_edited_and_nothing_else(page, site, shop, spar
     page.get_by_label("title", exact=True).fill("1984")
     page.get_by_label("weight", exact=True).fill("heavy")
     press(page, "Remove color")
-    page.get_by_label("New field").fill("code")
-    press(page, "Add field")
-    page.keyboard.type(str(SERIAL + 1))
+    for name, text in {"code": str(SERIAL + 1), "was": "19,99", "to": "01234", "id": "x"}.items():
+        add_field(page, name, text)
+    fill(page, "price", "1.250,5")
+    fill(page, "cost", "19.99")
+    fill(page, "zip", "10117")
+    fill(page, "origin", "a spreadsheet's cell\n")
     press(page, "Save")
-    assert "weight is not JSON" in texts(page, "[role=alert]")[0]
+    assert "weight is not a number" in texts(page, "[role=alert]")[0]
 
     page.get_by_role("link", name="Relations").click()
     page.wait_for_selector(".relations")
     shop.upsert([spare], [vector], [PRODUCTS["sku-1"] | {"brand": "Theirs"}])
     page.evaluate("history.back()")
     page.get_by_label("weight", exact=True).fill("4")
-    press(page, "Save")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("button", name="Edit")).to_be_focused()
     expect(page.locator(".record dl")).to_contain_text(str(SERIAL + 1))
     changes = {"title": "1984", "weight": 4, "code": SERIAL + 1, "brand": "Theirs"}
+    changes |= {"was": 19.99, "to": "01234", "id": "x", "price": 1250.5, "cost": 19.99}
+    changes |= {"zip": "10117", "origin": "a spreadsheet's cell"}
     expected = {name: value for name, value in PRODUCTS["sku-1"].items() if name != "color"}
     assert shop.fields([spare]) == [expected | changes]
     assert list(shop.vectors([spare])[0]) == list(vector)
@@ -89,5 +126,15 @@ def test_an_entry_is_deleted_after_a_question(page, site, shop, spare):
     press(page, "Delete")
     assert shop.describe().size == len(PRODUCTS) + 1
     press(page, "Delete it")
-    page.get_by_text("is not in this space").wait_for()
+    expect(page.locator("main .notice strong")).to_have_text(["Deleted", "No neighbors"])
+    expect(page.get_by_label("Id", exact=True)).to_be_focused()
+    assert shop.describe().size == len(PRODUCTS)
+
+    shop.upsert([spare], [[1] * 12], [{"brand": "Acme"}])
+    page.reload()
+    press(page, "Edit")
+    fill(page, "brand", "Birch")
+    shop.delete([spare])
+    press(page, "Save")
+    assert texts(page, "[role=alert] strong") == ["Deleted"]
     assert shop.describe().size == len(PRODUCTS)

@@ -47,7 +47,7 @@ def test_back_returns_to_the_sentences_and_the_place_on_the_page(page, site):
     expect(boxes[1]).to_have_value(typed[1])
 
 
-def test_only_the_subset_that_the_question_named_is_replaced(page, site):
+def test_the_subset_that_the_question_named_is_replaced_by_the_dimensions_on_show(page, site):
     with Client(site.address, "odd") as client:
         scores = client.interchangeable(["w5", "w6"])
         client.create_subset("other", [0], replace=True)
@@ -59,14 +59,41 @@ def test_only_the_subset_that_the_question_named_is_replaced(page, site):
         page.get_by_role("slider").fill("6")
         press(page, "Save subset")
         page.get_by_text("That name is taken").wait_for()
+        assert texts(page, "[role=alert] p") == ["A subset is already saved as 'mine'"]
         assert [each.dimensions for each in client.list_subsets()] == [scores.top(4), [0]]
+        page.locator("[name=first]").fill("w7 w8")
         name.fill("other")
         page.get_by_role("slider").fill("2")
         page.get_by_role("button", name="Replace").click()
         page.wait_for_selector(".saved")
-        assert [each.dimensions for each in client.list_subsets()] == [scores.top(6), [0]]
+        on_show = client.interchangeable(["w7", "w8"]).top(2)
+        assert [each.dimensions for each in client.list_subsets()] == [on_show, [0]]
         for saved in ("mine", "other"):
             client.delete_subset(saved)
+
+
+def test_a_running_save_stays_in_sight_and_is_offered_again_after_a_reload(page, site):
+    visit(page, site, "relations", space="bare", first="w5 w6", k=3, name="slow")
+    page.route("**/CreateSubset", lambda route: None, times=1)
+    with page.expect_request("**/CreateSubset"):
+        page.get_by_role("button", name="Save subset").click()
+    page.get_by_role("link", name="Subsets").click()
+    activity = page.locator("#activity")
+    expect(activity).to_contain_text("Saving the subset slow")
+    questions = []
+    page.on("dialog", lambda dialog: (questions.append(dialog.type), dialog.accept()))
+    page.reload()
+    expect(activity).to_contain_text("Saving the subset slow was interrupted")
+    assert questions == ["beforeunload"]
+    press(page, "Save it again")
+    activity.get_by_role("link", name="slow").click()
+    with Client(site.address, "bare") as client:
+        top = client.interchangeable(["w5", "w6"]).top(3)
+        expect(page.locator(".mixed a")).to_have_text(list(map(str, top)))
+        client.delete_subset("slow")
+    page.reload()
+    page.get_by_text("No subsets yet").wait_for()
+    assert activity.inner_text() == ""
 
 
 def test_only_unknown_words_that_were_named_are_left_out(page, site):

@@ -21,8 +21,11 @@ from web.harness import (
     SCRIPT,
     SERIAL,
     enter_key,
+    expect,
+    fill,
     hit_ids,
     in_both_browsers,
+    press,
     serve_site,
     settle,
     texts,
@@ -38,11 +41,12 @@ TESTS = [
     ["brand", "ne", QUOTES],
     ["serial", "gt", SERIAL + 10],
     ["sale", "eq", True],
-    ["price", "lte", 90.5],
+    ["price", "lte", "90,5"],
 ]
 VIEWS = [
     ("context", {"word": QUOTES, "a": TEXT, "compare": "methods"}),
     ("context", {"word": QUOTES, "a": "", "b": TEXT, "sense": "b:SENSE"}),
+    ("substitutes", {"text": TEXT, "word": "w6"}),
     ("browse", {"kind": "dimensions", "id": 3}),
     ("relations", SETS | {"kind": "opposite", "twoSided": 1}),
     ("relations", SETS | {"kind": "relative"}),
@@ -129,13 +133,42 @@ def test_a_key_opens_the_page_and_an_admin_key_saves(page, locked, admin):
     page.get_by_text("This server needs a key").wait_for()
 
 
-def test_reading_a_dropped_file_needs_an_admin_key(locked, authority):
-    def status(key):
+def test_an_edit_waits_for_an_admin_key_and_a_changed_key_takes_no_focus(page, locked, authority):
+    visit(page, locked, "neighbors", space="shop", key="sku-99")
+    enter_key(page, "reader-secret")
+    press(page, "Edit")
+    fill(page, "weight", "3,5")
+    press(page, "Save")
+    assert texts(page, "[role=alert] p")[0] == "A change needs an admin key"
+    enter_key(page, "writer-secret")
+    expect(page.locator(".record dl")).to_contain_text("weight3.5")
+    with Client(
+        locked.address, "shop", api_key="reader-secret", tls_ca=authority / "signer"
+    ) as shop:
+        assert shop.fields(["sku-99"])[0]["weight"] == 3.5
+
+    page.get_by_role("link", name="Search").click()
+    page.wait_for_selector(".hits")
+    page.evaluate("sessionStorage.setItem('polyseme-key', 'withdrawn')")
+    page.get_by_label("Query").press_sequentially("ke")
+    page.get_by_label("API key").wait_for()
+    settle(page)
+    page.keyboard.type("ttle")
+    settle(page)
+    enter_key(page, "reader-secret")
+    expect(page.locator(".hits h2").first).to_contain_text("kettle")
+    assert page.get_by_label("Query").input_value() == "kettle"
+
+
+def test_reading_a_file_needs_an_admin_key_and_reading_text_any_key(locked, authority):
+    def status(key, path):
         headers = {"Content-Type": "application/octet-stream", "Authorization": f"Bearer {key}"}
         tls = ssl.create_default_context(cafile=authority / "signer")
-        return locked.fetch("/records", b"a,b\n1,2\n", headers, tls).status
+        return locked.fetch(path, b"a,b\n1,2\n", headers, tls).status
 
-    assert [status(key) for key in ("wrong", "reader-secret", "writer-secret")] == [401, 403, 200]
+    keys = ("wrong", "reader-secret", "writer-secret")
+    assert [status(key, "/records") for key in keys] == [401, 403, 200]
+    assert [status(key, "/words") for key in keys] == [401, 200, 200]
 
 
 @pytest.mark.parametrize("language", ["Python", "grpcurl", "curl"])

@@ -4,7 +4,18 @@ from collections import Counter
 
 import pytest
 
-from web.harness import PRODUCTS, SERIAL, expect, hit_ids, press, texts, visit
+from web.harness import (
+    PRODUCTS,
+    SERIAL,
+    add_field,
+    add_filter,
+    expect,
+    fill,
+    hit_ids,
+    press,
+    texts,
+    visit,
+)
 
 
 @pytest.fixture
@@ -43,6 +54,7 @@ def test_it_searches_as_one_types_with_facets_ranges_order_and_pages(page, site,
     assert hit_ids(page) == expected[:10]
     press(page, "Last")
     assert hit_ids(page) == expected[10:]
+    expect(page.locator(".hits h2").first).to_be_in_viewport()
     page.go_back()
     expect(page.get_by_label("Page")).to_have_value("1")
 
@@ -50,16 +62,33 @@ def test_it_searches_as_one_types_with_facets_ranges_order_and_pages(page, site,
     assert hit_ids(page) == shop.search("keyb", prefix=True, offset=20).ids
 
 
+def test_codes_dates_and_prices_are_filtered_by_value_and_shown(page, site):
+    visit(page, site, "search", space="shop", sort="price")
+    add_filter(page, "zip", "is", "01234")
+    fill(page, "added at most", "2024-03-31")
+    fill(page, "cost at least", "$1,000")
+    assert hit_ids(page) == [f"sku-{number}" for number in range(42, 100, 6)]
+    assert {"zip", "added", "cost"} <= set(texts(page, ".hits li:first-child .caption"))
+
+
 def test_a_hit_leads_to_all_of_its_document_and_to_similar_ones(page, site, shop):
     visit(page, site, "search", space="shop", q="lamp")
     key, first = hit_ids(page)[0], page.locator(".hits li").first
     assert str(PRODUCTS[key]["serial"]) in first.text_content()
-    first.get_by_role("button", name="more field").click()
+    title = first.get_by_role("button", name=PRODUCTS[key]["title"])
+    page.get_by_label("Query").focus()
+    for _ in range(3):
+        page.keyboard.press("Tab")
+    for focused in (title, page.get_by_role("button", name="All results"), title):
+        expect(focused).to_be_focused()
+        page.keyboard.press("Enter")
+    assert texts(page, ".record h2") == [PRODUCTS[key]["title"]]
     shown = dict(zip(texts(page, ".record dt"), texts(page, ".record dd")))
     assert shown.keys() == PRODUCTS[key].keys()
     assert [shown["text"], shown["serial"]] == [PRODUCTS[key]["text"], str(PRODUCTS[key]["serial"])]
     press(page, "Similar documents")
     assert hit_ids(page) == shop.search(like=key).ids != []
+    assert texts(page, ".results > .note q") == [PRODUCTS[key]["title"]]
 
 
 def test_a_link_names_its_collection_even_while_that_is_the_only_one(page, site, shop, request):
@@ -89,11 +118,35 @@ def test_a_document_is_edited_and_deleted(page, site, shop, other):
     visit(page, site, "search", space="shop", collection=other)
     press(page, "Whole document")
     press(page, "Edit")
-    page.get_by_label("note", exact=True).fill("new")
+    fill(page, "note", "new")
+    fill(page, "New field", "id")
+    press(page, "Add field")
+    assert "cannot be changed" in texts(page, "[role=alert]")[0]
+    add_field(page, "price", "19,99")
     press(page, "Save")
     expect(page.locator(".record dl")).to_contain_text("new")
-    assert shop.get_documents(["7"], other) == [document | {"note": "new"}]
+    assert shop.get_documents(["7"], other) == [document | {"note": "new", "price": 19.99}]
     press(page, "Delete")
     press(page, "Delete it")
     page.get_by_text("This collection is empty").wait_for()
     assert shop.get_documents(["7"], other) == [None]
+    assert texts(page, "#news") == ["Deleted 7."]
+    expect(page.get_by_label("Query")).to_be_focused()
+
+
+def test_a_draft_ends_with_its_collection(page, site, shop, other):
+    shop.upsert_documents([{"id": "7", "text": "first", "Headline": "Old news"}], other)
+    visit(page, site, "search", space="shop", collection=other, id=7)
+    press(page, "Edit")
+    fill(page, "text", "a draft")
+    press(page, "Delete collection")
+    press(page, "Delete it")
+    page.wait_for_selector(".hits")
+    shop.create_collection(other)
+    shop.upsert_documents([{"id": "7", "text": "second", "Headline": "News"}], other)
+    page.evaluate("hash => location.hash = hash", f"/search?space=shop&collection={other}&id=7")
+    expect(page.locator(".record dd")).to_have_text(["second", "News"])
+
+    shop.delete_documents(["7"], other)
+    page.reload()
+    expect(page.locator(".results .notice p")).to_have_text("News has been deleted.")

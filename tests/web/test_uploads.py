@@ -6,6 +6,7 @@ import os
 import shlex
 import shutil
 
+import openpyxl
 import pytest
 
 from polyseme import Client
@@ -36,6 +37,7 @@ def test_a_spreadsheets_file_becomes_a_collection(page, site, bare, tmp_path):
     visit(page, site, "search", space="bare")
     page.locator("input[type=file]").set_input_files(path)
     expect(page.get_by_role("alert")).to_contain_text("My recipes.csv: line 2: not UTF-8")
+    assert "--encoding" not in texts(page, "[role=alert]")[0]
     press(page, "Western European")
     press(page, "Make the collection")
     page.get_by_label("Query").fill("leek")
@@ -52,7 +54,8 @@ def test_a_dropped_file_shows_its_progress_and_goes_on_after_a_failure(page, sit
     bare.create_collection("notes")
     records = [{"id": SERIAL + n, "body": f"note number {n}", "n": SERIAL - n} for n in range(1500)]
     visit(page, site, "search", space="bare")
-    page.locator(".query").evaluate(DROP, ["notes.jsonl", "\n".join(map(json.dumps, records))])
+    file = ["notes.jsonl", "\n".join(map(json.dumps, records))]
+    page.locator(".query").evaluate(DROP, file)
     name = page.get_by_label("Collection's name")
     assert name.input_value() == "notes-2"
     name.fill("notes")
@@ -71,10 +74,46 @@ def test_a_dropped_file_shows_its_progress_and_goes_on_after_a_failure(page, sit
         getattr(held.pop(), answer)()
     expect(page.get_by_role("alert")).to_contain_text("1,000 of 1,500 documents stored")
     page.unroute("**/UpsertDocuments")
-    press(page, "Try again")
+    page.route("**/UpsertDocuments", lambda route: route.abort(), times=1)
+    press(page, "Make the collection")
+    assert texts(page, "[role=alert] strong") == ["The server does not answer"]
+
+    visit(page, site, "search", space="bare", collection="mine")
+    assert "Unfinished. It has 1,000 of the 1,500" in texts(page, ".remark")[0]
+    page.locator(".query").evaluate(DROP, file)
+    expect(name).to_have_value("mine")
+    press(page, "Make the collection")
     expect(page.locator(".collection")).to_contain_text("1,500 documents, searched in body")
     last = records[-1] | {"id": str(records[-1]["id"])}
-    assert bare.get_documents([last["id"]], "mine") == [last]
+    assert bare.get_documents([last["id"]], "mine") == [last] and not texts(page, ".remark")
+
+
+def test_tables_are_read_below_their_titles_in_any_format(page, site, bare, tmp_path):
+    rows = [["Sales report", "", ""], ["", "", ""], ["[sku]", "text", ""]]
+    rows += [["a1", "Crème brûlée", ""], ["b2", "Leek soup", "check"]]
+    (tmp_path / "a.csv").write_text("\r\n".join(map(",".join, rows)), "utf-8-sig")
+    (tmp_path / "b.csv").write_text("\r\n".join(map(",".join, rows)), "utf-16")
+    (tmp_path / "c.txt").write_text("\r\n".join(map("\t".join, rows[2:])), "utf-16")
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save(tmp_path / "d.xlsx")
+    visit(page, site, "search", space="bare")
+    for path in sorted(tmp_path.iterdir()):
+        page.locator("input[type=file]").set_input_files(path)
+        expect(page.get_by_label("Collection's name")).to_have_value(path.stem)
+        assert texts(page, ".grid :is(th, td)") == ["[sku]", "text", "column 3", *rows[3], *rows[4]]
+
+    unclear = "Sales, third quarter\n\nDish,Sold\nSoup,3/5/2024\nCake,4/2/2024\n"
+    page.locator(".dropzone").evaluate(DROP, ["e.csv", unclear])
+    expect(page.get_by_label("Collection's name")).to_have_value("e")
+    page.get_by_text("Not the right headings?").click()
+    page.get_by_label("A heading").fill("dish")
+    press(page, "Read it again")
+    page.get_by_label("Dates").select_option(label="Day first")
+    press(page, "Make the collection")
+    page.get_by_label("Order").select_option("Sold")
+    assert hit_ids(page) == ["2", "1"]
 
 
 @pytest.mark.parametrize(
@@ -87,6 +126,11 @@ def test_a_dropped_file_shows_its_progress_and_goes_on_after_a_failure(page, sit
             [{"x": "1", "y": "a; b"}, {"x": "2", "y": "c; d"}],
         ),
         ("a.csv", b"sep=;\nx;y\n1;a, b, c\n", [{"x": "1", "y": "a, b, c"}]),
+        (
+            "a.csv",
+            b"id,text,\na,b,c\nd,e,f\n",
+            [{"id": i, "text": t, "column 3": n} for i, t, n in ("abc", "def")],
+        ),
         ("a.gz", gzip.compress(b'[{"x": 1}]'), [{"x": 1}]),
         (
             "a.md",

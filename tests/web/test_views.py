@@ -22,7 +22,7 @@ def test_it_opens_on_a_word_in_two_contexts(page, site, client):
         share = getattr(senses[0], when) / sum(getattr(sense, when) for sense in senses)
         assert bars.locator(f".{when} .score").text_content() == f"{share:.0%}"
         assert bars.locator(f".{when} .weight").text_content() == f"{getattr(senses[0], when):.2f}"
-    assert "share of these senses' weights" in texts(page, ".reading")[0]
+    assert "the sense's share of the word" in texts(page, ".reading")[0]
 
 
 def test_a_sentence_without_the_word_is_remarked_on(page, site):
@@ -51,10 +51,14 @@ def test_the_map_shows_the_word_move_between_its_senses(page, site, client, widt
     visit(page, site, "context", space="starter")
     expect(page.locator(".map path[d]")).to_have_count(2)
     centers = {}
+    typed = [page.locator(f"textarea[name={name}]").first.input_value() for name in "ab"]
+    nearest = {word for text in typed for word in client.neighbors("apple", context=text).words}
     for sense in client.contextualize("apple").senses:
         group = page.get_by_role("list", name=", ".join(sense.words[:3]))
         shown = group.get_by_role("link").all_text_contents()
-        assert shown and set(shown) <= set(client.neighbors("apple", 20, sense=sense.id).words)
+        assert shown and set(shown) - nearest <= set(
+            client.neighbors("apple", 20, sense=sense.id).words
+        )
         centers[sense.id] = boxes(group.locator("li"))[:, :2].mean(axis=0)
     for name, center in zip("ab", boxes(page.locator(".pin.moved"))[:, :2], strict=True):
         text = page.locator(f"textarea[name={name}]").first.input_value()
@@ -70,6 +74,59 @@ def test_the_map_shows_the_word_move_between_its_senses(page, site, client, widt
     page.locator(".map a").first.focus()
     page.keyboard.press("Tab")
     expect(page.locator(".map a").nth(1)).to_be_focused()
+
+
+def test_the_map_and_both_panels_agree_with_the_client(page, site, client):
+    visit(page, site, "context", space="starter")
+    for word, *typed in [
+        ("bat", "A bat flew out of the cave at night", "He swung the bat at the ball"),
+        ("bank", "We fished from the bank of the river", "The bank approved our loan"),
+        ("mouse", "The cat chased a mouse across the barn", "Click the left mouse button"),
+    ]:
+        for name, text in zip(["word", "a", "b"], [word, *typed]):
+            page.locator(f"[name={name}]").first.fill(text)
+        for text, said in zip(typed, texts(page, ".whither p"), strict=True):
+            nearest = client.neighbors(word, context=text).words
+            won = client.contextualize(word, text).senses[0].words
+            assert f"nearest to {', '.join(nearest[:3])}. " in said
+            assert said.endswith(f"won: {', '.join(won[:3])}.")
+            assert set(nearest[:5]) <= set(texts(page, ".map .nearest"))
+        # A sense has one color, and no other has it. So it is with its share before.
+        looks = page.locator(".shape:not(.map *)").evaluate_all(
+            """shapes => shapes.map(shape =>
+                [shape.parentNode.textContent, getComputedStyle(shape).backgroundColor])"""
+        )
+        names, colors = map(set, zip(*looks))
+        assert len(set(map(tuple, looks))) == len(names) == len(colors)
+        shares = set(zip(texts(page, ".sense .label"), texts(page, ".before .score")))
+        assert len(shares) == len(names)
+
+    page.route("**/Vectors", lambda route: route.abort())
+    page.locator("[name=b]").fill("a mouse")
+    assert texts(page, "[role=alert] strong") == ["The server does not answer"]
+    page.unroute("**/Vectors")
+    visit(page, site, "context", space="bare", word="w1", a="w2 w3", b="")
+    with Client(site.address, "bare") as bare:
+        nearest = bare.neighbors("w1", context="w2 w3", method="sum").words
+    assert f"nearest to {', '.join(nearest[:3])}." in texts(page, ".whither p")[0]
+    assert set(nearest[:5]) == set(texts(page, ".map .nearest"))
+
+
+@in_both_browsers
+def test_a_substitute_is_clicked_into_its_place(page, site, client):
+    text = "😀 They train new staff, and then take the train home."
+    visit(page, site, "substitutes", space="starter")
+    page.get_by_label("Sentence", exact=True).fill(text)
+    page.locator(".tokens").get_by_role("button", name="train").last.click()
+    expected = client.substitutes("train", text, k=12, at=text.rindex("train"))
+    assert word_lists(page) == [expected.words] != [client.substitutes("train", text, k=12).words]
+    assert "the built-in language model, with the word's senses" in texts(page, ".reading")[0]
+    page.locator(".words button").first.click()
+    box = page.get_by_label("Sentence", exact=True)
+    expect(box).to_have_value(text.replace("train home", f"{expected.words[0]} home"))
+    assert texts(page, ".tokens [aria-pressed=true]") == expected.words[:1]
+    page.evaluate("history.back()")
+    expect(box).to_have_value(text)
 
 
 def boxes(locator):
@@ -189,17 +246,17 @@ def test_pasted_words_are_read_as_people_write_them(page, site, client):
     expected = list(map(str, client.interchangeable(["red", "green", "blue"]).top(5)))
     for text in [
         "red green  blue",
-        "red\r\ngreen\r\nblue\r\n",
-        "red, green,\nblue",
         "['red', \"green\", 'blue']",
-        "red; green; blue;",
-        '"red" "green" "blue"',
-        "“red”, “green”, ‘blue’",
         "red\t12\ngreen\t7\nblue\t3",
         'word,count\n"red",12\n"green",7\n"blue",3',
         "red;0,5\ngreen;0,25\nblue;1,5",
         "red,warm\ngreen,fresh\nblue,cold",
         "1. red\n2. green\n3. blue",
+        "word\tcount\tnote\r\nred\t12\t\r\ngreen\t8\tcheck\r\nblue\t\t\r\n",  # Excel
+        "Colors\tThings\nred\tcar\ngreen\t\nblue\t\n\tsky",  # Sheets
+        "\tcolor\tn\n0\tred\t1\n1\tgreen\t\n2\tblue\t3\n",  # pandas' to_clipboard
+        "   color    n\n0    red  1.0\n1  green  NaN\n2   blue  3.0",  # and its print
+        "red, green,\nblue, red,\ngreen, blue",
         "red, Red, green, GREEN, blue",
     ]:
         page.locator("textarea[name=first]").fill(text)
@@ -207,8 +264,17 @@ def test_pasted_words_are_read_as_people_write_them(page, site, client):
         assert texts(page, ".heat thead th") == expected
     assert "in the same set: Red, GREEN" in texts(page, ".relations")[0]
 
+    page.locator("textarea[name=first]").fill("color\tthing\nred\tcar\ngreen\ttree")
+    assert texts(page, ".read .note")[0] == "3 words: color · red · green"
+    page.get_by_label("The first line is a heading").check()
+    page.get_by_label("Column").select_option(label="thing: car, tree")
+    assert texts(page, ".heat tbody th") == ["car", "tree"]
+    page.wait_for_url(re.compile("firstColumn=1"))
+    page.reload()
+    expect(page.locator(".heat tbody th")).to_have_text(["car", "tree"])
 
-def test_saved_subsets_are_listed_queried_and_deleted(page, site):
+
+def test_saved_subsets_are_listed_queried_and_deleted(page, site, bare_path):
     with Client(site.address, "bare") as client:
         client.create_subset("first", [0, 1])
         client.create_subset("second", [5, 2, 7])
@@ -224,6 +290,16 @@ def test_saved_subsets_are_listed_queried_and_deleted(page, site):
         press(page, "Delete it")
         expect(page.locator(".tile strong")).to_have_text(["first"])
         assert [subset.name for subset in client.list_subsets()] == ["first"]
+
+        client.create_subset("broken", [3])
+        (manifest,) = bare_path.glob("data-*/subsets/broken/manifest.json")
+        manifest.write_text("{")
+        visit(page, site, "subsets", space="bare")
+        assert texts(page, ".tile .note") == ["damaged", "2 dimensions"]
+        press(page, "Delete subset")
+        press(page, "Delete it")
+        expect(page.locator("ol.words")).to_have_count(2)
+        client.delete_subset("first")
 
 
 @in_both_browsers

@@ -56,6 +56,7 @@ def serve_http(
         settings.access,
         [args.host, *(args.http_allowed_hosts or [])],
         settings.limits.message_bytes,
+        creates_spaces=settings.data is not None,
     )
     return answering(listener, gateway)
 

@@ -44,7 +44,7 @@ class ColumnTypes:
     def observe(self, row: Mapping[str, str]) -> None:
         for name, cell in row.items():
             column = self._columns.get(name)
-            if (column and column.type == "text") or _is_missing(cell):
+            if (column and column.type == "text") or is_missing(cell):
                 continue
             type_, readings, is_plain = _read(cell)
             if not column:
@@ -91,13 +91,19 @@ class ColumnTypes:
             if not column or not column.is_plain or not column.is_settled:
                 if cell.strip():
                     values[name] = cell
-            elif not _is_missing(cell):
+            elif not is_missing(cell):
                 convention = min(column.fitting)
                 values[name] = _read(cell)[1][convention]
         return values
 
 
-def _is_missing(cell: str) -> bool:
+def cell_type(cell: str) -> str:
+    """`number`, `date`, `boolean` or `text`."""
+    return _read(cell)[0]
+
+
+def is_missing(cell: str) -> bool:
+    """Whether it means "no value" among numbers."""
     bare = cell.strip()
     return not bare or (len(bare) < 8 and bare.lower() in _MISSING)
 

@@ -17,6 +17,7 @@ from polyseme_server.web.failures import failure
 from polyseme_server.web.guard import add_security_headers, refuse_foreigners
 from polyseme_server.web.relay import Relay
 from polyseme_server.web.settings import GatewaySettings
+from polyseme_server.web.typed import read_value, read_words, text_route
 from polyseme_server.web.uploads import Uploads
 
 _STATIC = Path(__file__).parent / "static"
@@ -65,6 +66,7 @@ def make_app(settings: GatewaySettings, channel: grpc.aio.Channel) -> web.Applic
         "tls": access.tls is not None,
         "needsCertificate": bool(access.tls and access.tls.client_ca),
         "readOnly": access.read_only,
+        "createsSpaces": settings.creates_spaces and not access.read_only,
         "paths": {relay.path.rpartition("/")[2]: relay.path for relay in relays},
         "wordSets": json.loads(_WORD_SETS.read_bytes()),
     }
@@ -87,6 +89,8 @@ def make_app(settings: GatewaySettings, channel: grpc.aio.Channel) -> web.Applic
             web.get("/explorer.json", page_facts),
             web.static("/static", _STATIC),
             web.post("/records", Uploads(access).handle),
+            web.post("/words", text_route(access, read_words)),
+            web.post("/value", text_route(access, read_value)),
             *(web.post(relay.path, relay.handle) for relay in relays),
             web.post("/{service}/{method}", no_such_method),
         ]

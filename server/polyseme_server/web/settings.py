@@ -14,3 +14,4 @@ class GatewaySettings:
     access: Access
     allowed_hosts: Sequence[str]
     message_bytes: int
+    creates_spaces: bool = False  # The server has a data folder.

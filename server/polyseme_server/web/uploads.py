@@ -4,6 +4,7 @@ It stores nothing: the page shows the records, and then writes them through the 
 """
 
 import asyncio
+import codecs
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -27,23 +28,19 @@ class Uploads:
         self._reader = ThreadPoolExecutor(1)
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
-        """Answers with a record a line, and then {"warnings": [...], "types": {...}}."""
-        try:
-            self._access.check(request.headers.get("Authorization"), writes=True)
-        except Unauthenticated as error:
-            return failure(StatusCode.UNAUTHENTICATED, str(error))
-        except Forbidden as error:
-            return failure(StatusCode.PERMISSION_DENIED, str(error))
-        if request.content_type != _TYPE:
-            return failure(
-                StatusCode.INVALID_ARGUMENT, f"send it with `Content-Type: {_TYPE}`", 415
-            )
+        """Answers with a record a line, and then {"warnings": [...], "isTable": ...}."""
+        refused = refusal(self._access, request, writes=True)
+        if refused is not None:
+            return refused
         name, encoding = request.query.get("name", "file"), request.query.get("encoding", "utf-8")
+        heading = request.query.get("heading", "")
         try:
             with tempfile.TemporaryDirectory(prefix="polyseme-") as folder:
                 await _receive(request, path := Path(folder) / "upload")
                 loop = asyncio.get_running_loop()
-                lines = await loop.run_in_executor(self._reader, _read, path, name, encoding)
+                lines = await loop.run_in_executor(
+                    self._reader, _read, path, name, encoding, heading
+                )
         except SourceError as error:
             return failure(StatusCode.INVALID_ARGUMENT, f"{name}: {error}")
         except TimeoutError:
@@ -54,6 +51,19 @@ class Uploads:
         return response
 
 
+def refusal(access: Access, request: web.Request, *, writes: bool) -> web.Response | None:
+    """The reply to a caller who may not use the page's own routes."""
+    try:
+        access.check(request.headers.get("Authorization"), writes=writes)
+    except Unauthenticated as error:
+        return failure(StatusCode.UNAUTHENTICATED, str(error))
+    except Forbidden as error:
+        return failure(StatusCode.PERMISSION_DENIED, str(error))
+    if request.content_type != _TYPE:
+        return failure(StatusCode.INVALID_ARGUMENT, f"send it with `Content-Type: {_TYPE}`", 415)
+    return None
+
+
 async def _receive(request: web.Request, path: Path) -> None:
     _check_size(request.content_length or 0)
     with path.open("wb") as file:
@@ -62,12 +72,15 @@ async def _receive(request: web.Request, path: Path) -> None:
             _check_size(file.tell())
 
 
-def _read(path: Path, name: str, encoding: str) -> bytes:
+def _read(path: Path, name: str, encoding: str, heading: str) -> bytes:
     from polyseme_server.readers.documents import read_upload  # It brings in NumPy.
 
+    with path.open("rb") as file:
+        if file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+            encoding = "utf-16"
     report: dict[str, object] = {}
     lines = bytearray()
-    for record in read_upload(path, name, encoding, report):
+    for record in read_upload(path, name, encoding, report, heading):
         lines += bodies.line(record)
         _check_size(len(lines))
     if not lines:

@@ -1,6 +1,7 @@
 // Calls to the server: its gRPC methods, as JSON over HTTP.
 
 import { pause } from "./dom.js";
+import { parseExactly } from "./json.js";
 
 const KEY = "polyseme-key"; // Kept for this tab only, and never in the address.
 const QUIET = 4000; // ms without a reply, after which the server is asked for a sign of life
@@ -14,6 +15,8 @@ export class ApiError extends Error {
   constructor({ code, message, details = [] }) {
     super(message);
     this.code = code;
+    /** The part of the request that is at fault, with which the message starts. */
+    this.field = details.find((detail) => detail.fieldViolations)?.fieldViolations[0].field;
     const info = details.find((detail) => detail.reason?.startsWith("UNKNOWN_"));
     const { name, ...spellings } = info?.metadata ?? {};
     this.unknownWord = info?.reason === "UNKNOWN_WORD" ? name : undefined;
@@ -22,6 +25,9 @@ export class ApiError extends Error {
       .map((key) => spellings[key]);
   }
 }
+
+/** For input that the page itself refuses. */
+export const mistyped = (message) => new ApiError({ code: "MISTYPED", message });
 
 export const hasKey = () => sessionStorage.getItem(KEY) !== null;
 
@@ -42,11 +48,21 @@ export async function call(method, request, key) {
   return STREAMS.includes(method) ? replies : replies[0];
 }
 
-/** The records of a file as the server reads them, each as JSON, and its warnings. */
-export async function readFile(file, encoding) {
-  const path = `records?${new URLSearchParams({ name: file.name, encoding })}`;
-  const records = lines(await send(path, post(file, undefined, "application/octet-stream")));
+/** The records of a file as the server reads them, each as JSON, and its report on them. */
+export async function readFile(file, options) {
+  const records = lines(await read("records", file, { name: file.name, ...options }));
   return { ...JSON.parse(records.pop()), records };
+}
+
+/** Typed or pasted `words`, with the first `rows` of their table. */
+export const readWords = async (text, chosen) => JSON.parse(await read("words", text, chosen));
+
+/** The `type` of what was typed for a field, and its `value`. */
+export const readValue = async (text) => parseExactly(await read("value", text));
+
+function read(route, body, query) {
+  const options = post(body, undefined, "application/octet-stream");
+  return send(`${route}?${new URLSearchParams(query)}`, options);
 }
 
 const lines = (text) => text.split("\n").filter(Boolean);

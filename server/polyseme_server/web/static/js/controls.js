@@ -1,6 +1,6 @@
 // Inputs, each bound to a value of the state.
 
-import { count, h } from "./dom.js";
+import { count, focusOn, h } from "./dom.js";
 
 const PLAIN_TEXT = { autocomplete: "off", autocapitalize: "off", spellcheck: "false" };
 
@@ -11,7 +11,7 @@ export function labelled(label, ...control) {
 /** An input, textarea or select. `also` are further changes that go with an edit. */
 export function bound(state, name, tag, attributes = {}, also = {}, ...children) {
   const oninput = () => state.set({ [name]: node.value, ...also });
-  const node = h(tag, { name, ...PLAIN_TEXT, ...attributes, oninput }, children);
+  const node = h(tag, { name, "data-key": name, ...PLAIN_TEXT, ...attributes, oninput }, children);
   state.watch([name], (values) => {
     if (node.value !== values[name]) node.value = values[name];
   });
@@ -95,6 +95,11 @@ export function pager(state, pages) {
       turn("Last", pages),
     )
   );
+}
+
+/** Hidden until it has the focus. It spares the keyboard the way to `target()`. */
+export function skipButton(label, target) {
+  return h("button.skip", { onclick: () => focusOn(target()) }, label);
 }
 
 /** The node is hidden unless `test` holds for the named value. */

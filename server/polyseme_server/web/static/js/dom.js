@@ -27,11 +27,34 @@ export function svg(tag, attributes = {}, ...children) {
   return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
-/** Replace a node's children. Focus returns to the element with the same `data-key`. */
+/**
+ * Replace a node's children. If they had the focus, it goes to the new element with the same
+ * `data-key`, or else to the node, so that Tab goes on from there.
+ */
 export function redraw(node, ...children) {
-  const key = node.contains(document.activeElement) && document.activeElement.dataset.key;
+  const focused = document.activeElement;
+  const hadFocus = focused !== node && node.contains(focused);
   node.replaceChildren(...present(children));
-  if (key) node.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
+  if (hadFocus) focusOn(keyed(focused.dataset.key, node) ?? node, { preventScroll: true });
+}
+
+/** The element with this `data-key`, if there is one. */
+export function keyed(key, within = document) {
+  return key ? within.querySelector(`[data-key="${CSS.escape(key)}"]`) : null;
+}
+
+/** It works for any element, not only for controls. */
+export function focusOn(node, options) {
+  if (node.tabIndex < 0) node.tabIndex = -1;
+  node.focus(options);
+}
+
+export const isTyping = () => document.activeElement.matches("input, textarea, select");
+
+/** Scroll to the node's top, unless that is in the upper part of the window already. */
+export function reveal(node) {
+  const { top } = node.getBoundingClientRect();
+  if (top < 0 || top > innerHeight / 2) node.scrollIntoView();
 }
 
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));

@@ -1,24 +1,35 @@
 // Filters. The page keeps a list of [field, operator, value], all of which must hold.
 
-import { isNumber, parseExactly, parsedIfJson } from "./json.js";
+import { isNumber, parseExactly, parsedIfJson, spelled } from "./json.js";
 
 export const OPERATORS = {
-  eq: "is",
+  in: "is",
   ne: "is not",
   gte: "at least",
   lte: "at most",
   gt: "above",
   lt: "below",
+  contains: "contains",
+  prefix: "starts with",
 };
 
-/** From the state. Each value of a facet that is ticked is a test of its own, with "in". */
+/** From the state. Tests of one field with "in" are alternatives. */
 export function readTests(text) {
   const tests = parsedIfJson(text);
   return Array.isArray(tests) ? tests.filter((test) => test?.length === 3) : [];
 }
 
 export const writeTests = (tests) => (tests.length ? JSON.stringify(tests) : "");
-export const isSameTest = (one, other) => JSON.stringify(one) === JSON.stringify(other);
+/** A value that was typed is text, and the same as the number or boolean that it spells. */
+export const isSameTest = (one, other) =>
+  one.every((part, at) => spelled(part) === spelled(other[at]));
+
+/** Of a record's fields, the `most` to show, and beyond that all that are `wanted`, as by a filter. */
+export function fieldsToShow(names, wanted, most) {
+  const isWanted = (name) =>
+    wanted.some((path) => `${path}.`.toLowerCase().startsWith(`${name}.`.toLowerCase()));
+  return names.filter((name, place) => place < most || isWanted(name));
+}
 
 /** The Filter message, or undefined for no tests. */
 export function filterMessage(tests) {

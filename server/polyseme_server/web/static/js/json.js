@@ -21,11 +21,3 @@ export const isObject = (value) => value instanceof Object && !Array.isArray(val
 
 /** Text as it is, and any other value as JSON. */
 export const spelled = (value) => (typeof value === "string" ? value : JSON.stringify(value));
-
-/** The number that a person typed, or undefined. */
-export function typedNumber(typed) {
-  const text = typed.trim().replace("−", "-");
-  if (/^[-+]?\d+$/.test(text)) return parseExactly(String(BigInt(text)));
-  const isDecimal = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(text);
-  return isDecimal && Number.isFinite(Number(text)) ? Number(text) : undefined;
-}

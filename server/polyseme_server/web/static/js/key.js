@@ -2,7 +2,7 @@
 
 import { call, setKey } from "./api.js";
 import { form, labelled } from "./controls.js";
-import { h } from "./dom.js";
+import { h, isTyping } from "./dom.js";
 
 /** `done` runs once a key is stored. One that the server refuses replaces nothing. */
 export function keyForm(done) {
@@ -27,7 +27,7 @@ export function keyForm(done) {
     setKey(key);
     done();
   };
-  setTimeout(() => input.focus());
+  setTimeout(() => isTyping() || input.focus()); // Or it would swallow the rest of a query.
   return form(
     "form.key",
     submit,

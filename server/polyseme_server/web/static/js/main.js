@@ -2,29 +2,47 @@
 
 import { hasKey, meetServer, server, setKey } from "./api.js";
 import { codeCard } from "./code.js";
-import { options } from "./controls.js";
-import { counted, h, redraw } from "./dom.js";
+import { options, skipButton } from "./controls.js";
+import { h, keyed, redraw } from "./dom.js";
 import { advance, amend, flush, follow, release, restoreScroll } from "./history.js";
 import { keyForm } from "./key.js";
-import { errorNotice } from "./notices.js";
+import { deletedNotice, errorNotice } from "./notices.js";
 import { Page } from "./page.js";
 import { intro } from "./parts.js";
 import { Space } from "./space.js";
 import { addressOf, readAddress } from "./state.js";
+import { shown } from "./stored.js";
 import { browseView } from "./views/browse.js";
 import { contextView } from "./views/context.js";
 import { neighborsView } from "./views/neighbors.js";
+import { dropOrphanedDrafts } from "./views/record.js";
 import { relationsView } from "./views/relations.js";
+import { offerInterruptedSaves } from "./views/save.js";
 import { searchView } from "./views/search.js";
+import { spacesView } from "./views/spaces.js";
 import { subsetsView } from "./views/subsets.js";
+import { substitutesView } from "./views/substitutes.js";
+import { pinRunningWrites } from "./writes.js";
 
+const hasEntries = (space) => space.size > 0;
+const hasWords = (space) => hasEntries(space) && !space.holdsIds;
+
+// A view is offered on the spaces that it `suits`. The first such view is a space's first page.
 const VIEWS = new Map([
-  ["context", { title: "In context", draw: contextView, needsWords: true }],
-  ["neighbors", { title: "Neighbors", draw: neighborsView }],
-  ["browse", { title: "Senses & dimensions", draw: browseView }],
-  ["relations", { title: "Relations", draw: relationsView }],
-  ["subsets", { title: "Subsets", draw: subsetsView }],
-  ["search", { title: "Search", draw: searchView }],
+  ["context", { title: "In context", draw: contextView, suits: hasWords }],
+  ["substitutes", { title: "Substitutes", draw: substitutesView, suits: hasWords }],
+  [
+    "neighbors",
+    { title: "Neighbors", draw: neighborsView, suits: (space) => space.dimensions > 0 },
+  ],
+  ["browse", { title: "Senses & dimensions", draw: browseView, suits: hasEntries }],
+  ["relations", { title: "Relations", draw: relationsView, suits: hasEntries }],
+  ["subsets", { title: "Subsets", draw: subsetsView, suits: hasEntries }],
+  ["search", { title: "Search", draw: searchView, suits: (space) => space.name }],
+  [
+    "spaces",
+    { title: "Spaces", draw: spacesView, suits: (space) => server.createsSpaces || !space.name },
+  ],
 ]);
 
 const main = document.querySelector("main");
@@ -32,19 +50,22 @@ const leftAt = new Map(); // By its plain address, how each view was left.
 let visits = 0; // A visit that a later one has overtaken draws nothing.
 
 const viewsOf = (space) =>
-  [...VIEWS.keys()].filter((name) => !(space?.holdsIds && VIEWS.get(name).needsWords));
+  [...VIEWS.keys()].filter((name) => !space || VIEWS.get(name).suits(space));
 const suitable = (view, space) => (viewsOf(space).includes(view) ? view : viewsOf(space)[0]);
 
-async function show() {
+/** `focus` is the `data-key` of the element to focus. By default the one in use keeps it. */
+async function show(focus = document.activeElement.dataset.key) {
   const visit = ++visits;
   const { view: asked, values } = readAddress();
   release();
   main.setAttribute("aria-busy", "true");
-  const again = (address) => visit === visits && reopen(address);
+  const again = (address, key) => visit === visits && reopen(address, key);
   let space, page, content;
   try {
     if (!server.paths) await meetServer();
     space = await Space.open(values.space);
+    shown.set([space.name], space.name);
+    dropOrphanedDrafts(space);
     page = new Page(suitable(asked, space), space, values, again);
     content = [await VIEWS.get(page.view).draw(page), page.state && codeCard(page)];
   } catch (error) {
@@ -56,19 +77,27 @@ async function show() {
   document.title = `${VIEWS.get(view).title} · Polyseme`;
   if (page && !page.state) leftAt.delete(page.link(view)); // What it showed is gone.
   drawServer(view, space);
-  drawLinks(view, space, space?.name ?? values.space);
+  drawLinks(view, space, space?.name || values.space);
   redraw(main, content);
   main.removeAttribute("aria-busy");
+  pinRunningWrites();
   restoreScroll(page?.filled);
+  page?.filled.then(() => visit === visits && refocus(focus));
   if (!page?.state) return;
   page.state.onChange = (isStep) => visit === visits && record(page, isStep);
   record(page, false);
 }
 
-function reopen(address) {
+function reopen(address, focus) {
   amend(address);
   flush();
-  show();
+  show(focus);
+}
+
+/** Panels fill later than their view, and the user may have gone elsewhere by then. */
+function refocus(key) {
+  if (!document.activeElement.matches("body, main")) return;
+  keyed(key, main)?.focus({ preventScroll: true });
 }
 
 function record(page, isStep) {
@@ -83,10 +112,11 @@ function obstacle(error, view, values) {
     const heading = intro("This server needs a key", "The page takes the same keys as gRPC.");
     return h("div.card.gate", {}, heading, keyForm(show));
   }
-  const elsewhere =
-    values.space && h("a", { href: addressOf(view, {}) }, "Open a space that is served");
-  const extra = error.code === "NOT_FOUND" && elsewhere;
-  return h("div.gate", {}, errorNotice(error, { retry: show, extra }));
+  const isGone = error.code === "NOT_FOUND" && values.space;
+  const extra = isGone && h("a", { href: addressOf(view, {}) }, "See what is served");
+  if (isGone && error.field === "space" && shown.get([values.space]))
+    return h("div.gate", {}, deletedNotice(values.space, extra));
+  return h("div.gate", {}, errorNotice(error, { retry: () => show(), extra }));
 }
 
 /** The space's name is known even while the server is not there to describe it. */
@@ -110,13 +140,13 @@ function drawServer(view, space) {
   };
   redraw(
     document.querySelector("#server"),
-    space && [spacePicker(view, space), h("span.facts", {}, facts(space))],
+    space?.name && [spacePicker(view, space), h("span.facts", {}, space.summary)],
     server.needsKey && hasKey() && h("button", { onclick: forget }, "Forget key"),
   );
 }
 
 function spacePicker(view, space) {
-  if (!space.choice) return h("strong", {}, space.name);
+  if (space.spaces.length < 2) return h("strong", {}, space.name);
   const onchange = (event) => follow(addressOf(view, { space: event.target.value }));
   return h(
     "select",
@@ -125,11 +155,8 @@ function spacePicker(view, space) {
   );
 }
 
-function facts({ size, holdsIds, dimensions, senseCount }) {
-  const entries = holdsIds ? counted(size, "entry", "entries") : counted(size, "word");
-  const senses = senseCount ? [counted(senseCount, "sense")] : [];
-  return [entries, counted(dimensions, "dimension"), ...senses].join(" · ");
-}
-
-addEventListener("popstate", show);
+const results = () => main.querySelector(".results") ?? main;
+document.body.prepend(skipButton("Skip to the results", results));
+addEventListener("popstate", () => show());
+offerInterruptedSaves();
 show();

@@ -1,6 +1,7 @@
 // Empty and error states.
 
 import { h } from "./dom.js";
+import { inPageWords } from "./wording.js";
 
 const TITLES = {
   UNAVAILABLE: "The server does not answer",
@@ -9,14 +10,19 @@ const TITLES = {
   PERMISSION_DENIED: "Not allowed",
   MISTYPED: "Nothing was saved",
   NOT_FOUND: "Not found",
+  DELETED: "Deleted",
   ALREADY_EXISTS: "That name is taken",
-  INVALID_ARGUMENT: "The server refused this request",
+  INVALID_ARGUMENT: "That does not work",
   FAILED_PRECONDITION: "This space cannot answer that",
 };
 const PASSING = ["UNAVAILABLE", "RESOURCE_EXHAUSTED", "ABORTED", "CANCELLED", "DEADLINE_EXCEEDED"];
 
 export function emptyNotice(title, ...hint) {
   return h("div.notice", { role: "status" }, h("strong", {}, title), h("p", {}, hint));
+}
+
+export function deletedNotice(name, ...hint) {
+  return emptyNotice("Deleted", h("q", {}, name), " has been deleted. ", hint);
 }
 
 export function errorNotice(error, { respell, retry, extra } = {}) {
@@ -26,7 +32,7 @@ export function errorNotice(error, { respell, retry, extra } = {}) {
     "div.notice.error",
     { role: "alert" },
     h("strong", {}, TITLES[error.code] ?? "Something went wrong"),
-    h("p", {}, error.message),
+    h("p", {}, inPageWords(error)),
     retry && PASSING.includes(error.code) && h("button", { onclick: retry }, "Try again"),
     extra,
   );

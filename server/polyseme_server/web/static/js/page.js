@@ -27,15 +27,25 @@ export class Page {
   }
 
   link(view, values) {
-    return addressOf(view, { space: this.space.name, ...values });
+    return addressOf(view, { space: this.space.name || undefined, ...values });
   }
 
   /** Draw the whole view anew, with its state, on the space as it is now. */
   reopen = () => this.#reopen();
 
+  /** Likewise after a write, and then focus the element with this `data-key`. */
+  reopenAt(key) {
+    this.#reopen(undefined, key);
+  }
+
   /** Open this view with other values in place of this history entry, whose subject is deleted. */
   leaveFor(values) {
     this.#reopen(this.link(this.view, values));
+  }
+
+  /** What tells one of the space's things from all others, such as ["entry", key]. */
+  place(...parts) {
+    return [this.space.name, ...parts];
   }
 
   /** Resolves once every panel has been drawn. */

@@ -1,7 +1,8 @@
 // Pieces that several views show.
 
-import { count, decimal, h } from "./dom.js";
+import { count, h } from "./dom.js";
 import { spelled } from "./json.js";
+import { METRICS, scale } from "./metrics.js";
 
 export function intro(title, ...lede) {
   return h("div.intro", {}, h("h1", {}, title), h("p", {}, lede));
@@ -20,31 +21,40 @@ export function wordLink(page, word) {
   return h("a.word", { href, title: word }, word);
 }
 
-/** Scored words with a bar each. Cosines fill it at 1; other scores pass their own `full`. */
-export function wordBars(page, words, { full = 1, isNew } = {}) {
+/** Scored words with a bar each. They are scored by the space's metric, unless one is given. */
+export function wordBars(page, words, { metric = page.space.metric, isNew, control } = {}) {
   if (!words.length) return note("No words.");
+  const show = scale(metric, words);
   const row = ({ word, score }) =>
     h(
       isNew?.(word) ? "li.new" : "li",
-      { "--size": Math.max(0, score / full) },
-      wordLink(page, word),
-      h("span.score", {}, decimal(score)),
+      { "--size": show(score).size },
+      control?.(word) ?? wordLink(page, word),
+      h("span.score", { title: metric.heading }, show(score).text),
     );
   return h("ol.words", {}, words.map(row));
 }
 
 /** Replies of neighbors side by side, the first over all dimensions and the second over a subset. */
 export function neighborLists(page, captions, replies) {
-  const { frequent, dimensions } = page.space;
+  const { frequent, dimensions, metric } = page.space;
   const isNew = (near) => !replies[0].result.neighbors.some((usual) => usual.word === near);
-  const list = ({ result }, index) =>
-    h("div", {}, h("h3.caption", {}, captions[index]), wordBars(page, result.neighbors, { isNew }));
+  const list = ({ result, scoredBy }, index) =>
+    h(
+      "div",
+      {},
+      h("h3.caption", {}, captions[index]),
+      wordBars(page, result.neighbors, { isNew, metric: scoredBy }),
+    );
   return [
     h("div.lists", {}, replies.map(list)),
     note(
       frequent && `Among the first ${count(frequent)} words. `,
-      "Bold ones are not in the first list. That list compares the source's vectors, while a subset ",
-      `compares standardised values, so even one of all ${dimensions} dimensions gives other neighbors.`,
+      "Bold ones are not in the first list. ",
+      metric === METRICS.cosine
+        ? "That list compares the source's vectors, while a subset compares standardised values, " +
+            `so even one of all ${dimensions} dimensions gives other neighbors.`
+        : `Each number in the first two lists is a ${metric.name}.`,
     ),
   ];
 }

@@ -51,6 +51,8 @@ const PYTHON = {
     }),
   Contextualize: ({ word, context, method: name }) =>
     invoke("contextualize", [word], { context: context?.text, method: method(name) }),
+  Substitutes: ({ query: { word, sentence, at, k, maxRank } }) =>
+    invoke("substitutes", [word, sentence], { at, k, max_rank: maxRank }),
   TopWords: ({ dimensions, senses, k, lowest, maxRank }) =>
     invoke("top_words", [], {
       dimension: dimensions?.[0],
@@ -71,6 +73,7 @@ const PYTHON = {
       top_dimensions: topDimensions,
       max_rank: maxRank,
     }),
+  Upsert: ({ keys, vectors, fields }) => invoke("upsert", [keys, vectors, fields]),
   Fields: ({ keys }) => invoke("fields", [keys]),
   ListSubsets: () => invoke("list_subsets", []),
   Search: ({
@@ -110,10 +113,10 @@ function senseLines({ request }) {
 
 const address = () => `${location.hostname}:${server.grpcPort}`;
 
-function python(requests, space) {
+function python(requests, space, key = "POLYSEME_API_KEY") {
   const client = invoke("Client", [address()], {
     space,
-    api_key: server.needsKey && new Code('os.environ["POLYSEME_API_KEY"]'),
+    api_key: server.needsKey && new Code(`os.environ["${key}"]`),
     tls: server.tls,
     tls_cert: server.needsCertificate && "client.pem",
     tls_key: server.needsCertificate && "client.key",
@@ -128,6 +131,13 @@ function python(requests, space) {
     ...senses,
     ...requests.map(({ method, request }) => `print(client.${PYTHON[method](request)})`),
   ].join("\n");
+}
+
+/** A program that gives an empty space its first entries. */
+export function upsertExample({ name, dimensions }) {
+  const vectors = [0.1, 0.2].map((value) => new Code(`[${value}] * ${dimensions}`));
+  const request = { keys: ["a", "b"], vectors, fields: [{ price: 5 }, { price: 7 }] };
+  return python([{ method: "Upsert", request }], name, "POLYSEME_ADMIN_KEY");
 }
 
 const shellQuoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;

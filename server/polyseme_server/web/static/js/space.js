@@ -1,25 +1,42 @@
 // The space on show: its description, and calls addressed to it.
 
-import { call } from "./api.js";
+import { call, server } from "./api.js";
+import { counted } from "./dom.js";
+import { METRICS } from "./metrics.js";
 
 const EXAMPLE = "apple";
 const FREQUENT_WORDS = 30000; // Rarer words make labels that few can read.
 
+const unbroken = (text) => text.replaceAll(" ", "\u00a0");
+
 export class Space {
-  /** The named space, or else the first one served. */
+  /** The named space, or else the first one served. On an empty server it has no name. */
   static async open(name) {
     let facts = await call("Describe", { space: name });
-    if (!facts.name) facts = await call("Describe", { space: facts.spaces[0] });
+    if (!facts.name && facts.spaces.length)
+      facts = await call("Describe", { space: facts.spaces[0] });
     return new Space(facts);
   }
 
   constructor(facts) {
     Object.assign(this, facts);
     this.senseCount = facts.senses?.count ?? 0;
+    this.metric = METRICS[facts.metric || "cosine"];
     this.holdsIds = facts.keys === "ids";
     this.frequent = !this.holdsIds && facts.size > FREQUENT_WORDS ? FREQUENT_WORDS : undefined;
-    /** For requests: the name can be left out while it is the only space. */
-    this.choice = facts.spaces.length > 1 ? facts.name : undefined;
+    /** For requests: the name can be left out if it is the only space, and will stay so. */
+    this.choice = facts.spaces.length > 1 || server.createsSpaces ? facts.name : undefined;
+  }
+
+  /** Its size and kind, in a line. */
+  get summary() {
+    const { size, holdsIds, dimensions, senseCount, metric, collections } = this;
+    if (!dimensions) return counted(collections.length, "collection");
+    const entries = holdsIds ? counted(size, "entry", "entries") : counted(size, "word");
+    const senses = senseCount ? [counted(senseCount, "sense")] : [];
+    return [entries, counted(dimensions, "dimension"), ...senses, metric.name]
+      .map(unbroken)
+      .join(" · ");
   }
 
   call(method, request) {

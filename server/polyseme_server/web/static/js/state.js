@@ -34,6 +34,11 @@ export class State {
     react(this.values);
   }
 
+  /** Run `react` when one of them changes by a click, and not by typing. */
+  onStep(names, react) {
+    this.#watchers.push({ names, react: (_, isStep) => isStep && react() });
+  }
+
   /** A change that the user typed or slid. */
   set(changes) {
     this.#change(changes, false);
@@ -49,7 +54,7 @@ export class State {
     this.values = { ...this.values, ...changes };
     this.onChange(isStep);
     for (const { names, react } of this.#watchers) {
-      if (names.some((name) => changed.includes(name))) react(this.values);
+      if (names.some((name) => changed.includes(name))) react(this.values, isStep);
     }
   }
 

@@ -1,7 +1,8 @@
 // Senses and dimensions, browsed and searched by their top words.
 
 import { bound, choice, pageNumber, pager, presets } from "../controls.js";
-import { count, h } from "../dom.js";
+import { count, h, reveal } from "../dom.js";
+import { WEIGHT } from "../metrics.js";
 import { emptyNotice, errorNotice } from "../notices.js";
 import { intro, note, wordBars } from "../parts.js";
 import { finder, matches } from "./finder.js";
@@ -78,7 +79,7 @@ export async function browseView(page) {
       };
       const [{ words }] = (await ask("TopWords", request)).rankings;
       const color = lowest ? "var(--low)" : kind === "dimensions" && "var(--high)";
-      const bars = wordBars(page, words, { full: words[0]?.score });
+      const bars = wordBars(page, words, { metric: WEIGHT });
       return h("div", { "--color": color }, h("h3.caption", {}, caption), bars);
     });
     return [
@@ -91,6 +92,9 @@ export async function browseView(page) {
   const detail = page.panel("aside.card.stack", ["kind", "q", "id", "version"], describe, {
     remedy,
   });
+
+  const tiles = page.panel("div.stack.results", ["kind", "q", "id", "page"], list, { remedy });
+  state.onStep(["page"], () => reveal(tiles));
 
   const shortcuts = [["all", { q: "" }], ...examples.map((q) => [q, { q }])];
   const kinds = { senses: "Senses", dimensions: "Dimensions" };
@@ -112,12 +116,7 @@ export async function browseView(page) {
       presets(state, "Show", Object.fromEntries(shortcuts), anew),
       space.senseCount > 0 && choice(state, "kind", "Browse", kinds, anew),
     ),
-    h(
-      "div.browse",
-      {},
-      page.panel("div.stack", ["kind", "q", "id", "page"], list, { remedy }),
-      detail,
-    ),
+    h("div.browse", {}, tiles, detail),
   ];
 }
 

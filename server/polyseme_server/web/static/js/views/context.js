@@ -6,6 +6,8 @@ import { emptyNotice } from "../notices.js";
 import { intro, note, wordLink } from "../parts.js";
 import { mapCard } from "./map.js";
 import { reading } from "./reading.js";
+import { sharedSenses } from "./senses.js";
+import { WORD, isSameWord, tokenButtons } from "./tokens.js";
 
 const EXAMPLES = {
   apple: ["She picked a ripe apple in the orchard", "Apple released new software for its phones"],
@@ -30,13 +32,12 @@ const METHODS = [
     method: "METHOD_SUM",
   },
 ];
-const MOST_BUTTONS = 80;
-const WORD = /[\p{L}\p{M}\p{N}_]+(?:['’.&-][\p{L}\p{M}\p{N}_]+)*(?:\+\+|#)?/gu; // as on the server
 
 export async function contextView(page) {
   const { space } = page;
   const examples = await examplesFor(space);
   const state = page.start({ ...Object.values(examples)[0], compare: "contexts" });
+  const sensesOf = sharedSenses(space);
   const modes = { contexts: "Two contexts", methods: "Three methods" };
 
   // The hidden side asks nothing.
@@ -47,7 +48,12 @@ export async function contextView(page) {
       "section.card",
       {},
       sentence(state, text, `Sentence ${text.toUpperCase()}`),
-      reading(page, { slot: text, text, method, isShown: (values) => !isMethods(values) }),
+      reading(page, sensesOf, {
+        slot: text,
+        text,
+        method,
+        isShown: (values) => !isMethods(values),
+      }),
     ),
   );
   const methods = METHODS.map(({ title, about, slot, method }) =>
@@ -55,8 +61,8 @@ export async function contextView(page) {
       "section.card",
       {},
       h("h2", {}, title),
-      note(about),
-      reading(page, { slot, text: "a", method, isShown: isMethods }),
+      note(about, !method && space.contextModel && ` ${space.contextModel} helps to read it.`),
+      reading(page, sensesOf, { slot, text: "a", method, isShown: isMethods }),
     ),
   );
   const side = (wanted, ...content) =>
@@ -85,7 +91,7 @@ export async function contextView(page) {
       labelled("Word", bound(state, "word", "input", {}, { sense: "" })),
       alone(page),
     ),
-    side(false, h("div.columns.two", {}, contexts), mapCard(page, method)),
+    side(false, h("div.columns.two", {}, contexts), mapCard(page, sensesOf, method)),
     side(
       true,
       h("section.card", {}, sentence(state, "a", "Sentence")),
@@ -123,7 +129,8 @@ function alone(page) {
     ];
   };
   const respell = (unknown, word) => {
-    const mend = (text) => text.replace(WORD, (found) => (same(found, unknown) ? word : found));
+    const mend = (text) =>
+      text.replace(WORD, (found) => (isSameWord(found, unknown) ? word : found));
     const { a, b } = page.state.values;
     page.state.go({ word, a: mend(a), b: mend(b) });
   };
@@ -133,13 +140,11 @@ function alone(page) {
 function sentence(state, name, label) {
   const words = h("div.tokens", { role: "group", "aria-label": `Words of: ${label}` });
   state.watch([name, "word"], (values) => {
-    const button = (token, index) => {
-      const word = token.replace(/['’]s$/i, "");
-      const onclick = () => state.go({ word, sense: "" });
-      const pressed = String(same(word, values.word));
-      return h("button", { onclick, "aria-pressed": pressed, "data-key": `token-${index}` }, token);
-    };
-    redraw(words, (values[name].match(WORD) ?? []).slice(0, MOST_BUTTONS).map(button));
+    const isChosen = ({ word }) => isSameWord(word, values.word);
+    redraw(
+      words,
+      tokenButtons(values[name], isChosen, ({ word }) => state.go({ word, sense: "" })),
+    );
   });
   const input = bound(
     state,
@@ -150,5 +155,3 @@ function sentence(state, name, label) {
   );
   return [labelled(label, input), words];
 }
-
-const same = (one, other) => one.toLowerCase() === other.trim().toLowerCase();

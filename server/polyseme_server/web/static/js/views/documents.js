@@ -1,58 +1,91 @@
 // Documents: as hits, with the reason for each, and in whole.
 
-import { ApiError } from "../api.js";
 import { counted, decimal, h } from "../dom.js";
+import { fieldsToShow } from "../filters.js";
 import { parseExactly } from "../json.js";
-import { emptyNotice } from "../notices.js";
+import { deletedNotice, emptyNotice } from "../notices.js";
 import { fieldValue } from "../parts.js";
-import { recordCard } from "./record.js";
+import { shown } from "../stored.js";
+import { dropDraft, recordCard } from "./record.js";
 
 const MOST_FIELDS = 6;
 const FIELD = 80; // characters
+const LONGEST_TITLE = 150;
+const TITLES = [/^title$/i, /^(name|headline|heading|subject|question)$/i, /[\s_-](title|name)$/i];
 const REASONS = {
   MATCH_REASON_TYPO: "spelling",
   MATCH_REASON_PREFIX: "completed",
   MATCH_REASON_COMPOUND: "compound",
 };
 
-export function hitList({ state }, hits, isScored) {
+/** The name of the field that holds a document's title: by its name, or the first searched one. */
+function titleField(fields, { textFields }) {
+  const isShort = (value) =>
+    typeof value === "string" && value.trim() && value.length <= LONGEST_TITLE;
+  const names = Object.keys(fields).filter((name) => isShort(fields[name]));
+  const named = TITLES.flatMap((pattern) => names.filter((name) => pattern.test(name)));
+  const first = textFields.length > 1 ? textFields[0].name : undefined;
+  return named[0] ?? names.find((name) => name === first);
+}
+
+async function readDocument(ask, collection, id) {
+  const [{ documentsJson }] = await ask("GetDocuments", { collection, ids: [id] });
+  const fields = parseExactly(documentsJson[0]);
+  delete fields?.id;
+  return fields;
+}
+
+/** The title of a document that is not on show, or else its id. */
+export async function documentName({ space }, info, id) {
+  const fields = (await readDocument(space.call.bind(space), info.name, id)) ?? {};
+  return fields[titleField(fields, info)] ?? id;
+}
+
+/** The fields that are `wanted`, as by a filter, are always among those shown. */
+export function hitList(page, info, hits, { isScored, wanted }) {
   return h(
     "ol.hits",
     {},
-    hits.map((each) => hit(state, each, isScored)),
+    hits.map((each) => hit(page, info, each, isScored, wanted)),
   );
 }
 
-function hit(state, found, isScored) {
+function hit(page, info, found, isScored, wanted) {
+  const { state } = page;
   const { id, score, snippet, snippetStart, snippetField, marks, matches, truncated } = found;
-  const fields = Object.entries(parseExactly(found.fieldsJson || "{}")).filter(
-    ([, value]) => value !== "",
+  const whole = snippetStart === 0 && { [snippetField]: snippet }; // A lone text field comes only so.
+  const fields = { ...whole, ...parseExactly(found.fieldsJson || "{}") };
+  const titleName = titleField(fields, info);
+  const title = fields[titleName];
+  const others = Object.keys(fields).filter(
+    (name) => fields[name] !== "" && name !== titleName && name !== snippetField,
   );
-  const title = fields.find(
-    ([name, value]) => /^(title|name)$/i.test(name) && typeof value === "string",
-  );
-  const others = fields.filter((field) => field !== title && field[0] !== snippetField);
+  const listed = fieldsToShow(others, wanted, MOST_FIELDS);
   const text = marked(snippet, marks);
-  const isTitle = title?.[1] === snippet;
-  const open = (label) => h("button.link", { onclick: () => state.go({ id }) }, label);
-  const field = ([name, value]) =>
+  const isTitle = title === snippet;
+  const onclick = () => {
+    shown.set(page.place("document", info.name, id), title ?? id);
+    state.go({ id });
+  };
+  const open = (label) => h("button.link", { onclick, "data-key": `document-${id}` }, label);
+  const field = (name, value) =>
     h("span", {}, h("span.caption", {}, name), " ", fieldValue(value, FIELD));
-  const unseen = others.length - MOST_FIELDS;
+  const unseen = others.length - listed.length;
   return h(
     "li",
     { "data-id": id },
     h(
       "div.toolbar",
       {},
-      h("h2", {}, open(isTitle ? text : (title?.[1] ?? id))),
+      h("h2", {}, open(isTitle ? text : (title ?? id))),
       isScored && h("span.score", {}, `score ${decimal(score)}`),
     ),
     !isTitle && h("p", {}, snippetStart > 0 && "… ", text),
     h(
       "p.fields",
       {},
-      title && field(["id", id]),
-      others.slice(0, MOST_FIELDS).map(field),
+      title && field("id", id),
+      listed.map((name) => field(name, fields[name])),
       unseen > 0 && open(counted(unseen, "more field")),
       truncated && open("Its fields are too large for this list"),
     ),
@@ -92,47 +125,39 @@ function marked(snippet, marks) {
   });
 }
 
-export async function wholeDocument(page, collection, id, ask) {
+export async function wholeDocument(page, info, schema, id, ask) {
   const { space, state } = page;
-  const back = h(
-    "p",
-    {},
-    h("button.link", { onclick: () => state.go({ id: "" }) }, "← All results"),
-  );
-  const read = async (call) => {
-    const [{ documentsJson }] = await call("GetDocuments", { collection, ids: [id] });
-    const fields = parseExactly(documentsJson[0]);
-    delete fields?.id;
-    return fields;
-  };
-  const fields = await read(ask);
-  if (!fields)
-    return [back, emptyNotice("No such document", "None has the id ", h("q", {}, id), ".")];
+  const collection = info.name;
+  // It has its hit's key, so the focus goes from the one to the other, and back.
+  const attributes = { onclick: () => state.go({ id: "" }), "data-key": `document-${id}` };
+  const back = h("p", {}, h("button.link", attributes, "← All results"));
+  const place = page.place("document", collection, id);
+  const fields = await readDocument(ask, collection, id);
+  if (!fields) {
+    dropDraft(place);
+    if (shown.get(place)) return [back, deletedNotice(shown.get(place))];
+    const hint = ["None has the id ", h("q", {}, id), ". It may have been deleted."];
+    return [back, emptyNotice("No such document", hint)];
+  }
+  const name = fields[titleField(fields, info)] ?? id;
+  shown.set(place, name);
 
-  const load = async () => {
-    const now = await read(space.call.bind(space));
-    if (!now) throw new ApiError({ code: "NOT_FOUND", message: "It has been deleted meanwhile." });
-    return now;
-  };
-  const save = (changed) =>
-    space.call("UpsertDocuments", {
+  const update = (changes) =>
+    space.call("UpdateDocuments", {
       collection,
-      documentsJson: [JSON.stringify({ ...changed, id })],
+      documentsJson: [JSON.stringify({ ...changes, id })],
     });
   const remove = async () => {
     await space.call("DeleteDocuments", { collection, ids: [id] });
     state.set({ id: "", like: state.values.like === id ? "" : state.values.like });
-    page.reopen();
+    page.reopenAt("q");
   };
-  const actions = similarButton("button", state, id);
+  const actions = [
+    name !== id && h("span.note", {}, `id ${id}`),
+    similarButton("button", state, id),
+  ];
   return [
     back,
-    recordCard(page, {
-      name: id,
-      place: [collection, id],
-      fields,
-      store: { load, save, remove },
-      actions,
-    }),
+    recordCard(page, { name, place, fields, schema, store: { update, remove }, actions }),
   ];
 }

@@ -1,12 +1,12 @@
-// Choosing filters: those in force, a range for each field of numbers, and a form for any other.
+// Choosing filters: those in force, a range for each field of numbers or dates, and a form
+// for any other. Values are sent as they were typed, and the server reads what they mean.
 
-import { form, options } from "../controls.js";
+import { form, options, skipButton } from "../controls.js";
 import { h, redraw } from "../dom.js";
 import { OPERATORS, isSameTest, readTests, writeTests } from "../filters.js";
-import { spelled, typedNumber } from "../json.js";
+import { spelled } from "../json.js";
 
-const MOST_RANGES = 5;
-const NOT_A_NUMBER = "Write a number such as 1250 or 19.99.";
+const MOST_RANGES = 8;
 
 /** Edits the state's `where`. `fields` have a name and types. `also` goes with every change. */
 export class Filters {
@@ -20,6 +20,11 @@ export class Filters {
 
   get tests() {
     return readTests(this.state.values.where);
+  }
+
+  /** The names of the fields that are tested. */
+  get tested() {
+    return this.tests.map(([field]) => field);
   }
 
   has(test) {
@@ -39,27 +44,33 @@ export class Filters {
     this.state.go({ where: writeTests(tests), ...this.also });
   }
 
-  /** On a narrow screen it starts folded, so that the results are in sight. */
-  card(...facets) {
-    const numeric = this.fields.filter(
-      ({ name, types }) => types.includes("number") && name !== "id",
+  /**
+   * The results, with the filters beside them. On a narrow screen those start folded.
+   * `valuesOf(field)` gives some values to offer as one types.
+   */
+  beside(results, facets, valuesOf) {
+    const ordered = this.fields.filter(
+      ({ name, types }) => name !== "id" && types.some((type) => ["number", "date"].includes(type)),
     );
-    return h(
+    const summary = h("summary", {}, "Filters");
+    const card = h(
       "details.card.filters",
       { open: matchMedia("(width >= 860px)").matches },
-      h("summary", {}, "Filters"),
+      summary,
       h(
         "div.stack",
         {},
         facets,
-        numeric.slice(0, MOST_RANGES).map(({ name }) => this.#range(name)),
-        this.#anyTest(),
+        ordered.slice(0, MOST_RANGES).map((field) => this.#range(field)),
+        this.#anyTest(valuesOf),
       ),
     );
+    const skip = skipButton("Skip to the filters", () => summary);
+    return h("div.sided", {}, h("section.card.stack", {}, skip, this.#chips(), results), card);
   }
 
   /** The tests in force, each as a button that removes it. */
-  chips() {
+  #chips() {
     const node = h("div.chips.tests");
     const chip = (test) => {
       const [field, operator, value] = test;
@@ -71,47 +82,50 @@ export class Filters {
     return node;
   }
 
-  #range(field) {
-    const problem = h("p.problem", { hidden: true }, NOT_A_NUMBER);
+  #range({ name, types }) {
     const end = (operator, placeholder) => {
-      const isOwn = (test) => test[0] === field && test[1] === operator;
+      const isOwn = (test) => test[0] === name && test[1] === operator;
       const oninput = () => {
-        const number = typedNumber(input.value);
-        const own = number === undefined ? [] : [[field, operator, number]];
-        input.setCustomValidity(own.length || !input.value.trim() ? "" : NOT_A_NUMBER);
-        problem.hidden = ends.every((each) => each.validity.valid);
+        const own = input.value.trim() ? [[name, operator, input.value.trim()]] : [];
         const others = this.tests.filter((test) => !isOwn(test));
         this.state.set({ where: writeTests([...others, ...own]), ...this.also });
       };
-      const label = `${field} ${OPERATORS[operator]}`;
-      const input = h("input", { inputmode: "decimal", placeholder, "aria-label": label, oninput });
+      const label = `${name} ${OPERATORS[operator]}`;
+      const input = h("input", { placeholder, "aria-label": label, "data-key": label, oninput });
       this.state.watch(["where"], () => {
-        const value = this.tests.find(isOwn)?.[2];
-        if (!isSameTest(value, typedNumber(input.value))) input.value = spelled(value ?? "");
+        const value = spelled(this.tests.find(isOwn)?.[2] ?? "");
+        if (value !== input.value.trim()) input.value = value;
       });
       return input;
     };
-    const ends = [end("gte", "from"), end("lte", "to")];
     return h(
       "div",
       {},
-      h("h3.caption", {}, field),
-      h("div.range", {}, ends[0], "–", ends[1]),
-      problem,
+      h("h3.caption", {}, name, types.includes("date") && ", as 2024-03-05"),
+      h("div.range", {}, end("gte", "from"), "–", end("lte", "to")),
     );
   }
 
-  #anyTest() {
-    const field = h(
-      "select",
-      { "aria-label": "Field" },
-      options(this.fields.map(({ name }) => name)),
-    );
+  #anyTest(valuesOf) {
+    const offered = h("datalist", { id: "field-values" });
+    const offer = async () => {
+      const name = field.value;
+      redraw(offered);
+      const values = await valuesOf(name).catch(() => []); // One can type a value all the same.
+      if (name === field.value) redraw(offered, options(values.map(spelled)));
+    };
+    const names = this.fields.map(({ name }) => name);
+    const field = h("select", { "aria-label": "Field" }, options(names));
     const operator = h("select", { "aria-label": "Comparison" }, options(OPERATORS));
-    const value = h("input", { "aria-label": "Value", placeholder: "value", required: true });
+    const value = h("input", {
+      "aria-label": "Value",
+      placeholder: "value",
+      required: true,
+      list: offered.id,
+      onfocus: offer,
+    });
     const submit = () => {
-      const { types } = this.fields[field.selectedIndex];
-      const test = [field.value, operator.value, typedValue(value.value, types)];
+      const test = [field.value, operator.value, value.value.trim() || value.value];
       if (!this.has(test)) this.toggle(test);
       value.value = "";
     };
@@ -122,15 +136,8 @@ export class Filters {
       field,
       operator,
       value,
+      offered,
       h("button", {}, "Add filter"),
     );
   }
-}
-
-/** Of a type that the field has, if the text spells one. The server explains any other. */
-function typedValue(text, types) {
-  const truth = text.trim().toLowerCase();
-  if (types.includes("boolean") && ["true", "false"].includes(truth)) return truth === "true";
-  if (/^\s*0\d/.test(text)) return text; // a code, such as a zip
-  return (types.includes("number") ? typedNumber(text) : undefined) ?? text;
 }

@@ -2,77 +2,100 @@
 
 import { h, svg } from "../dom.js";
 import { note, wordLink } from "../parts.js";
-import { dot, principalPlane, spreadOut, stretched, unit } from "./plane.js";
-import { inFixedOrder, shape } from "./senses.js";
+import { principalPlane, spreadOut, stretched, unit } from "./plane.js";
+import { senseName, senseNeighbors, shape, winner } from "./senses.js";
 
-const WORDS = 28; // over all senses
+const WORDS = 24; // over all senses
+const NEAREST = 5; // to the word in each sentence
+const NAMED = 3; // of those
 const MARGIN = 0.12; // of the map, on each side
+const NO_SENSE = { words: ["Neighbors"], look: 0, color: "var(--accent)" };
 
-export function mapCard(page, method) {
+export function mapCard(page, sensesOf, method) {
   const { space } = page;
-  let last = {}; // The ground depends on the word alone, so it lies still while one types.
-
   const draw = async (values) => {
     const word = values.word.trim();
     if (!word) return [];
     try {
-      if (last.word !== word) last = { word, ground: await survey(space, word) };
-      const move = async (name) => {
-        const request = { word, context: { text: values[name] }, method };
-        const { vector } = await space.call("Contextualize", request);
-        return { name: name.toUpperCase(), vector };
-      };
-      const moves = await Promise.all(["a", "b"].filter((name) => values[name].trim()).map(move));
-      return last.ground.points.length > 2 ? figure(page, last.ground, moves) : [];
+      const senses = await sensesOf(word);
+      const typed = ["a", "b"].filter((name) => values[name].trim());
+      const move = async (name) => ({
+        name: name.toUpperCase(),
+        ...(await inSentence(space, word, senses, { context: { text: values[name] }, method })),
+      });
+      const moves = await Promise.all(typed.map(move));
+      const ground = await survey(space, word, senses, moves);
+      if (ground.points.length > 2) return figure(page, ground, moves);
+      return note("There is no map, since the word has fewer than three neighbors.");
     } catch (error) {
-      if (!error.code) throw error;
-      return []; // The panels above say why.
+      if (error.unknownWord === undefined) throw error;
+      return []; // Spellings are offered beside the word.
     }
   };
   return page.panel("section.card.stack", ["word", "a", "b"], draw);
 }
 
-/** The word's vector, and its neighbors in each sense. A shared one goes to the nearer sense. */
-async function survey(space, typed) {
-  const { word, vector, senses, sensesVersion } = await space.call("Contextualize", {
-    word: typed,
-  });
-  const groups = senses.length ? inFixedOrder(senses) : [{ look: 0, color: "var(--accent)" }];
-  const k = space.k(Math.ceil(WORDS / Math.max(2, groups.length)));
-  const neighbors = async (sense) => {
-    const query = { positive: [{ word }], k, sense: sense.id, sensesVersion };
-    const { result } = await space.call("Neighbors", { query });
-    return result.neighbors.map((near) => ({ ...near, sense }));
+/** Where a sentence puts the word, its `nearest` words there, and the `sense` that won. */
+async function inSentence(space, word, senses, context) {
+  const query = { positive: [{ word }], k: space.k(10), ...context }; // as for the list above
+  const [reply, { result }] = await Promise.all([
+    space.call("Contextualize", { word, ...context }),
+    space.call("Neighbors", { query }),
+  ]);
+  return {
+    vector: reply.vector,
+    isMoved: reply.contextApplied,
+    sense: winner(senses.dress(reply.senses)),
+    nearest: result.neighbors.slice(0, NEAREST).map((near) => near.word),
   };
-  const all = (await Promise.all(groups.map(neighbors))).flat();
-  all.sort((one, other) => other.score - one.score);
-  const byWord = new Map(
-    [...Map.groupBy(all, (near) => near.word)].map(([key, [best]]) => [key, best]),
-  );
-  const found = groups.flatMap((sense) =>
-    [...byWord.values()].filter((near) => near.sense === sense),
-  );
-  const vectors = found.length ? await space.vectors(found.map((near) => near.word)) : [];
-  const points = found.map((near, at) => ({ ...near, vector: unit(vectors[at].values) }));
-  return { word, vector, groups, points };
 }
+
+/** The word's vector, and the words to draw: its neighbors in each sense and in each sentence. */
+async function survey(space, typed, senses, moves) {
+  const listed = [...senses.own, ...moves.flatMap((move) => move.sense ?? [])];
+  const groups = listed.length ? firstOfEach(listed, ({ id }) => id) : [NO_SENSE];
+  const k = space.k(Math.ceil(WORDS / Math.max(2, groups.length)));
+  const ask = space.call.bind(space);
+  const inSense = async (sense) => {
+    const { neighbors } = await senseNeighbors(ask, typed, k, sense, senses.version);
+    return neighbors.map((near) => ({ ...near, sense }));
+  };
+  const bySense = (await Promise.all(groups.map(inSense))).flat();
+  bySense.sort((one, other) => other.score - one.score); // A shared word goes to the nearer sense.
+  const bySentence = moves.flatMap(({ nearest, sense: won }) => {
+    const sense = groups.find(({ id }) => id === won?.id) ?? groups[0];
+    return nearest.map((word) => ({ word, sense }));
+  });
+  const distinct = firstOfEach([...bySense, ...bySentence], ({ word }) => word);
+  const found = groups.flatMap((sense) => distinct.filter((near) => near.sense === sense));
+  const [own, ...vectors] = await space.vectors([typed, ...found.map((near) => near.word)]);
+  const points = found.map((near, at) => ({ ...near, vector: unit(vectors[at].values) }));
+  return { word: own.word, vector: unit(own.values), groups, points };
+}
+
+const firstOfEach = (items, key) => [...Map.groupBy(items, key).values()].map(([first]) => first);
 
 function figure(page, { word, vector, groups, points }, moves) {
   const project = principalPlane(points.map((point) => point.vector));
   const places = stretched([{ vector }, ...moves, ...points].map((each) => project(each.vector)));
-  const nameOf = (sense) => sense.words?.slice(0, 3).join(", ") ?? "Neighbors";
+  const isNearest = (point) => moves.some(({ nearest }) => nearest.includes(point.word));
 
   const markers = [
     h("span.pin.origin", {}, word),
     ...moves.map(({ name }) => h("span.pin.moved", { title: `${word} in sentence ${name}` }, name)),
   ];
   const labels = points.map((point) =>
-    h("li.pin", {}, shape(point.sense), wordLink(page, point.word)),
+    h(
+      isNearest(point) ? "li.pin.nearest" : "li.pin",
+      {},
+      shape(point.sense),
+      wordLink(page, point.word),
+    ),
   );
   const list = (sense) =>
     h(
       "ul",
-      { "aria-label": nameOf(sense) },
+      { "aria-label": senseName(sense) },
       labels.filter((_, at) => points[at].sense === sense),
     );
   const arrows = moves.map(() => svg("path"));
@@ -85,19 +108,17 @@ function figure(page, { word, vector, groups, points }, moves) {
   );
   new ResizeObserver(() => arrange(area, [...markers, ...labels], places, arrows)).observe(area);
 
-  const whither = ({ name, vector }) => {
-    const nearest = points.toSorted(
-      (one, other) => dot(other.vector, vector) - dot(one.vector, vector),
-    );
-    const words = nearest.slice(0, 3).map((point) => point.word);
-    return h(
+  const key = (sense) => h("span", {}, shape(sense), senseName(sense));
+  const whither = ({ name, nearest, sense, isMoved }) =>
+    h(
       "p",
       {},
       h("strong", {}, `In sentence ${name}`),
-      `, ${word} is nearest to ${words.join(", ")}.`,
+      `, ${word} is nearest to ${nearest.slice(0, NAMED).join(", ")}. `,
+      isMoved
+        ? sense && ["The sense that won: ", key(sense), "."]
+        : "The sentence did not move it.",
     );
-  };
-  const key = (sense) => h("span", {}, shape(sense), nameOf(sense));
   return [
     h(
       "div.toolbar",
@@ -108,6 +129,7 @@ function figure(page, { word, vector, groups, points }, moves) {
     area,
     h("div.whither", {}, moves.map(whither)),
     note(
+      "Bold words are the nearest in a sentence. ",
       "The axes are the two directions in which these neighbors differ most, so distances are ",
       "approximate. Labels that would overlap are moved apart.",
     ),

@@ -1,13 +1,15 @@
 // A word read in one context by one method: its senses before and after, and its neighbors.
 
-import { decimal, h } from "../dom.js";
+import { h } from "../dom.js";
+import { METRICS } from "../metrics.js";
 import { emptyNotice } from "../notices.js";
 import { note, skippedNote, wordBars } from "../parts.js";
-import { inFixedOrder, shape } from "./senses.js";
+import { senseBars, senseNeighbors, winner } from "./senses.js";
 
 /** `text` names the state's sentence. The state's `sense` is "slot:id:version" while one is chosen. */
-export function reading(page, { slot, text, method, isShown }) {
+export function reading(page, sensesOf, { slot, text, method, isShown }) {
   const { state, space } = page;
+  const metric = method === "METHOD_PRODUCT" ? METRICS.cosine : space.metric;
   const draw = async (values, ask) => {
     const word = values.word.trim();
     if (!isShown(values)) return h("div.skeleton");
@@ -17,12 +19,13 @@ export function reading(page, { slot, text, method, isShown }) {
     let reply = { senses: [] };
     try {
       if (space.senseCount) reply = await ask("Contextualize", { word, ...context });
-      const senses = inFixedOrder(reply.senses);
+      const senses = (await sensesOf(word)).dress(reply.senses);
       const nameOf = ({ id }) => `${slot}:${id}:${reply.sensesVersion}`;
       const chosen = senses.find((sense) => values.sense === nameOf(sense));
-      const near = await neighbors(ask, query, context, chosen, reply.sensesVersion);
+      const near = chosen
+        ? await senseNeighbors(ask, word, query.k, chosen, reply.sensesVersion)
+        : (await ask("Neighbors", { query: { ...query, ...context } })).result;
       const choose = (sense) => state.set({ sense: sense === chosen ? "" : nameOf(sense) });
-      const strongest = senses.find(({ id }) => id === reply.senses[0].id);
       const hint = chosen
         ? "Click it again to return to the sentence."
         : "Click a sense for its own neighbors.";
@@ -33,17 +36,17 @@ export function reading(page, { slot, text, method, isShown }) {
             "div",
             {},
             h("h3.caption", {}, "Senses"),
-            senseBars(senses, chosen, choose),
+            senseBars(senses, { chosen, choose }),
             note(
-              "Each bar is a share of these senses' weights. The API gives the weights, which stand beside it. ",
+              "A bar is the sense's share of the word, before and after the sentence. Its weight stands beside it. ",
               hint,
             ),
           ),
         h(
           "div.neighbors",
-          { "--color": (chosen ?? strongest)?.color },
+          { "--color": (chosen ?? winner(senses))?.color },
           h("h3.caption", {}, chosen ? "Neighbors in this sense" : "Neighbors"),
-          wordBars(page, near.neighbors),
+          wordBars(page, near.neighbors, { metric: near.scoredBy ?? metric }),
         ),
         !chosen && !near.contextApplied && note(whyUnchanged(context)),
         skippedNote(near.skippedWords),
@@ -57,18 +60,6 @@ export function reading(page, { slot, text, method, isShown }) {
 }
 
 const waiting = () => emptyNotice("Pick a word", "Its senses and neighbors will appear here.");
-
-async function neighbors(ask, query, context, sense, sensesVersion) {
-  if (sense?.before === 0) {
-    // Only the context brought this sense out, so the word has no vector in it.
-    const { rankings } = await ask("TopWords", { senses: [sense.id], sensesVersion, k: query.k });
-    return { neighbors: rankings[0].words, skippedWords: [] };
-  }
-  const reply = await ask("Neighbors", {
-    query: { ...query, ...(sense ? { sense: sense.id, sensesVersion } : context) },
-  });
-  return reply.result;
-}
 
 function whyUnchanged({ context, method }) {
   if (!context) return "There is no sentence, so this is the word alone.";
@@ -91,33 +82,4 @@ function contains(text, word) {
 function absence(word) {
   const rest = " is not in this sentence. It is read as if it stood among these words.";
   return h("p.remark", { role: "status" }, h("q", {}, word), rest);
-}
-
-function senseBars(senses, chosen, choose) {
-  const bar = (sense, when, label) => {
-    const share = sense[when] / (senses.reduce((sum, each) => sum + each[when], 0) || 1);
-    return h(
-      `span.bar.${when}`,
-      { "--size": share },
-      h("span", {}, label),
-      h("span.track"),
-      h("span.score", {}, `${Math.round(100 * share)}%`),
-      h("span.weight", { title: "Its weight" }, decimal(sense[when])),
-    );
-  };
-  const row = (sense) =>
-    h(
-      "button.sense",
-      {
-        onclick: () => choose(sense),
-        title: `Show the neighbors in sense ${sense.id}`,
-        "aria-pressed": String(sense === chosen),
-        "data-key": `sense-${sense.id}`,
-        "--color": sense.color,
-      },
-      h("span.label", {}, shape(sense), sense.words.slice(0, 3).join(", ")),
-      bar(sense, "before", "before"),
-      bar(sense, "after", "after"),
-    );
-  return h("div.senses", {}, senses.map(row));
 }

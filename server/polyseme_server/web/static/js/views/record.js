@@ -1,135 +1,96 @@
-// An entry or a document in whole, and the form that edits its fields.
+// An entry or a document in whole, with buttons to edit and delete it.
 
+import { announce } from "../activity.js";
 import { ApiError, server } from "../api.js";
-import { form, labelled } from "../controls.js";
-import { h, redraw } from "../dom.js";
-import { parsedIfJson, spelled } from "../json.js";
+import { h, keyed, redraw } from "../dom.js";
 import { fieldValue, note } from "../parts.js";
 import { Outcome } from "../writes.js";
+import { changesOf, editor } from "./editor.js";
 
 const [LONG, BRIEF] = [5000, 100]; // characters
 
-// For each record being edited, the text typed for a field, or null to remove it. A draft outlasts
-// its view, so following a link loses nothing.
+// By place, the draft of each record being edited. It outlasts its view, so following a link loses
+// nothing, but it does not outlast its record.
 const drafts = new Map();
 addEventListener("beforeunload", (event) => {
   if ([...drafts.values()].some((draft) => draft.size)) event.preventDefault();
 });
 
+export const dropDraft = (place) => drafts.delete(JSON.stringify(place));
+
+/** Drop the drafts whose space or collection no longer exists. */
+export function dropOrphanedDrafts({ name, spaces, collections }) {
+  for (const place of [...drafts.keys()].map((key) => JSON.parse(key))) {
+    const [space, kind, collection] = place;
+    const lostCollection =
+      space === name && kind === "document" && !collections.includes(collection);
+    if (lostCollection || !spaces.includes(space)) dropDraft(place);
+  }
+}
+
 /**
- * `place` tells the record from all others. `store.load()` gives its fields as they are now,
- * `store.save(fields)` replaces them, and `store.remove()` deletes the record.
+ * `store.update(changes)` merges changes into the record, and `store.remove()` deletes it.
+ * `schema` has the `fields` of all such records, and any `reserved` name. `show(name, value)` may
+ * draw a field in its own way.
  */
-export function recordCard(page, { name, place, fields, store, actions, isBrief }) {
-  const key = JSON.stringify([page.space.name, ...place]);
+export function recordCard(page, { name, place, fields, schema, store, actions, show, isBrief }) {
+  const key = JSON.stringify(place);
   const [node, outcome] = [h("div.record.stack"), new Outcome()];
 
   const save = async () => {
     // Only what was edited is written, over whatever others have written meanwhile.
-    await store.save(edited(await store.load(), drafts.get(key)));
+    const changes = await changesOf(drafts.get(key) ?? []);
+    await store.update(changes).catch((error) => {
+      if (error.code !== "NOT_FOUND") throw error;
+      const message = "It has been deleted meanwhile, so nothing was saved.";
+      throw new ApiError({ code: "DELETED", message });
+    });
     drafts.delete(key);
-    page.reopen();
+    announce("Saved ", h("q", {}, name), ".");
+    page.reopenAt("edit");
   };
-  const setDraft = (draft) => {
-    if (draft) drafts.set(key, draft);
-    else drafts.delete(key);
+  const edit = () => {
+    drafts.set(key, new Map());
     outcome.show();
     draw();
-    node.querySelector("textarea, input, button")?.focus();
+    node.querySelector("textarea, input").focus();
+  };
+  const cancel = () => {
+    drafts.delete(key);
+    outcome.show();
+    draw();
+    keyed("edit", node).focus();
+  };
+  const remove = async () => {
+    await store.remove();
+    drafts.delete(key);
   };
   const draw = () => {
+    const heading = h("h2", { "data-key": "record" }, name);
     const draft = drafts.get(key);
+    if (draft) {
+      const submit = () => outcome.attempt(["Saving ", h("q", {}, name), "…"], save);
+      return redraw(node, heading, editor(fields, schema, draft, submit, cancel), outcome.node);
+    }
     const changes = !server.readOnly && [
-      h("button", { onclick: () => setDraft(new Map()) }, "Edit"),
-      outcome.deleteButton("Delete", name, store.remove),
+      h("button", { onclick: edit, "data-key": "edit" }, "Edit"),
+      outcome.deleteButton("Delete", name, remove),
     ];
-    redraw(
-      node,
-      h("div.toolbar", {}, h("h2", {}, name), !draft && [actions, changes]),
-      draft
-        ? [
-            editor(
-              fields,
-              draft,
-              () => outcome.attempt("Saving…", save),
-              () => setDraft(),
-            ),
-            outcome.node,
-          ]
-        : [outcome.node, fieldList(fields, isBrief)],
-    );
+    const toolbar = h("div.toolbar", {}, heading, actions, changes);
+    redraw(node, toolbar, outcome.node, fieldList(fields, show, isBrief));
   };
   draw();
   return node;
 }
 
-function fieldList(fields, isBrief) {
+function fieldList(fields, show, isBrief) {
   const row = ([name, value]) =>
-    h("div", {}, h("dt.caption", {}, name), h("dd", {}, fieldValue(value, isBrief ? BRIEF : LONG)));
+    h(
+      "div",
+      {},
+      h("dt.caption", {}, name),
+      h("dd", {}, show?.(name, value) ?? fieldValue(value, isBrief ? BRIEF : LONG)),
+    );
   const rows = Object.entries(fields).map(row);
   return rows.length ? h(isBrief ? "dl.brief" : "dl", {}, rows) : note("It has no fields.");
-}
-
-function editor(fields, draft, save, cancel) {
-  const rows = h("div.stack.editor");
-  const row = (name) => {
-    const oninput = () => draft.set(name, box.value);
-    const text = draft.get(name) ?? spelled(fields[name]);
-    const box = h("textarea", { rows: 1, "aria-label": name, oninput }, text);
-    const onclick = () => {
-      draft.set(name, null);
-      drawRows();
-    };
-    const remove = h("button", { type: "button", onclick, "aria-label": `Remove ${name}` }, "×");
-    return h("div.inline", {}, labelled(name, box), remove);
-  };
-  const names = () =>
-    [...new Set([...Object.keys(fields), ...draft.keys()])].filter(
-      (name) => draft.get(name) !== null,
-    );
-  const drawRows = () => redraw(rows, names().map(row));
-
-  const newName = h("input", {
-    "aria-label": "New field",
-    placeholder: "Name of a new field",
-    required: true,
-  });
-  const add = () => {
-    const name = newName.value.trim();
-    if (!names().includes(name)) draft.set(name, "");
-    newName.value = "";
-    drawRows();
-    rows.querySelectorAll("textarea")[names().indexOf(name)].focus();
-  };
-  drawRows();
-  return [
-    rows,
-    form("form.inline", add, newName, h("button", {}, "Add field")),
-    note('Text stays text. Other values are written as in JSON: 19.99, true, ["a", "b"].'),
-    h(
-      "div.chips",
-      {},
-      h("button.primary", { onclick: save }, "Save"),
-      h("button", { onclick: cancel }, "Cancel"),
-    ),
-  ];
-}
-
-function edited(fields, draft) {
-  const result = new Map(Object.entries(fields));
-  for (const [name, text] of draft) {
-    if (text === null) result.delete(name);
-    else result.set(name, editedValue(name, result.get(name), text));
-  }
-  return Object.fromEntries(result);
-}
-
-/** A slip must not turn a number into text. A field without a value takes either. */
-function editedValue(name, before, text) {
-  if (typeof before === "string") return text;
-  const value = parsedIfJson(text);
-  if (value !== undefined) return value;
-  if (before === undefined || before === null) return text;
-  const message = `The value of ${name} is not JSON. To make it text, put it in double quotes.`;
-  throw new ApiError({ code: "MISTYPED", message });
 }

@@ -1,13 +1,14 @@
 // Relations: word sets score the dimensions, and the top K become a space of their own.
 
 import { bound, checkbox, choice, labelled, presets, shownIf } from "../controls.js";
-import { counted, h } from "../dom.js";
+import { h } from "../dom.js";
+import { METRICS } from "../metrics.js";
 import { emptyNotice } from "../notices.js";
 import { intro, neighborLists, note } from "../parts.js";
 import { heatMap, rankedChart, similarityChart, similarityCurve } from "./charts.js";
 import { saveForm } from "./save.js";
-import { parseWords } from "./word-lists.js";
-import { editedSets, presetsFor, readSet, relationOf, setNames } from "./word-sets.js";
+import { namesOfSet, wordBox } from "./word-lists.js";
+import { editedSets, presetsFor, readSets, relationOf } from "./word-sets.js";
 
 const KINDS = { interchangeable: "Interchangeable", opposite: "Opposite", relative: "Relative" };
 const MEANINGS = {
@@ -16,7 +17,8 @@ const MEANINGS = {
   relative: "Finds the dimensions in which the step from member to concept is large and steady.",
 };
 const FIRST_LABELS = { interchangeable: "Words", opposite: "Positive words", relative: "Members" };
-const SETS = ["kind", "first", "second", "concept", "twoSided"];
+const SETS = ["kind", "concept", "twoSided", ...["first", "second"].flatMap(namesOfSet)];
+const byCosine = (reply) => ({ ...reply, scoredBy: METRICS.cosine }); // in any space
 
 export async function relationsView(page) {
   const { space } = page;
@@ -72,7 +74,7 @@ export async function relationsView(page) {
       ask("Neighbors", { query }),
       ask("Neighbors", { query: { ...query, subset } }),
       ...(relative
-        ? [ask("ApplyRelation", { relative, word, k, topDimensions: top, maxRank })]
+        ? [ask("ApplyRelation", { relative, word, k, topDimensions: top, maxRank }).then(byCosine)]
         : []),
     ]);
     const captions = [`All ${space.dimensions} dimensions`, `Top ${top}`, "Moved by the relation"];
@@ -86,18 +88,18 @@ export async function relationsView(page) {
     ];
   };
 
-  const respell = (unknown, spelling) => {
+  const respell = async (unknown, spelling) => {
     const mend = (word) => (word === unknown ? spelling : word);
     const { values } = state;
     state.go({
-      ...editedSets(values, (words) => words.map(mend)),
+      ...(await editedSets(values, (words) => words.map(mend))),
       word: mend(space.key(values.word)),
     });
   };
   const remedy = ({ lacking }) => {
     if (!lacking?.size) return undefined;
     const without = (words) => words.filter((word) => !lacking.has(word));
-    const onclick = () => state.go(editedSets(state.values, without));
+    const onclick = async () => state.go(await editedSets(state.values, without));
     return [
       lacking.size > 1 && h("p.lacking", {}, "Unknown: ", [...lacking].join(", ")),
       h(
@@ -122,7 +124,7 @@ export async function relationsView(page) {
     h(
       "div.relations",
       {},
-      setsForm(state),
+      setsForm(page),
       h(
         "section.card.stack",
         {},
@@ -140,28 +142,14 @@ export async function relationsView(page) {
   ];
 }
 
-function setsForm(state) {
+function setsForm(page) {
+  const { state } = page;
   const [meaning, firstLabel] = [note(), h("span")];
   state.watch(["kind"], ({ kind }) => {
     const known = Object.hasOwn(KINDS, kind) ? kind : "interchangeable";
     meaning.textContent = MEANINGS[known];
     firstLabel.textContent = FIRST_LABELS[known];
   });
-  const area = (name, label) => {
-    const reading = note();
-    state.watch([name], (values) => {
-      const { words, isTable } = parseWords(values[name]);
-      const table = isTable ? ": the first column of words in this table" : "";
-      reading.textContent = counted(words.length, "word") + table;
-    });
-    const placeholder = "Separate words by commas or lines, or paste a column";
-    return h(
-      "div.set",
-      {},
-      labelled(label, bound(state, name, "textarea", { rows: 4, placeholder })),
-      reading,
-    );
-  };
   const only = (wanted, node) => shownIf(state, "kind", (kind) => kind === wanted, node);
   return h(
     "section.card.sets",
@@ -172,8 +160,8 @@ function setsForm(state) {
       "relative",
       labelled("Concept", bound(state, "concept", "input", { placeholder: "fruit" })),
     ),
-    area("first", firstLabel),
-    only("opposite", area("second", "Negative words")),
+    wordBox(page, "first", firstLabel),
+    only("opposite", wordBox(page, "second", "Negative words")),
     only(
       "opposite",
       checkbox(state, "twoSided", "Also count dimensions that separate them the other way round"),
@@ -203,10 +191,7 @@ function analyser(space) {
     return { relation, scores, order, sets, curve, repeats };
   };
   return async (values, ask) => {
-    const typed = Object.entries(setNames(values)).map(([caption, name]) => [
-      caption,
-      readSet(values, name),
-    ]);
+    const typed = await readSets(values);
     if (typed.some(([, words]) => !words.length)) return undefined;
     const key = JSON.stringify([typed, values.twoSided]);
     if (last.key !== key) {

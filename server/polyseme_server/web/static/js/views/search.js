@@ -2,15 +2,17 @@
 
 import { server } from "../api.js";
 import { bound, labelled, options, pageNumber, pager } from "../controls.js";
-import { count, counted, h } from "../dom.js";
+import { count, counted, h, reveal } from "../dom.js";
 import { filterMessage } from "../filters.js";
 import { follow } from "../history.js";
-import { emptyNotice } from "../notices.js";
+import { deletedNotice, emptyNotice } from "../notices.js";
 import { intro, note } from "../parts.js";
+import { shown } from "../stored.js";
 import { Outcome } from "../writes.js";
-import { hitList, wholeDocument } from "./documents.js";
+import { documentName, hitList, wholeDocument } from "./documents.js";
 import { Facets } from "./facets.js";
 import { Filters } from "./filter-form.js";
+import { forgetUpload, unfinishedNote } from "./storing.js";
 import { withUpload } from "./upload.js";
 
 const HITS = 10; // on one page
@@ -24,8 +26,10 @@ export async function searchView(page) {
     "A document can match by a related word, not only the one typed. ",
     space.senseCount > 0 && "A context chooses the query's sense.",
   );
-  if (!space.collections.length) return [heading, withUpload(page)];
   const collection = page.given.collection ?? space.collections[0];
+  const place = page.place("collection", collection);
+  if (!space.collections.length)
+    return [heading, shown.get(place) && deletedNotice(collection), withUpload(page)];
   const state = page.start(
     { q: "", context: "", like: "", where: "", sort: "", ...ANEW },
     { collection },
@@ -33,16 +37,19 @@ export async function searchView(page) {
   if (!space.collections.includes(collection)) {
     const link = (name) => h("a", { href: page.link("search", { collection: name }) }, name);
     const others = h("span.chips", {}, "This space has", space.collections.map(link));
+    if (shown.get(place)) return [heading, deletedNotice(collection, others)];
     return [heading, emptyNotice(["There is no collection ", h("q", {}, collection)], others)];
   }
+  shown.set(place, collection);
   const info = (await space.call("DescribeCollection", { collection })).collection;
   const texts = info.textFields.map(({ name }) => name);
   const fields = info.fields.map(({ name, type }) => ({ name, types: [type] }));
   const filters = new Filters(state, fields, ANEW);
+  const schema = { fields: fields.filter(({ name }) => !texts.includes(name)), reserved: "id" };
   const facets = await Facets.open(space, collection, filters, texts);
 
   const draw = async (values, ask) => {
-    if (values.id) return wholeDocument(page, collection, values.id, ask);
+    if (values.id) return wholeDocument(page, info, schema, values.id, ask);
     const k = space.k(HITS);
     const search = (number) => ask("Search", { ...request(values, number), ...facets.request });
     const request = ({ q, context, like, sort }, number) => ({
@@ -60,30 +67,29 @@ export async function searchView(page) {
     if (total && !reply.hits.length) reply = await search(pagesFor(total)); // past the last page
     const asked = request(values, 1);
     await facets.draw(asked, reply);
-    if (!total) return nothingFound(space, asked, info, filters);
+    if (!total) return nothingFound(page, asked, info, filters);
     return [
       h(
         "p.note",
         { role: "status" },
         counted(total, "document"),
-        values.like && [" like ", h("q", {}, values.like)],
+        values.like && [" like ", h("q", {}, await documentName(page, info, values.like))],
       ),
       asked.context &&
         !reply.contextApplied &&
         note("The context has no known word of its own, so it changed nothing."),
-      hitList(page, reply.hits, Boolean(asked.query || asked.like)),
+      hitList(page, info, reply.hits, {
+        isScored: Boolean(asked.query || asked.like),
+        wanted: [...filters.tested, values.sort.replace(/^-/, "")],
+      }),
       pager(state, pagesFor(total)),
       total > DEEPEST + k &&
         note(`The pages end after ${count(DEEPEST)} hits. Filters reach the others.`),
     ];
   };
-  const results = page.panel("div.stack", Object.keys(state.values), draw);
-  state.watch(
-    ["page", "id"],
-    () => results.getBoundingClientRect().top < 0 && results.scrollIntoView(),
-  );
+  const results = page.panel("div.stack.results", Object.keys(state.values), draw);
+  state.onStep(["page", "id", "like"], () => reveal(results));
 
-  const hits = h("section.card.stack", {}, filters.chips(), results);
   const hasOtherFields = filters.fields.some(({ name }) => !["id", ...texts].includes(name));
   const retyped = { ...ANEW, like: "" };
   const content = (uploadButton) => [
@@ -102,7 +108,9 @@ export async function searchView(page) {
         ),
       labelled("Order", bound(state, "sort", "select", {}, ANEW, orders(filters.fields))),
     ),
-    hasOtherFields ? h("div.sided", {}, filters.card(facets.node), hits) : hits,
+    hasOtherFields || filters.tests.length
+      ? filters.beside(results, facets.node, facets.valuesOf)
+      : h("section.card", {}, results),
   ];
   return [heading, withUpload(page, content)];
 }
@@ -125,6 +133,7 @@ function collectionBar(page, { name, documents, textFields }, uploadButton) {
     follow(page.link("search", { collection: target.value, q: state.values.q }));
   const remove = async () => {
     await space.call("DeleteCollection", { name });
+    forgetUpload(space, name);
     page.leaveFor({});
   };
   const searched = textFields.map((field) => field.name).join(", ");
@@ -144,13 +153,15 @@ function collectionBar(page, { name, documents, textFields }, uploadButton) {
       ),
       !server.readOnly && [uploadButton, outcome.deleteButton("Delete collection", name, remove)],
     ),
+    unfinishedNote(space, name, Number(documents)),
     outcome.node,
   ];
 }
 
 /** It names only a cause that it has checked. */
-async function nothingFound(space, asked, { documents }, filters) {
-  if (!Number(documents))
+async function nothingFound(page, asked, info, filters) {
+  const { space } = page;
+  if (!Number(info.documents))
     return emptyNotice("This collection is empty", "It has no documents yet.");
   const unfiltered =
     asked.filters && (await space.call("Search", { ...asked, filters: undefined, k: 1 }));
@@ -160,6 +171,11 @@ async function nothingFound(space, asked, { documents }, filters) {
     return emptyNotice(title, filters.clearButton());
   }
   if (asked.like)
-    return emptyNotice("No similar document", "None is like ", h("q", {}, asked.like), ".");
+    return emptyNotice(
+      "No similar document",
+      "None is like ",
+      h("q", {}, await documentName(page, info, asked.like)),
+      ".",
+    );
   return emptyNotice("No document matches", "Nothing was found for ", h("q", {}, asked.query), ".");
 }

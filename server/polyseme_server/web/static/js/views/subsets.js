@@ -3,8 +3,9 @@
 import { server } from "../api.js";
 import { bound, labelled } from "../controls.js";
 import { counted, decimal, h } from "../dom.js";
-import { emptyNotice } from "../notices.js";
+import { deletedNotice, emptyNotice } from "../notices.js";
 import { intro, neighborLists, note } from "../parts.js";
+import { shown } from "../stored.js";
 import { Outcome } from "../writes.js";
 
 export async function subsetsView(page) {
@@ -28,17 +29,21 @@ export async function subsetsView(page) {
   const state = page.start({ word: await space.example() }, { name });
   const subset = subsets.find((each) => each.name === name);
 
-  const tile = ({ name: own, dimensions }) => {
+  const tile = ({ name: own, dimensions, index }) => {
     const link = h(
       "a.tile",
       { "aria-current": own === name && "true" },
       h("strong", {}, own),
-      h("span.note", {}, counted(dimensions.length, "dimension")),
+      h("span.note", {}, index ? counted(dimensions.length, "dimension") : "damaged"),
     );
     state.watch(["word"], ({ word }) => (link.href = page.link("subsets", { name: own, word })));
     return link;
   };
-  const gone = emptyNotice("No such subset", "None is saved as ", h("q", {}, name), ".");
+  const place = page.place("subset", name);
+  if (subset) shown.set(place, name);
+  const gone = shown.get(place)
+    ? deletedNotice(name)
+    : emptyNotice("No such subset", "None is saved as ", h("q", {}, name), ".");
   return [
     heading,
     h(
@@ -71,7 +76,7 @@ function details(page, { name, dimensions, index }) {
     return neighborLists(page, [`All ${space.dimensions} dimensions`, name], replies);
   };
   const respell = (_, word) => state.go({ word });
-  return [
+  const heading = [
     h(
       "div.toolbar",
       {},
@@ -79,6 +84,13 @@ function details(page, { name, dimensions, index }) {
       !server.readOnly && outcome.deleteButton("Delete subset", name, remove),
     ),
     outcome.node,
+  ];
+  if (!index) {
+    const remedy = "Its files cannot be read. Delete it, or save it again under Relations.";
+    return [heading, emptyNotice("This subset is damaged", remedy)];
+  }
+  return [
+    heading,
     h(
       "div",
       {},

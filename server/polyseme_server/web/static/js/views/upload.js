@@ -1,14 +1,15 @@
 // Making a collection of a dropped file. The server reads the file, and the page stores its records.
 
-import { ApiError, readFile, server } from "../api.js";
+import { readFile, server } from "../api.js";
 import { form, labelled, options } from "../controls.js";
-import { count, counted, h, redraw } from "../dom.js";
-import { follow } from "../history.js";
+import { counted, h, redraw } from "../dom.js";
 import { parseExactly } from "../json.js";
 import { emptyNotice } from "../notices.js";
 import { fieldValue, grid, note } from "../parts.js";
+import { inPageWords } from "../wording.js";
 import { Outcome } from "../writes.js";
-import { asDocuments, batches, surveyColumns } from "./columns.js";
+import { asDocuments, surveyColumns } from "./columns.js";
+import { storer, unfinishedFrom } from "./storing.js";
 
 const ENCODINGS = {
   "utf-16": "Unicode (UTF-16)",
@@ -18,6 +19,7 @@ const ENCODINGS = {
   cp932: "Japanese",
   gb18030: "Chinese",
 };
+const DATE_ORDERS = { "": "Leave it open", dmy: "Day first", mdy: "Month first" };
 
 /**
  * `content(button)` with a card for files above it, which the button or a dragged file opens.
@@ -33,17 +35,35 @@ export function withUpload(page, content) {
     return h("div.stack", {}, content?.() ?? [none, command]);
   }
   const [details, outcome] = [h("div.stack"), new Outcome()];
-  const read = (files, encoding = "utf-8") => {
+  const read = (files, how = {}) => {
     const write = async () => {
       redraw(details);
       const replies = [];
-      for (const file of files) replies.push(await readFile(file, encoding));
-      redraw(details, collectionForm(page, files[0].name, replies));
+      for (const file of files) replies.push(await readFile(file, how));
+      redraw(
+        details,
+        collectionForm(page, files[0].name, replies, replies[0].isTable && headingForm),
+      );
     };
-    const offer = ([name, label]) => h("button.chip", { onclick: () => read(files, name) }, label);
+    const heading = h("input", { required: true, "aria-label": "A heading" });
+    const headingForm = h(
+      "details",
+      {},
+      h("summary.note", {}, "Not the right headings?"),
+      note("Type one of the right ones. The lines above it are left out."),
+      form(
+        "form.inline",
+        () => read(files, { ...how, heading: heading.value.trim() }),
+        heading,
+        h("button", {}, "Read it again"),
+      ),
+    );
+    const offer = ([encoding, label]) =>
+      h("button.chip", { onclick: () => read(files, { ...how, encoding }) }, label);
     const remedy = ({ message }) =>
-      message.includes("--encoding") &&
-      h("p.chips", {}, "Read it as", Object.entries(ENCODINGS).map(offer));
+      message.includes("--encoding")
+        ? h("p.chips", {}, "Read it as", Object.entries(ENCODINGS).map(offer))
+        : message.includes("put quotes around") && headingForm;
     if (files.length) outcome.attempt("Reading…", write, remedy);
   };
   const onchange = () => {
@@ -59,7 +79,7 @@ export function withUpload(page, content) {
     h(
       "span.note",
       {},
-      "CSV, TSV, .xlsx, JSON, JSON Lines or Parquet. A .txt or .md file gives a document for each paragraph.",
+      "CSV or TSV (also in UTF-16), .xlsx, JSON, JSON Lines or Parquet. A .txt or .md file gives a document for each paragraph.",
     ),
   );
   const card = h(
@@ -98,13 +118,18 @@ function commandNote({ name }) {
   );
 }
 
-function collectionForm(page, fileName, replies) {
+function collectionForm(page, fileName, replies, headingForm) {
   const records = replies.flatMap((reply) => reply.records).map((text) => parseExactly(text));
   const columns = surveyColumns(records);
   const names = (test) => columns.filter(test).map((column) => column.name);
   const outcome = new Outcome();
+  const store = storer(page, outcome, fileName);
+  const warnings = replies.flatMap((reply) => reply.warnings);
 
-  const name = h("input", { required: true, value: freeName(fileName, page.space.collections) });
+  const likelyName =
+    unfinishedFrom(page.space, fileName) ?? freeName(fileName, page.space.collections);
+  const name = h("input", { required: true, value: likelyName });
+  const dateOrder = h("select", {}, options(DATE_ORDERS));
   const ids = names((column) => column.canBeId);
   const likelyId = ids.find((each) => /^_?id$/i.test(each));
   const id = h("select", {}, options({ "": "Number the documents" }), options(ids, likelyId));
@@ -113,7 +138,8 @@ function collectionForm(page, fileName, replies) {
     .map((column) => h("input", { type: "checkbox", value: column.name, checked: column.isText }));
   const submit = () => {
     const texts = boxes.filter((box) => box.checked).map((box) => box.value);
-    store(page, outcome, name.value.trim(), texts, asDocuments(records, id.value, texts));
+    const documents = asDocuments(records, id.value, texts);
+    store({ name: name.value.trim(), documents, texts, id: id.value, dateOrder: dateOrder.value });
   };
 
   const cell = (value) => h("td", {}, value !== undefined && fieldValue(value, 80));
@@ -127,7 +153,8 @@ function collectionForm(page, fileName, replies) {
   return [
     h("h2", {}, counted(records.length, "document"), " to add"),
     grid("The first documents", shown, records.slice(0, 3).map(row)),
-    replies.flatMap((reply) => reply.warnings).map((warning) => h("p.remark", {}, warning)),
+    warnings.map((message) => h("p.remark", {}, inPageWords({ message }))),
+    headingForm,
     form(
       "form.stack",
       submit,
@@ -142,6 +169,7 @@ function collectionForm(page, fileName, replies) {
         {},
         labelled("Collection's name", name),
         labelled("Id", id),
+        warnings.some((warning) => warning.includes("date order")) && labelled("Dates", dateOrder),
         h("button.primary", {}, "Make the collection"),
       ),
     ),
@@ -159,40 +187,4 @@ function freeName(fileName, taken) {
   let name = plain;
   for (let number = 2; taken.includes(name); number++) name = `${plain}-${number}`;
   return name;
-}
-
-/** After a passing failure, "Try again" goes on from where it stopped. */
-function store(page, outcome, name, texts, documents) {
-  const { space } = page;
-  let isCreated = false;
-  let stored = 0;
-  const warn = (event) => event.preventDefault();
-  const write = async () => {
-    if (!texts.length)
-      throw new ApiError({ code: "MISTYPED", message: "Tick a field to search in." });
-    const textFields = texts.map((field) => ({ name: field }));
-    if (!isCreated) await space.call("CreateCollection", { name, textFields });
-    isCreated = true;
-    for (const documentsJson of batches(documents.slice(stored), space.limits)) {
-      outcome.show(
-        h("progress", { max: documents.length, value: stored, "aria-label": "Stored" }),
-        note(soFar()),
-      );
-      await space.call("UpsertDocuments", { collection: name, documentsJson });
-      stored += documentsJson.length;
-    }
-    if (outcome.node.isConnected) follow(page.link("search", { collection: name }));
-  };
-  const soFar = () => `${count(stored)} of ${counted(documents.length, "document")} stored`;
-  const discard = async () => void (await space.call("DeleteCollection", { name }));
-  const remedy = () =>
-    isCreated && [
-      note(soFar()),
-      outcome.deleteButton("Delete the unfinished collection", name, discard),
-    ];
-  const guarded = () => {
-    addEventListener("beforeunload", warn);
-    return write().finally(() => removeEventListener("beforeunload", warn));
-  };
-  outcome.attempt("Making the collection…", guarded, remedy);
 }

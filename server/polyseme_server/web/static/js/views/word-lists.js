@@ -1,50 +1,89 @@
-// Lists of words as people type and paste them.
+// A box for a set of words, which shows how the server read what was typed or pasted into it.
 
-const QUOTED = String.raw`"((?:[^"]|"")+)"|'((?:[^'\n]|'\b)+)'|“([^”]+)”|‘([^\n‘]+?)’`;
-const SEPARATORS = ",;\t\r\n";
-const NUMBER = /^[-+−]?\d[\d.,]*(e[-+]?\d+)?[%)]?$/i;
+import { readWords } from "../api.js";
+import { bound, labelled, options } from "../controls.js";
+import { counted, h } from "../dom.js";
+import { note } from "../parts.js";
 
-/** Parted by commas, semicolons, tabs or lines, or else by spaces. A table gives one column. */
-export function parseWords(typed) {
-  const text = typed.trim().replace(/^[[({](.*)[\])}]$/s, "$1");
-  const column = wordColumn(text.split(/[\r\n]+/).filter((line) => line.trim()));
-  const unquoted = text.replace(new RegExp(String.raw`\B(?:${QUOTED})`, "g"), "");
-  const isSpaced = ![...SEPARATORS].some((mark) => unquoted.includes(mark));
-  const words = column ?? cells(text, isSpaced ? " " : SEPARATORS);
-  return { words: [...new Set(words)], isTable: Boolean(column) };
+const SHOWN_WORDS = 8;
+const PLAIN_WORD = /^[\p{L}\p{N}]([\p{L}\p{M}\p{N}_ -]*[\p{L}\p{M}\p{N}])?$/u;
+
+/** The state's names for a set: its text, and the user's choices for a table. */
+export const namesOfSet = (name) => [name, `${name}Column`, `${name}Heading`];
+
+/** The changes to the state that fill a set with these words. */
+export function setOf(name, words) {
+  const isLonePhrase = words.length === 1 && words[0].includes(" "); // It would be split.
+  const isPlain = words.every((word) => PLAIN_WORD.test(word)) && !isLonePhrase;
+  const [, column, heading] = namesOfSet(name);
+  return {
+    [name]: isPlain ? words.join(", ") : JSON.stringify(words),
+    [column]: "",
+    [heading]: "",
+  };
 }
 
-/** Text that parseWords reads as these words. */
-export function formatWords(words) {
-  const needsQuotes = (word) =>
-    /^["'“‘[({]|[,;\t\r\n]/.test(word) || (words.length === 1 && word.includes(" "));
-  return words
-    .map((word) => (needsQuotes(word) ? `"${word.replaceAll('"', '""')}"` : word))
-    .join(", ");
-}
+const lastRead = new Map(); // by the set's name, since several panels ask
 
-/** The parts between separators that are not empty. Quotes may hold a separator. */
-function cells(text, separators) {
-  const cell = new RegExp(` *(?:${QUOTED}) *?(?![^${separators}])|([^${separators}]+)`, "g");
-  const content = ([, doubled, ...others]) =>
-    doubled?.replaceAll('""', '"') ?? others.find(Boolean).trim();
-  return [...text.matchAll(cell)].map(content).filter(Boolean);
-}
-
-/** If the lines are a table: its first column of words, without a heading. */
-function wordColumn(lines) {
-  for (const separator of lines.length > 1 ? "\t;, " : "") {
-    const rows = lines.map((line) => cells(line, separator));
-    const width = rows[0].length;
-    if (width < 2 || rows.some((row) => row.length !== width)) continue;
-    const places = [...rows[0].keys()];
-    const numeric = places.filter((at) => rows.slice(1).every((row) => NUMBER.test(row[at])));
-    // Lines of words alone may be a wrapped list, or phrases.
-    const arePairs = width === 2 && rows.length > 2 && separator !== " ";
-    if (!numeric.length && separator !== "\t" && !arePairs) continue;
-    const place = places.find((at) => !numeric.includes(at)) ?? 0;
-    const hasHeading = numeric.some((at) => !NUMBER.test(rows[0][at]));
-    return rows.slice(hasHeading ? 1 : 0).map((row) => row[place]);
+/** The server's reading of a set. */
+export function readList(values, name) {
+  const [text, column, heading] = namesOfSet(name).map((each) => values[each]);
+  const key = JSON.stringify([text, column, heading]);
+  if (lastRead.get(name)?.key !== key) {
+    const promise = readWords(text, { column, heading });
+    promise.catch(() => lastRead.delete(name));
+    lastRead.set(name, { key, promise });
   }
-  return undefined;
+  return lastRead.get(name).promise;
+}
+
+export function wordBox(page, name, label) {
+  const { state } = page;
+  const [, columnName, headingName] = namesOfSet(name);
+  const draw = async (values) => {
+    const list = await readList(values, name).catch(() => undefined);
+    if (!list) return []; // The panel beside the sets says why.
+    const { words, rows } = list;
+    const first =
+      words.slice(0, SHOWN_WORDS).join(" · ") + (words.length > SHOWN_WORDS ? " …" : "");
+    return [
+      note(counted(words.length, "word"), words.length > 0 && `: ${first}`),
+      rows.length > 1 &&
+        h("div.toolbar", {}, rows[0].length > 1 && columnPicker(list), headingBox(list)),
+    ];
+  };
+  const columnPicker = ({ rows, column, hasHeading }) => {
+    const label = (at) => {
+      const cells = rows.slice(hasHeading ? 1 : 0).map((row) => row[at]);
+      const heading = (hasHeading && rows[0][at]) || `Column ${at + 1}`;
+      return `${heading}: ${cells.filter(Boolean).join(", ")}`.slice(0, 50);
+    };
+    const labels = { ...rows[0].map((_, at) => label(at)), all: "Every cell" };
+    const onchange = ({ target }) => state.set({ [columnName]: target.value });
+    const attributes = { onchange, "aria-label": "Column", "data-key": columnName };
+    return h("select", attributes, options(labels, String(column ?? "all")));
+  };
+  const headingBox = ({ hasHeading }) => {
+    const onchange = ({ target }) => state.set({ [headingName]: target.checked ? "yes" : "no" });
+    const box = h("input", {
+      type: "checkbox",
+      checked: hasHeading,
+      onchange,
+      "data-key": headingName,
+    });
+    return h("label.check", {}, box, "The first line is a heading");
+  };
+
+  const attributes = {
+    rows: 4,
+    placeholder: "Separate words by commas or lines, or paste a table",
+    // The choices were for the earlier table. They outlast the mending of a cell.
+    onpaste: () => state.set({ [columnName]: "", [headingName]: "" }),
+  };
+  return h(
+    "div.set",
+    {},
+    labelled(label, bound(state, name, "textarea", attributes)),
+    page.panel("div.read", namesOfSet(name), draw),
+  );
 }

@@ -1,28 +1,35 @@
 // The word sets of the relations view: their part in the state, and the paper's presets.
 
 import { server } from "../api.js";
-import { formatWords, parseWords } from "./word-lists.js";
+import { readList, setOf } from "./word-lists.js";
 
 /** By caption, the state's name for each set of the kind of relation chosen. */
-export function setNames({ kind }) {
+function setNames({ kind }) {
   if (kind === "opposite") return { Positive: "first", Negative: "second" };
   return kind === "relative" ? { Concept: "concept", Members: "first" } : { Words: "first" };
 }
 
-export function readSet(values, name) {
-  return name === "concept"
-    ? [values.concept.trim()].filter(Boolean)
-    : parseWords(values[name]).words;
+/** The words of each set in use, as [caption, words]. */
+export function readSets(values) {
+  const read = async ([caption, name]) => [caption, await readSet(values, name)];
+  return Promise.all(Object.entries(setNames(values)).map(read));
+}
+
+async function readSet(values, name) {
+  if (name === "concept") return [values.concept.trim()].filter(Boolean);
+  return (await readList(values, name)).words;
 }
 
 /** The changes to the state that put each set in use through `change`. Others stay as typed. */
-export function editedSets(values, change) {
-  const edits = Object.values(setNames(values)).flatMap((name) => {
-    const [before, after] = [readSet(values, name), change(readSet(values, name))];
-    if (formatWords(before) === formatWords(after)) return [];
-    return [[name, name === "concept" ? after.join("") : formatWords(after)]];
-  });
-  return Object.fromEntries(edits);
+export async function editedSets(values, change) {
+  const edits = {};
+  for (const name of Object.values(setNames(values))) {
+    const before = await readSet(values, name);
+    const after = change(before);
+    if (JSON.stringify(before) === JSON.stringify(after)) continue;
+    Object.assign(edits, name === "concept" ? { concept: after.join("") } : setOf(name, after));
+  }
+  return edits;
 }
 
 /** The Relation message, of sets by their captions. */
@@ -70,8 +77,8 @@ export async function presetsFor(space) {
   }
   const asState = ({ kind, first, second = [], concept = "", word }) => ({
     kind,
-    first: formatWords(known(first)),
-    second: formatWords(known(second)),
+    ...setOf("first", known(first)),
+    ...setOf("second", known(second)),
     concept,
     word,
     twoSided: "",
