@@ -33,10 +33,9 @@ def grouped_page(
     others, wanted, spare = None, offset + k, 10
     while True:
         found = ranked(others, wanted - len(hits) + spare)
-        for position, score in zip(found.positions, found.scores):
-            document = collection.read(position)
-            fields = collection.settings.other_fields(document) | {"id": document.id}
-            keys = group_keys(field, fields)
+        documents = collection.ids_and_fields(found.positions)
+        for position, score, (id_, fields) in zip(found.positions, found.scores, documents):
+            keys = group_keys(field, fields | {"id": id_})
             if shown.isdisjoint(keys):
                 hits[position] = score
                 shown |= keys
