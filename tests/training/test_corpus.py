@@ -63,12 +63,17 @@ def test_every_kind_of_corpus_gives_the_same_words(tmp_path):
         assert words_of(corpus) == WORDS, corpus
     other = write_table(tmp_path / "other.csv", "body", "utf-16")
     assert words_of(other, "body", "utf-16") == WORDS
+    (tmp_path / "chat.json").write_text(json.dumps([{"turns": [{"said": t} for t in TEXTS]}]))
+    assert words_of(tmp_path / "chat.json", ["turns.said"]) == WORDS
 
 
 def test_a_corpus_that_cannot_be_read_says_why(tmp_path):
     (tmp_path / "latin.txt").write_bytes("one\ncafé".encode("cp1252"))
     for corpus, reason in [
-        (write_table(tmp_path / "a.csv", "body"), "no field 'text' among .*; --text-field"),
+        (
+            write_table(tmp_path / "a.csv", "body"),
+            "no text in a field 'text' among .*; --text-field",
+        ),
         (tmp_path / "latin.txt", "latin.txt: line 2: not UTF-8"),
         (tmp_path / "absent", "absent: No such file"),
         (["a text", b"bytes"], "item 2 is not a text"),

@@ -14,7 +14,7 @@ from polyseme_server.options import option
 from polyseme_server.progress import progress
 from polyseme_server.readers.cells import plain
 from polyseme_server.readers.detect import sample_lines
-from polyseme_server.readers.documents import field_text, text_files
+from polyseme_server.readers.documents import field_text, text_files, text_value
 from polyseme_server.readers.messages import listing, naming
 from polyseme_server.readers.records import Records
 from polyseme_server.readers.streams import Source, open_source
@@ -117,16 +117,20 @@ def _is_table(source: Source, encoding: str) -> bool:
 
 def _texts_of(records: Iterable[dict[str, Any]], names: Sequence[str]) -> Iterator[str]:
     """Unlike an index, training needs no ids, which would fill its memory."""
-    unseen = {folded_name(name): name for name in names}
-    wanted, found = set(unseen), []
+    unseen, found = dict.fromkeys(names), []
     for record in records:
         found = list(record)
-        for name, value in record.items():
-            if folded_name(name) in wanted:
-                unseen.pop(folded_name(name), None)
+        for name in names:
+            value = text_value(record, name if name in record else _as_spelled(name, found))
+            if value is not None:
+                unseen.pop(name, None)
                 yield field_text(plain(value))
     if unseen and found:
         raise SourceError(
-            f"no field {' or '.join(map(quoted, unseen.values()))} among {listing(found)}; "
+            f"no text in a field {' or '.join(map(quoted, unseen))} among {listing(found)}; "
             f"{option('text_field')} names another"
         )
+
+
+def _as_spelled(name: str, names: list[str]) -> str:
+    return next((each for each in names if folded_name(each) == folded_name(name)), name)

@@ -65,5 +65,5 @@ def _count_pairs(lines: Iterable[list[str]], usable: dict[str, str], most: int) 
     for words in lines:
         pairs.update(itertools.pairwise(map(usable.get, words)))
         if len(pairs) > most:
-            pairs = Counter(dict(pairs.most_common(most // 2)))
+            pairs = Counter(dict(pairs.most_common()[: most // 2]))
     return pairs

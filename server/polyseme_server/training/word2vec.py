@@ -32,7 +32,7 @@ _RANGES = {
 _FEWEST_WORDS = 10_000
 _FEWEST_DIFFERENT_WORDS = 20
 _ENOUGH_WORDS = 1_000_000
-_WORDS_TO_SEE = 10_000_000  # over all epochs, of which there are 5 to 20
+_WORDS_TO_SEE = 30_000_000  # over all epochs, of which there are 5 to 20
 _LONGEST_LINE = 1000  # Words. gensim drops what goes past 10,000 in a batch of lines.
 # gensim tells its progress only at the end of a file, and copies the vocabulary for each.
 _PART_WORDS_PER_WORD = 100
