@@ -71,7 +71,9 @@ def main() -> None:
             most = encoder.recipe.max_pieces
             bare = min(bare_seconds(directory, texts, most, size) for size in BATCH_SIZES)
             ours = our_seconds(encoder, texts)
-            print(f"{path}: {len(texts):,} texts, {ours / bare:.2f}× ({ours:.2f} s to {bare:.2f} s)")
+            print(
+                f"{path}: {len(texts):,} texts, {ours / bare:.2f}× ({ours:.2f} s to {bare:.2f} s)"
+            )
 
 
 if __name__ == "__main__":

@@ -74,6 +74,8 @@ class Encoder:
         """How many characters at its start are read. If not all, it may say a few too few."""
         tokenizer, recipe = self._tokenizer, self.recipe
         room = recipe.max_pieces - len(tokenizer.opening + tokenizer.closing)
+        if document.isascii() and len(recipe.document_prompt + document) < room:
+            return len(document)  # No piece is less than a character.
         length = min(len(document), CHARACTERS_PER_PIECE * room)
         while length > 1:
             pieces = len(self._ids(recipe.document_prompt + document[:length]))

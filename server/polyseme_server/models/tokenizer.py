@@ -67,7 +67,8 @@ class Tokenizer:
         Give the text's `ids` if they are at hand.
         """
         ids = self.ids(text) if ids is None else ids
-        share = sum(id_ != self.unknown for id_ in ids) / max(len(ids), 1)
+        unknown = 0 if self.unknown is None else ids.count(self.unknown)
+        share = (len(ids) - unknown) / max(len(ids), 1)
         if not text.isascii() and (letters := _letters_by_script(text)):
             share = min(share, sum(letters[script] for script in self._scripts) / letters.total())
         return share if share >= _LEAST_READ else 0.0

@@ -10,7 +10,7 @@ from polyseme_server.documents.lexicon import Lexicon
 from polyseme_server.documents.ranking import widening
 from polyseme_server.documents.ranking.phrases import Implied, Phrase, implied_phrases, read_phrases
 from polyseme_server.documents.ranking.words import Words, read_words
-from polyseme_server.documents.storage.collection import Collection, vector_of
+from polyseme_server.documents.storage.collection import Collection
 from polyseme_server.documents.text.operators import Operators, read_operators
 from polyseme_server.documents.words import MAX_WORDS, check_word_count
 from polyseme_server.errors import InvalidRequest, NotFound
@@ -96,8 +96,6 @@ def ask_like(
     telling = Words(sorted(shared[:_LIKE_WORDS], key=lambda word: word.place))
     question = _question(collection, lexicon, telling, context)
     question.is_look_up = not shared
-    if collection.encoder and text.strip():
-        question.vector = vector_of(record).astype(np.float32)
     return question, positions[id_]
 
 

@@ -19,10 +19,10 @@ _IMPLIED_WEIGHT = 0.4  # more than a short text gains on a long one
 
 
 def matching(collection: Collection, question: Question) -> Query:
-    """The documents that have a word of the query, in some form; all, if it only excludes."""
+    """The documents that have a word of the query, in some form."""
     main = question.words.main
     if not main:
-        return engine.scoring(engine.all_of(), 0) if question.excluded else engine.any_of([])
+        return engine.any_of([])
     extras = _expectations(collection, main) if question.is_look_up else []
     if question.implied:
         share = len(question.implied) if question.is_look_up else len(main)

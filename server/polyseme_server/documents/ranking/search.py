@@ -165,7 +165,7 @@ class _Matches:
         found = self._index.best(self.query, max(count, depth))
         pool = dict(zip(found.positions[:depth], found.scores))
         reranker = self._collection.reranker if self._search.rerank else None
-        if reranker and not reranker.can_read(self._search.query):
+        if reranker and not reranker.can_read(question.text):
             reranker = None
         has_passages = info["long_documents"] and len(self.words.main) > 1
         is_described = not question.is_look_up or question.sense is not None
@@ -182,7 +182,7 @@ class _Matches:
         self, question: Question, bm25: dict[int, float], depth: int, reranker: Reranker | None
     ) -> dict[int, float]:
         pool, cosines = self._pool(list(bm25))
-        query, weights, similarities = self._search.query, self._search.weights, None
+        query, weights, similarities = question.text, self._search.weights, None
         if self._direction and cosines is not None:
             similarities = self._direction.similarities(cosines)
         scores = rescored(pool, question, np.array([*bm25.values()]), similarities, depth, weights)
@@ -234,4 +234,6 @@ def _read(
         vector = question.vector if vector is None else vector
         if required := retrieve.required(collection, question):
             passing = engine.within(required, passing)
+        if question.excluded and not question.words.main:
+            question = None  # It lists the other documents, as no query does.
     return question, vector, passing

@@ -110,7 +110,7 @@ def _word(analyzer: Analyzer, text: str, *others: str) -> Word:
 
 def _compound_words(analyzer: Analyzer, run: regex.Match[str], hints: list[Word]) -> list[Word]:
     compound = run[0]
-    spans = [(0, len(compound))] if compound.isalpha() else compounds.parts(compound)
+    spans = compounds.parts(compound)
     start, end = (run.start() + edge for edge in spans[-1])
     if compounds.is_dotted(run.string, start, end):
         hints.append(_plain(DOTTED + analyzer.spelling(run.string[start:end])))

@@ -30,7 +30,6 @@ from polyseme_server.documents.storage.layout import (
     FREQUENCIES,
     INDEX,
     LAYOUT,
-    PRECISION,
     RERANKER,
     VECTORS,
 )
@@ -74,10 +73,6 @@ class StoredDocument(NamedTuple):
 def read_document(log: Log, position: int) -> StoredDocument:
     id_, fields, vector, passages = log.read(position)
     return StoredDocument(id_, _DECODER.raw_decode(fields)[0], vector, passages)
-
-
-def vector_of(document: StoredDocument | Record) -> np.ndarray:
-    return np.frombuffer(document.vector, PRECISION)
 
 
 def is_up_to_date(folder: Folder) -> bool:

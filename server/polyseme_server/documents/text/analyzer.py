@@ -74,7 +74,7 @@ class Analyzer:
         self.language = language
         self.has_compounds = language in languages.WITH_COMPOUNDS
         self.terms = Remembered(self._chunk_terms)  # by chunk: its row, then its others
-        self.spellings = Remembered(lambda chunk: tuple(self.analyse(bare(chunk)).spellings))
+        self.spellings = Remembered(self._chunk_spellings)
         self._stemmers = threading.local()
         self._stop_list = _stop_list(language)
 
@@ -149,6 +149,12 @@ class Analyzer:
     def _chunk_terms(self, chunk: str) -> tuple[str, ...]:
         row, others, _ = self.analyse(bare(chunk))
         return (*row, *others)
+
+    def _chunk_spellings(self, chunk: str) -> tuple[str, ...]:
+        word = bare(chunk)
+        return tuple(
+            self._spellings([word]) if _is_plain_word(word) else self.analyse(word).spellings
+        )
 
     def _tokens(self, chunk: str, wanted: set[str]) -> Iterator[tuple[int, int, str]]:
         for run in segments.RUN.finditer(chunk):

@@ -17,7 +17,11 @@ _HUMP = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})")
 
 def parts(compound: str) -> list[Span]:
     """Its runs of letters and its numbers. A checksum among them stays whole."""
-    spans = [part.span() for part in PART.finditer(_CLITIC.sub("", compound))]
+    if compound.isalpha():
+        return [(0, len(compound))]
+    if "'" in compound or "’" in compound:
+        compound = _CLITIC.sub("", compound)
+    spans = [part.span() for part in PART.finditer(compound)]
     if len(spans) <= _MOST_PARTS:
         return spans
     touching: list[list[Span]] = []
@@ -74,6 +78,8 @@ def inner_words(part: str) -> list[tuple[str, Span]]:
         numbers = normalize("NFKC", part).replace("⁄", "/").split("/")
         return [(number, (0, len(part))) for number in numbers if number and len(numbers) == 2]
     spans = humps(part)
+    if len(spans) == 1:
+        return []
     rows = [
         (spans[at][0], spans[at + size - 1][1])
         for size in range(1, min(_MOST_HUMPS + 1, len(spans)))

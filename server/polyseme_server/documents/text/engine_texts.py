@@ -10,7 +10,7 @@ BETWEEN_ITEMS = f" {GAP} "  # of a list
 
 _ASIDE = "\x02"  # around the terms that take no place in their text's row
 _LONGEST_KEPT = 40  # characters of a chunk. Longer ones seldom come again.
-_MOST_KEPT = 500_000
+_MOST_KEPT = 1_000_000
 
 
 class EngineTexts(dict[str, str]):
@@ -23,12 +23,16 @@ class EngineTexts(dict[str, str]):
 
     def of(self, text: str) -> str:
         """Terms with spaces between them: the text's row, then each other term after a gap."""
-        chunks = self.__getitem__
-        terms = " ".join([" ".join(map(chunks, window.split())) for _, window in windows(text)])
+        lookup = self.__getitem__
+        terms = " ".join([" ".join(map(lookup, window.split())) for _, window in windows(text)])
         if _ASIDE not in terms:
             return terms
         pieces = terms.split(_ASIDE)
         return "".join(pieces[::2] + pieces[1::2])
+
+    def chunk_terms(self, chunk: str) -> list[str]:
+        """The same as the analyzer's `terms`, without analysing the chunk again."""
+        return self[chunk].replace(_ASIDE, "").replace(GAP, "").split()
 
     def __missing__(self, chunk: str) -> str:
         word = bare(chunk)

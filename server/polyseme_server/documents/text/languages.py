@@ -1,5 +1,6 @@
 """Which language some texts are in, and what is known of each language."""
 
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -82,7 +83,8 @@ def checked(given: str) -> str:
 
 
 def recognise(texts: Iterable[str]) -> str:
-    if not (sample := "\n".join(text[:_SAMPLE_CHARACTERS].lower() for text in texts)):
+    sample = "\n".join(text[:_SAMPLE_CHARACTERS].lower() for text in texts)
+    if not sample or _is_plainly_english(sample):
         return ENGLISH
     import py3langid
 
@@ -90,3 +92,10 @@ def recognise(texts: Iterable[str]) -> str:
     # Three-letter codes are dialects, which their standard language's stemmer serves better.
     best = max((code for code in likelihoods if len(code) == 2), key=likelihoods.__getitem__)
     return best if likelihoods[best] - likelihoods[ENGLISH] > _LEAST_EVIDENCE else ENGLISH
+
+
+def _is_plainly_english(sample: str) -> bool:
+    """By its ten commonest words. That spares the half second in which py3langid loads."""
+    commonest = Counter(filter(str.isalpha, sample.split())).most_common(10)
+    stop_words = sum(word in ENGLISH_STOP_WORDS for word, _ in commonest)
+    return stop_words >= 8 and len(sample.encode(errors="replace")) < 1.05 * len(sample)
