@@ -134,8 +134,7 @@ def test_a_long_text_is_searched_to_its_end(library, index):
 def test_any_text_finds_itself_with_sound_marks(library, index, texts):
     name = index(texts)
     for number, text in enumerate(texts):
-        query = text.replace("-", "\N{HYPHEN}")  # It joins words too, and excludes none.
-        hits = library.search(query, name) if text.strip() else []
+        hits = library.search(text, name, operators=False) if text.strip() else []
         assert str(number) in [hit.id for hit in hits] or not set(text) & set("ab1é東")
         for hit in hits:
             assert texts[int(hit.id)][hit.snippet_start :].startswith(hit.snippet)

@@ -108,6 +108,11 @@ def test_only_plain_words_are_completed(find):
     assert find('"new york" -sna', texts, prefix=True) == ["new york", "new york snake"]
 
 
+def test_operators_can_be_turned_off(find):
+    texts = ["python snake", "york is new"]
+    assert sorted(find('"new york" -snake', texts, operators=False)) == texts
+
+
 def test_a_phrase_has_a_limit(find):
     with pytest.raises(InvalidArgumentError, match="quotes or excludes 300 words"):
         find(f'"{"on " * 300}"', ["on"])

@@ -1,6 +1,7 @@
 """Terms as 32-bit hashes, so that a text's terms make an array."""
 
 import zlib
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import numpy as np
@@ -22,11 +23,11 @@ def term_hash(term: str) -> int:
 class Hasher(dict[str, bytes]):
     """For one language. It remembers the chunks that it has seen. Threads may share it."""
 
-    def __init__(self, language: str) -> None:
-        self._terms = analyzer(language).terms
+    def __init__(self, chunk_terms: Callable[[str], Sequence[str]]) -> None:
+        self._terms = chunk_terms
 
     def __missing__(self, chunk: str) -> bytes:
-        hashes = b"".join([term_hash(term).to_bytes(4, "little") for term in self._terms[chunk]])
+        hashes = b"".join([term_hash(term).to_bytes(4, "little") for term in self._terms(chunk)])
         if len(chunk) <= _LONGEST_REMEMBERED:
             if len(self) >= _REMEMBERED_CHUNKS:
                 self.clear()
@@ -41,7 +42,7 @@ class Hasher(dict[str, bytes]):
 @cache
 def hasher(language: str) -> Hasher:
     """The one that the process shares."""
-    return Hasher(language)
+    return Hasher(analyzer(language).terms.__getitem__)
 
 
 def concatenated(texts: list[bytes]) -> tuple[np.ndarray, np.ndarray]:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import partial
 
-from polyseme_server.documents.hashes import hasher
+from polyseme_server.documents.hashes import Hasher, hasher
 from polyseme_server.documents.passages import Place, cut_document
 from polyseme_server.documents.storage import frequencies
 from polyseme_server.documents.storage.collection import (
@@ -141,11 +141,12 @@ def _index(
 ) -> None:
     directory = draft.directory
     draft.synced.add(INDEX)
-    info, outlines = draft.info, OutlineWriter(log, hasher(draft.info["language"]))
     analyse = analyzer(draft.info["language"])
     # The spellings of many documents are gathered once, which halves the work.
     bulk: set[str] | None = set() if len(positions) >= _LEAST_BULK else None
     engine_texts = shared_texts(analyse) if bulk is None else EngineTexts(analyse, bulk)
+    hashes = hasher(analyse.language) if bulk is None else Hasher(engine_texts.chunk_terms)
+    info, outlines = draft.info, OutlineWriter(log, hashes)
     with (
         write_engine(directory / INDEX, len(settings.text_fields)) as engine,
         progress("Indexing", len(positions), " documents") as bar,

@@ -140,7 +140,7 @@ class Analyzer:
         if len(word) > LONGEST_WORD:
             word = word.lower()
             return word[0] + hashlib.blake2b(word.encode(), digest_size=16).hexdigest()
-        return unaccented(lowered(word))
+        return word.lower() if word.isascii() else unaccented(lowered(word))
 
     def is_stop_word(self, word: str) -> bool:
         word = lowered(word[:LONGEST_WORD], self.language).replace("’", "'")
@@ -240,8 +240,10 @@ def analysis_version() -> str:
 
 def _is_plain_word(chunk: str) -> bool:
     """Most chunks are, and need no search for their parts."""
-    is_of_spaced_script = chunk.isascii() or max(chunk) < "\u0e00"
-    return chunk.isalpha() and is_of_spaced_script and (chunk[1:].islower() or chunk.isupper())
+    if not chunk.isalpha():
+        return chunk.isdigit() and chunk.isascii()
+    is_of_spaced_script = chunk.isascii() or max(chunk) < "\N{THAI CHARACTER KO KAI}"
+    return is_of_spaced_script and (chunk[1:].islower() or chunk.isupper())
 
 
 def _stop_list(language: str) -> Callable[[str], bool]:

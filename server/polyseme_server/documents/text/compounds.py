@@ -74,6 +74,8 @@ def humps(part: str) -> list[Span]:
 
 def inner_words(part: str) -> list[tuple[str, Span]]:
     """What may be a word of its own, or not: Java in JavaScript, and the 7 and 8 of 7/8."""
+    if part.isdigit():
+        return []
     if part[0].isnumeric():
         numbers = normalize("NFKC", part).replace("⁄", "/").split("/")
         return [(number, (0, len(part))) for number in numbers if number and len(numbers) == 2]
