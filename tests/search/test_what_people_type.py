@@ -2,6 +2,7 @@
 
 import pytest
 
+import polyseme
 from polyseme import InvalidArgumentError
 from polyseme_server.documents.text.operators import read_operators
 
@@ -111,6 +112,17 @@ def test_only_plain_words_are_completed(find):
 def test_operators_can_be_turned_off(find):
     texts = ["python snake", "york is new"]
     assert sorted(find('"new york" -snake', texts, operators=False)) == texts
+
+
+def test_an_encoder_finds_no_text_that_it_cannot_read_or_that_is_excluded(space, tiny_models):
+    texts = ["Кошка спит", "Завтра будет дождь", "วันนี้ฝนตก", "the river bank", "a steep bank"]
+    with polyseme.open(space) as client:
+        client.create_collection("mixed", encoder=str(tiny_models / "bert-mean"))
+        client.upsert_documents([{"id": n, "text": text} for n, text in enumerate(texts)])
+        assert client.search("купить автомобиль") == client.search("รถยนต์") == []
+        assert client.search("дождь").ids == ["1"]
+        assert sorted(client.search("the river bank").ids) == ["3", "4"]
+        assert client.search("the river bank -steep").ids == ["3"]
 
 
 def test_a_phrase_has_a_limit(find):

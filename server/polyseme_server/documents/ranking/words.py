@@ -74,6 +74,7 @@ def read_words(
     """Stop words count in capitals (WHO), and where there are no others (to be or not to be)."""
     typed: list[Word] = []
     hints: list[Word] = []
+    in_quotes = {at for start, end in quoted for at in range(start, end)}
     for run in segments.RUN.finditer(query):
         if run.lastgroup == "compound":
             found = _compound_words(analyzer, run, hints)
@@ -81,7 +82,7 @@ def read_words(
             found = _ideographic_words(run[0], hints)
         else:
             found = _southeast_asian_words(run[0], hints)
-        if quoted and any(start <= run.start() < end for start, end in quoted):
+        if run.start() in in_quotes:
             for word in found:
                 word.is_quoted = True
         typed += found
