@@ -126,7 +126,7 @@ def test_an_entry_is_deleted_after_a_question(page, site, shop, spare):
     press(page, "Delete")
     assert shop.describe().size == len(PRODUCTS) + 1
     press(page, "Delete it")
-    expect(page.locator("main .notice strong")).to_have_text(["Deleted", "No neighbors"])
+    expect(page.locator("main .notice strong")).to_have_text("Deleted")
     expect(page.get_by_label("Id", exact=True)).to_be_focused()
     assert shop.describe().size == len(PRODUCTS)
 

@@ -150,3 +150,7 @@ def test_a_draft_ends_with_its_collection(page, site, shop, other):
     shop.delete_documents(["7"], other)
     page.reload()
     expect(page.locator(".results .notice p")).to_have_text("News has been deleted.")
+    shop.delete_collection(other)
+    press(page, "← All results")
+    expect(page.locator(".results .notice p")).to_have_text(f"{other} has been deleted.")
+    shop.create_collection(other)

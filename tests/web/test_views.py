@@ -272,6 +272,8 @@ def test_pasted_words_are_read_as_people_write_them(page, site, client):
     page.wait_for_url(re.compile("firstColumn=1"))
     page.reload()
     expect(page.locator(".heat tbody th")).to_have_text(["car", "tree"])
+    page.locator("textarea[name=first]").fill("red, blue")
+    assert texts(page, ".heat tbody th") == ["red", "blue"]
 
 
 def test_saved_subsets_are_listed_queried_and_deleted(page, site, bare_path):

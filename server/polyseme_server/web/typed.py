@@ -53,6 +53,8 @@ def read_words(text: str, chosen: dict[str, str]) -> dict[str, Any]:
 
     table = read_pasted(text)
     width = min(max(map(len, table.rows), default=0), _SHOWN_COLUMNS)
+    if len(table.rows) < 2:  # The page offers no choice then, so an earlier one must not count.
+        chosen = {}
     columns: dict[str, int | None] = {"all": None} | {str(at): at for at in range(width)}
     table = replace(
         table,

@@ -19,7 +19,9 @@ export class ApiError extends Error {
     this.field = details.find((detail) => detail.fieldViolations)?.fieldViolations[0].field;
     const info = details.find((detail) => detail.reason?.startsWith("UNKNOWN_"));
     const { name, ...spellings } = info?.metadata ?? {};
-    this.unknownWord = info?.reason === "UNKNOWN_WORD" ? name : undefined;
+    /** What was not found: a word, a space, a subset and so on. */
+    this.unknown = info && { kind: info.reason.replace("UNKNOWN_", "").toLowerCase(), name };
+    this.unknownWord = this.unknown?.kind === "word" ? name : undefined;
     this.suggestions = Object.keys(spellings)
       .sort()
       .map((key) => spellings[key]);

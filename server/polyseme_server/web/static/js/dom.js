@@ -29,18 +29,21 @@ export function svg(tag, attributes = {}, ...children) {
 
 /**
  * Replace a node's children. If they had the focus, it goes to the new element with the same
- * `data-key`, or else to the node, so that Tab goes on from there.
+ * `data-key`, or else to the node, so that Tab goes on from there. The window follows it only to
+ * an element with `data-reveal`.
  */
 export function redraw(node, ...children) {
   const focused = document.activeElement;
   const hadFocus = focused !== node && node.contains(focused);
   node.replaceChildren(...present(children));
-  if (hadFocus) focusOn(keyed(focused.dataset.key, node) ?? node, { preventScroll: true });
+  if (!hadFocus) return;
+  const heir = keyed(focused.dataset.key, node) ?? node;
+  focusOn(heir, { preventScroll: !heir.hasAttribute("data-reveal") });
 }
 
 /** The element with this `data-key`, if there is one. */
 export function keyed(key, within = document) {
-  return key ? within.querySelector(`[data-key="${CSS.escape(key)}"]`) : null;
+  return key ? within.querySelector(`[data-key="${CSS.escape(key)}"]:not(:disabled)`) : null;
 }
 
 /** It works for any element, not only for controls. */

@@ -3,7 +3,7 @@
 import { hasKey, meetServer, server, setKey } from "./api.js";
 import { codeCard } from "./code.js";
 import { options, skipButton } from "./controls.js";
-import { h, keyed, redraw } from "./dom.js";
+import { focusOn, h, keyed, redraw } from "./dom.js";
 import { advance, amend, flush, follow, release, restoreScroll } from "./history.js";
 import { keyForm } from "./key.js";
 import { deletedNotice, errorNotice } from "./notices.js";
@@ -97,7 +97,7 @@ function reopen(address, focus) {
 /** Panels fill later than their view, and the user may have gone elsewhere by then. */
 function refocus(key) {
   if (!document.activeElement.matches("body, main")) return;
-  keyed(key, main)?.focus({ preventScroll: true });
+  if (visits > 1) focusOn(keyed(key, main) ?? main, { preventScroll: true });
 }
 
 function record(page, isStep) {
@@ -114,7 +114,7 @@ function obstacle(error, view, values) {
   }
   const isGone = error.code === "NOT_FOUND" && values.space;
   const extra = isGone && h("a", { href: addressOf(view, {}) }, "See what is served");
-  if (isGone && error.field === "space" && shown.get([values.space]))
+  if (error.unknown?.kind === "space" && shown.get([values.space]))
     return h("div.gate", {}, deletedNotice(values.space, extra));
   return h("div.gate", {}, errorNotice(error, { retry: () => show(), extra }));
 }

@@ -13,7 +13,7 @@ const TITLES = {
   DELETED: "Deleted",
   ALREADY_EXISTS: "That name is taken",
   INVALID_ARGUMENT: "That does not work",
-  FAILED_PRECONDITION: "This space cannot answer that",
+  FAILED_PRECONDITION: "That is not possible here",
 };
 const PASSING = ["UNAVAILABLE", "RESOURCE_EXHAUSTED", "ABORTED", "CANCELLED", "DEADLINE_EXCEEDED"];
 

@@ -2,8 +2,9 @@
 
 import { h, pause, redraw } from "./dom.js";
 import { keyForm } from "./key.js";
-import { errorNotice } from "./notices.js";
+import { deletedNotice, errorNotice } from "./notices.js";
 import { State, addressOf } from "./state.js";
+import { shown } from "./stored.js";
 
 const PAUSE = 30; // ms before each drawing
 
@@ -43,9 +44,13 @@ export class Page {
     this.#reopen(this.link(this.view, values));
   }
 
-  /** What tells one of the space's things from all others, such as ["entry", key]. */
+  /** What tells one of the space's things from all others, such as ["word", key]. */
   place(...parts) {
     return [this.space.name, ...parts];
+  }
+
+  #wasShown({ kind, name } = {}) {
+    return kind && shown.get(kind === "space" ? [name] : this.place(kind, name));
   }
 
   /** Resolves once every panel has been drawn. */
@@ -83,7 +88,10 @@ export class Page {
         redraw(node, await draw(this.state.values, ask));
       } catch (error) {
         const extra = error.code === "UNAUTHENTICATED" ? keyForm(this.reopen) : remedy?.(error);
-        redraw(node, errorNotice(error, { respell, retry: this.reopen, extra }));
+        const notice = this.#wasShown(error.unknown)
+          ? deletedNotice(error.unknown.name)
+          : errorNotice(error, { respell, retry: this.reopen, extra });
+        redraw(node, notice);
       }
       this.#requests.set(node, sent);
       this.onRequests();

@@ -67,7 +67,7 @@ function hit(page, info, found, isScored, wanted) {
     shown.set(page.place("document", info.name, id), title ?? id);
     state.go({ id });
   };
-  const open = (label) => h("button.link", { onclick, "data-key": `document-${id}` }, label);
+  const open = (label) => h("button.link", { onclick, ...focusKey(id) }, label);
   const field = (name, value) =>
     h("span", {}, h("span.caption", {}, name), " ", fieldValue(value, FIELD));
   const unseen = others.length - listed.length;
@@ -105,6 +105,9 @@ function hit(page, info, found, isScored, wanted) {
   );
 }
 
+/** A hit and the way back to it share this, so the focus goes from the one to the other. */
+const focusKey = (id) => ({ "data-key": `document-${id}`, "data-reveal": true });
+
 function similarButton(tag, state, id) {
   const onclick = () => state.go({ like: id, q: "", id: "", sort: "", page: "1" });
   return h(tag, { onclick }, "Similar documents");
@@ -128,9 +131,8 @@ function marked(snippet, marks) {
 export async function wholeDocument(page, info, schema, id, ask) {
   const { space, state } = page;
   const collection = info.name;
-  // It has its hit's key, so the focus goes from the one to the other, and back.
-  const attributes = { onclick: () => state.go({ id: "" }), "data-key": `document-${id}` };
-  const back = h("p", {}, h("button.link", attributes, "← All results"));
+  const onclick = () => state.go({ id: "" });
+  const back = h("p", {}, h("button.link", { onclick, ...focusKey(id) }, "← All results"));
   const place = page.place("document", collection, id);
   const fields = await readDocument(ask, collection, id);
   if (!fields) {

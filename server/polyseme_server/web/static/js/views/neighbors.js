@@ -35,23 +35,21 @@ export async function neighborsView(page) {
       filters: filterMessage(filters.tests),
       withFields: space.fields.length > 0 || undefined,
     };
-    const reply = await ask("Neighbors", { query }).catch((error) => {
-      if (error.unknownWord === undefined || !shown.get(page.place("entry", word))) throw error;
-    });
-    if (!reply) return emptyNotice("No neighbors", "Type another key to see what is near it.");
-    const { neighbors } = reply.result;
+    const { neighbors } = (await ask("Neighbors", { query })).result;
     if (neighbors.length) return table(page, neighbors, filters.tested, open);
     return query.filters
       ? [emptyNotice("No neighbors", "No other entry passes these filters."), filters.clearButton()]
       : emptyNotice("No neighbors", "The space has no other entry.");
   };
   const open = (key) => {
-    shown.set(page.place("entry", key), key);
+    shown.set(page.place("word", key), key);
     state.go({ key });
     focusOn(record, { preventScroll: true });
     reveal(record);
   };
   const respell = (_, key) => open(key);
+  const remedy = ({ unknownWord }) =>
+    unknownWord && space.holdsIds && note("If it is spelled right, it may have been deleted.");
 
   const completions = async ({ key }) => options(await space.keysFrom(key, COMPLETIONS));
   const keys = page.panel("datalist", ["key"], completions);
@@ -61,6 +59,7 @@ export async function neighborsView(page) {
   const record = page.panel("section.card", ["key"], (values, ask) => entry(page, values, ask));
   const results = page.panel("div.stack.results", ["key", "k", "subset", "where"], nearest, {
     respell,
+    remedy,
   });
   const facets = filters.fields.length > 0 && (await entryFacets(space, filters));
   return [
@@ -89,7 +88,7 @@ export async function neighborsView(page) {
 function noEntries(page) {
   const { key } = page.given;
   return [
-    key && shown.get(page.place("entry", key)) && deletedNotice(key),
+    key && shown.get(page.place("word", key)) && deletedNotice(key),
     intro(
       "This space has no entries yet",
       "An entry is a key, a vector and any fields. A program adds them:",
@@ -115,10 +114,10 @@ async function entry(page, values, ask) {
   const found = replies[0]?.vectors[0];
   if (!found) return [];
   const key = found.missing ? typed : found.word;
-  const place = page.place("entry", key);
+  const place = page.place("word", key);
   if (found.missing) {
     dropDraft(place);
-    return shown.get(place) ? deletedNotice(key) : [];
+    return [];
   }
   shown.set(place, key);
   const [{ fieldsJson }] = await ask("Fields", { keys: [key] });

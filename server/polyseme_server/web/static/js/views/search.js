@@ -21,11 +21,13 @@ const ANEW = { page: "1", id: "" };
 
 export async function searchView(page) {
   const { space } = page;
-  const heading = intro(
-    "Search documents by meaning",
-    "A document can match by a related word, not only the one typed. ",
-    space.senseCount > 0 && "A context chooses the query's sense.",
-  );
+  const heading = space.holdsIds
+    ? intro("Search documents", "A query finds its words in any form, and forgives typing slips.")
+    : intro(
+        "Search documents by meaning",
+        "A document can match by a related word, not only the one typed. ",
+        space.senseCount > 0 && "A context chooses the query's sense.",
+      );
   const collection = page.given.collection ?? space.collections[0];
   const place = page.place("collection", collection);
   if (!space.collections.length)

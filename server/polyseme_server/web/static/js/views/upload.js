@@ -114,7 +114,7 @@ function commandNote({ name }) {
     h("code", {}, `polyseme index documents.csv ${isStarter ? "" : "SPACE_DIR "}--name documents`),
     isStarter
       ? ". After make serve, polyseme is in .venv/bin."
-      : ", where SPACE_DIR is the folder that is served.",
+      : ", where SPACE_DIR is the space's folder.",
   );
 }
 

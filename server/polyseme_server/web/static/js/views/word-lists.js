@@ -6,7 +6,7 @@ import { counted, h } from "../dom.js";
 import { note } from "../parts.js";
 
 const SHOWN_WORDS = 8;
-const PLAIN_WORD = /^[\p{L}\p{N}]([\p{L}\p{M}\p{N}_ -]*[\p{L}\p{M}\p{N}])?$/u;
+const PLAIN_WORD = /^[\p{L}\p{N}]([\p{L}\p{M}\p{N}_ '&.-]*[\p{L}\p{M}\p{N}])?$/u;
 
 /** The state's names for a set: its text, and the user's choices for a table. */
 export const namesOfSet = (name) => [name, `${name}Column`, `${name}Heading`];
