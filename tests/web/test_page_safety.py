@@ -42,6 +42,7 @@ TESTS = [
     ["serial", "gt", SERIAL + 10],
     ["sale", "eq", True],
     ["price", "lte", "90,5"],
+    ["title", "contains", "l"],
 ]
 VIEWS = [
     ("context", {"word": QUOTES, "a": TEXT, "compare": "methods"}),

@@ -6,6 +6,7 @@ import pytest
 
 from web.harness import (
     PRODUCTS,
+    SCRIPT,
     SERIAL,
     add_field,
     add_filter,
@@ -89,6 +90,21 @@ def test_a_hit_leads_to_all_of_its_document_and_to_similar_ones(page, site, shop
     press(page, "Similar documents")
     assert hit_ids(page) == shop.search(like=key).ids != []
     assert texts(page, ".results > .note q") == [PRODUCTS[key]["title"]]
+
+
+def test_a_hits_passages_are_marked_in_its_document(page, site, shop, other):
+    filler = "😀 Nothing happened on that day, and nobody wrote of it. " * 15
+    parts = [filler, f"The lighthouse was built in 1850. {SCRIPT} {filler}", filler]
+    parts += [f"{filler} A storm took the lighthouse and its keeper."]
+    shop.upsert_documents([{"id": "7", "text": "\n\n".join(parts)}], other)
+    (hit,) = shop.search("lighthouse keeper", other, prefix=True, passages=5)
+    visit(page, site, "search", space="shop", collection=other, q="lighthouse keeper")
+    page.set_viewport_size({"width": 500, "height": 400})
+    press(page, "2 passages in the document")
+    assert texts(page, "mark.passage") == [passage.text for passage in reversed(hit.passages)]
+    assert texts(page, ".record dd") == ["\n\n".join(parts)]
+    page.locator(".passages button").first.click()
+    expect(page.locator("mark.passage").last).to_be_in_viewport()
 
 
 def test_a_link_names_its_collection_even_while_that_is_the_only_one(page, site, shop, request):

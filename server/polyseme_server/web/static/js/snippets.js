@@ -73,7 +73,6 @@ const PYTHON = {
       top_dimensions: topDimensions,
       max_rank: maxRank,
     }),
-  Upsert: ({ keys, vectors, fields }) => invoke("upsert", [keys, vectors, fields]),
   Fields: ({ keys }) => invoke("fields", [keys]),
   ListSubsets: () => invoke("list_subsets", []),
   Search: ({
@@ -88,6 +87,7 @@ const PYTHON = {
     facets,
     facetSize,
     like,
+    passages,
   }) =>
     invoke("search", query ? [query] : [], {
       collection,
@@ -100,6 +100,7 @@ const PYTHON = {
       sort,
       facets,
       facet_size: facetSize,
+      passages,
     }),
   GetDocuments: ({ ids, collection }) => invoke("get_documents", [ids], { collection }),
 };
@@ -113,7 +114,14 @@ function senseLines({ request }) {
 
 const address = () => `${location.hostname}:${server.grpcPort}`;
 
-function python(requests, space, key = "POLYSEME_API_KEY") {
+function python(requests, space) {
+  const senses = [...new Set(requests.flatMap(senseLines))];
+  const calls = requests.map(({ method, request }) => `print(client.${PYTHON[method](request)})`);
+  const imports = senses.length ? ["from polyseme.results import SenseId"] : [];
+  return program(space, "POLYSEME_API_KEY", imports, [...senses, ...calls]);
+}
+
+function program(space, key, imports, lines) {
   const client = invoke("Client", [address()], {
     space,
     api_key: server.needsKey && new Code(`os.environ["${key}"]`),
@@ -121,23 +129,21 @@ function python(requests, space, key = "POLYSEME_API_KEY") {
     tls_cert: server.needsCertificate && "client.pem",
     tls_key: server.needsCertificate && "client.key",
   });
-  const senses = new Set(requests.flatMap(senseLines));
   return [
     ...(server.needsKey ? ["import os"] : []),
     "from polyseme import Client",
-    ...(senses.size ? ["from polyseme.results import SenseId"] : []),
+    ...imports,
     "",
     `client = ${client}`,
-    ...senses,
-    ...requests.map(({ method, request }) => `print(client.${PYTHON[method](request)})`),
+    ...lines,
   ].join("\n");
 }
 
 /** A program that gives an empty space its first entries. */
 export function upsertExample({ name, dimensions }) {
   const vectors = [0.1, 0.2].map((value) => new Code(`[${value}] * ${dimensions}`));
-  const request = { keys: ["a", "b"], vectors, fields: [{ price: 5 }, { price: 7 }] };
-  return python([{ method: "Upsert", request }], name, "POLYSEME_ADMIN_KEY");
+  const upsert = invoke("upsert", [["a", "b"], vectors, [{ price: 5 }, { price: 7 }]]);
+  return program(name, "POLYSEME_ADMIN_KEY", [], [`client.${upsert}`]);
 }
 
 const shellQuoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;

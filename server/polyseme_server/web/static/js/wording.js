@@ -1,6 +1,11 @@
 // The server's messages are written for programs and commands. This puts them in the page's words.
 
 const REWORDINGS = [
+  [/^name: /, ""],
+  [
+    /was opened by its path, so it cannot be deleted.*/,
+    "is named on the server's command line, so it cannot be deleted here",
+  ],
   [/subset (.*) exists; set replace to overwrite it/, "a subset is already saved as $1"],
   [/this call writes, so it needs an admin key/, "a change needs an admin key"],
   [/this server needs a key, sent as .*/, "enter a key to go on"],

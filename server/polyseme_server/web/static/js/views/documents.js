@@ -6,6 +6,7 @@ import { parseExactly } from "../json.js";
 import { deletedNotice, emptyNotice } from "../notices.js";
 import { fieldValue } from "../parts.js";
 import { shown } from "../stored.js";
+import { markedPassages } from "./passages.js";
 import { dropDraft, recordCard } from "./record.js";
 
 const MOST_FIELDS = 6;
@@ -99,7 +100,11 @@ function hit(page, info, found, isScored, wanted) {
         found.encoderSimilarity !== undefined &&
           because("as a whole", decimal(found.encoderSimilarity)),
       ),
-      open("Whole document"),
+      open(
+        found.passages.length > 1
+          ? `${found.passages.length} passages in the document`
+          : "Whole document",
+      ),
       similarButton("button.link", state, id),
     ),
   );
@@ -128,7 +133,8 @@ function marked(snippet, marks) {
   });
 }
 
-export async function wholeDocument(page, info, schema, id, ask) {
+/** `passages` are those of its hit. */
+export async function wholeDocument(page, info, schema, id, passages, ask) {
   const { space, state } = page;
   const collection = info.name;
   const onclick = () => state.go({ id: "" });
@@ -158,8 +164,18 @@ export async function wholeDocument(page, info, schema, id, ask) {
     name !== id && h("span.note", {}, `id ${id}`),
     similarButton("button", state, id),
   ];
+  const { list, show } = markedPassages(passages, fields);
   return [
     back,
-    recordCard(page, { name, place, fields, schema, store: { update, remove }, actions }),
+    recordCard(page, {
+      name,
+      place,
+      fields,
+      schema,
+      store: { update, remove },
+      actions,
+      lead: list,
+      show,
+    }),
   ];
 }

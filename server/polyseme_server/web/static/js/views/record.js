@@ -30,10 +30,13 @@ export function dropOrphanedDrafts({ name, spaces, collections }) {
 
 /**
  * `store.update(changes)` merges changes into the record, and `store.remove()` deletes it.
- * `schema` has the `fields` of all such records, and any `reserved` name. `show(name, value)` may
- * draw a field in its own way.
+ * `schema` has the `fields` of all such records, and any `reserved` name. `lead` stands above the
+ * fields, and `show(name, value)` may draw one of them in its own way.
  */
-export function recordCard(page, { name, place, fields, schema, store, actions, show, isBrief }) {
+export function recordCard(
+  page,
+  { name, place, fields, schema, store, actions, lead, show, isBrief },
+) {
   const key = JSON.stringify(place);
   const [node, outcome] = [h("div.record.stack"), new Outcome()];
 
@@ -77,7 +80,7 @@ export function recordCard(page, { name, place, fields, schema, store, actions, 
       outcome.deleteButton("Delete", name, remove),
     ];
     const toolbar = h("div.toolbar", {}, heading, actions, changes);
-    redraw(node, toolbar, outcome.node, fieldList(fields, show, isBrief));
+    redraw(node, toolbar, outcome.node, lead, fieldList(fields, show, isBrief));
   };
   draw();
   return node;

@@ -16,6 +16,7 @@ import { forgetUpload, unfinishedNote } from "./storing.js";
 import { withUpload } from "./upload.js";
 
 const HITS = 10; // on one page
+const PASSAGES = 5; // of a hit
 const DEEPEST = 10000; // the server's limit on an offset
 const ANEW = { page: "1", id: "" };
 
@@ -50,19 +51,33 @@ export async function searchView(page) {
   const schema = { fields: fields.filter(({ name }) => !texts.includes(name)), reserved: "id" };
   const facets = await Facets.open(space, collection, filters, texts);
 
+  const k = space.k(HITS);
+  const question = ({ q, context }) =>
+    q.trim() && {
+      query: q,
+      prefix: true,
+      passages: PASSAGES,
+      context: context.trim() ? { text: context } : undefined,
+    };
+  const request = (values, number) => ({
+    collection,
+    ...(values.like ? { like: values.like } : question(values)),
+    filters: filterMessage(filters.tests),
+    sort: values.sort || undefined,
+    k,
+    offset: (number - 1) * k || undefined,
+  });
+  const passagesOf = async (values, ask) => {
+    if (values.like || !question(values)) return [];
+    const only = filterMessage([["id", "in", values.id]]);
+    const { hits } = await ask("Search", { collection, ...question(values), filters: only });
+    return hits.find((hit) => hit.id === values.id)?.passages ?? [];
+  };
+
   const draw = async (values, ask) => {
-    if (values.id) return wholeDocument(page, info, schema, values.id, ask);
-    const k = space.k(HITS);
+    if (values.id)
+      return wholeDocument(page, info, schema, values.id, await passagesOf(values, ask), ask);
     const search = (number) => ask("Search", { ...request(values, number), ...facets.request });
-    const request = ({ q, context, like, sort }, number) => ({
-      collection,
-      ...(like ? { like } : q.trim() && { query: q, prefix: true }),
-      ...(!like && q.trim() && context.trim() && { context: { text: context } }),
-      filters: filterMessage(filters.tests),
-      sort: sort || undefined,
-      k,
-      offset: (number - 1) * k || undefined,
-    });
     const pagesFor = (total) => Math.ceil(Math.min(total, DEEPEST + 1) / k);
     let reply = await search(pageNumber(values, pagesFor(Infinity)));
     const total = Number(reply.total);

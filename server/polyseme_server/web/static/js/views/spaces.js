@@ -43,8 +43,12 @@ async function spaceList(page) {
       "tr",
       {},
       h("th", { scope: "row" }, h("a", { href: addressOf("", { space: name }) }, name)),
-      h("td", {}, space.summary),
-      h("td", {}, space.collections?.join(", ")),
+      h(
+        "td",
+        {},
+        space.summary,
+        space.collections?.length > 0 && note(space.collections.join(", ")),
+      ),
       h("td", {}, server.createsSpaces && outcome.deleteButton("Delete", name, remove, loss)),
     );
   };
@@ -52,7 +56,7 @@ async function spaceList(page) {
   return h(
     "section.card.stack.results",
     {},
-    grid("Spaces", ["Space", "Size", "Collections", ""], rows),
+    grid("Spaces", ["Space", "What it holds", ""], rows),
     outcome.node,
   );
 }
