@@ -105,6 +105,12 @@ def _four_dots(
     return types.UniTuple(types.int32, 4)(codes, types.UniTuple(types.intp, 4), vector), generate
 
 
+def _counting_bits(typing_context: Any, word: Any) -> tuple[Any, Callable[..., Any]]:
+    """How many bits of a uint64 are set."""
+    return types.int64(types.uint64), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
+
+
+count_bits: Any = intrinsic(_counting_bits)
 four_dots: Any = intrinsic(_four_dots)
 widen: Any = intrinsic(_widening)
 prefetch: Any = intrinsic(_prefetching)
@@ -117,6 +123,19 @@ def count_above(values: Array, cutoff: Any) -> int:
     for at in range(len(values)):
         count = np.int32(count + (values[at] >= np.float32(cutoff)))
     return int(count)
+
+
+@kernel
+def cutoff_for(cosines: Array, low: float, wanted: int) -> float:
+    """The cosine, from `low` up, that `wanted` cosines reach; more of them where they tie."""
+    high = 1.01  # Rounding can take a cosine past 1.
+    for _ in range(24):  # Bisection, to float32's precision.
+        middle = (low + high) / 2
+        reached = count_above(cosines, middle)
+        low, high = (middle, high) if reached >= wanted else (low, middle)
+        if reached == wanted:
+            break
+    return low
 
 
 @kernel

@@ -16,7 +16,7 @@ LARGEST_UNSCALED = 1e12  # Products and distances of such values stay well withi
 
 def blocks(size: int, width: int) -> Iterator[slice]:
     """Runs of rows that are small enough to copy."""
-    step = max(1, _BLOCK_VALUES // width)
+    step = max(1, _BLOCK_VALUES // max(width, 1))
     return (slice(start, min(start + step, size)) for start in range(0, size, step))
 
 

@@ -1,4 +1,4 @@
-"""Nearest rows by the cheapest way that finds them: a stored ranking, IVF lists, or the scan."""
+"""Nearest rows by the cheapest way to find them: a stored ranking, a graph, lists, or the scan."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from polyseme_server.storage.folder import Data
+from polyseme_server.vectors.indexes.graph import Graph
 from polyseme_server.vectors.indexes.ivf import Ivf
 from polyseme_server.vectors.indexes.rankings import StoredRankings
 from polyseme_server.vectors.indexes.scan import View
@@ -21,11 +22,13 @@ class Index:
     view: View
     lists: Ivf | None = None
     neighbors: StoredRankings | None = None  # of single rows
-    effort: float = 0.0  # The higher, the more lists a search reads.
+    effort: float | None = 0.0  # The higher, the more lists a search reads. None for no lists.
+    graph: Graph | None = None
 
     def mapped_arrays(self) -> list[np.ndarray]:
         """What searches jump about in, beside the matrix. Valid while this index lives."""
-        return [self.lists.mapped_bytes()] if self.lists else []
+        of_graph = self.graph.mapped_arrays() if self.graph else []
+        return [self.lists.mapped_bytes(), *of_graph] if self.lists else []
 
     def stored_neighbors(self, row: int, selection: Selection) -> Hits | None:
         """A row's neighbors, without itself, if enough of those stored pass the selection."""
@@ -33,33 +36,48 @@ class Index:
 
     def search(self, query: np.ndarray, selection: Selection) -> Hits:
         """The rows nearest to a projected query."""
-        if not self.lists:
-            return self.view.search(query, selection)
-        (hits,) = self.lists.search(query[None], selection, selection.excluded[None], self.effort)
+        (hits,) = self.search_alike(query[None], selection, selection.excluded[None])
         return hits or self.view.search(query, selection)
 
     def search_many(self, queries: np.ndarray, selections: Sequence[Selection]) -> list[Hits]:
-        """As `search`, for (n, width) queries. FAISS reads a list once for all that want it."""
-        if not self.lists:
-            return [self.view.search(*each) for each in zip(queries, selections)]
+        """As `search`, for (n, width) queries. They share the reading of centroids and lists."""
         found: dict[int, Hits | None] = {}
         for numbers in _batches(selections):
             excluded = np.array([selections[number].excluded for number in numbers])
-            hits = self.lists.search(
-                queries[numbers], selections[numbers[0]], excluded, self.effort
-            )
+            hits = self.search_alike(queries[numbers], selections[numbers[0]], excluded)
             found.update(zip(numbers, hits))
         return [
             found[number] or self.view.search(queries[number], selection)
             for number, selection in enumerate(selections)
         ]
 
+    def search_alike(
+        self,
+        queries: np.ndarray,
+        selection: Selection,
+        excluded: np.ndarray,
+        most_bytes: float = np.inf,
+    ) -> list[Hits | None]:
+        """As `Ivf.search`. None for those that are left to the scan."""
+        found: list[Hits | None] = [None] * len(queries)
+        if self.graph and self.graph.suits(selection):
+            found = self.graph.search(queries, selection, excluded)
+        left = [number for number, hits in enumerate(found) if hits is None]
+        if left and self.lists and self.effort is not None:
+            if len(left) < len(queries):
+                queries, excluded = queries[left], excluded[left]
+            others = self.lists.search(queries, selection, excluded, self.effort, most_bytes)
+            for number, hits in zip(left, others):
+                found[number] = hits
+        return found
+
 
 def open_index(data: Data, view: View, info: dict[str, Any]) -> Index:
     """`info` is what `write_index` gave."""
     if info["kind"] == FLAT:
         return Index(view)
-    return Index(view, Ivf(data, view), StoredRankings(data, "neighbors"), info["effort"])
+    graph = Graph(data, view, info["margin"]) if "margin" in info else None
+    return Index(view, Ivf(data, view), StoredRankings(data, "neighbors"), info["effort"], graph)
 
 
 def _batches(selections: Sequence[Selection]) -> Iterable[list[int]]:

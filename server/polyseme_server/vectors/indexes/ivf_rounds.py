@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from polyseme_server.compute.jit import kernel
-from polyseme_server.compute.primitives import RUN, Array, byte_products, count_above
+from polyseme_server.compute.primitives import RUN, Array, byte_products, count_above, cutoff_for
 from polyseme_server.vectors.indexes.heap import holds, offer, passes, sort
 from polyseme_server.vectors.indexes.kernels import AHEAD, Geometry, prefetch_row, similarity
 from polyseme_server.vectors.indexes.products import Lift, as_product, lowest_cosine, make_probe
@@ -72,19 +72,6 @@ def _list_threshold(state: Any, worst: float, scale: float, width: int, effort: 
 
 
 @kernel
-def _cutoff(cosines: Array, low: float, wanted: int) -> float:
-    """The cosine, from `low` up, that `wanted` lists reach; more of them where they tie."""
-    high = 1.01  # Rounding can take a cosine past 1.
-    for _ in range(24):  # Bisection, to float32's precision.
-        middle = (low + high) / 2
-        reached = count_above(cosines, middle)
-        low, high = (middle, high) if reached >= wanted else (low, middle)
-        if reached == wanted:
-            break
-    return low
-
-
-@kernel
 def _plan(probes: Array, cosines: Array, scales: Array, cutoffs: Array, counts: Array) -> Round:
     """A round in which each query reads `counts` lists that reach its cutoff. They get marked."""
     numbers = np.flatnonzero(counts)
@@ -131,7 +118,7 @@ def first_round(
             squares += np.float64(own[at]) ** 2
         state.mean = total / len(own)
         state.deviation = np.sqrt(max(squares / len(own) - state.mean**2, 0))
-        state.near = cutoffs[number] = _cutoff(own, -1.01, FIRST_LISTS)
+        state.near = cutoffs[number] = cutoff_for(own, -1.01, FIRST_LISTS)
         state.lists = FIRST_LISTS
     return _plan(probes, cosines, scales, cutoffs, np.full(len(queries), FIRST_LISTS))
 
@@ -238,7 +225,7 @@ def next_round(
         wanted = count_above(own, threshold)
         if wanted > _GROWTH * state.lists:
             wanted = _GROWTH * state.lists
-            threshold = _cutoff(own, threshold, wanted)
+            threshold = cutoff_for(own, threshold, wanted)
         entries = 0
         for each in range(len(own) if wanted else 0):
             entries += sizes[each] if own[each] >= np.float32(threshold) else 0

@@ -48,7 +48,7 @@ def similarity(geometry: Geometry, row: Any, query: Array) -> float:
         square += value * value
     if metric == COSINE:
         dot = dot / np.sqrt(square) if square > 0 else -np.inf
-    return np.float32(-np.sqrt(square) if metric == EUCLIDEAN else dot)  # type: ignore[return-value]
+    return np.float32(0 - np.sqrt(square) if metric == EUCLIDEAN else dot)  # type: ignore[return-value]
 
 
 @kernel
