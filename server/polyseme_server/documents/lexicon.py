@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from polyseme_server.documents.subjects import Subjects
-from polyseme_server.documents.text.analyzer import Analyzer
 from polyseme_server.documents.text.languages import ENGLISH
 from polyseme_server.documents.words import can_relate
 from polyseme_server.language.dictionary import stem
@@ -62,8 +61,16 @@ def _obscene_direction(space: Space) -> np.ndarray:
     return unit(points.sum(axis=0)) * (len(obscene) >= _LEAST_OBSCENE)
 
 
-def _subjects_by_language(space: Space) -> dict[str, Subjects]:
-    return {}
+def _subject_points(space: Space, vectors: np.ndarray) -> np.ndarray:
+    """Unit rows that tell of the words' subject, and little of their grammar. Zero stays zero."""
+    model, mean = space.model.senses, space.remember(_geometry).mean
+    points = model.damp(vectors - model.mean) if model else unit(vectors) - mean
+    points *= (vectors.any(axis=1) / (np.sqrt(np.vecdot(points, points)) + 1e-30))[:, None]
+    return points
+
+
+def _subjects(space: Space) -> Subjects:
+    return Subjects(space, partial(_subject_points, space))
 
 
 class Lexicon:
@@ -160,25 +167,12 @@ class Lexicon:
         return self._best(word, point, [*wanted], points, cosines, _RELATED, query)
 
     def subjects(self, words: Sequence[str], weights: np.ndarray) -> np.ndarray:
-        """(sums, width) unit sums of the words under (sums, words) weights.
+        """(sums, width) unit sums of the words' subjects, under (sums, words) weights."""
+        return unit(weights @ _subject_points(self._space, self._vectors(words)))
 
-        They tell of the words' subject, and little of their grammar.
-        """
-        return unit(weights @ self._subject_points(self._vectors(words)))
-
-    def text_subjects(self, analyzer: Analyzer) -> Subjects:
-        """What gives such sums for many texts at a time. A process makes it once."""
-        tables = self._space.remember(_subjects_by_language)
-        if analyzer.language not in tables:
-            tables[analyzer.language] = Subjects(self._space, analyzer, self._subject_points)
-        return tables[analyzer.language]
-
-    def _subject_points(self, vectors: np.ndarray) -> np.ndarray:
-        model = self._space.model.senses
-        is_known = vectors.any(axis=1)
-        points = model.damp(vectors - model.mean) if model else self._points(vectors)
-        points *= (is_known / (np.sqrt(np.vecdot(points, points)) + 1e-30))[:, None]
-        return points
+    def text_subjects(self, texts: Sequence[str]) -> np.ndarray:
+        """(texts, width) the same of many texts, by their frequent words."""
+        return self._space.remember(_subjects).of(texts)
 
     def sense(self, context: ContextInput, query: Sequence[str]) -> np.ndarray | None:
         """What a context tells beyond the query, as a subject; None if it adds no known word."""

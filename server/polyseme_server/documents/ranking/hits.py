@@ -1,6 +1,6 @@
 """What a reply says of each document that was found: its passages, a snippet, and the reasons."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -84,15 +84,17 @@ def _long_hit(scored: Scored, owner: int, score: float, explainer: Explainer, co
 
     number = int(pool.numbers[best])
     place, text = _surroundings(outline, number, explainer.snippet_length)
-    elsewhere = pool.holders[position].tolist()
-    explanation = explainer.explain([text], lambda word: _text(outline, elsewhere[word]))
+    holders = pool.holders[position][: len(pool.terms.idfs)].tolist()
+
+    def elsewhere(found: Container[int]) -> Iterator[tuple[int, str]]:
+        for word, holder in enumerate(holders):
+            if holder >= 0 and word not in found:
+                yield word, outline.passage(holder)[1]
+
+    explanation = explainer.explain([text], elsewhere)
     explanation = explanation._replace(field=place.field, start=place.start + explanation.start)
     cosine = None if scored.cosines is None else float(scored.cosines[best])
     return Hit(*outline.id_and_fields(), score, explanation, passages, cosine)
-
-
-def _text(outline: Outline, number: int) -> str:
-    return outline.passage(number)[1] if number >= 0 else ""
 
 
 def _surroundings(outline: Outline, number: int, length: int) -> tuple[Place, str]:

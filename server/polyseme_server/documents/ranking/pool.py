@@ -1,6 +1,6 @@
 """Some documents, and those of their passages that may answer a query."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -11,13 +11,15 @@ from polyseme_server.documents.hashes import HASH, term_hash
 from polyseme_server.documents.passages import joined
 from polyseme_server.documents.ranking.words import Words
 from polyseme_server.documents.storage.collection import Collection, StoredDocument
-from polyseme_server.documents.storage.outlines import Outline
+from polyseme_server.documents.storage.outlines import OFFSET_BITS, Outline
 
 MOST_PASSAGES = 20  # that their words bring in from one document
 
 _K1 = 1.2  # as in the engine's BM25
 _FULL_BYTES = 300  # Among equals, a passage of this size goes before a title or a caption.
 _TIE = 1e-9
+_PHRASE_WEIGHT = 3.0  # No repeating of its words makes up for the phrase.
+_PART_GAP = 3  # A compound has more terms than parts, so the next part may be a few terms on.
 
 
 class Terms:
@@ -25,19 +27,21 @@ class Terms:
 
     def __init__(self, words: Words) -> None:
         every = words.main + words.hints
-        forms = [
-            (term_hash(term), number, weight)
+        rows = [
+            (term_hash(term), number, fit)
             for number, word in enumerate(every)
-            for term, weight in (
+            for term, fit in (
                 *((term, form.weight) for term, form in word.forms.items()),
-                *((part, 0.5 / len(word.parts)) for part in word.parts),
+                *((part, 0) for part in word.parts),
             )
         ]
-        # Aligned (terms,): a term's hash, the word that it answers, and how well.
-        self.hashes = np.array([form[0] for form in forms], HASH)
-        self.words = np.array([form[1] for form in forms], np.int64)
-        self.fits = np.array([form[2] for form in forms], np.float64)
-        self.weights = np.array([word.weight for word in every], np.float64)
+        # Aligned (terms,): a term's hash, the word that it answers, and how well. A word's parts
+        # come last, with 0, as they answer it only in a row.
+        self.hashes = np.array([row[0] for row in rows], HASH)
+        self.words = np.array([row[1] for row in rows], np.int64)
+        self.fits = np.array([row[2] for row in rows], np.float64)
+        is_phrase = [bool(word.parts) and word.is_quoted for word in every]
+        self.weights = np.where(is_phrase, _PHRASE_WEIGHT, [float(word.weight) for word in every])
         self.frequencies = np.array([word.frequency for word in every], np.int64)
         self.idfs = np.array([word.idf for word in words.main], np.float64)
 
@@ -57,6 +61,7 @@ class Pool:
         self.outlines = collection.outlines(positions)
         # For a long document, (words,) the first passage that has each, or -1.
         self.holders: dict[int, np.ndarray] = {}
+        self._uses: dict[int, np.ndarray] = {}
         self._records: dict[int, StoredDocument] = {}
         chosen = [
             self._choose(position, self.outlines[position], near.get(position, ()))
@@ -84,12 +89,21 @@ class Pool:
 
     def texts(self, passages: np.ndarray) -> list[str]:
         """Of some of the pool's passages."""
-        positions = map(self.positions.__getitem__, self.owners[passages].tolist())
         return [
             self.outlines[position].passage(number)[1]
             if position in self.outlines
             else joined(self.collection.settings.texts(self.record(position)))
-            for position, number in zip(positions, self.numbers[passages].tolist())
+            for position, number in self._located(passages)
+        ]
+
+    def hashes(self, passages: np.ndarray) -> list[bytes]:
+        """Of their terms, in order. A long document's have 0 for those that the query lacks."""
+        settings, hasher = self.collection.settings, self.collection.hasher
+        return [
+            _sketch(self._uses[position], self.terms.hashes, number).tobytes()
+            if position in self.outlines
+            else hasher.of(joined(settings.texts(self.record(position))))
+            for position, number in self._located(passages)
         ]
 
     def maxima(self, values: np.ndarray) -> np.ndarray:
@@ -104,15 +118,20 @@ class Pool:
         firsts = np.sort(np.unique(self.owners[order], return_index=True)[1])[:documents]
         return np.concatenate([order[firsts], np.delete(order, firsts)[:others]])
 
+    def _located(self, passages: np.ndarray) -> Iterator[tuple[int, int]]:
+        positions = map(self.positions.__getitem__, self.owners[passages].tolist())
+        return zip(positions, self.numbers[passages].tolist())
+
     def _choose(
         self, position: int, outline: Outline, near: Sequence[int]
     ) -> tuple[np.ndarray, np.ndarray]:
         """Numbers of passages, rising, and their scores."""
         terms, info = self.terms, self.collection.info
+        uses = self._uses[position] = read_only(outline.uses(terms.hashes))
         scores = np.zeros(outline.passage_count)
         holders = self.holders[position] = np.empty(len(terms.weights), np.int64)
         _score_passages(
-            read_only(outline.uses(terms.hashes)),
+            uses,
             outline.positions,
             (terms.hashes, terms.words, terms.fits),
             (terms.weights, terms.frequencies, len(terms.idfs)),
@@ -144,6 +163,35 @@ def first_from(values: np.ndarray, value: int) -> int:
 
 
 @kernel
+def _places(uses: np.ndarray, term: int) -> np.ndarray:
+    """Where a document has the term, rising."""
+    return uses[1, first_from(uses[0], term) : first_from(uses[0], term + 1)]
+
+
+@kernel
+def _starts_row(uses: np.ndarray, place: int, following: np.ndarray) -> bool:
+    """Whether these terms come next after a place, in order."""
+    for term in following:
+        places = _places(uses, term)
+        at = first_from(places, place + 1)
+        if at == len(places) or places[at] > place + _PART_GAP:
+            return False
+        place = places[at]
+    return True
+
+
+@kernel
+def _sketch(uses: np.ndarray, hashes: np.ndarray, passage: int) -> np.ndarray:
+    """The passage up to the last of these terms, with 0 for all others."""
+    sketch, start, size = np.zeros(1 << OFFSET_BITS, np.uint32), passage << OFFSET_BITS, 0
+    for term in hashes:
+        places = _places(uses, term)
+        for place in places[first_from(places, start) : first_from(places, start + len(sketch))]:
+            sketch[place - start], size = term, max(size, place - start + 1)
+    return sketch[:size]
+
+
+@kernel
 def _score_passages(
     uses: np.ndarray,
     positions: np.ndarray,
@@ -163,14 +211,15 @@ def _score_passages(
     for word in range(len(weights)):
         found = 0
         while term < len(hashes) and answered[term] == word:
-            at = first_from(uses[0], hashes[term])
-            while at < uses.shape[1] and uses[0, at] == hashes[term]:
-                if counts[uses[1, at]] == 0:
-                    having[found] = uses[1, at]
-                    found += 1
-                counts[uses[1, at]] += fits[term] + _TIE
-                at += 1
-            term += 1
+            end = term + 1 if fits[term] else first_from(answered, word + 1)
+            for place in _places(uses, hashes[term]):
+                if _starts_row(uses, place, hashes[term + 1 : end]):
+                    passage = place >> OFFSET_BITS
+                    if counts[passage] == 0:
+                        having[found] = passage
+                        found += 1
+                    counts[passage] += fits[term] or 1.0
+            term = end
         holders[word] = having[0] if found else -1
         frequency = min(frequencies[word] + max(found - 1, 0), collection_size)
         worth = weights[word] * np.log((collection_size + 1) / (frequency + 0.5))

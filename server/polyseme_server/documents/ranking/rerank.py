@@ -50,19 +50,18 @@ def rescored(
 
     collection, count = pool.collection, len(pool.positions)
     read = pool.leading(scores, count, max(_RUNNERS_UP, depth - count))
-    hashes = list(map(collection.hasher.of, pool.texts(read)))
-    texts = concatenated(hashes)
     if question.sense is not None:
-        cosines = question.lexicon.text_subjects(collection.analyzer).of(*texts) @ question.sense
+        cosines = question.lexicon.text_subjects(pool.texts(read)) @ question.sense
         scores[read] *= np.exp(weights.sense * (cosines - cosines.min()))
         return scores
 
-    scores[read] += best * weights.closeness * signals.closeness(pool.terms, *texts)
+    hashes = pool.hashes(read)
+    scores[read] += best * weights.closeness * signals.closeness(pool.terms, *concatenated(hashes))
     if question.is_spoken and similarities is None:
         lexicon, words = question.lexicon, question.words.main
         idfs = np.array([[word.weight * word.idf for word in words]])
         (subject,) = lexicon.subjects([word.text for word in words], idfs)
-        cosines = lexicon.text_subjects(collection.analyzer).of(*texts) @ subject
+        cosines = lexicon.text_subjects(pool.texts(read)) @ subject
         scores[read] += best * weights.subject * np.maximum(cosines, 0)
 
     documents = [b""] * count

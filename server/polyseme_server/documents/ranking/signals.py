@@ -8,12 +8,13 @@ from polyseme_server.documents.ranking.pool import Terms, first_from
 
 _WINDOW = 20  # terms: about a sentence
 _LEADER_POWER = 12  # Only documents within a tenth or so of the best score count as leaders.
-_LEADERS = 5
+_LEADERS = 10
+_CROWD = 5  # The signal fades as the best document stands out from this many.
 
 
 def closeness(terms: Terms, hashes: np.ndarray, starts: np.ndarray) -> np.ndarray:
     """(texts,) the largest share of the query's idf that one window of each holds."""
-    main = np.flatnonzero(terms.words < len(terms.idfs))
+    main = np.flatnonzero((terms.words < len(terms.idfs)) & (terms.fits > 0))
     order = main[np.argsort(terms.hashes[main], kind="stable")]
     held = np.zeros(len(starts) - 1)
     _densest_windows(terms.hashes[order], terms.words[order], terms.idfs, hashes, starts, held)
@@ -28,12 +29,13 @@ def feedback(
     It helps where many documents answer a query, and harms where one does. So it fades as the
     best stands out, and a leader is as like itself as it is like its nearest other.
     """
-    cosines = np.zeros((len(scores), len(scores)))
-    _cosines_between(idfs, hashes, starts, cosines)
-    np.fill_diagonal(cosines, cosines.max(axis=1))
     shares = scores / scores.max()
-    leaders, crowding = shares**_LEADER_POWER, np.sort(shares)[-_LEADERS:][0] ** 4
-    return np.asarray(cosines @ leaders * (crowding / leaders.sum()))
+    leaders = np.argsort(-shares, kind="stable")[:_LEADERS]
+    cosines = np.zeros((len(leaders), len(scores)))
+    _cosines_to(leaders, idfs, hashes, starts, cosines)
+    cosines[np.arange(len(leaders)), leaders] = cosines.max(axis=1)
+    weights, crowding = shares[leaders] ** _LEADER_POWER, shares[leaders[:_CROWD][-1]] ** 4
+    return np.asarray(weights @ cosines * (crowding / weights.sum()))
 
 
 @kernel
@@ -60,14 +62,18 @@ def _densest_windows(
 
 
 @kernel
-def _cosines_between(
-    idfs: np.ndarray, hashes: np.ndarray, starts: np.ndarray, cosines: np.ndarray
+def _cosines_to(
+    leaders: np.ndarray,
+    idfs: np.ndarray,
+    hashes: np.ndarray,
+    starts: np.ndarray,
+    cosines: np.ndarray,
 ) -> None:
-    """Each text in turn is spread over the buckets, and compared with those before it."""
-    spread = np.zeros(BUCKETS, np.float32)
+    """Between each leader and each other text."""
+    spread = np.zeros(BUCKETS, np.float32)  # one text at a time
     buckets, weights = np.empty(len(hashes), np.uint16), np.empty(len(hashes), np.float32)
     ends = np.zeros(len(starts), np.int64)  # of each text's different buckets
-    for text in range(len(cosines)):
+    for text in range(len(starts) - 1):
         first = end = ends[text]
         for term in hashes[starts[text] : starts[text + 1]]:
             buckets[end] = term % BUCKETS
@@ -75,15 +81,17 @@ def _cosines_between(
             end += spread[buckets[end]] == 1
         ends[text + 1], square = end, 1e-18
         for at in range(first, end):
-            weights[at] = np.log(1 + spread[buckets[at]]) * idfs[buckets[at]]
+            count, spread[buckets[at]] = spread[buckets[at]], 0
+            weights[at] = (np.log(2) if count == 1 else np.log(1 + count)) * idfs[buckets[at]]
             square += weights[at] ** 2
-        for at in range(first, end):
-            weights[at] /= np.sqrt(square)
+        weights[first:end] /= np.float32(np.sqrt(square))
+    for row, leader in enumerate(leaders):
+        for at in range(ends[leader], ends[leader + 1]):
             spread[buckets[at]] = weights[at]
-        for other in range(text):
-            product = np.float32(0)
-            for at in range(ends[other], ends[other + 1]):
-                product += spread[buckets[at]] * weights[at]
-            cosines[text, other] = cosines[other, text] = product
-        for at in range(first, end):
+        for text in range(len(starts) - 1):
+            own, product = slice(ends[text], ends[text + 1]), np.float32(0)
+            for bucket, weight in zip(buckets[own], weights[own]):
+                product += spread[bucket] * weight
+            cosines[row, text] = product * (text != leader)
+        for at in range(ends[leader], ends[leader + 1]):
             spread[buckets[at]] = 0

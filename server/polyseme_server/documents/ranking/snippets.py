@@ -1,6 +1,6 @@
 """Why a document was found: its best passage, and the words that answer the query's."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from typing import NamedTuple
 
 import regex
@@ -18,6 +18,8 @@ _LAST_SPACE = regex.compile(r"(?r)\s+")
 
 
 Occurrence = tuple[int, int, int, Form]  # a span, the number of the word that it matches, and how
+# Given the numbers of the words that were found: the others that a document has, each in a text.
+Elsewhere = Callable[[Container[int]], Iterable[tuple[int, str]]]
 
 
 class Explanation(NamedTuple):
@@ -26,9 +28,7 @@ class Explanation(NamedTuple):
     start: int  # in the field's text
     marks: list[int]
     matches: list[tuple[str, str, Form]]  # a query word, and the document's that answers it best
-    worths: list[
-        tuple[int, float]
-    ]  # each text's number, and what its best snippet holds; best first
+    worths: list[tuple[int, float]]  # of the texts' best snippets, by their numbers; best first
 
 
 class Explainer:
@@ -44,20 +44,18 @@ class Explainer:
                 self._answers.setdefault(term, []).append((number, form))
         self._parted = [(number, word.parts) for number, word in enumerate(words) if word.parts]
 
-    def explain(
-        self, texts: list[str], elsewhere: Callable[[int], str] | None = None
-    ) -> Explanation:
-        """Given the number of a word that the texts lack, `elsewhere` may have a text with it."""
+    def explain(self, texts: list[str], elsewhere: Elsewhere | None = None) -> Explanation:
+        """Of the texts of a document, or of a part of one."""
         best: dict[int, tuple[Form, str]] = {}  # by word
         passages = []
         for field, text in enumerate(texts):
-            found = self._occurrences(text)
+            found = self._occurrences(text, self._terms)
             _keep_best(best, text, found)
             value, first, last = self._densest(found)
             passages.append((value, min(len(text), self.snippet_length), field, first, last, found))
-        for word in range(len(self._words)):
-            if elsewhere and word not in best and (text := elsewhere(word)):
-                _keep_best(best, text, self._occurrences(text))
+        for number, text in elsewhere(best.keys()) if elsewhere else ():
+            word = self._words[number]
+            _keep_best(best, text, self._occurrences(text, {*word.forms, *word.parts}))
         passages.sort(reverse=True)
         _, _, field, first, last, found = passages[0]
         start, end = _around(texts[field], first, last, self.snippet_length)
@@ -66,10 +64,10 @@ class Explainer:
         snippet = texts[field][start:end]
         return Explanation(field, snippet, start, _marks(found, start, end), matches, worths)
 
-    def _occurrences(self, text: str) -> list[Occurrence]:
+    def _occurrences(self, text: str, terms: set[str]) -> list[Occurrence]:
         """In the order of their starts."""
         found: list[Occurrence] = []
-        tokens = self._analyzer.find(text, self._terms) if self._words else []
+        tokens = self._analyzer.find(text, terms) if terms else []
         for start, end, term in tokens:
             for word, form in self._answers.get(term, ()):
                 found.append((start, end, word, form))

@@ -3,4 +3,4 @@
 INDEX, ENCODER, RERANKER, VECTORS = "index", "encoder", "reranker", "vectors"  # subfolders
 FREQUENCIES = f"{INDEX}/frequencies"
 PRECISION = "<f2"  # of the vectors that are searched
-LAYOUT = 1  # Raise this with any change to what derives from the documents. It is then made again.
+LAYOUT = 2  # Raise this with any change to what derives from the documents. It is then made again.

@@ -3,7 +3,7 @@
 They derive from the document, and follow it in the log, as records without a key:
 
     passages   the text, with the space that follows it; and its `Place`
-    pages      each use of a term, in the order of the terms' hashes: those, then the passages
+    pages      each use of a term, in the order of the terms' hashes: those, then the places
     outline    the id and the other fields; where the passages and pages are; the first page
 
 The engine knows where a document's outline is. A short document has none of these.
@@ -19,6 +19,8 @@ import numpy as np
 from polyseme_server.documents.hashes import HASH, Hasher
 from polyseme_server.documents.passages import Place
 from polyseme_server.storage.log import Log, Mark, Record, compact_json, record_size
+
+OFFSET_BITS = 11  # of a use's place. They count the terms of a passage, and the others number it.
 
 _PLACE = struct.Struct("<III")
 _COUNTS = struct.Struct("<II")  # of passages, and of the pages after the first
@@ -52,7 +54,7 @@ class Outline:
         return Place(*_PLACE.unpack(record.vector)), record.fields
 
     def uses(self, hashes: np.ndarray) -> np.ndarray:
-        """(2, n) hashes in rising order, over their passages. It has all uses of those given."""
+        """(2, n) hashes in rising order, over their places. It has all uses of those given."""
         first = _columns(self._first_page)
         if not len(self._pages):
             return first
@@ -118,7 +120,9 @@ def _pages(passages: list[bytes]) -> list[np.ndarray]:
     """Of each passage's hashes. There is at least one."""
     sizes = [len(hashes) // HASH.itemsize for hashes in passages]
     uses = np.frombuffer(b"".join(passages), HASH).astype("<u8") << 32
-    uses |= np.arange(len(passages), dtype="<u8").repeat(sizes)
+    numbers = np.arange(len(passages)).repeat(sizes)
+    offsets = np.arange(len(uses)) - np.cumsum([0, *sizes])[numbers]
+    uses |= ((numbers << OFFSET_BITS) + np.minimum(offsets, 2**OFFSET_BITS - 1)).astype("<u8")
     uses.sort()
     columns = uses.view(HASH).reshape(-1, 2).T[::-1]
     return [columns[:, at : at + _PAGE_TERMS] for at in range(0, len(uses) or 1, _PAGE_TERMS)]
