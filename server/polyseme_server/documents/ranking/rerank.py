@@ -21,10 +21,10 @@ class Weights(NamedTuple):
     """Beside 1 for the best BM25 score. The quality benchmark turns them off one by one."""
 
     passage: float = 0.25
-    closeness: float = 0.5
+    closeness: float = 0.3
     subject: float = 0.7
     feedback: float = 12.0
-    vector: float = 4.5
+    vector: float = 3.5
     feedback_with_vector: float = 1.0
     sense: float = 20.0
     first_stage: float = 5.0  # in a cross-encoder's logits
@@ -41,7 +41,9 @@ def rescored(
     """(passages,) from the documents' BM25, and the passages' similarities to a vector."""
     # Its length sinks a book's BM25, so a document is worth at least its best passage.
     own = np.where(np.isnan(pool.bm25), np.minimum(bm25, 1)[pool.owners], pool.bm25)
-    scores = np.maximum(bm25, pool.maxima(own))[pool.owners] + weights.passage * own
+    strongest = pool.maxima(own)
+    shared = np.maximum(bm25 - strongest, 0) + weights.passage * strongest
+    scores = own + shared[pool.owners]
     best = scores.max() if scores.max() > 1e-6 else 1.0
     if similarities is not None:
         scores += best * weights.vector * question.familiarity * similarities
