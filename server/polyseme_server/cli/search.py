@@ -11,7 +11,8 @@ from polyseme_server.cli.query import add_filter_option, add_query_command
 
 def register(commands: argparse._SubParsersAction) -> None:
     add = add_query_command(commands, "search", "the documents that answer a query", _search)
-    add("query", nargs="*", type=text, metavar="WORD", help="none: list the documents")
+    meaning = "put quotes around a query with operators: 'python -snake'. None: list the documents"
+    add("query", nargs="*", type=text, metavar="WORD", help=meaning)
     add("--collection", type=text, metavar="NAME", help="default: the space's only one")
     add("--context", type=text, metavar="TEXT", help="words that select the query's sense")
     add_filter_option(add)

@@ -20,6 +20,7 @@ _FULL_BYTES = 300  # Among equals, a passage of this size goes before a title or
 _TIE = 1e-9
 _PHRASE_WEIGHT = 3.0  # No repeating of its words makes up for the phrase.
 _PART_GAP = 3  # A compound has more terms than parts, so the next part may be a few terms on.
+_LOOSE_FIT = 0.1
 
 
 class Terms:
@@ -169,15 +170,18 @@ def _places(uses: np.ndarray, term: int) -> np.ndarray:
 
 
 @kernel
-def _starts_row(uses: np.ndarray, place: int, following: np.ndarray) -> bool:
-    """Whether these terms come next after a place, in order."""
+def _row_fit(uses: np.ndarray, place: int, following: np.ndarray) -> float:
+    """1 if these terms come right after a place, less if they come soon after it, or else 0."""
+    fit = 1.0
     for term in following:
         places = _places(uses, term)
         at = first_from(places, place + 1)
         if at == len(places) or places[at] > place + _PART_GAP:
-            return False
+            return 0.0
+        if places[at] > place + 1:
+            fit = _LOOSE_FIT
         place = places[at]
-    return True
+    return fit
 
 
 @kernel
@@ -213,12 +217,13 @@ def _score_passages(
         while term < len(hashes) and answered[term] == word:
             end = term + 1 if fits[term] else first_from(answered, word + 1)
             for place in _places(uses, hashes[term]):
-                if _starts_row(uses, place, hashes[term + 1 : end]):
+                fit = fits[term] or _row_fit(uses, place, hashes[term + 1 : end])
+                if fit:
                     passage = place >> OFFSET_BITS
                     if counts[passage] == 0:
                         having[found] = passage
                         found += 1
-                    counts[passage] += fits[term] or 1.0
+                    counts[passage] += fit
             term = end
         holders[word] = having[0] if found else -1
         frequency = min(frequencies[word] + max(found - 1, 0), collection_size)

@@ -12,7 +12,8 @@ from polyseme_server.documents.text.segments import LONGEST_WORD, Span
 
 SNIPPET_LENGTH = 240  # characters, unless the caller chooses
 
-_SENTENCE_START = regex.compile(r"(?r)[.!?]\s+|[。！？\n]\s*")
+_SENTENCE_START = regex.compile(r"[.!?]\s+|[。！？\n]\s*")
+_LAST_SENTENCE_START = regex.compile(f"(?r){_SENTENCE_START.pattern}")
 _SPACE = regex.compile(r"\s+")
 _LAST_SPACE = regex.compile(r"(?r)\s+")
 
@@ -132,7 +133,8 @@ def _around(text: str, first: int, last: int, length: int) -> tuple[int, int]:
     if start:
         middle = max(start, min((first + last - length) // 2, size - length))
         edge = (
-            _SENTENCE_START.search(text, start - 1, first)
+            _SENTENCE_START.search(text, max(size - length - 1, 0), first)  # to fill the last one
+            or _LAST_SENTENCE_START.search(text, start - 1, first)
             or _SPACE.search(text, max(middle - 1, 0), first)
             or _LAST_SPACE.search(text, start - 1, first)
         )
