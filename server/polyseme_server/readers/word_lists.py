@@ -105,11 +105,16 @@ def find_words(rows: list[Row], *, has_heading: bool = False) -> WordTable:
     return WordTable([first, *body], wordy[0], has_heading, unclear_line)
 
 
-def _columns(rows: list[list[str]]) -> list[tuple[str, ...]]:
-    return list(itertools.zip_longest(*rows, fillvalue=""))
+def _columns(rows: list[list[str]]) -> list[list[str]]:
+    """Short rows are not padded, or one long row among many would take quadratic memory."""
+    columns: list[list[str]] = [[] for _ in range(max(map(len, rows), default=0))]
+    for row in rows:
+        for column, cell in zip(columns, row):
+            column.append(cell)
+    return columns
 
 
-def _has_values(column: tuple[str, ...]) -> bool:
+def _has_values(column: list[str]) -> bool:
     """Whether most of its cells are numbers or dates."""
     cells = [cell for cell in column if not is_missing(cell)]
     return 2 * sum(map(_is_value, cells)) > len(cells)
