@@ -2,23 +2,24 @@
 
 import queue
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
-from functools import cache, partial
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from benchmarks import harness
-from benchmarks.harness import Report, recall, time_by_turns, true_neighbors
-from benchmarks.peers import Peer
-from benchmarks.plot import plot_recall_against_latency
+import polyseme
+from benchmarks import callers, harness
+from benchmarks.callers import Load
+from benchmarks.harness import K, Report, recall, time_by_turns, true_neighbors
+from benchmarks.peers import Peer, Redis
 from polyseme import Client
 
 RECALL = 0.98
-_EFFORTS = np.unique(np.geomspace(10, 1000, 49).round().astype(int)).tolist()  # a tenth apart
-_PIPELINED_RUNS = 3
+_EFFORTS = np.unique(np.geomspace(10, 2000, 57).round().astype(int)).tolist()  # a tenth apart
+_RUNS = 3  # of a batch or a pipeline
+_ECHO_THREADS = 1, callers.CALLERS
 
 
 @contextmanager
@@ -38,64 +39,135 @@ def in_turns(client: Client) -> Iterator[Callable[[Any], Any]]:
         yield ask
 
 
-def least_efforts(
-    peer: Peer, queries: np.ndarray, truth: list[set[int]], recalls: list[float]
-) -> list[int]:
-    """That reach each recall on the very queries that are timed, or else the most."""
+class Comparison:
+    """The queries are vectors that are not in the space."""
 
-    @cache
-    def reached(effort: int) -> float:
-        peer.tune(effort)
-        return recall(peer.pipelined(queries), truth)
+    def __init__(self, space: Path, rows: np.ndarray, queries: np.ndarray, report: Report) -> None:
+        self.space, self.queries, self.report = space, queries, report
+        self.truth = true_neighbors(rows, queries, [-1] * len(queries))
+        self.points: dict[str, tuple[float, float]] = {}  # by name, a query's seconds and recall
+        self.floor = 0.0
 
-    last = len(_EFFORTS) - 1
-    return [_EFFORTS[bisect_left(_EFFORTS, each, hi=last, key=reached)] for each in recalls]
+    def tune(self, peer: Peer, wanted: float) -> int:
+        """To the least effort that reaches a recall on the very queries, or else to the most."""
+
+        def reached(effort: int) -> float:
+            peer.tune(effort)
+            return recall(peer.pipelined(self.queries), self.truth)
+
+        # High efforts are slow to try, so it doubles up to the answer before it bisects.
+        last = len(_EFFORTS) - 1
+        high = next((at for at in range(7, last, 7) if reached(_EFFORTS[at]) >= wanted), last)
+        low = (high - 1) // 7 * 7
+        peer.tune(effort := _EFFORTS[bisect_left(_EFFORTS, wanted, low, high, key=reached)])
+        return effort
+
+    def in_process(self, libraries: Mapping[str, Peer]) -> None:
+        """On one core. Each library is tuned to Polyseme's recall."""
+        with harness.on_core(0), polyseme.open(self.space) as local:
+            own_recall = recall(local.neighbors_batch(self.queries), self.truth)
+            single = {"Polyseme, in process": lambda vector: local.neighbors(vector=vector)}
+            many = {"Polyseme, a batch in process": local.neighbors_batch}
+            for name, library in libraries.items():
+                self.report.add(f"{name}'s effort", str(self.tune(library, own_recall)))
+                single[name], many[f"{name}, a batch"] = library.search, library.pipelined
+            took = self._time(single, many)
+        if "symphonyqg" in libraries:
+            ratio = took["Polyseme, in process"] / took["symphonyqg"]
+            self.report.at_most("a vector in process, to SymphonyQG", ratio, 3)
+            ratio = took["Polyseme, a batch in process"] / took["symphonyqg, a batch"]
+            self.report.at_most("a batch on one thread, to SymphonyQG", ratio, 1.3)
+
+    def one_caller(self, servers: Mapping[str, Peer]) -> None:
+        """Through each server's Python client. All share all the cores."""
+        for name, server in servers.items():
+            self.report.add(f"{name}'s effort", str(self.tune(server, RECALL)))
+        with (
+            harness.serve(self.space) as served,
+            Client(served.address) as client,
+            in_turns(client) as ask,
+        ):
+            client.neighbors_batch(self.queries)
+            single = {
+                "the floor": harness.health_check(client.address),
+                "Polyseme, one call": lambda vector: client.neighbors(vector=vector),
+                "Polyseme, on a stream": ask,
+            }
+            single |= {name: server.search for name, server in servers.items()}
+            took = self._time(single, _pipelines(client, servers, "pipelined"))
+        self.floor = took["the floor"]
+        ratio = took["Polyseme, one call"] / self.floor
+        self.report.at_most("a vector, one call, to an empty call", ratio, 1.5)
+        self._beside_redis("one call", took, servers, "Polyseme, one call", "")
+        self._beside_redis("pipelined", took, servers, "Polyseme, pipelined", ", pipelined")
+
+    def on_one_core(self, servers: Mapping[str, Redis]) -> None:
+        """Each server has the first core, and its callers the last. The servers are tuned."""
+        requests = list(map(callers.grpc_request, self.queries))
+        with ExitStack() as stack:
+            with harness.on_core(0):
+                address = stack.enter_context(harness.serve(self.space)).address
+                echoes = {n: stack.enter_context(callers.echo_server(n)) for n in _ECHO_THREADS}
+            for server in servers.values():
+                harness.pin(server.pid, 0)
+            stack.enter_context(harness.on_core(-1))
+            client = stack.enter_context(Client(address))
+            client.neighbors_batch(self.queries)
+            took = self._time({}, _pipelines(client, servers, work := "pipelined on one core"))
+            self._beside_redis(work, took, servers, f"Polyseme, {work}", f", {work}")
+
+            grpc = "grpc", callers.NEIGHBORS
+            ours = Load(int(address.rpartition(":")[2]), grpc, requests, callers.ranks_in)
+            bare = {n: Load(port, grpc, requests, bytes) for n, port in echoes.items()}
+            theirs = {
+                " ".join([name, *options]): server.as_load(self.queries, options)
+                for name, server in servers.items()
+                for options in (["NOTHREAD"], [])
+            }
+            callers.run_by_turns([ours, *bare.values(), *theirs.values()])
+        self._report_loads(ours, bare, theirs)
+
+    def _report_loads(self, ours: Load, echoes: dict[int, Load], theirs: dict[str, Load]) -> None:
+        report, work = self.report, f"{callers.CALLERS} callers"
+        for name, load in ({"Polyseme": ours} | theirs).items():
+            assert all(len(answer) == K for answer in load.answers), f"a call to {name} failed"
+            found = recall(load.answers, [self.truth[number] for number in load.numbers])
+            report.add(f"{work}: {name}", f"{load}; recall@10 {found:.4f}")
+        for threads, load in echoes.items():
+            assert load.answers == [load.requests[number] for number in load.numbers]
+            report.add(f"{work}: a bare echo, threads: {threads}", str(load))
+        if theirs:
+            best = max(load.rate for load in theirs.values())
+            report.add(f"{work}, times as quick as Redis at its best", f"{ours.rate / best:.2f}×")
+        best = max(load.rate for load in echoes.values())
+        report.at_least(f"{work}, to the quickest bare echo", ours.rate / best, 0.5)
+        report.at_most(f"{work}, p99 to the median", ours.tail, 3)
+
+    def _time(self, single: Mapping[str, Any], many: Mapping[str, Any]) -> dict[str, float]:
+        """The median seconds of each. `many` are given all the queries at once."""
+        jobs = {name: (ask, self.queries) for name, ask in single.items()}
+        timed = time_by_turns(jobs | {n: (ask, [self.queries] * _RUNS) for n, ask in many.items()})
+        for name, timing in timed.items():
+            if name == "the floor":
+                self.report.add(name, str(timing))
+                continue
+            found = recall(timing.answers[0] if name in many else timing.answers, self.truth)
+            if name in many:
+                speed = f"{len(self.queries) / timing.median:,.0f} a second"
+            else:
+                speed = f"{timing}; p99 {np.percentile(timing.seconds, 99) * 1000:.3g} ms"
+                self.points[name] = timing.median, found
+            self.report.add(name, f"{speed}; recall@10 {found:.4f}", f"≥ {RECALL}", found >= RECALL)
+        return {name: timing.median for name, timing in timed.items()}
+
+    def _beside_redis(
+        self, work: str, took: dict[str, float], servers: Iterable[str], ours: str, suffix: str
+    ) -> None:
+        if theirs := [took[name + suffix] for name in servers if name.startswith("redis")]:
+            ratio = min(theirs) / took[ours]
+            self.report.add(f"{work}, times as quick as Redis at its best", f"{ratio:.2f}×")
 
 
-def compare(
-    client: Client,
-    local: Client,
-    peers: Mapping[str, Peer],
-    rows: np.ndarray,
-    queries: np.ndarray,
-    report: Report,
-    plot: Path,
-) -> None:
-    """Each peer is timed at a recall of 0.98, and FAISS at Polyseme's own as well."""
-    truth = true_neighbors(rows, queries, [-1] * len(queries))
-    own_recall = recall(client.neighbors_batch(queries), truth)
-    local.neighbors_batch(queries[:50])
-    runs = [queries] * _PIPELINED_RUNS
-    with in_turns(client) as ask:
-        single: dict[str, Any] = {
-            "Polyseme, one call": (lambda vector: client.neighbors(vector=vector), queries),
-            "Polyseme, on a stream": (ask, queries),
-            "Polyseme, in process": (lambda vector: local.neighbors(vector=vector), queries),
-        }
-        pipelined: dict[str, Any] = {
-            "Polyseme, pipelined": (lambda some: list(client.neighbors_stream(iter(some))), runs),
-        }
-        setups = {}
-        for name, peer in peers.items():
-            recalls = [RECALL, own_recall] if name == "faiss" else [RECALL]
-            efforts = least_efforts(peer, queries, truth, recalls)
-            print(name, "needs an effort of", efforts, flush=True)
-            for effort in efforts:
-                single[label := f"{name}, effort {effort}"] = peer.search, queries
-                setups[label] = partial(peer.tune, effort)
-                if effort == efforts[0] and name != "faiss":
-                    pipelined[f"{label}, pipelined"] = peer.pipelined, runs
-                    setups[f"{label}, pipelined"] = setups[label]
-        floor = harness.health_check(client.address), queries
-        timed = time_by_turns({"floor": floor, **single, **pipelined}, setups)
-
-    report.add("the floor", str(timed["floor"]))
-    points = {name: (timed[name].median, recall(timed[name].answers, truth)) for name in single}
-    for name, (median, found) in points.items():
-        tail, ratio = np.percentile(timed[name].seconds, 99), median / timed["floor"].median
-        facts = f"{ratio:.2f}× the floor; p99 {tail * 1000:.3g} ms; recall@10 {found:.4f}"
-        report.add(name, f"{timed[name]}; {facts}")
-    for name in pipelined:
-        rate, found = len(queries) / timed[name].median, recall(timed[name].answers[0], truth)
-        report.add(name, f"{rate:,.0f} a second; recall@10 {found:.4f}")
-    plot_recall_against_latency(points, timed["floor"].median, plot)
+def _pipelines(client: Client, servers: Mapping[str, Peer], work: str) -> dict[str, Any]:
+    ours = {f"Polyseme, {work}": lambda vectors: list(client.neighbors_stream(iter(vectors)))}
+    return ours | {f"{name}, {work}": server.pipelined for name, server in servers.items()}

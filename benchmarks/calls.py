@@ -30,15 +30,16 @@ class Calls:
     def names(self, rows: Any) -> list[str]:
         return [self.words[row] for row in rows]
 
-    def timed(self, jobs: dict[str, Any]) -> dict[str, Timing]:
-        """Each is reported beside the floor."""
+    def timed(self, jobs: dict[str, Any], aims: dict[str, float]) -> dict[str, Timing]:
+        """Each is reported as a ratio to the floor."""
         timed = time_by_turns({"the floor": self.floor, **jobs})
         for name, timing in timed.items():
             ratio = timing.median / timed["the floor"].median
-            self.report.add(name, f"{timing}; {ratio:.2f}× the floor")
+            aim = (f"≤ {aims[name]:g}×", ratio <= aims[name]) if name in aims else ()
+            self.report.add(name, f"{timing}; {ratio:.2f}× the floor", *aim)
         return timed
 
-    def plain(self) -> None:
+    def plain(self, queries: np.ndarray) -> None:
         client, rows = self.client, self.fresh_rows()
         batches = [self.fresh_rows() for _ in range(5)]
         self.gensim.fill_norms()
@@ -47,13 +48,13 @@ class Calls:
                 "a frequent word": (client.neighbors, self.names(self.fresh_rows(2000)[::2])),
                 "a frequent word, on a stream": (ask, self.names(self.fresh_rows(2000)[::2])),
                 "a word of any rank": (client.neighbors, self.names(self.fresh_rows(2000)[1::2])),
-                "a vector": (lambda v: client.neighbors(vector=v), self.rows[self.fresh_rows()]),
+                "a vector": (lambda v: client.neighbors(vector=v), queries[:QUERIES]),
                 "`exact`": (partial(client.neighbors, exact=True), self.names(rows[:100])),
                 "gensim": (self.gensim.most_similar, self.names(rows[:100])),
                 "1,000 words": (client.neighbors_batch, list(map(self.names, batches))),
                 "1,000 vectors": (client.neighbors_batch, [self.rows[some] for some in batches]),
             }
-            timed = self.timed(jobs)
+            timed = self.timed(jobs, {"a vector": 1.5})
         for name in ("1,000 words", "1,000 vectors"):
             ratio = timed["gensim"].median * QUERIES / timed[name].median
             self.report.add(f"a batch of {name}", f"{ratio:.0f}× faster than gensim")
@@ -82,7 +83,7 @@ class Calls:
                 "a 20-word context, `sum`": (partial(call, method="sum"), self.sentences()),
                 "a 20-word context, `product`": (partial(call, method="product"), self.sentences()),
             }
-            self.timed(jobs)
+            self.timed(jobs, {"a 20-word context": 2})
 
     def dimensions(self, columns: np.ndarray) -> None:
         """`columns` is the (width, size) array that the server scans."""
@@ -102,7 +103,7 @@ class Calls:
             "opposite, 30 and 30": (lambda s: client.opposite(s[60:90], s[90:]), sets),
             "opposite, 60 and 60": (lambda s: client.opposite(s[:60], s[60:]), sets[::-1]),
             "relative, 60 members": (lambda s: client.relative(s[0], s[60:]), sets),
-        })  # fmt: skip
+        }, {"50 dimensions": 3.5})  # fmt: skip
         truth = [set(answer) for answer in timed["NumPy"].answers]
         self.report.recall("50 dimensions", recall(timed["50 dimensions"].answers[:30], truth))
 

@@ -16,6 +16,8 @@ import grpc
 import numpy as np
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
+from polyseme_server.readers import ReadOptions, ReadReport, read_vectors
+
 POLYSEME = [sys.executable, "-m", "polyseme_server"]
 FREQUENT = 30_000
 K = 10
@@ -55,6 +57,29 @@ def private_megabytes(pid: int) -> float:
     """Memory that no other process shares and no file backs. Linux only."""
     found = re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
     return int(found[1]) * 1024 / 1e6 if found else 0
+
+
+def read_source(path: Path) -> tuple[list[str], np.ndarray]:
+    batches = list(read_vectors(str(path), ReadOptions(), ReadReport()))
+    words = [word for batch in batches for word in batch.words]
+    return words, np.concatenate([batch.rows for batch in batches])
+
+
+@contextmanager
+def on_core(number: int) -> Iterator[None]:
+    """This thread, and the processes that it starts meanwhile, keep to one of the cores."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [sorted(allowed)[number]])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+def pin(pid: int, number: int) -> None:
+    """Keep all the threads of a running process to one of the cores."""
+    for thread in Path(f"/proc/{pid}/task").iterdir():
+        os.sched_setaffinity(int(thread.name), [sorted(os.sched_getaffinity(0))[number]])
 
 
 def build(source: Path, space: Path, *options: str) -> tuple[float, float]:
@@ -133,10 +158,11 @@ def time_by_turns(
         for name, (function, inputs) in jobs.items():
             if setups and name in setups:
                 setups[name]()
-            for _ in range(8):  # BLAS threads of the job before spin for a while.
+            start, stop = (at * len(inputs) // _ROUNDS for at in (turn, turn + 1))
+            for _ in range(8 if stop > start else 0):  # BLAS threads of the job before spin on.
                 if not _is_busy():
                     break
-            for item in inputs[turn * len(inputs) // _ROUNDS : (turn + 1) * len(inputs) // _ROUNDS]:
+            for item in inputs[start:stop]:
                 started = time.perf_counter()
                 answer = function(item)
                 timings[name].seconds.append(time.perf_counter() - started)

@@ -18,6 +18,7 @@ from typing import Any, Protocol
 import faiss
 import numpy as np
 
+from benchmarks.callers import Load
 from benchmarks.harness import K, unit
 
 CORES = os.cpu_count() or 1
@@ -41,23 +42,17 @@ class Peer(Protocol):
 
 
 class Redis:
-    """A vector set of float32: 8-bit storage, its default, must search far longer to reach 0.98."""
+    """A vector set of float32."""
+
+    STORAGE = "NOQUANT"
 
     def __init__(self, folder: Path, stack: ExitStack) -> None:
         import redis
 
-        port = free_port()
-        options = [
-            "--bind",
-            "127.0.0.1",
-            "--port",
-            str(port),
-            "--save",
-            "",
-            "--rdbcompression",
-            "no",
-        ]
-        stack.enter_context(_running(["redis-server", *options, "--dir", folder], port))
+        self._port = port = free_port()
+        command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--dir", folder]
+        command += ["--save", "", "--rdbcompression", "no"]
+        self.pid = stack.enter_context(_running(command, port))
         self._stack, self._effort = stack, 100
         self._client: Any = redis.Redis("127.0.0.1", port, socket_timeout=None)
         while self._client.info("persistence")["loading"]:
@@ -69,7 +64,7 @@ class Redis:
         def add(start: int) -> None:
             pipeline = self._client.pipeline(transaction=False)
             for row, vector in enumerate(rows[start : start + 500], start):
-                options = "CAS", "NOQUANT", "EF", _BUILD_EFFORT, "M", _LINKS
+                options = "CAS", self.STORAGE, "EF", _BUILD_EFFORT, "M", _LINKS
                 pipeline.execute_command("VADD", "set", "FP32", vector.tobytes(), row, *options)
             pipeline.execute()
 
@@ -94,6 +89,24 @@ class Redis:
         return client.vset().vsim(
             "set", vector.tobytes(), with_scores=True, count=K, ef=self._effort, no_thread=True
         )
+
+    def as_load(self, vectors: np.ndarray, options: Sequence[str]) -> Load:
+        """The same searches, as they go over the wire."""
+        words = ["WITHSCORES", "COUNT", str(K), "EF", str(self._effort), *options]
+        last = [word.encode() for word in words]
+        requests = [_resp([b"VSIM", b"set", b"FP32", each.tobytes(), *last]) for each in vectors]
+        lines = 1 + 4 * K  # the count; then each name and each score, after its length
+        return Load(self._port, ("lines", lines), requests, lambda r: [*map(int, r.split()[2::4])])
+
+
+def _resp(parts: list[bytes]) -> bytes:
+    return b"*%d\r\n" % len(parts) + b"".join(b"$%d\r\n%b\r\n" % (len(p), p) for p in parts)
+
+
+class RedisInt8(Redis):
+    """Its default storage. A step of the search is quicker, but it needs more of them."""
+
+    STORAGE = "Q8"
 
 
 class Pgvector:
@@ -186,7 +199,35 @@ class Faiss:
         return self._index.search(vectors, K)[1].tolist()
 
 
-PEERS: dict[str, type[Peer]] = {"redis": Redis, "pgvector": Pgvector, "faiss": Faiss}
+class SymphonyQG:
+    """In this process, on one thread: a graph with quantized neighbors, at its defaults."""
+
+    def __init__(self, folder: Path, stack: ExitStack) -> None:
+        from rabitqlib import SymqgIndex
+
+        self._path, self._stack, self._effort = folder / "index", stack, 100
+        self._index: Any = SymqgIndex.load(self._path) if self._path.exists() else None
+
+    def load(self, rows: np.ndarray) -> None:
+        from rabitqlib import SymqgIndex
+
+        self._index = SymqgIndex(rows.shape[1], metric="cosine", seed=0)
+        self._index.add(rows)
+        self._stack.callback(self._index.save, self._path)
+
+    def tune(self, effort: int) -> None:
+        self._effort = effort
+
+    def search(self, vector: np.ndarray) -> list[int]:
+        return self._index.search(vector[None], K, self._effort, num_threads=1)[0][0].tolist()
+
+    def pipelined(self, vectors: np.ndarray) -> list[list[int]]:
+        return self._index.search(vectors, K, self._effort, num_threads=1)[0].tolist()
+
+
+SERVERS: dict[str, type[Peer]] = {"redis": Redis, "redis-int8": RedisInt8, "pgvector": Pgvector}
+LIBRARIES: dict[str, type[Peer]] = {"symphonyqg": SymphonyQG, "faiss": Faiss}
+PEERS = SERVERS | LIBRARIES
 
 
 @contextmanager
@@ -225,14 +266,15 @@ def free_port() -> int:
 
 
 @contextmanager
-def _running(command: Sequence[Any], port: int, **options: Any) -> Iterator[None]:
+def _running(command: Sequence[Any], port: int, **options: Any) -> Iterator[int]:
+    """Gives its process id, once it listens."""
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, **options) as process:
         try:
             while not _is_listening(port):
                 if process.poll() is not None:
                     sys.exit(f"{command[0]} did not start")
                 time.sleep(0.1)
-            yield
+            yield process.pid
         finally:
             process.terminate()
 

@@ -20,7 +20,6 @@ import numpy as np
 from benchmarks import harness
 from benchmarks.harness import Report, recall, time_by_turns, true_neighbors
 from polyseme import Client
-from polyseme_server.readers import ReadOptions, ReadReport, read_vectors
 from polyseme_server.vectors.space.stored import open_space
 
 TIMES = 10
@@ -33,12 +32,10 @@ def generate(source: Path, target: Path, times: int = TIMES) -> None:
     A made-up word mixes how four real words of one cluster differ from its mean. Noisy copies
     would be far easier to search: each word's neighbors would be its own copies.
     """
-    batches = list(read_vectors(str(source), ReadOptions(), ReadReport()))
-    words = [word for batch in batches for word in batch.words]
-    rows = np.concatenate([batch.rows for batch in batches])
+    words, rows = harness.read_source(source)
     random = np.random.default_rng(0)
     seeds = harness.unit(rows[random.choice(len(rows), 1000, replace=False)])
-    cluster = np.concatenate([(batch.rows @ seeds.T).argmax(axis=1) for batch in batches])
+    cluster = np.concatenate([(some @ seeds.T).argmax(axis=1) for some in np.array_split(rows, 50)])
     members = [np.flatnonzero(cluster == number) for number in np.unique(cluster)]
     with target.open("wb") as file:
         file.write(b"%d %d\n" % (times * len(rows), rows.shape[1]))

@@ -1,10 +1,11 @@
-"""Polyseme beside Redis, pgvector, bare FAISS, gensim, NumPy and an empty call.
+"""Polyseme beside Redis, pgvector, SymphonyQG, FAISS, gensim, NumPy and an empty call. Linux only.
 
-    python -m benchmarks.speed VECTORS.bin WORK_DIR [--only PART ...] [--queries FILE.npy]
+    python -m benchmarks.speed VECTORS.bin WORK_DIR [--only PART ...]
 
-VECTORS.bin is word2vec binary. WORK_DIR keeps what the first parts build and load, so that the
-others can be run again alone. Each part writes PART.md there. `redis-server`, `initdb` and
-`postgres`, with pgvector, must be on the PATH.
+benchmarks.data_sets writes VECTORS.bin, and the queries in WORK_DIR. WORK_DIR keeps what the first
+parts build and load, so that the others can be run again alone. Each part writes PART.md there.
+`redis-server`, `initdb` and `postgres`, with pgvector, must be on the PATH, and benchmarks.callers
+says what its load generator needs.
 """
 
 import argparse
@@ -20,19 +21,21 @@ import numpy as np
 from gensim.models import KeyedVectors
 
 import polyseme
-from benchmarks import against_peers, harness
+from benchmarks import harness
+from benchmarks.against_peers import Comparison
 from benchmarks.calls import Calls
 from benchmarks.harness import Report
-from benchmarks.peers import PEERS
+from benchmarks.peers import LIBRARIES, PEERS, SERVERS, Peer, Redis
+from benchmarks.plot import plot_recall_against_latency
 from polyseme_server.readers import ReadOptions, ReadReport, read_vectors
 from polyseme_server.storage.folder import Folder
 
-PEER_QUERIES = 500
+PEER_QUERIES = 1000
 
 
 class Parts:
-    def __init__(self, vectors: Path, work: Path, queries: Path | None) -> None:
-        self.vectors, self.work, self.queries = vectors, work, queries
+    def __init__(self, vectors: Path, work: Path) -> None:
+        self.vectors, self.work = vectors, work
         self.by_name = {
             "build": partial(self.build, "plain", "--senses", "0"),
             "build-senses": partial(self.build, "space"),
@@ -64,26 +67,25 @@ class Parts:
 
     def peers(self, report: Report) -> None:
         """Those that have been loaded."""
-        rows, space = self.gensim.vectors, self.work / "plain"
-        own = rows[harness.query_rows(len(rows), PEER_QUERIES, seed=1)]
+        queries = np.load(self.work / "queries.npy")[:PEER_QUERIES]
+        comparison = Comparison(self.work / "plain", self.gensim.vectors, queries, report)
         with ExitStack() as stack:
-            enter = stack.enter_context
-            loaded = [name for name in PEERS if (self.work / name).exists()]
-            against_peers.compare(
-                enter(polyseme.Client(enter(harness.serve(space)).address)),
-                enter(polyseme.open(space)),
-                {name: PEERS[name](self.work / name, stack) for name in loaded},
-                rows,
-                np.load(self.queries)[:PEER_QUERIES] if self.queries else own,
-                report,
-                self.work / "recall-latency.svg",
-            )
+            comparison.in_process(self.started(LIBRARIES, stack))
+        with ExitStack() as stack:
+            comparison.one_caller(servers := self.started(SERVERS, stack))
+            comparison.on_one_core({n: s for n, s in servers.items() if isinstance(s, Redis)})
+        plot = self.work / "recall-latency.svg"
+        plot_recall_against_latency(comparison.points, comparison.floor, plot)
+
+    def started(self, peers: dict[str, type[Peer]], stack: ExitStack) -> dict[str, Peer]:
+        loaded = [name for name in peers if (self.work / name).exists()]
+        return {name: peers[name](self.work / name, stack) for name in loaded}
 
     def calls(self, report: Report) -> None:
         space = self.work / "space"
         with harness.serve(space) as served, polyseme.Client(served.address) as client:
             calls = Calls(self.gensim, client, report)
-            calls.plain()
+            calls.plain(np.load(self.work / "queries.npy"))
             calls.contexts()
             calls.dimensions(Folder(space, "space").array("columns"))
             calls.callers()
@@ -114,12 +116,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("vectors", type=Path)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--queries", type=Path, help="for `peers`; default: some of the vectors")
-    parser.add_argument("--only", nargs="+", choices=list(Parts(Path(), Path(), None).by_name))
+    parser.add_argument("--only", nargs="+", choices=list(Parts(Path(), Path()).by_name))
     args = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped
     args.work.mkdir(parents=True, exist_ok=True)
-    parts = Parts(args.vectors, args.work.absolute(), args.queries).by_name
+    parts = Parts(args.vectors, args.work.absolute()).by_name
     for name in args.only or parts:
         parts[name](report=(report := Report()))
         report.save(args.work / f"{name}.md")
