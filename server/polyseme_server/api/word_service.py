@@ -118,7 +118,9 @@ def top_words(call: Call, request: pb.TopWordsRequest) -> pb.TopWordsResponse:
         words = len(numbers) * min(k, space.size, max_rank or k)
         limits.check_reply(words * _LEAST_WORD_BYTES)
     call.spend(field, seconds=len(numbers) * costs.filter_seconds(space, tree))
-    plans = [Plan(goal, k, max_rank, filter=passing) for goal in goals]
+    plans = [
+        Plan(goal, k, max_rank, filter=passing, with_fields=request.with_fields) for goal in goals
+    ]
     response, size = pb.TopWordsResponse(), 0
     for number, ranked in zip(numbers, _in_steps(call, plans, k)):
         if response.rankings:

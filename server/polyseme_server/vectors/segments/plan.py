@@ -56,6 +56,7 @@ class Plan:
     allowed: np.ndarray | None = None  # ranks
     filter: KeyFilter | None = None
     floor: float = -np.inf  # Hits that score no more than this may be left out.
+    with_fields: bool = False  # a hint that the hits' fields will be read
 
     @property
     def may_use_index(self) -> bool:

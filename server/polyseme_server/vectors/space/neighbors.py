@@ -100,7 +100,9 @@ def plan(
     if allowed is None:  # A caller who lists the candidates wants them all ranked.
         ranks += echoes
     excluded = sorted(set(ranks) - {MISSING})
-    return Plan(goal, query.first_hits, query.max_rank, excluded, allowed, passing)
+    made = Plan(goal, query.first_hits, query.max_rank, excluded, allowed, passing)
+    made.with_fields = query.with_fields or bool(query.group_by)
+    return made
 
 
 def run(space: Space, plans: Sequence[Plan], checkpoint: Callable[[], None]) -> list[Ranked]:
