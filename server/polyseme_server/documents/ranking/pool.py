@@ -56,10 +56,11 @@ class Pool:
         positions: Sequence[int],
         words: Words,
         near: Mapping[int, Sequence[int]],
+        outlines: Mapping[int, int | None],
     ) -> None:
-        """`near` has the passages that a vector has found, by position."""
+        """`near` has the passages that a vector has found, and `outlines` are those known."""
         self.collection, self.positions, self._words = collection, positions, words
-        self.outlines = collection.outlines(positions)
+        self.outlines = collection.outlines(positions, outlines)
         # For a long document, (words,) the first passage that has each, or -1.
         self.holders: dict[int, np.ndarray] = {}
         self._uses: dict[int, np.ndarray] = {}

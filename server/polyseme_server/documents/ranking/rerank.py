@@ -60,10 +60,9 @@ def rescored(
     hashes = pool.hashes(read)
     scores[read] += best * weights.closeness * signals.closeness(pool.terms, *concatenated(hashes))
     if question.is_spoken and similarities is None:
-        lexicon, words = question.lexicon, question.words.main
-        idfs = np.array([[word.weight * word.idf for word in words]])
-        (subject,) = lexicon.subjects([word.text for word in words], idfs)
-        cosines = lexicon.text_subjects(pool.texts(read)) @ subject
+        query = " ".join(word.text for word in question.words.main)
+        subjects = question.lexicon.text_subjects([query, *pool.texts(read)])
+        cosines = subjects[1:] @ subjects[0]
         scores[read] += best * weights.subject * np.maximum(cosines, 0)
 
     documents = [b""] * count

@@ -1,6 +1,6 @@
 """The stages of a search, in order."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -114,6 +114,7 @@ class _Matches:
         self._collection, self._index, self._search = collection, collection.engine, search
         self._checkpoint, self._before_slow_step = checkpoint, before_slow_step
         self._scored: Scored | None = None
+        self._outlines: Mapping[int, int | None] = {}
         self.question, vector, self._passing = _read(collection, lexicon, search, checkpoint)
         self.words = self.question.words if self.question else Words()
         self._direction = None if vector is None else Direction(collection, vector)
@@ -163,6 +164,7 @@ class _Matches:
             long_share = info["long_documents"] / max(info["documents"], 1)
             depth = round(_DEPTH_IN_CONTEXT / (1 + (_LONG_COST - 1) * long_share))
         found = self._index.best(self.query, max(count, depth))
+        self._outlines = found.outlines
         pool = dict(zip(found.positions[:depth], found.scores))
         reranker = self._collection.reranker if self._search.rerank else None
         if reranker and not reranker.can_read(question.text):
@@ -205,7 +207,8 @@ class _Matches:
         """With its passages' cosines, if there is a vector."""
         self._checkpoint()
         direction = self._direction
-        pool = Pool(self._collection, positions, self.words, direction.near if direction else {})
+        near = direction.near if direction else {}
+        pool = Pool(self._collection, positions, self.words, near, self._outlines)
         if not direction:
             return pool, None
         return pool, direction.cosines(np.array(positions)[pool.owners], pool.numbers)

@@ -13,7 +13,8 @@ Every write publishes a new version, whose files are hard links to the last one'
 
 import json
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -21,11 +22,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from polyseme_server.documents.hashes import hasher
+from polyseme_server.documents.hashes import Hasher, hasher
 from polyseme_server.documents.passages import PASSAGE_LENGTH
 from polyseme_server.documents.storage.engine import Engine
 from polyseme_server.documents.storage.frequencies import bucket_idfs
 from polyseme_server.documents.storage.layout import (
+    CHUNKS,
     ENCODER,
     FREQUENCIES,
     INDEX,
@@ -190,7 +192,6 @@ class Collection(Documents):
         super().__init__(folder)
         self.check_indexes()
         self.analyzer = analyzer(self.info["language"])
-        self.hasher = hasher(self.info["language"])
         weights = self.settings.text_fields.values()
         self.weights = [weight / max(weights) for weight in weights]
         self.engine = Engine(folder.directory / INDEX)
@@ -234,16 +235,30 @@ class Collection(Documents):
         return self._reranker
 
     @cached_property
+    def hasher(self) -> Hasher:
+        """Analysing words for the first time would be half of a long query's work."""
+        shared = hasher(self.info["language"])
+        if CHUNKS in self.folder.files and self.folder.checksum(CHUNKS) not in shared.loaded:
+            with suppress(OSError):  # A write has replaced this version.
+                shared.load((self.folder.directory / CHUNKS).read_bytes())
+                shared.loaded.add(self.folder.checksum(CHUNKS))
+        return shared
+
+    @cached_property
     def bucket_idfs(self) -> np.ndarray:
         """(BUCKETS,) about the idf of the terms whose hashes fall there."""
         return bucket_idfs(self._frequencies)
 
-    def outlines(self, positions: Sequence[int]) -> dict[int, Outline]:
-        """Of the long ones among these documents."""
-        if not positions or not self.info["long_documents"]:
+    def outlines(
+        self, positions: Sequence[int], known: Mapping[int, int | None] | None = None
+    ) -> dict[int, Outline]:
+        """Of the long ones among these documents. The engine may have told where some are."""
+        if not self.info["long_documents"]:
             return {}
-        found = self.engine.outlines(positions)
-        return {position: Outline(self.log, at) for position, at in found.items()}
+        found = dict(known or {})
+        if others := [position for position in positions if position not in found]:
+            found |= self.engine.best(self.engine.at(others), len(others)).outlines
+        return {each: Outline(self.log, at) for each in positions if (at := found.get(each))}
 
     def ids_and_fields(self, positions: Sequence[int]) -> Iterator[tuple[str, dict[str, Any]]]:
         """As hits have them. A long document's text is not read."""

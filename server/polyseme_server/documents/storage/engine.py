@@ -5,7 +5,7 @@ import math
 import os
 import tempfile
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache, lru_cache
 from pathlib import Path
@@ -44,6 +44,7 @@ class Found(NamedTuple):
     positions: list[int]
     scores: list[float]
     total: int
+    outlines: Mapping[int, int | None] = {}  # by position: where a long document's is
 
 
 def all_of(*queries: Query) -> Query:
@@ -144,15 +145,6 @@ class Engine:
         """The long documents that have at least so many."""
         return Query.range_query(self._schema, _PASSAGES, tantivy.FieldType.Integer, least, None)
 
-    def outlines(self, positions: Sequence[int]) -> dict[int, int]:
-        """The outline's position, for each of these documents that has one."""
-        result: Any = self._searcher.search(
-            self.at(positions), len(positions), count=False, order_by_field=_POSITION
-        )
-        addresses = [address for _, address in result.hits]
-        found: Any = self._searcher.fast_field_values(_OUTLINE, addresses)
-        return {position: at for (position, _), at in zip(result.hits, found) if at}
-
     def sample(self) -> Query:
         return Query.term_query(self._schema, f"{_VALUES}.{_SAMPLE}", _KEY, "basic")
 
@@ -186,7 +178,9 @@ class Engine:
         hits = result.hits
         addresses = [address for _, address in hits]
         positions: Any = self._searcher.fast_field_values(_POSITION, addresses)
-        return Found(positions, [score for score, _ in hits], result.count)
+        outlines: Any = self._searcher.fast_field_values(_OUTLINE, addresses)
+        scores = [score for score, _ in hits]
+        return Found(positions, scores, result.count, dict(zip(positions, outlines)))
 
     def earliest(self, query: Query, count: int) -> Found:
         result: Any = self._searcher.search(

@@ -15,7 +15,7 @@ from polyseme_server.documents.storage.collection import (
     read_document,
 )
 from polyseme_server.documents.storage.engine import all_of, write_engine
-from polyseme_server.documents.storage.layout import FREQUENCIES, INDEX, LAYOUT, VECTORS
+from polyseme_server.documents.storage.layout import CHUNKS, FREQUENCIES, INDEX, LAYOUT, VECTORS
 from polyseme_server.documents.storage.outlines import OutlineWriter
 from polyseme_server.documents.storage.record_vectors import encoded_places
 from polyseme_server.documents.storage.values import FieldCounter
@@ -26,6 +26,7 @@ from polyseme_server.errors import SourceError, quoted
 from polyseme_server.fields.schema import InUse
 from polyseme_server.progress import progress
 from polyseme_server.readers.documents import field_text, text_value
+from polyseme_server.storage.files import sync
 from polyseme_server.storage.log import Log, Mark, Record
 from polyseme_server.storage.publish import Draft
 
@@ -178,6 +179,9 @@ def _index(
             engine.add(position, terms, spellings, columns, outline, len(places))
         if bulk is not None:
             engine.add_spellings(" ".join(bulk))
+    if bulk is not None and not info["api_writes"] and info["long_documents"] < len(positions) / 2:
+        (directory / CHUNKS).write_bytes(hashes.dump(engine_texts))
+        sync(directory / CHUNKS)
     outlines.flush()
     _end_log(draft, outlines.end)
     draft.info["fields"] = fields.counts
