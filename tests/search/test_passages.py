@@ -12,6 +12,8 @@ import polyseme
 from polyseme import InvalidArgumentError
 from polyseme_server.documents.passages import PASSAGE_LENGTH, cut
 from polyseme_server.documents.storage import indexing, lifecycle
+from polyseme_server.documents.text.analyzer import Remembered, analyzer
+from polyseme_server.documents.text.engine_texts import EngineTexts
 from polyseme_server.models.encoder import Encoder
 from polyseme_server.storage.log import Log
 
@@ -226,3 +228,12 @@ def test_the_command_line_makes_a_space_and_shows_passages(command, tmp_path):
     assert page("A harp") in command(*search, "harp played by a musician today", "--passages", 1)[1]
     assert "no document" in command(*search, "harp -snake")[1]
     assert "harp" in command(*search, "harp -snake", "--no-operators")[1]
+
+
+def test_the_words_that_indexing_lists_load_as_they_would_be_analysed():
+    text = "Running, getUserName XJ-9000 café 東京は ... .NET ½ \x01 a\x02b"
+    texts, loaded = EngineTexts(analyzer("en")), Remembered(lambda chunk: ("not listed",))
+    texts.of(text)
+    loaded.load(texts.listing())
+    assert len(loaded) >= 8
+    assert loaded == {chunk: analyzer("en").terms[chunk] for chunk in loaded}

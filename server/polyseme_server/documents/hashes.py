@@ -1,8 +1,7 @@
 """Terms as 32-bit hashes, so that a text's terms make an array."""
 
-import itertools
 import zlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import numpy as np
@@ -12,7 +11,7 @@ from polyseme_server.documents.text.analyzer import analyzer
 HASH = np.dtype("<u4")
 BUCKETS = 1 << 16  # Statistics of terms are kept by the remainder of their hashes.
 
-_REMEMBERED_CHUNKS = 300_000
+_REMEMBERED_CHUNKS = 200_000
 _LONGEST_REMEMBERED = 30
 
 
@@ -26,7 +25,6 @@ class Hasher(dict[str, bytes]):
 
     def __init__(self, chunk_terms: Callable[[str], Sequence[str]]) -> None:
         self._terms = chunk_terms
-        self.loaded: set[str] = set()  # the checksums of what it has loaded
 
     def __missing__(self, chunk: str) -> bytes:
         hashes = b"".join([term_hash(term).to_bytes(4, "little") for term in self._terms(chunk)])
@@ -39,21 +37,6 @@ class Hasher(dict[str, bytes]):
     def of(self, text: str) -> bytes:
         """The hashes of its terms, in order."""
         return b"".join(map(self.__getitem__, text.split()))
-
-    def dump(self, chunks: Iterable[str]) -> bytes:
-        """The first chunks with their hashes: a line of chunks, their sizes, then the hashes."""
-        kept = list(itertools.islice(chunks, _REMEMBERED_CHUNKS // 2))
-        known = {chunk: self[chunk] for chunk in kept if len(self[chunk]) < 256}
-        sizes = bytes(map(len, known.values()))
-        return b"".join([" ".join(known).encode(), b"\n", sizes, *known.values()])
-
-    def load(self, dumped: bytes) -> None:
-        """That takes a tenth of the time that analysing the chunks would."""
-        line, _, data = dumped.partition(b"\n")
-        chunks = line.decode().split()
-        edges = itertools.accumulate(data[: len(chunks)], initial=len(chunks))
-        if len(self) + len(chunks) < _REMEMBERED_CHUNKS:
-            self.update(zip(chunks, [data[a:b] for a, b in itertools.pairwise(edges)]))
 
 
 @cache

@@ -27,7 +27,7 @@ class Weights(NamedTuple):
     vector: float = 3.5
     feedback_with_vector: float = 1.0
     sense: float = 20.0
-    first_stage: float = 5.0  # in a cross-encoder's logits
+    first_stage: float = 2.0  # in a cross-encoder's logits
 
 
 def rescored(

@@ -236,13 +236,13 @@ class Collection(Documents):
 
     @cached_property
     def hasher(self) -> Hasher:
-        """Analysing words for the first time would be half of a long query's work."""
-        shared = hasher(self.info["language"])
-        if CHUNKS in self.folder.files and self.folder.checksum(CHUNKS) not in shared.loaded:
+        """It is given the collection's words, as analysing them is a third of a long query."""
+        terms = self.analyzer.terms
+        if CHUNKS in self.folder.files and self.folder.checksum(CHUNKS) not in terms.loaded:
             with suppress(OSError):  # A write has replaced this version.
-                shared.load((self.folder.directory / CHUNKS).read_bytes())
-                shared.loaded.add(self.folder.checksum(CHUNKS))
-        return shared
+                terms.load((self.folder.directory / CHUNKS).read_bytes().decode())
+                terms.loaded.add(self.folder.checksum(CHUNKS))
+        return hasher(self.analyzer.language)
 
     @cached_property
     def bucket_idfs(self) -> np.ndarray:

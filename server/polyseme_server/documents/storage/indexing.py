@@ -179,8 +179,8 @@ def _index(
             engine.add(position, terms, spellings, columns, outline, len(places))
         if bulk is not None:
             engine.add_spellings(" ".join(bulk))
-    if bulk is not None and not info["api_writes"] and info["long_documents"] < len(positions) / 2:
-        (directory / CHUNKS).write_bytes(hashes.dump(engine_texts))
+    if bulk is not None and not info["api_writes"]:
+        (directory / CHUNKS).write_bytes(engine_texts.listing().encode())
         sync(directory / CHUNKS)
     outlines.flush()
     _end_log(draft, outlines.end)

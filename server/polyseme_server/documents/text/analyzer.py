@@ -51,6 +51,7 @@ class Remembered(dict[str, tuple[str, ...]]):
 
     def __init__(self, analyse: Callable[[str], tuple[str, ...]]) -> None:
         self._analyse = analyse
+        self.loaded: set[str] = set()  # the checksums of the lists that it has loaded
 
     def __missing__(self, chunk: str) -> tuple[str, ...]:
         found = self._analyse(chunk)
@@ -59,6 +60,12 @@ class Remembered(dict[str, tuple[str, ...]]):
                 self.clear()
             self[chunk] = found
         return found
+
+    def load(self, listing: str) -> None:
+        """Each line has a chunk, and then what analysing it gives."""
+        lines = listing.split("\n")
+        if len(self) + len(lines) < _REMEMBERED_CHUNKS:
+            self.update({line[0]: tuple(line[1:]) for line in map(str.split, lines) if line})
 
     def of(self, text: str) -> Iterator[str]:
         return itertools.chain.from_iterable(map(self.__getitem__, text.split()))

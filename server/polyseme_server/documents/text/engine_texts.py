@@ -1,5 +1,6 @@
 """Texts as the engine reads them. Each different chunk is analysed once."""
 
+import itertools
 from functools import cache
 
 from polyseme_server.documents.text.analyzer import Analyzer, bare
@@ -11,6 +12,7 @@ BETWEEN_ITEMS = f" {GAP} "  # of a list
 _ASIDE = "\x02"  # around the terms that take no place in their text's row
 _LONGEST_KEPT = 40  # characters of a chunk. Longer ones seldom come again.
 _MOST_KEPT = 1_000_000
+_MOST_LISTED = 150_000
 
 
 class EngineTexts(dict[str, str]):
@@ -33,6 +35,12 @@ class EngineTexts(dict[str, str]):
     def chunk_terms(self, chunk: str) -> list[str]:
         """The same as the analyzer's `terms`, without analysing the chunk again."""
         return self[chunk].replace(_ASIDE, "").replace(GAP, "").split()
+
+    def listing(self) -> str:
+        """The first chunks that it saw, for the analyzer's `terms` to load."""
+        first = itertools.islice(self.items(), _MOST_LISTED)
+        lines = [" ".join(pair) for pair in first if _ASIDE not in pair[0] and GAP not in pair[0]]
+        return "\n".join(lines).replace(_ASIDE, "").replace(GAP, "")
 
     def __missing__(self, chunk: str) -> str:
         word = bare(chunk)
