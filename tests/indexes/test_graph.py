@@ -60,6 +60,14 @@ def test_the_graph_alone_finds_the_true_neighbors(built, k):
         np.testing.assert_allclose(hits.scores, own[hits.rows], rtol=1e-5)
 
 
+def test_a_search_with_no_margin_fills_its_heap(built):
+    """As a build's first round searches."""
+    index = BuiltSegment(Folder(built[0], "space")).index
+    queries, nothing = index.view.project(built[3]), np.empty((100, 0), np.int64)
+    rows, _, _ = index.graph.walk(queries, 48, Selection(48, SIZE), nothing, (0.0, 12, 0.0, 200))
+    assert (rows >= 0).all()
+
+
 def test_searches_leave_out_what_is_deleted_filtered_or_past_a_rank(built):
     path, metric, rows, queries = built
     scores = true_scores(metric, rows, queries)

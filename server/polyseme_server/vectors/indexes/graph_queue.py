@@ -18,7 +18,7 @@ Queue = tuple[Array, Array, Array]
 @kernel
 def new_queue() -> Queue:
     """Fill its set with -1 before each search. Callers keep the heap's size."""
-    estimates, rows = np.empty(CAPACITY, np.float32), np.empty(CAPACITY, np.int32)
+    estimates, rows = np.empty(CAPACITY, np.float32), np.empty(CAPACITY, np.int64)
     return estimates, rows, np.empty(_SET_PLACES, np.int32)
 
 

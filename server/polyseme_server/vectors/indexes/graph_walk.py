@@ -42,7 +42,7 @@ _HARD_STEPS = 50  # A search this long reads twice as many lists a step.
 
 # The rotation; the centroids and their steps; each list's first block, then that of the longest
 # rows, then the end; the lists' blocks; and each row's block of neighbors, once there are any.
-Arrays = tuple[Array, Array, Array, Array, Array, Array]
+Arrays = tuple[Array, ...]
 # The margin, as a share of what the worst hit lacks of a perfect score; how many lists to read
 # first; how many more for each row scored; and the most rows to score.
 Effort = tuple[float, int, float, int]
@@ -63,7 +63,7 @@ def _threshold(lift: Lift, square: float, worst: float, margin: float) -> Any:
 def _next_lists(cosines: Array, starts: Array, wanted: int) -> tuple[Array, Array]:
     """The blocks of the nearest lists left, and their centroids' cosines. Those get marked."""
     cutoff, count = np.float32(cutoff_for(cosines, -1.01, wanted)), 0
-    blocks, bases = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
+    blocks, bases = np.empty(starts[-1], np.int64), np.empty(starts[-1], np.float32)
     for first in range(0, len(cosines), RUN):
         run = cosines[first : first + RUN]
         for each in range(first, first + len(run) if count_above(run, cutoff) else 0):
@@ -105,25 +105,26 @@ def _search(
     edge_rows, edge_factors = edges.view(np.int32), edges.view(np.float32)
     best_estimates, waiting, _ = queue
     estimates, threshold = np.empty(DEGREE, np.float32), np.float32(-np.inf)
-    blocks = np.arange(starts[-2], starts[-1]).astype(np.int32)
+    blocks = np.arange(starts[-2], starts[-1])
     bases, scored, read = np.zeros(len(blocks), np.float32), 0, 0
     while True:
         size = 0
         for at, block in enumerate(blocks):
-            prefetch_row(lists, np.int64(blocks[min(at + 2, len(blocks) - 1)]))
+            prefetch_row(lists, blocks[min(at + 2, len(blocks) - 1)])
             base = bases[at] * np.sqrt(square)
-            estimate(lists, list_factors, np.int64(block), rounded, base, estimates)
-            size = push_block(queue, size, list_rows, np.int64(block), estimates, threshold)
+            estimate(lists, list_factors, block, rounded, base, estimates)
+            size = push_block(queue, size, list_rows, block, estimates, threshold)
         has_room = size < CAPACITY
         while size and best_estimates[0] > threshold and scored < most_scored:
-            row, size, scored = np.int64(waiting[0]), pop_best(queue, size), scored + 1
-            likely_next = np.int64(waiting[0])
+            row, size, scored = waiting[0], pop_best(queue, size), scored + 1
+            likely_next = waiting[0]
             prefetch_row(geometry[0], likely_next)
             prefetch_row(edges, likely_next)
             base = score = similarity(geometry, row, query)
             if score >= scores[0] and row < count and passes(row_filter, row):
                 offer(scores, rows, score, row)
-                threshold = _threshold(lift, square, scores[0], margin)
+                if rows[0] >= 0:
+                    threshold = _threshold(lift, square, scores[0], margin)
             if len(edges):
                 if metric == EUCLIDEAN:
                     length = np.float64(similarity((*geometry[:4], EUCLIDEAN), row, center))
@@ -132,8 +133,8 @@ def _search(
                 size = push_block(queue, size, edge_rows, row, estimates, threshold)
                 has_room &= size < CAPACITY
                 if waiting[0] != likely_next:
-                    prefetch_row(geometry[0], np.int64(waiting[0]))
-                    prefetch_row(edges, np.int64(waiting[0]))
+                    prefetch_row(geometry[0], waiting[0])
+                    prefetch_row(edges, waiting[0])
         if scored == most_scored or not has_room:
             return False
         wanted = min(_lists_wanted(effort, scored, read, rows[0] < 0), len(cosines))

@@ -62,7 +62,8 @@ def write_index(
     if recall < _PLAIN_RECALL:  # Even with every list read: 4 bits are too few for sparse vectors.
         _remove(draft, "ivf")
         return {"kind": FLAT, "recall": 1.0}
-    index, info = Index(view, lists, None, effort), {"kind": lists.kind, "effort": effort}
+    index = Index(view, lists, None, effort)
+    info: dict[str, Any] = {"kind": lists.kind, "effort": effort}
     if view.metric is not Metric.COSINE and _mostly_scans(index, sample):
         index, info = replace(index, effort=None), info | {"effort": None}
     if _may_have_graph(view):
