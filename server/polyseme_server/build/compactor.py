@@ -24,6 +24,7 @@ _PAUSE_SECONDS = 60  # after a failure, as on a full disk
 _NICENESS = 3  # Half the share of a call. With much less, it could fall behind the writes.
 _OVERFULL_BYTES_A_SECOND = 4 << 20  # about as fast as two cores compact
 _LONGEST_HOLD_SECONDS = 2
+_DELETED_STATUS = 3  # of a child that gave way to the deletion of its space
 
 
 class Compactor:
@@ -129,6 +130,7 @@ class _Compaction:
     def __init__(self, path: Path, ray_address: str | None, only_if_due: bool) -> None:
         self.parent, self.failure, self.retry_time = os.getpid(), "", 0.0
         self._path, self._ending, self._is_reported = path, threading.Lock(), False
+        self._is_stopped = False
         self._child = Child(
             partial(_compact, path.absolute(), ray_address, only_if_due), quiet=True
         )
@@ -145,24 +147,29 @@ class _Compaction:
             time.sleep(0.02)
 
     def stop(self) -> None:
+        self._is_stopped = True
         self._child.stop()
         self.has_ended()
 
     def _report(self) -> None:
         self._is_reported = True
-        if reason := self._child.outcome(1):
+        reason = self._child.outcome(1)
+        if not reason:
+            _log.info("compacted a space", extra={"path": self._path})
+        elif self._is_stopped or self._child.process.returncode == _DELETED_STATUS:
+            self.failure = f"compacting {self._path} was stopped: the space was closed or deleted"
+            _log.info("stopped a compaction", extra={"path": self._path})
+        else:
             self.failure = f"compacting {self._path} failed: {reason}"
             self.retry_time = time.monotonic() + _PAUSE_SECONDS
             _log.warning("a compaction did not finish", extra={"reason": self.failure})
-        else:
-            _log.info("compacted a space", extra={"path": self._path})
 
 
 def _end_on_deletion(path: Path) -> None:
     """Whoever deletes the space needs its lock, and may be another worker than our parent."""
     while not _is_locked(path / DELETING):
         time.sleep(0.1)
-    os._exit(1)
+    os._exit(_DELETED_STATUS)
 
 
 def _compact(path: Path, ray_address: str | None, only_if_due: bool, _: UntilStopped) -> None:
