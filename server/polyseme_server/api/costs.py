@@ -7,6 +7,7 @@ vectors of 300 dimensions, and rounded. What they miss, the server's deadline st
 from polyseme_server.fields.filters import Filter, count_leaves, may_reread
 from polyseme_server.substitutes.answer import Question
 from polyseme_server.vectors.space.neighbors import Query
+from polyseme_server.vectors.space.paging import EXACT_AFTER
 from polyseme_server.vectors.space.queries import (
     ContextInput,
     Relation,
@@ -37,7 +38,8 @@ def query_seconds(space: Space, query: Query) -> float:
     if query.cosmul:
         words = len(query.positive) + len(query.negative)
         return seconds + scan_seconds(space, query.max_rank, space.width) * (_COSMUL_SCANS + words)
-    if query.exact or not isinstance(query.subset, str | None):
+    is_deep = query.offset > 0 and query.offset + query.k > EXACT_AFTER
+    if query.exact or is_deep or not isinstance(query.subset, str | None):
         rows = query.max_rank if query.allow is None else len(query.allow)
         seconds += scan_seconds(space, rows, _width(space, query.subset))
     return seconds

@@ -4,7 +4,8 @@ Both search in rounds. A round leaves out the hits that were kept before it, and
 So each round keeps a hit, however large a group is, and no entry is read twice.
 
 The rounds do not depend on the offset. Pages with the same k are therefore slices of one list, and
-join up even where the index misses a neighbor: it comes on a later page.
+join up even where the index misses a neighbor: it comes on a later page. But each miss shifts
+all later pages by one place, so deep rounds are exact, and make up for the misses before them.
 """
 
 import json
@@ -15,9 +16,11 @@ from polyseme_server.fields.filters import And, Not
 from polyseme_server.fields.groups import group_keys, in_groups
 from polyseme_server.fields.schema import Field
 from polyseme_server.fields.values import Key
-from polyseme_server.vectors.segments.plan import Plan, Ranked, merge
+from polyseme_server.vectors.segments.plan import Nearest, Plan, Ranked, merge
 from polyseme_server.vectors.space.neighbors import HITS_PER_KEPT, Query
 from polyseme_server.vectors.space.space import Space
+
+EXACT_AFTER = 250  # hits kept. A round is then so large that the index saves only half its time.
 
 _LARGEST_ROUND = 10_000  # hits, unless the first round had more
 _READ_AT_ONCE = 64  # entries' fields
@@ -66,7 +69,10 @@ def _next_round(first: Plan, kept: list[int], field: Field | None, groups: set[K
         others = Not(in_groups(field, groups))
         tree = others if tree is None else And((tree, others))
     k = max(first.k, min(HITS_PER_KEPT * len(kept), _LARGEST_ROUND))
-    return replace(first, k=k, excluded=sorted([*first.excluded, *kept]), filter=tree)
+    goal = first.goal
+    if len(kept) >= EXACT_AFTER and isinstance(goal, Nearest):
+        goal = replace(goal, exact=True)
+    return replace(first, goal=goal, k=k, excluded=sorted([*first.excluded, *kept]), filter=tree)
 
 
 def _in_order(plan: Plan, hits: list[tuple[str, float, int]]) -> Ranked:
