@@ -70,6 +70,11 @@ def numbers(given: str) -> list[int]:
     return found
 
 
+def vector(given: str) -> list[float]:
+    """As in [0.5, -1, 2], with or without the brackets."""
+    return [float(part) for part in given.strip().strip("[]").replace(",", " ").split()]
+
+
 def expand_words(arguments: Sequence[str], encoding: str) -> list[str]:
     """@FILE stands for the words in the file; @@word for a word that starts with @."""
     from polyseme_server.readers import read_word_list

@@ -23,6 +23,7 @@ def run(args: argparse.Namespace) -> None:
     import numpy as np
 
     from polyseme_server.build.word2vec_export import write_word2vec
+    from polyseme_server.methods.metric import Metric
     from polyseme_server.storage.matrix import blocks
     from polyseme_server.vectors.segments.backend import READING_ONCE
     from polyseme_server.vectors.space.stored import open_space
@@ -48,6 +49,9 @@ def run(args: argparse.Namespace) -> None:
     )
     form = "binary" if args.binary else "text"
     print(f"Wrote {space.size:,} words x {width:,} to {args.output} (word2vec {form})")
+    if not args.senses and space.model.metric is not Metric.COSINE:
+        advice = f"to build from it, give --metric {space.model.metric}"
+        print(f"warning: word2vec does not record the space's metric; {advice}", file=sys.stderr)
     if respelled:
         word, written = map(quoted, respelled[0])
         print(

@@ -7,7 +7,14 @@ from typing import Any
 
 from polyseme import METHODS, Client
 from polyseme.results import Neighbors, Ranking
-from polyseme_server.cli.arguments import expand_words, filter_test, numbers, text, whole_number
+from polyseme_server.cli.arguments import (
+    expand_words,
+    filter_test,
+    numbers,
+    text,
+    vector,
+    whole_number,
+)
 from polyseme_server.cli.connect import add_connection_options, connect
 from polyseme_server.cli.output import bar, print_json, print_note, print_table
 from polyseme_server.errors import UserError
@@ -19,7 +26,8 @@ _ENCODING = {"default": "utf-8", "help": "of each @FILE (default: utf-8)"}
 
 def register(commands: argparse._SubParsersAction) -> None:
     add = add_query_command(commands, "neighbors", "the words nearest to some words", _neighbors)
-    add("words", **_WORDS, help=_FILES)
+    add("words", nargs="*", type=text, metavar="WORD", help=_FILES)
+    add("--vector", type=vector, metavar="JSON", help="instead of words, as in [0.5,-1,2]")
     add("--negative", **_WORDS, default=[], help="words to be far from")
     _add_context_options(add)
     add("--sense", type=whole_number(0), metavar="ID", help="one of the word's senses")
@@ -142,6 +150,7 @@ def _neighbors(client: Client, args: argparse.Namespace) -> None:
     found = client.neighbors(
         positive=expand_words(args.words, args.encoding),
         negative=expand_words(args.negative, args.encoding),
+        vector=args.vector,
         k=args.k,
         context=args.context,
         method=args.method,

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polyseme_server.documents.words import is_stop_word
+from polyseme_server.methods.metric import Metric
 from polyseme_server.methods.sparse_coding import unit
 from polyseme_server.storage.key_table import MISSING
 from polyseme_server.vectors.space.space import Space
@@ -16,7 +17,7 @@ _CANCELLED = 1e-6
 
 
 class Embedding(NamedTuple):
-    vector: np.ndarray | None  # (width,) unit; None if the text has no known word
+    vector: np.ndarray | None  # (width,), unit for a cosine; None if the text has no known word
     unknown_words: list[str]
 
 
@@ -35,4 +36,7 @@ def embed(space: Space, text: str) -> Embedding:
     weights = weights[known]
     total = weights @ unit(vectors[known])
     length = np.linalg.norm(total)
-    return Embedding(total / length if length > _CANCELLED * weights.sum() else None, unknown)
+    if length <= _CANCELLED * weights.sum():
+        return Embedding(None, unknown)
+    wanted = 1 if space.model.metric is Metric.COSINE else space.model.usual_length
+    return Embedding(total / length * wanted, unknown)

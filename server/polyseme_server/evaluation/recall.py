@@ -11,7 +11,7 @@ from polyseme_server.progress import progress
 
 FREQUENT = 30_000
 _QUERIES_PER_CALL = 50
-_TIE = 1e-6
+_TIE = 1e-6  # of a score, since dot products and distances may be of any size
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,9 @@ def measure_recall(
                 truths = client.neighbors_batch(some, k, subset=subset, exact=True)
                 for hits, truth in zip(found, truths):
                     if truth:  # A word that ties with the true last one is as good.
-                        right += sum(hit.score >= truth[-1].score - _TIE for hit in hits)
+                        least, words = truth[-1].score, set(truth.words)
+                        least -= _TIE * abs(least)
+                        right += sum(hit.word in words or hit.score >= least for hit in hits)
                         wanted += len(truth)
                 bar.update(len(some))
             if wanted:

@@ -8,11 +8,13 @@ import numpy as np
 from polyseme_server.errors import InvalidRequest, quoted, within
 from polyseme_server.methods.context import Contextualized, Shift
 from polyseme_server.methods.meanings import Meaning, group_meanings, shift_to
+from polyseme_server.methods.metric import Metric
 from polyseme_server.methods.sparse_coding import unit
 from polyseme_server.vectors.segments.plan import Plan, TopOfSense
 from polyseme_server.vectors.space.contexts import (
     Method,
     Reading,
+    at_length_of,
     plain_vector,
     read_context,
     read_optional_context,
@@ -50,10 +52,12 @@ def contextualize(
     all_senses: bool,
     remarks: Remarks,
 ) -> InContext:
-    (rank,), _ = space.resolve_query([word], "word", remarks)
+    (rank,), (own,) = space.resolve_query([word], "word", remarks)
     reading = read_optional_context(space, context, method, remarks)
     result = reading.contextualize(rank) if reading else None
     vector = plain_vector(space, rank, method) if result is None else result.vector
+    if space.model.metric is not Metric.COSINE and not method.gives_code:
+        vector = at_length_of(own, vector)  # as Neighbors takes it
     if space.model.senses is None and reading:
         return InContext(remarks.resolved[word], vector, [])
     return InContext(remarks.resolved[word], vector, meanings_of(space, rank, result, all_senses))
