@@ -2,6 +2,7 @@
 
 import datetime
 import itertools
+import json
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import Any, SupportsIndex
@@ -76,6 +77,25 @@ def for_json(value: Any) -> Any:
     if (converted := dict(value) if isinstance(value, Mapping) else plain(value)) is value:
         raise TypeError(f"it holds a {type(value).__name__}")
     return converted
+
+
+def as_json(fields: Any, *, ensure_ascii: bool) -> str:
+    """Raises ValueError, with the reason in a user's words."""
+    try:
+        return json.dumps(fields, allow_nan=False, ensure_ascii=ensure_ascii, default=for_json)
+    except (TypeError, ValueError, RecursionError) as error:
+        if str(error).startswith("Out of range float"):  # as pandas gives for an empty cell
+            raise ValueError("it holds NaN or infinity; write None instead") from None
+        raise ValueError(str(error)) from None
+
+
+def keys_to_delete(given: Keys | None, filters: Any, field: str) -> list[str]:
+    """A deletion takes keys or filters."""
+    if (given is None) == (filters is None):
+        raise invalid(field, f"give either {field} or filters")
+    if isinstance(given, Mapping):  # A filter's field names would be taken for keys.
+        raise invalid(field, f"expected {field}, not a dict; give a filter as filters=")
+    return [] if given is None else keys(given, field)
 
 
 def numbers(vector: Any, field: str) -> list[float]:

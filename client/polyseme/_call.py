@@ -51,6 +51,7 @@ class Upload(Generic[Result]):
     field: str  # what errors call the records, such as "entries"
     keys: Sequence[str]
     sizes: Sequence[int]  # the bytes of each record's own texts and numbers
+    fault: Callable[[int], str | None]  # of one record, if it can be seen without the server
     request: Callable[[slice], Any]  # for some of the records
     read: Callable[[list[Any]], Result]  # given every response, in order
     timeout: float | None  # for each request

@@ -1,6 +1,7 @@
 """The clients' methods about collections and their documents. Each takes `timeout`, in seconds."""
 
 import json
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -100,6 +101,14 @@ def upsert_documents(
         sizes = [size + row.ByteSize() for size, row in zip(sizes, rows)]
     empty = pb.UpsertDocumentsRequest(collection=collection)
 
+    def fault(at: int) -> str | None:
+        if not rows:
+            return None
+        width, first = len(rows[at].values), len(rows[0].values)
+        if width != first:
+            return f"has {width} values, but the first has {first}"
+        return None if math.isfinite(sum(rows[at].values)) else "has a vector with NaN or infinity"
+
     def request(part: slice) -> pb.UpsertDocumentsRequest:
         return pb.UpsertDocumentsRequest(
             collection=empty.collection, documents_json=texts[part], vectors=rows[part]
@@ -107,7 +116,7 @@ def upsert_documents(
 
     read = _replies.upserted
     return Upload(
-        "UpsertDocuments", "documents", ids, sizes, request, read, timeout, _WRITE_PATIENCE
+        "UpsertDocuments", "documents", ids, sizes, fault, request, read, timeout, _WRITE_PATIENCE
     )
 
 
@@ -134,11 +143,9 @@ def delete_documents(
     timeout: float | None = None,
 ) -> Call[int]:
     """Remove those with the ids, or those that pass the filters, at once. Gives how many."""
-    if (ids is None) == (filters is None):
-        raise invalid("ids", "give either ids or filters")
     request = pb.DeleteDocumentsRequest(
         collection=collection,
-        ids=None if ids is None else _arguments.keys(ids, "ids"),
+        ids=_arguments.keys_to_delete(ids, filters, "ids"),
         filters=_filter(filters),
     )
     patience = 1 if filters is None else _WRITE_PATIENCE
@@ -206,8 +213,8 @@ def _json(number: int, document: Mapping[str, Any]) -> str:
     if not isinstance(document, Mapping):
         raise invalid(field, f'expected a dict such as {{"id": "1", ...}}, not {document!r:.60}')
     try:
-        text = json.dumps(dict(document), ensure_ascii=False, default=_arguments.for_json)
-    except (TypeError, ValueError, RecursionError) as error:
+        text = _arguments.as_json(dict(document), ensure_ascii=False)
+    except ValueError as error:
         raise invalid(field, f"cannot be written as JSON: {error}") from None
     return text.encode(errors="backslashreplace").decode()  # half an emoji, as JSON spells it
 

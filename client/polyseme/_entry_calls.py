@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from polyseme import _arguments, _filters, _replies, results
-from polyseme._arguments import Keys, for_json, is_chosen, plain
+from polyseme._arguments import Keys, as_json, is_chosen, plain
 from polyseme._call import Call, Pages, Upload
 from polyseme._filters import Filters
 from polyseme._vocabulary_calls import Missing
@@ -36,13 +36,25 @@ def upsert(
         len(key.encode()) + row.nbytes + len(text) for key, row, text in zip(listed, rows, texts)
     ]
 
+    def fault(at: int) -> str | None:
+        if not listed[at]:
+            return "is empty, which a key must not be"
+        if texts[at] and not texts[at].startswith("{"):
+            return "has fields that are not a dict"
+        if rows[at].nbytes != rows[0].nbytes:
+            return f"has {rows[at].nbytes // 4} values, but the first has {rows[0].nbytes // 4}"
+        exponents = rows[at].tobytes()[3::4]  # each with its sign, and without its lowest bit
+        if 0x7F in exponents or 0xFF in exponents:
+            return "holds NaN, infinity or a value over 1e38"
+        return None
+
     def request(part: slice) -> pb.UpsertRequest:
         message = pb.UpsertRequest()
         for key, row, text in zip(listed[part], rows[part], texts[part]):
             message.entries.add(key=key, packed_vector=row.tobytes(), fields_json=text)
         return message
 
-    return Upload("Upsert", "entries", listed, sizes, request, _replies.upserted, timeout)
+    return Upload("Upsert", "entries", listed, sizes, fault, request, _replies.upserted, timeout)
 
 
 def update_fields(
@@ -69,11 +81,7 @@ def delete(
     keys: Keys | None = None, *, filters: Filters | None = None, timeout: float | None = None
 ) -> Call[int]:
     """Remove the entries with these keys, or all that pass the filters, at once. Gives how many."""
-    if (keys is None) == (filters is None):
-        raise invalid("keys", "give either keys or filters")
-    if isinstance(keys, Mapping):  # A filter's field names would be taken for keys.
-        raise invalid("keys", "expected keys, not a dict; give a filter as filters=")
-    listed = [] if keys is None else _arguments.keys(keys, "keys")
+    listed = _arguments.keys_to_delete(keys, filters, "keys")
     request = pb.DeleteRequest(keys=listed, filters=_optional(filters))
     patience = 1 if filters is None else 10
     return Call("Delete", [request], lambda replies: replies[0].deleted, timeout, patience)
@@ -116,6 +124,8 @@ def _optional(filters: Filters | None) -> pb.Filter | None:
 
 
 def _one_each(keys: list[str], values: Iterable[Any], name: str) -> list[Any]:
+    if _arguments.is_one(values):
+        raise invalid(name, f"expected a list with one for each key, not {values!r:.60}")
     listed = list(values)
     if len(listed) != len(keys):
         raise invalid(name, f"there are {len(listed)} for {len(keys)} keys; give one each")
@@ -145,8 +155,8 @@ def _float32(key: str, vector: Any) -> Any:
 
 def _json(key: str, fields: Mapping[str, Any] | None) -> str:
     try:
-        return "" if fields is None else json.dumps(fields, allow_nan=False, default=for_json)
-    except (TypeError, ValueError, RecursionError) as error:
+        return "" if fields is None else as_json(fields, ensure_ascii=True)
+    except ValueError as error:
         raise invalid("fields", f"those of {key!r} cannot be stored: {error}") from None
 
 

@@ -74,7 +74,8 @@ def _steps(upload: Upload[Result], limits_messages: bool) -> Steps[Result]:
     parts = _parts(count, sizes, limits)
     if refusal and len(parts) == 1:
         raise refusal
-    _check_unique(upload)
+    if len(parts) > 1:
+        _check_records(upload)
     responses: list[Any] = []
     for part in parts:
         try:
@@ -105,12 +106,12 @@ def _parts(count: int, sizes: Sequence[int] | None, limits: pb.Limits) -> list[s
     return list(map(slice, starts, [*starts[1:], count]))
 
 
-def _check_unique(upload: Upload[Any]) -> None:
-    """The server sees only the repeats within one request."""
+def _check_records(upload: Upload[Any]) -> None:
+    """The server would find a fault only after earlier parts, and no repeat between two parts."""
     seen: set[str] = set()
     for at, key in enumerate(upload.keys):
-        if key in seen:
-            raise invalid(f"{upload.field}[{at}]", f"{key!r:.60} is repeated in the batch")
+        if fault := "is repeated in the batch" if key in seen else upload.fault(at):
+            raise invalid(f"{upload.field}[{at}]", f"{key!r:.60} {fault}")
         seen.add(key)
 
 

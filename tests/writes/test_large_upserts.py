@@ -60,7 +60,7 @@ def test_what_fits_raised_limits_is_still_stored_whole_or_not_at_all(path):
 
 def test_a_failure_midway_says_what_was_stored(path):
     keys, rows, _ = entries(250)
-    rows[230, 3] = np.inf
+    rows[230, 3] = 1e38  # Only the server knows that this is too large.
     with polyseme.open(path, limits={"batch_size": 100}) as space:
         with pytest.raises(InvalidArgumentError) as raised:
             space.upsert(keys, rows)
@@ -68,6 +68,36 @@ def test_a_failure_midway_says_what_was_stored(path):
     error = pickle.loads(pickle.dumps(raised.value))
     assert (error.stored, error.field) == (200, "entries[230].vector")
     assert str(error).endswith("(the first 200 of the 250 entries were stored)")
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "reason"),
+    [
+        (0, "", "is empty"),
+        (1, [np.nan] * 12, "holds NaN"),
+        (1, np.full(12, -np.inf), "infinity"),
+        (1, [1] * 11, "has 11 values"),
+        (2, "red", "not a dict"),
+    ],
+)
+def test_a_fault_that_the_client_can_see_in_a_late_part_stores_nothing(path, column, value, reason):
+    columns = list(map(list, entries(250)))
+    columns[column][230] = value
+    with polyseme.open(path, limits={"batch_size": 100}) as space:
+        with pytest.raises(InvalidArgumentError, match=rf"entries\[230\].*{reason}"):
+            space.upsert(*columns)
+        assert len(space) == 300
+
+
+def test_so_does_one_in_a_late_document(path):
+    documents = [{"id": n, "text": "lamp"} for n in range(250)]
+    with polyseme.open(path, limits={"batch_size": 100}) as space:
+        space.create_collection("shop", vector_dimensions=2)
+        for fields, row in [({"price": np.nan}, [1, 2]), ({}, [1, np.nan]), ({}, [1])]:
+            last = {"id": "last", "text": "lamp"} | fields
+            with pytest.raises(InvalidArgumentError, match=r"documents\[250\]"):
+                space.upsert_documents([*documents, last], vectors=[[1, 2]] * 250 + [row])
+        assert space.count_documents() == 0
 
 
 def test_a_part_that_got_no_answer_may_have_been_stored(path, monkeypatch):

@@ -214,5 +214,5 @@ def test_half_a_character_in_a_key_is_refused_by_name(client):
 
 def test_nan_in_a_document_is_refused_by_name(client):
     client.create_collection("notes")
-    with pytest.raises(InvalidArgumentError, match=r"documents\[0\]: it holds NaN"):
+    with pytest.raises(InvalidArgumentError, match=r"documents\[0\]: .*it holds NaN"):
         client.upsert_documents([{"id": "a", "text": "", "price": float("nan")}])

@@ -12,7 +12,7 @@ from polyseme_server.api.call import Call
 from polyseme_server.api.filters import read_narrowing_filter
 from polyseme_server.api.limits import MEGABYTE
 from polyseme_server.errors import InvalidRequest
-from polyseme_server.fields.filters import KeyFilter
+from polyseme_server.fields.filters import KeyFilter, may_reread
 from polyseme_server.storage.key_table import MISSING
 from polyseme_server.vectors.space.cursor import Cursor
 from polyseme_server.vectors.space.queries import Remarks
@@ -55,6 +55,9 @@ def delete(call: Call, request: pb.DeleteRequest) -> pb.DeleteResponse:
         raise InvalidRequest("filters", "give keys or filters, not both")
     else:
         tree = read_narrowing_filter(request.filters)
+        call.spend("filters", seconds=costs.filter_seconds(call.space, tree))
+        if may_reread(tree):  # The answer is remembered, so other writers need not wait for it.
+            call.space.count(call.space.schema.resolve(tree))
         deleted = call.stored.writer.delete_passing(call.stored.latest, tree)
     _compact_if_due(call)
     return pb.DeleteResponse(deleted=deleted)

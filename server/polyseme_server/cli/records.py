@@ -112,7 +112,10 @@ def _update(client: Client, args: argparse.Namespace) -> None:
         documents = [fields | {"id": id_} for id_, fields in batch]
         return client.update_documents(documents, collection=args.collection)
 
-    batches = _batches(_changes(args).items(), client.describe().limits["batch_size"])
+    changes = _changes(args)
+    if args.collection is not None and any("id" in fields for fields in changes.values()):
+        raise UserError("a document's id cannot be changed; upsert it anew, and delete the old one")
+    batches = _batches(changes.items(), client.describe().limits["batch_size"])
     print(f"Updated {sum(_written(batches, write)):,}")
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from polyseme_server.errors import InvalidRequest, quoted
 from polyseme_server.fields.values import folded_name
 
 
@@ -18,6 +19,9 @@ def merged_fields(fields: Mapping[str, Any], changes: Mapping[str, Any]) -> dict
         spellings.setdefault(folded_name(name), []).append(name)
     inner_changes: dict[str, dict[str, Any]] = {}
     for name, value in changes.items():
+        if name.startswith("$") and isinstance(value, dict) and folded_name(name) not in spellings:
+            reason = 'give the new values themselves, as in {"price": 5}'
+            raise InvalidRequest("fields", f"updates have no operator {quoted(name)}; {reason}")
         outer, dot, inner = name.partition(".")
         if dot and folded_name(name) not in spellings:
             holder = spellings.get(folded_name(outer), [outer])[0]
