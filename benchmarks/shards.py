@@ -2,8 +2,9 @@
 
     python tests/shards/cluster.py benchmarks.shards VECTORS.bin WORK_DIR [STEP...]
 
-The nodes share this machine's cores. The vocabulary is that of benchmarks.scale. WORK_DIR needs
-room for fifty times VECTORS.bin, and gets shards.md.
+The nodes share this machine's cores. benchmarks.data_sets writes VECTORS.bin, and the queries
+beside it. The vocabulary is that of benchmarks.scale. WORK_DIR needs room for fifty times
+VECTORS.bin, and gets shards.md.
 """
 
 import argparse
@@ -15,6 +16,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import psutil
 import ray
 from tests.shards.cluster import Cluster, running_cluster
@@ -29,14 +31,11 @@ from polyseme_server.storage.vocabulary import Vocabulary
 SHARDS = 4
 QUERIES = 1000
 CORES = os.cpu_count() or 1
-STEPS = ["generate", "whole", "sharded", "serve"]
+STEPS = ["generate", "whole", "sharded", "queries", "bulk"]
 
 
-@ray.remote(num_cpus=0.01, scheduling_strategy="SPREAD")
+@ray.remote(num_cpus=0.01)
 class Idle:
-    def nothing(self) -> None:
-        pass
-
     def pid(self) -> int:
         return os.getpid()
 
@@ -65,61 +64,76 @@ def by_callers(count: int, ask: Callable[[Any], Any]) -> Callable[[Any], Any]:
     return lambda batch: list(ThreadPoolExecutor(count).map(ask, [batch] * count))
 
 
-def measure(report: Report, work: Path, cluster: Cluster) -> None:
-    folder = Folder(work / "whole", "space")
-    matrix = folder.array("vectors")
-    rows = harness.query_rows(len(matrix), QUERIES, seed=1)
-    words, vectors = Vocabulary(folder).words(rows.tolist()), list(matrix[rows])
-    join(cluster.address)
-    idle = [Idle.remote() for _ in range(SHARDS)]
-    idle_megabytes = megabytes(ray.get([actor.pid.remote() for actor in idle])[0])
-    with (
-        harness.serve(work / "whole") as whole,
-        harness.serve(work / "sharded", "--ray", cluster.address) as sharded,
-    ):
-        jobs: dict[Any, Any] = {
-            "fan-out": (lambda _: ray.get([actor.nothing.remote() for actor in idle]), vectors)
-        }
-        for name, served in (("whole", whole), ("sharded", sharded)):
-            client = Client(served.address, timeout=120)
-            jobs[name, "vector"] = lambda vector, c=client: c.neighbors(vector=vector), vectors
-            jobs[name, "idle"] = lambda v, c=client: c.neighbors(vector=v, max_rank=8), vectors
-            jobs[name, "word"] = client.neighbors, words
-            jobs[name, "exact"] = lambda word, c=client: c.neighbors(word, exact=True), words[:20]
-            for kind, batch in (("vectors", vectors), ("words", words)):
-                for callers in (1, CORES):
-                    jobs[name, kind, callers] = (
-                        by_callers(callers, client.neighbors_batch),
-                        [batch] * 3,
-                    )
-        for ask, inputs in jobs.values():
-            ask(inputs[0])
-        timed: dict[Any, harness.Timing] = time_by_turns(jobs)
-        actors = [actor.pid for node in cluster.nodes for actor in cluster.actors(node)]
-        actor, server = max(map(megabytes, actors)), megabytes(whole.pid)
-        front = megabytes(sharded.pid)
+def time_queries(
+    report: Report, work: Path, clients: dict[str, Client], vectors: np.ndarray
+) -> None:
+    kinds: dict[str, dict[str, Any]] = {
+        "a vector": {},
+        "a vector, with fields": {"with_fields": True},
+        "a vector, with eight entries to look at": {"max_rank": 8},
+    }
+    jobs: dict[Any, Any] = {}
+    for name, client in clients.items():
+        client.neighbors_batch(vectors)
+        for kind, options in kinds.items():
+            jobs[name, kind] = lambda v, c=client, o=options: c.neighbors(vector=v, **o), vectors
+    timed: dict[Any, harness.Timing] = time_by_turns(jobs)
+    for kind in kinds:
+        one, four = timed["whole", kind], timed["sharded", kind]
+        report.at_most(kind, four.median / one.median, 2.5, f"{four} against {one}")
+    matrix = Folder(work / "whole", "space").array("vectors")
+    truth = true_neighbors(matrix, vectors, [-1] * len(vectors))
+    for name in clients:
+        report.recall(name, recall(timed[name, "a vector"].answers, truth))
 
-    one, four, floor = timed["whole", "vector"], timed["sharded", "vector"], timed["fan-out"]
-    most = one.median + 1.5 * floor.median
-    aim = f"≤ {most * 1000:.3g} ms ({one} + 1.5 × {floor})"
-    report.add(f"a vector query, of {len(matrix):,} words", str(four), aim, four.median <= most)
-    for kind in ("idle", "word", "exact"):  # An idle one has eight entries to look at.
+
+def time_bulk(report: Report, work: Path, clients: dict[str, Client], vectors: np.ndarray) -> None:
+    """Words, exact queries and batches."""
+    vocabulary = Vocabulary(Folder(work / "whole", "space"))
+    words = vocabulary.words(harness.query_rows(len(vocabulary), QUERIES, seed=1).tolist())
+    jobs: dict[Any, Any] = {}
+    for name, client in clients.items():
+        jobs[name, "word"] = client.neighbors, words
+        jobs[name, "exact"] = lambda word, c=client: c.neighbors(word, exact=True), words[:20]
+        for kind, batch in (("vectors", vectors), ("words", words)):
+            for callers in (1, CORES):
+                jobs[name, kind, callers] = by_callers(callers, client.neighbors_batch), [batch] * 3
+    for ask, inputs in jobs.values():
+        ask(inputs[0])
+    timed: dict[Any, harness.Timing] = time_by_turns(jobs)
+    for kind in ("word", "exact"):
         report.add(f"{kind} query", f"{timed['sharded', kind]} against {timed['whole', kind]}")
     for key in [key for key in timed if key[0] == "whole" and len(key) == 3]:
         one, four = timed[key], timed["sharded", *key[1:]]
         work_done = f"a batch of {QUERIES:,} {key[1]}, from {key[2]} at once: throughput"
         report.at_least(work_done, one.median / four.median, 0.6, f"{four} against {one}")
-    detail = f"{actor:,.0f} MB less {idle_megabytes:,.0f} MB, against {server:,.0f} MB"
-    report.at_most("an actor's memory", (actor - idle_megabytes) / server, 0.35, detail)
-    report.add("the gRPC server's memory", f"{front:,.0f} MB")
-    report.add("server ready", f"{sharded.ready_seconds:.1f} s against {whole.ready_seconds:.1f} s")
-    truth = true_neighbors(matrix, matrix[rows], rows)
-    for name in ("whole", "sharded"):
-        report.recall(name, recall(timed[name, "word"].answers, truth))
     is_same = [[*found] for found in timed["sharded", "exact"].answers] == [
         [*found] for found in timed["whole", "exact"].answers
     ]
     report.add("exact answers", "equal" if is_same else "different", "equal", is_same)
+
+
+def measure(
+    report: Report, work: Path, cluster: Cluster, vectors: np.ndarray, steps: list[str]
+) -> None:
+    with (
+        harness.serve(work / "whole") as whole,
+        harness.serve(work / "sharded", "--ray", cluster.address) as sharded,
+    ):
+        servers = {"whole": whole, "sharded": sharded}
+        clients = {name: Client(each.address, timeout=120) for name, each in servers.items()}
+        for step, run in {"queries": time_queries, "bulk": time_bulk}.items():
+            if step in steps:
+                run(report, work, clients, vectors)
+        actors = [actor.pid for node in cluster.nodes for actor in cluster.actors(node)]
+        actor, server = max(map(megabytes, actors)), megabytes(whole.pid)
+        report.add("the gRPC server's memory", f"{megabytes(sharded.pid):,.0f} MB")
+        join(cluster.address)
+        idle = Idle.remote()
+        idle_megabytes = megabytes(ray.get(idle.pid.remote()))
+    detail = f"{actor:,.0f} MB less {idle_megabytes:,.0f} MB, against {server:,.0f} MB"
+    report.at_most("an actor's memory", (actor - idle_megabytes) / server, 0.35, detail)
+    report.add("server ready", f"{sharded.ready_seconds:.1f} s against {whole.ready_seconds:.1f} s")
 
 
 def main() -> None:
@@ -138,16 +152,18 @@ def main() -> None:
     if "sharded" in args.steps:
         with running_cluster() as cluster:
             build(work, "sharded", cluster)
-    if "serve" in args.steps:
+    if {"queries", "bulk"} & set(args.steps):
+        vectors = np.load(args.vectors.with_name("queries.npy"))[:QUERIES]
         with running_cluster() as cluster:
-            measure(report, work, cluster)
+            measure(report, work, cluster, vectors, args.steps)
             ray.shutdown()
+    if all((work / f"{name}.json").exists() for name in STEPS[1:3]):
         whole, sharded = (json.loads((work / f"{name}.json").read_text()) for name in STEPS[1:3])
         one, (four, command, task) = whole[0], sharded
         report.at_most("the build", four / one, 1.3, f"{four:.0f} s against {one:.0f} s")
         report.add("the build command's private memory", f"{command:,.0f} MB")
         report.add("a build task's memory", f"{task:,.0f} MB")
-        report.save(work / "shards.md")
+    report.save(work / "shards.md")
 
 
 if __name__ == "__main__":

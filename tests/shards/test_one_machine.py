@@ -17,7 +17,7 @@ from polyseme_server.storage.publish import holding_version, reading
 from polyseme_server.vectors.segments.backend import _LocalShards
 from polyseme_server.vectors.space.stored import open_space
 from production.harness import Code, eventually, flip_byte, refusal
-from shards.alike import PART, answers, build, write
+from shards.alike import PART, answers, build, entries, write
 from support import clustered, make_space, serving
 
 
@@ -130,6 +130,29 @@ def test_the_items_of_a_batch_share_their_round_trips(built, asked):
             asked.clear()
             assert call(sharded) == call(whole)
             assert len(asked) == 3  # one for each shard
+
+
+def test_fields_come_with_the_answer_to_a_search(built, asked):
+    vectors = entries()[1][20:30]
+    calls = [
+        lambda client: client.neighbors(vector=vectors[0], k=100, with_fields=True),
+        lambda client: client.neighbors(vector=vectors[0], k=3, group_by="name"),
+        lambda client: client.neighbors_batch(vectors, with_fields=True),
+        lambda client: client.top_words_batch(range(6), 5, with_fields=True),
+    ]
+    with serving(built[0]) as whole, serving(built[1]) as sharded:
+        for call in calls:
+            asked.clear()
+            assert call(sharded) == call(whole)
+            assert len(asked) == 3  # one for each shard
+
+
+def test_fields_that_find_no_room_in_the_answer_are_asked_for(built, asked, monkeypatch):
+    monkeypatch.setattr("polyseme_server.vectors.segments.shards._SENT_FIELDS", 3000)
+    options = {"vector": entries()[1][20], "k": 100, "with_fields": True}
+    with serving(built[0]) as whole, serving(built[1]) as sharded:
+        assert sharded.neighbors(**options).fields == whole.neighbors(**options).fields
+    assert 0 < sum(len(each.arguments[0]) for each in asked if each.method == "fields") < 100
 
 
 def test_a_call_asks_the_shards_once_for_an_entry(built, asked):

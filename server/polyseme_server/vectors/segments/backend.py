@@ -81,9 +81,9 @@ class _LocalShards:
 
     def ask(self, questions: Mapping[int, Question]) -> list[Any]:
         answers = []
-        for number, (method, arguments, hidden) in questions.items():
-            segment = self._shards[number].hiding(hidden)
-            answers.append(getattr(segment, method)(*arguments))
+        for number, question in questions.items():
+            segment = self._shards[number].hiding(question.hidden)
+            answers.append(question.put_to(segment))
             if self._reads_once:
                 release_pages(segment.matrix.vectors)
         return answers

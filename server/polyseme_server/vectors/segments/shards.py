@@ -1,8 +1,8 @@
 """A space's shards as one segment. It has all the keys, and asks the shards for everything else."""
 
 import copy
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections import ChainMap, Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -15,17 +15,26 @@ from polyseme_server.storage.matrix import Projection, Scale
 from polyseme_server.storage.stored_subsets import StoredSubsets
 from polyseme_server.vectors.segments.keyed import KeyedRows
 from polyseme_server.vectors.segments.plan import Plan, Ranked, merge
-from polyseme_server.vectors.segments.segment import ShardState
+from polyseme_server.vectors.segments.segment import Segment, ShardState
 
 _NO_RANKS = np.empty(0, np.int64)
 _KEPT_VALUES = 4_000_000  # by one call
 _LEAST_KEPT_VALUES = 100  # A small array takes as much room as so many.
+_SENT_FIELDS = 2 << 20  # characters that a shard sends with one answer. The rest are asked for.
+_KEPT_FIELDS = 32 << 20  # by one call
+_FIELDS_AT_ONCE = 16  # entries, whose fields may each be large
+_LEAST_FIELDS = 100  # Short ones take as much room as so many characters.
 
 
 class Question(NamedTuple):
-    method: str  # of a segment
+    method: str | Callable[..., Any]  # of a segment, or a function that is given one first
     arguments: tuple[Any, ...]
     hidden: np.ndarray = _NO_RANKS  # the shard's ranks that writes have replaced or deleted
+
+    def put_to(self, segment: Segment) -> Any:
+        if isinstance(self.method, str):
+            return getattr(segment, self.method)(*self.arguments)
+        return self.method(segment, *self.arguments)
 
 
 class ShardSet(Protocol):
@@ -60,11 +69,15 @@ class ShardedSegment(KeyedRows):
         self._most_kept = _KEPT_VALUES // max(self._width, _LEAST_KEPT_VALUES)
         self._hidden = [_NO_RANKS] * folder.shard_count()
         self._kept: dict[str, dict[int, Any]] = {}  # by method, what it gave for each rank
+        self._kept_characters = 0  # of fields
 
     def for_one_call(self) -> Self:
-        """The same, but it asks only once for an entry's vector or code."""
+        """The same, but it asks only once for an entry's vector or code.
+
+        The fields of a search's hits come with its answer, if the plan says that they are wanted.
+        """
         other = copy.copy(self)
-        other._kept = {"vectors": {}, "codes": {}}
+        other._kept = {"vectors": {}, "codes": {}, "fields": {}}
         return other
 
     def expect(self, ranks: Callable[[], np.ndarray]) -> None:
@@ -96,7 +109,7 @@ class ShardedSegment(KeyedRows):
         return scores
 
     def fields(self, ranks: np.ndarray) -> list[str]:
-        return self._listed("fields", ranks)
+        return self._listed("fields", ranks, keep=False)
 
     def codes(self, ranks: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         return self._listed("codes", ranks)
@@ -116,6 +129,11 @@ class ShardedSegment(KeyedRows):
         return sum(map(Counter, self._ask_all("commonest", column, size)), Counter())
 
     def search(self, plans: Sequence[Plan]) -> list[Ranked]:
+        if self._kept and any(plan.with_fields for plan in plans):
+            answers, sent = zip(*self._ask_all(_search_with_fields, plans))
+            found = list(map(merge, plans, zip(*answers)))
+            self._keep_fields(found, ChainMap(*sent))
+            return found
         return list(map(merge, plans, zip(*self._ask_all("search", plans))))
 
     def shard_states(self) -> list[ShardState]:
@@ -128,7 +146,14 @@ class ShardedSegment(KeyedRows):
     def touch_pages(self) -> None:
         self._shards.touch_pages()
 
-    def _ask_all(self, method: str, *arguments: Any) -> list[Any]:
+    def _keep_fields(self, found: list[Ranked], sent: Mapping[int, str]) -> None:
+        if self._kept_characters > _KEPT_FIELDS:  # Those of earlier searches have been read.
+            self._kept["fields"], self._kept_characters = {}, 0
+        fields = {rank: sent[rank] for each in found for rank in each.ranks if rank in sent}
+        self._kept["fields"].update(fields)
+        self._kept_characters += _room(fields.values())
+
+    def _ask_all(self, method: str | Callable[..., Any], *arguments: Any) -> list[Any]:
         questions = {n: Question(method, arguments, each) for n, each in enumerate(self._hidden)}
         return self._shards.ask(questions)
 
@@ -142,15 +167,37 @@ class ShardedSegment(KeyedRows):
         questions = {n: Question(method, (ranks[places], *more)) for n, places in holders.items()}
         return list(zip(holders.values(), self._shards.ask(questions)))
 
-    def _listed(self, method: str, ranks: np.ndarray) -> list[Any]:
+    def _listed(self, method: str, ranks: np.ndarray, *, keep: bool = True) -> list[Any]:
         kept, asked = self._kept.get(method, {}), ranks.tolist()
         items = {rank: kept[rank] for rank in asked if rank in kept}
         if len(others := np.array([rank for rank in dict.fromkeys(asked) if rank not in items])):
             for places, found in self._read(method, others):
                 items.update(zip(others[places].tolist(), found))
-            if len(kept) + len(others) <= self._most_kept:
+            if keep and len(kept) + len(others) <= self._most_kept:
                 kept.update(items)
         return [items[rank] for rank in asked]
+
+
+def _search_with_fields(
+    segment: Segment, plans: Sequence[Plan]
+) -> tuple[list[Ranked], dict[int, str]]:
+    """On a shard. Also gives the hits' fields by rank, as many as there is room for."""
+    found = segment.search(plans)
+    ranks = [rank for plan, each in zip(plans, found) if plan.with_fields for rank in each.ranks]
+    fields: dict[int, str] = {}
+    room = _SENT_FIELDS
+    for start in range(0, len(ranks), _FIELDS_AT_ONCE):
+        some = ranks[start : start + _FIELDS_AT_ONCE]
+        texts = segment.fields(np.array(some, np.int64))
+        room -= _room(texts)
+        if room < 0:
+            break
+        fields.update(zip(some, texts))
+    return found, fields
+
+
+def _room(texts: Collection[str]) -> int:
+    return sum(map(len, texts)) + _LEAST_FIELDS * len(texts)
 
 
 def _open_subset(scale: Scale, folder: Folder) -> Subset:
