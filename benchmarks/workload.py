@@ -136,7 +136,9 @@ class Workload:
                 c.substitutes_batch, [tuple(self._in_context().values()) for _ in range(10)]
             ),
             "contextualize": lambda c: partial(c.contextualize, **self._in_context()),
-            "discriminate": lambda c: partial(c.discriminate, *words(1), text(20), words(3)),
+            "discriminate": lambda c: partial(
+                c.discriminate, *words(1), text(20), {"a": words(3), "b": words(3)}
+            ),
             "top words of a dimension": lambda c: partial(c.top_words, draw.randrange(64)),
             "top words of a sense": lambda c: partial(c.top_words, sense=draw.randrange(_SENSES)),
             "top words, 3% pass": lambda c: partial(c.top_words, 0, filters=self._three_percent()),
@@ -157,7 +159,7 @@ class Workload:
             return lambda c: partial(c.search, text(3), **shop | options())
 
         return {
-            "embed, 100": lambda c: partial(c.embed, [text(20) for _ in range(100)], **shop),
+            "embed, 100": lambda c: partial(c.embed, [text(20) for _ in range(100)]),
             "search": search(dict),
             "search, 3% pass": search(lambda: {"filters": self._three_percent()}),
             "search, $contains": search(lambda: {"filters": {"title": {"$contains": text(1)}}}),
@@ -170,7 +172,9 @@ class Workload:
             ),
             "describe_collection": lambda c: partial(c.describe_collection, **shop),
             "get_documents, 50": lambda c: partial(c.get_documents, ids(50), **shop),
-            "document_vectors, 50": lambda c: partial(c.document_vectors, ids(50), **shop),
+            "document_vectors, 50": lambda c: partial(
+                c.document_vectors, [*map(str, range(50))], collection="own"
+            ),
             "count_documents": lambda c: partial(c.count_documents, self._three_percent(), **shop),
             "scan_documents, 100 pass": lambda c: partial(
                 c.scan_documents, self._slice(100 / self._document_count), **shop
