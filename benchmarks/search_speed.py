@@ -145,6 +145,7 @@ def calls(space: Space, samples: list[list[str]]) -> dict[str, harness.Timing]:
         unused = iter(samples)
         for words in itertools.islice(unused, 1000):  # as on a server that has been up a while
             quick["three words"](words)
+        slower["ten words"](next(unused))  # The first long query loads what all others use.
         jobs: dict[str, Any] = {
             name: (kind, list(itertools.islice(unused, QUERIES // (1 if name in quick else 3))))
             for name, kind in (quick | slower).items()

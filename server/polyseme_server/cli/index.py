@@ -41,8 +41,7 @@ def register(commands: argparse._SubParsersAction) -> None:
     add("--pooling", type=text, metavar="MODE", help="the encoder's: mean, cls, lasttoken or max")
     add("--query-prompt", metavar="TEXT", help="what the encoder reads before a query")
     add("--document-prompt", metavar="TEXT", help="and before a document (defaults: its own)")
-    add("--vector-field", metavar="FIELD", help="holds your own vector for each document")
-    add("--vectors", type=Path, metavar="FILE.npy", help="or: a row for each document, in order")
+    add_vector_options(parser)
     add("--reranker", type=text, metavar="MODEL", help="a cross-encoder: hub name or folder")
     add_date_order(add)
     add("--encoding", default="utf-8", help="of the files (default: utf-8)")
@@ -52,6 +51,13 @@ def register(commands: argparse._SubParsersAction) -> None:
     parser.add_argument("space", metavar="SPACE_DIR", type=Path, nargs="?", help=_SPACE_HELP)
     parser.add_argument("--name", required=True, type=text, help="of the collection")
     parser.set_defaults(run=_delete)
+
+
+def add_vector_options(parser: argparse.ArgumentParser) -> None:
+    """`vectors` becomes the name of a field, or the path of an array."""
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--vector-field", dest="vectors", metavar="FIELD", help="holds a document's own vector")
+    add("--vectors", type=Path, metavar="FILE.npy", help="or: a row for each document, in order")
 
 
 def _text_field(given: str) -> tuple[str, float]:
@@ -88,10 +94,10 @@ def _given_settings(args: argparse.Namespace) -> dict[str, Any]:
         given["date_order"] = args.date_order
     if args.reranker is not None:
         given |= {"reranker": args.reranker or None, "reranker_revision": ""}
-    if sum(map(bool, (args.encoder, args.vector_field, args.vectors))) > 1:
-        raise UserError("give only one of --encoder, --vector-field and --vectors")
     chosen = {name: getattr(args, name) for name in ("pooling", "query_prompt", "document_prompt")}
     chosen = {name: value for name, value in chosen.items() if value is not None}
+    if args.encoder and args.vectors:
+        raise UserError("give --encoder or your own vectors, not both")
     if args.encoder:
         given |= {"encoder": args.encoder, "encoder_revision": "", "encoder_options": chosen}
     elif chosen:
@@ -126,12 +132,12 @@ def _write(
     from polyseme_server.documents.storage import lifecycle
     from polyseme_server.documents.storage.collection import KIND, Settings
     from polyseme_server.documents.storage.encoding import AnyDocument, with_own_vectors
-    from polyseme_server.readers import document_vectors
+    from polyseme_server.readers.document_vectors import with_vectors
     from polyseme_server.readers.documents import DocumentOptions, read_documents
     from polyseme_server.storage.folder import is_kind
 
     def change(old: Settings) -> Settings:
-        if args.vector_field or args.vectors:
+        if args.vectors:
             raise UserError("--vector-field and --vectors go with a file or a folder of texts")
         return dataclasses.replace(old, **given)
 
@@ -146,12 +152,8 @@ def _write(
     options = DocumentOptions(args.id_field, tuple(settings.text_fields), args.encoding)
     read = read_documents(args.documents, options, warnings)
     documents: Iterable[AnyDocument] = read
-    if args.vector_field:
-        pairs = document_vectors.from_field(read, args.vector_field)
-        settings, documents = with_own_vectors(settings, pairs)
-    elif args.vectors:
-        pairs = document_vectors.from_array(read, args.vectors)
-        settings, documents = with_own_vectors(settings, pairs)
+    if args.vectors:
+        settings, documents = with_own_vectors(settings, with_vectors(read, args.vectors))
     return lifecycle.create(path, settings, documents, **replacing)
 
 

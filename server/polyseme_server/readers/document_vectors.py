@@ -13,10 +13,19 @@ from polyseme_server.fields.values import folded_name
 from polyseme_server.readers.documents import Document
 from polyseme_server.readers.messages import library_errors, naming
 
+Pairs = Iterator[tuple[Document, np.ndarray]]
+
 _NUMBER_TEXT = re.compile(r"[^\s,;\[\](){}]+")
 
 
-def from_field(documents: Iterable[Document], field: str) -> Iterator[tuple[Document, np.ndarray]]:
+def with_vectors(documents: Iterable[Document], source: str | Path) -> Pairs:
+    """Each document with its vector. `source` is a field's name, or the path of an array."""
+    if isinstance(source, Path):
+        return _from_array(documents, source)
+    return _from_field(documents, source)
+
+
+def _from_field(documents: Iterable[Document], field: str) -> Pairs:
     """The field leaves each document. It holds a list, or in a table's cell that list as text."""
     for document in documents:
         names = [name for name in document.fields if folded_name(name) == folded_name(field)]
@@ -28,7 +37,7 @@ def from_field(documents: Iterable[Document], field: str) -> Iterator[tuple[Docu
         yield document, vector
 
 
-def from_array(documents: Iterable[Document], path: Path) -> Iterator[tuple[Document, np.ndarray]]:
+def _from_array(documents: Iterable[Document], path: Path) -> Pairs:
     """An .npy file has a row for each document, in their order."""
     with naming(path):
         with library_errors("not an array in .npy form"):

@@ -19,6 +19,7 @@ from polyseme_server.api.limits import Limits
 from polyseme_server.api.registry import Registry
 from polyseme_server.api.services import SERVICES
 from polyseme_server.compute.parallel import core_count, keep_libraries_serial
+from polyseme_server.documents.warm_up import warm_up_search
 from polyseme_server.errors import UserError
 from polyseme_server.language.dictionary import dictionary
 from polyseme_server.serving.access import Access, Tls
@@ -28,6 +29,7 @@ from polyseme_server.serving.metrics import ShardMetrics
 from polyseme_server.serving.scheduler import MOST_AWAITING, MOST_QUEUED, Scheduler
 from polyseme_server.serving.standard_services import Handlers, Health, reflection_handlers
 from polyseme_server.serving.supervisor import wait_while
+from polyseme_server.storage.folder import collection_names
 from polyseme_server.substitutes.language_models import built_in_model
 from polyseme_server.vectors.segments.backend import LOCAL
 from polyseme_server.vectors.space.english import is_english
@@ -177,6 +179,8 @@ def _prepare(space: Space) -> None:
     """Do now what the space's first callers would wait for."""
     warm_up(space)
     space.build.built.touch_pages()
+    if collection_names(space.folder):
+        warm_up_search(space)
     if is_english(space):
         dictionary()
         built_in_model()
@@ -193,6 +197,7 @@ def _warm_up_without_a_space() -> None:
             ["a", "b", "c"], [row.tobytes() for row in np.eye(3, dtype="<f4")], [""] * 3
         )
         warm_up(stored.latest())
+        warm_up_search(stored.latest())
 
 
 def _credentials(tls: Tls) -> grpc.ServerCredentials:

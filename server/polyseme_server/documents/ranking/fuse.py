@@ -44,8 +44,9 @@ class Direction:
         return self._vectors.cosines(self._vector, positions, passages)
 
     def similarities(self, cosines: np.ndarray) -> np.ndarray:
-        """From 0 to 1."""
-        return np.maximum(cosines - self._unrelated, 0) / (1 - self._unrelated)
+        """From 0 to 1. Below that of unrelated texts, a cosine only breaks ties."""
+        above = np.maximum(cosines.astype(np.float64) - self._unrelated, 0)
+        return np.asarray(above / (1 - self._unrelated) + 1e-4 * (1 + cosines))
 
     def nearest(
         self, passing: Query | None, count: int, checkpoint: Checkpoint, *, only_similar: bool

@@ -154,7 +154,7 @@ class _Matches:
         pool, cosines = self._pool(others)
         scores = np.nan_to_num(pool.bm25)
         if self._direction and cosines is not None:
-            scores += self._search.weights.vector * (cosines - cosines.min())
+            scores += self._search.weights.vector * self._direction.similarities(cosines)
         return [*known, Scored(pool, scores, cosines)]
 
     def _best_answers(self, question: Question, count: int) -> Found:
