@@ -149,8 +149,11 @@ def test_vectors_from_files(command, tmp_path):
     assert "'b' has 3 values" in index("ragged.csv", *by_field)
     assert "1 rows for 2 documents" in index("bare.csv", "--vectors", tmp_path / "one.npy")
     assert ".npy form" in index("bare.csv", "--vectors", tmp_path / "a.csv")
+    upsert = ["upsert", tmp_path / "a.csv", "--space", tmp_path / "space", "--collection", "c"]
+    assert "give each one of 2 values" in command(*upsert)[1]
+    assert "replaced 2" in command(*upsert, *by_field)[1]
     found = command("search", "--space", tmp_path / "space", "--vector=-1,-9", "--json")[1]
-    assert [hit["id"] for hit in json.loads(found)] == ["b", "a"]
+    assert [hit["id"] for hit in json.JSONDecoder().raw_decode(found)[0]] == ["b", "a"]
 
 
 def test_an_encoders_options_can_be_given_by_a_caller(client, tiny_models):

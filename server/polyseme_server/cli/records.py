@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from polyseme import Client, PolysemeError
 from polyseme_server.cli.arguments import expand_words, text
+from polyseme_server.cli.index import add_vector_options
 from polyseme_server.cli.output import print_note
 from polyseme_server.cli.query import add_client_command, add_filter_option, given_filters
 from polyseme_server.cli.source_options import add_source_options
@@ -34,6 +35,7 @@ def register(commands: argparse._SubParsersAction) -> None:
     add("--id-field", metavar="FIELD", help="holds a document's id (default: id)")
     meaning = "a text field that the file has; give it again for another (default: all)"
     add("--text-field", action="append", metavar="FIELD", help=meaning)
+    add_vector_options(commands.choices["upsert"])
     add_source_options(commands.choices["upsert"])
 
     add = _add_command(commands, "update", "change some fields of records", _update)
@@ -87,6 +89,8 @@ def _upsert(client: Client, args: argparse.Namespace) -> None:
     _check_target(args)
     warnings: list[str] = []
     if args.collection is None:
+        if args.vectors:
+            raise UserError("--vector-field and --vectors go with --collection")
         batches = _entry_batches(args, warnings)
     else:
         batches = _document_batches(client, args, warnings)
@@ -94,7 +98,9 @@ def _upsert(client: Client, args: argparse.Namespace) -> None:
     def write(batch: list[Any]) -> tuple[int, int]:
         if args.collection is None:
             return client.upsert(*zip(*batch))
-        return client.upsert_documents(batch, collection=args.collection)
+        documents, vectors = zip(*batch)
+        given = vectors if args.vectors else None
+        return client.upsert_documents(documents, args.collection, vectors=given)
 
     with _read_to_the_end(batches) as checked:
         for warning in warnings:
@@ -213,6 +219,7 @@ def _unwrapped(fields: dict[str, Any]) -> dict[str, Any]:
 def _document_batches(
     client: Client, args: argparse.Namespace, warnings: list[str]
 ) -> Iterator[list[Any]]:
+    from polyseme_server.readers.document_vectors import with_vectors
     from polyseme_server.readers.documents import DocumentOptions, read_documents
 
     for name in sorted(_reading_options(args).keys() - {"encoding"}):
@@ -220,11 +227,15 @@ def _document_batches(
     text_fields = args.text_field or client.describe_collection(args.collection).text_fields
     options = DocumentOptions(args.id_field or "id", tuple(text_fields), args.encoding or "utf-8")
 
-    def documents() -> Iterator[dict[str, Any]]:
-        for id_, fields in read_documents(Path(args.source), options, warnings):
+    def documents() -> Iterator[tuple[dict[str, Any], Any]]:
+        read = read_documents(Path(args.source), options, warnings)
+        pairs = (
+            with_vectors(read, args.vectors) if args.vectors else zip(read, itertools.repeat(None))
+        )
+        for (id_, fields), vector in pairs:
             if options.id_field != "id" and "id" in fields:
                 raise UserError(f"with --id-field {options.id_field}, no field may be named id")
-            yield fields | {"id": id_}
+            yield fields | {"id": id_}, vector
 
     return _batches(documents(), _DOCUMENTS_AT_ONCE)
 
