@@ -134,9 +134,17 @@ class PolysemeVectorStore(VectorStore):
         return [found[at] for at in chosen]
 
     def _scored(
-        self, vector: list[float], k: int, filter: Filters | None = None
+        self,
+        vector: list[float],
+        k: int,
+        filter: Filters | None = None,
+        score_threshold: float | None = None,
+        fetch_k: int | None = None,  # Other stores need it because they filter after the search.
     ) -> list[tuple[Document, float]]:
         hits = self._store.search(vector, k, filter)
+        if score_threshold is not None:
+            relevance = self._select_relevance_score_fn()
+            hits = [hit for hit in hits if relevance(hit.score) >= score_threshold]
         return [(_document(hit.id, hit.fields), hit.score) for hit in hits]
 
     def _select_relevance_score_fn(self) -> Callable[[float], float]:

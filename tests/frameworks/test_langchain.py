@@ -116,6 +116,8 @@ def test_scores_are_the_metrics_and_relevance_follows_them(client, metric):
         search_type="similarity_score_threshold", search_kwargs=options
     )
     assert retriever.invoke(TEXTS[0]) == list(found[:5])
+    plain = reopened.as_retriever(search_kwargs=options | {"fetch_k": 50})
+    assert plain.invoke(TEXTS[0]) == list(found[:5])
 
 
 def test_marginal_relevance_picks_as_langchains_own_store_does(client):

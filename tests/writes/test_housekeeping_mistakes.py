@@ -50,3 +50,11 @@ def test_a_deletion_has_the_same_budget_as_a_count(shop, monkeypatch):
         with pytest.raises(polyseme.PolysemeError, match="call_seconds"):
             call(filters={"brand": {"$contains": "cm"}})
     assert shop.count() == 1
+
+
+def test_a_space_for_documents_says_that_it_has_no_dimensions(tmp_path):
+    with (
+        polyseme.create(tmp_path / "site") as space,
+        pytest.raises(InvalidArgumentError, match="the space has none"),
+    ):
+        space.top_words(0)

@@ -176,6 +176,5 @@ def check_ids(ids: Sequence[int], count: int, field: str, kind: str) -> None:
     """Dimensions and senses count from 0."""
     for number in ids:
         if not 0 <= number < count:
-            raise InvalidRequest(
-                field, f"there is no {kind} {number}; they go from 0 to {count - 1}"
-            )
+            known = f"they go from 0 to {count - 1}" if count else "the space has none"
+            raise InvalidRequest(field, f"there is no {kind} {number}; {known}")
