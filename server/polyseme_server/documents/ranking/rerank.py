@@ -27,7 +27,6 @@ class Weights(NamedTuple):
     vector: float = 3.5
     feedback_with_vector: float = 1.0
     sense: float = 20.0
-    first_stage: float = 2.0  # in a cross-encoder's logits
 
 
 def rescored(
@@ -82,7 +81,6 @@ def cross_encoded(
     scores: np.ndarray,
     reranker: Reranker,
     before_slow_step: Callable[[], None],
-    weights: Weights,
 ) -> np.ndarray:
     """The best passages rise above all others, in the order that the model gives them."""
     documents = min(len(pool.positions), _RERANKED_DOCUMENTS)
@@ -92,6 +90,5 @@ def cross_encoded(
         before_slow_step()
         (logits[at],) = reranker.scores(query, [text])
     best, scores = scores.max() or 1.0, scores.copy()
-    logits += weights.first_stage * scores[read] / best
     scores[read] = best * (1 + np.logaddexp(0, logits / 4))
     return scores

@@ -189,7 +189,7 @@ class _Matches:
             similarities = self._direction.similarities(cosines)
         scores = rescored(pool, question, np.array([*bm25.values()]), similarities, depth, weights)
         if reranker:
-            scores = cross_encoded(pool, query, scores, reranker, self._before_slow_step, weights)
+            scores = cross_encoded(pool, query, scores, reranker, self._before_slow_step)
         self._scored = Scored(pool, scores, cosines)
         return dict(zip(pool.positions, pool.maxima(scores).tolist()))
 
