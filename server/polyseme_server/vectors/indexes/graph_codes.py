@@ -95,7 +95,7 @@ def encode_blocks(
                 for at in range(WORD):
                     bits |= np.uint64(part[at] > 0) << np.uint64(at)
                 out[number, _CODES + word * DEGREE + place] = bits
-            across = energy / max(size, 1e-30)
+            across = float(energy) / max(float(size), 1e-30)
             rows[number, place] = row
             # The query's part along the base is known exactly, so the code is not asked about it.
             factors[number, _ALONG + place] = multiple - across * signed / base_square
@@ -116,7 +116,7 @@ def round_query(query: Array) -> RoundedQuery:
     for word in range(len(planes)):
         for at in range(WORD):
             levels[at] = np.int32((query[word * WORD + at] + peak) / step + np.float32(0.5))
-            total += np.int64(levels[at])
+            total += int(np.int64(levels[at]))
         for bit in range(_QUERY_BITS):
             plane = np.uint64(0)
             for at in range(WORD):
