@@ -42,7 +42,6 @@ def test_the_notebook_runs(monkeypatch, tmp_path):
 @pytest.mark.parametrize(
     "page",
     [
-        "README.md",
         "docs/client.md",
         "docs/gensim.md",
         "docs/search.md",
@@ -57,10 +56,11 @@ def test_python_examples_run(page, starter_path, tmp_path):
         run_examples(page, client.address)
 
 
+@pytest.mark.parametrize("page", ["README.md", "docs/spaces.md"])
 @pytest.mark.usefixtures("elsewhere")
-def test_the_examples_that_start_from_nothing_run(tmp_path):
+def test_the_examples_that_start_from_nothing_run(page, tmp_path):
     with serving(data=tmp_path / "spaces") as client:
-        run_examples("docs/spaces.md", client.address)
+        run_examples(page, client.address)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
