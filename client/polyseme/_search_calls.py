@@ -98,6 +98,8 @@ def search(
             raise invalid(name, f"must be at least 0, not {count}")
     if snippet_length and snippet_length < 0:
         raise invalid("snippet_length", f"must be at least 1, not {snippet_length}")
+    if not isinstance(group_by, str | None):
+        raise invalid("group_by", f"expected the name of one field, not {group_by!r:.60}")
     request = pb.SearchRequest(
         collection=collection,
         query=query,
