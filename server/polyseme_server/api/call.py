@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from time import monotonic
 from typing import Any, TypeVar
 
@@ -120,6 +120,16 @@ Handler = Callable[[Call, Any], Any]
 
 
 @dataclass(frozen=True)
+class Joint:
+    """How a method answers several callers' requests for one space in a single step."""
+
+    suits: Callable[[Any], bool]  # Only a request that is sure to be quick may hold others up.
+    # For each request its response, or the error that it would have met alone.
+    handler: Callable[[Call, list[Any]], list[Any]]
+
+
+@dataclass(frozen=True)
 class Service:
     descriptor: ServiceDescriptor
     handlers: Mapping[str, Handler]  # by method name
+    joint: Mapping[str, Joint] = field(default_factory=dict)  # likewise

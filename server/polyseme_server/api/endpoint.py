@@ -17,18 +17,21 @@ from polyseme_server.api.limits import Limits
 from polyseme_server.api.registry import Registry
 from polyseme_server.errors import Busy, InvalidRequest, StoreError
 
+_MOST_JOINT_BYTES = 20_000  # enough for a vector of 4,096 values
+
 
 class Endpoint:
     """One method over a registry's spaces. `status.failure` says what to tell of its errors."""
 
     def __init__(
-        self, method: MethodDescriptor, handler: Handler, registry: Registry, limits: Limits
+        self, method: MethodDescriptor, service: Service, registry: Registry, limits: Limits
     ) -> None:
         self.method = method
         self.streams: bool = method.server_streaming
         self.is_two_way: bool = method.client_streaming
         self.writes = method.GetOptions().idempotency_level != MethodOptions.NO_SIDE_EFFECTS
-        self._handler = handler
+        self._handler = service.handlers[method.name]
+        self._joint = service.joint.get(method.name)
         self._registry = registry
         self._limits = limits
         self._request_class: Any = GetMessageClass(method.input_type)
@@ -51,10 +54,43 @@ class Endpoint:
                 raise InvalidRequest("request", f"{_unknown_field(as_sent)}; {advice}")
         return request
 
-    def respond(self, request: Any, pace: Pace) -> Iterator[Any]:
-        """The responses. A two-way stream's queries leave the request as they are answered."""
+    def parse_if_joint(self, data: bytes) -> Any:
+        """The request if `answer_together` takes it, and else None."""
+        if not self._joint or len(data) > _MOST_JOINT_BYTES:
+            return None
+        request = self.parse(data)
+        return request if self._joint.suits(request) else None
+
+    def answer(self, request: Any, pace: Pace) -> Any:
+        """The response of a method that gives only one."""
+        call, response = self._start(self._handler, request, getattr(request, "space", ""), pace)
+        if call.opened:
+            response.space_version = call.opened.info.build
+        return response
+
+    def answer_together(self, requests: list[Any], pace: Pace) -> list[Any]:
+        """A response or an error for each of some requests that name the same space."""
+        assert self._joint
+        call, outcomes = self._start(self._joint.handler, requests, requests[0].space, pace)
+        for outcome in outcomes:
+            if not isinstance(outcome, Exception):
+                outcome.space_version = call.space.version
+        return outcomes
+
+    def respond(self, request: Any, pace: Pace) -> Iterable[Any]:
+        """The responses of any method."""
+        return self._stream(request, pace) if self.streams else [self.answer(request, pace)]
+
+    def serialize(self, response: Any) -> bytes:
+        """The reply, if it is within the limit."""
+        data: bytes = response.SerializeToString()
+        self._limits.check_reply(len(data))
+        return data
+
+    def _stream(self, request: Any, pace: Pace) -> Iterator[Any]:
+        """A two-way stream's queries leave the request as they are answered."""
         while True:
-            call, responses = self._start(request, pace)
+            call, responses = self._start(self._begin_stream, request, request.space, pace)
             for response in responses:
                 if call.opened:
                     response.space_version = call.opened.info.build
@@ -66,21 +102,17 @@ class Endpoint:
             if not (self.is_two_way and request.queries):
                 return
 
-    def serialize(self, response: Any) -> bytes:
-        """The reply, if it is within the limit."""
-        data: bytes = response.SerializeToString()
-        self._limits.check_reply(len(data))
-        return data
+    def _begin_stream(self, call: Call, request: Any) -> Iterator[Any]:
+        responses = self._handler(call, request)
+        return itertools.chain([next(responses)], responses)
 
-    def _start(self, request: Any, pace: Pace) -> tuple[Call, Iterable[Any]]:
+    def _start(self, handler: Handler, request: Any, space: str, pace: Pace) -> tuple[Call, Any]:
         """Until its first response is sent, a call can start again on a space's next version."""
         deadline = monotonic() + self._seconds
-        space = getattr(request, "space", "")  # The calls of SpaceService are not about one.
         while True:
             call = Call(self._registry, self._limits, space, pace, deadline)
             try:
-                answer = self._handler(call, request)
-                return call, itertools.chain([next(answer)], answer) if self.streams else [answer]
+                return call, handler(call, request)
             except (Busy, StoreError, OSError):
                 # Replacing a space clears the subsets of the version that this call started with.
                 if not call.was_replaced():
@@ -90,7 +122,7 @@ class Endpoint:
 def endpoints(services: Iterable[Service], registry: Registry, limits: Limits) -> list[Endpoint]:
     """One for each method of the services."""
     return [
-        Endpoint(method, service.handlers[method.name], registry, limits)
+        Endpoint(method, service, registry, limits)
         for service in services
         for method in service.descriptor.methods
     ]

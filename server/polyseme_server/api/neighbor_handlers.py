@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from polyseme.v1 import polyseme_pb2 as pb
 from polyseme_server.api import costs, entry_handlers, requests
 from polyseme_server.api.call import Call
-from polyseme_server.errors import within
+from polyseme_server.errors import FieldError, within
 from polyseme_server.vectors.segments.plan import Plan, Ranked
 from polyseme_server.vectors.space import neighbors, paging
 from polyseme_server.vectors.space.neighbors import Query
@@ -21,6 +21,8 @@ from polyseme_server.vectors.space.unknown import Skipped
 _BATCH_QUERIES = 250
 _BATCH_RESULTS = 20_000
 _KEPT_PLAN_BYTES = 48 << 20  # A batch whose plans take more is planned twice instead.
+_PLAIN_FIELDS = {"vector", "positive", "k", "max_rank", "min_score"}
+_PLAIN_K, _PLAIN_WORDS = 100, 5
 
 
 class Planned(NamedTuple):
@@ -34,6 +36,34 @@ def neighbors_of_one(call: Call, request: pb.NeighborsRequest) -> pb.NeighborsRe
     response = pb.NeighborsResponse()
     answer(response.result, call, planned, call.space.search([planned.plan])[0])
     return response
+
+
+def is_plain(request: pb.NeighborsRequest) -> bool:
+    """Whether it asks for no more than a short ranking from the index."""
+    query = request.query
+    for field, _ in query.ListFields():
+        if field.name not in _PLAIN_FIELDS:
+            return False
+    return query.k <= _PLAIN_K and len(query.positive) <= _PLAIN_WORDS
+
+
+def neighbors_of_many(
+    call: Call, asked: list[pb.NeighborsRequest]
+) -> list[pb.NeighborsResponse | FieldError]:
+    """For plain requests. Each has the budget of a call, and fails alone."""
+    outcomes: list[pb.NeighborsResponse | FieldError] = []
+    waiting = []
+    for request in asked:
+        call.seconds = call.memory = 0
+        try:
+            waiting.append((plan_one(call, request.query), response := pb.NeighborsResponse()))
+            outcomes.append(response)
+        except FieldError as error:
+            outcomes.append(error)
+    found = call.space.search([planned.plan for planned, _ in waiting]) if waiting else []
+    for (planned, response), ranked in zip(waiting, found):
+        answer(response.result, call, planned, ranked)
+    return outcomes
 
 
 def plan_one(call: Call, message: pb.Query) -> Planned:

@@ -16,7 +16,7 @@ from polyseme_server.api import (
     set_handlers,
     vocabulary_handlers,
 )
-from polyseme_server.api.call import Call, Service
+from polyseme_server.api.call import Call, Joint, Service
 from polyseme_server.api.neighbors_stream import neighbors_stream
 from polyseme_server.build import subsets
 from polyseme_server.errors import InvalidRequest, within
@@ -234,4 +234,5 @@ SERVICE = Service(
         "Count": entry_handlers.count,
         "Scan": entry_handlers.scan,
     },
+    joint={"Neighbors": Joint(neighbor_handlers.is_plain, neighbor_handlers.neighbors_of_many)},
 )

@@ -5,6 +5,8 @@ comes, and can refuse it or cut it off; and a message's size and decoding get er
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -91,7 +93,10 @@ class Dispatcher:
             data = next(requests, None)
             if data is None:
                 raise InvalidRequest("request", "none was sent")
-            yield from _replies(endpoint, data, call, recorder)
+            if request := endpoint.parse_if_joint(data):
+                yield _joint_reply(endpoint, _Job(request, recorder), len(data), call)
+            else:
+                yield from _replies(endpoint, data, call, recorder)
             return
         recorder.expect(0)
         call.await_request(for_ever=True)
@@ -117,3 +122,38 @@ def _replies(
             recorder.end_each(response.answers)
         call.await_reading(len(reply), is_last=not endpoint.streams)
         yield reply
+
+
+@dataclass(slots=True)
+class _Job:
+    request: Any
+    recorder: Recorder
+    is_started: bool = False
+    outcome: Any = None  # a response or an error
+
+
+def _joint_reply(endpoint: Endpoint, own: _Job, size: int, call: OpenCall) -> bytes:
+    """To a request that is answered together with others for its space, if any are waiting."""
+    if others := call.begin_in_group(size, own.request.space, own):
+        try:
+            _do_together(endpoint, [own, *(other.job for other in others)], call)
+        finally:
+            for other in others:
+                other.go_on()
+    if not own.is_started:
+        own.recorder.start(1)
+    if isinstance(own.outcome, Exception):
+        raise own.outcome
+    reply = endpoint.serialize(own.outcome or endpoint.answer(own.request, call.pace))
+    call.await_reading(len(reply), is_last=True)
+    return reply
+
+
+def _do_together(endpoint: Endpoint, jobs: list[_Job], call: OpenCall) -> None:
+    for job in jobs:
+        job.recorder.start(1)
+        job.is_started = True
+    with suppress(Exception):  # Each then tries alone, and only those at fault will fail.
+        outcomes = endpoint.answer_together([job.request for job in jobs], call.pace)
+        for job, outcome in zip(jobs, outcomes):
+            job.outcome = outcome

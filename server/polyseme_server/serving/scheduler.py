@@ -9,14 +9,20 @@ gRPC gives each open call a thread, which is always in one of three states:
 A call is *long* once it has used up a turn, or from the start if its request is big or it runs a
 full language model. Long calls and quick ones each have their own share of the running, so neither
 kind waits for the other.
+
+Calls of one *group* can be answered together, at far less cost for each. Few of a group start at
+once, and each that does takes along those that are queued.
 """
 
+import heapq
 import math
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
-from functools import cached_property
-from time import monotonic
+from operator import attrgetter
+from queue import SimpleQueue
+from time import monotonic, sleep
+from typing import Any
 
 import grpc
 
@@ -31,6 +37,10 @@ STALLED_SECONDS = 1.0  # A caller that has not read a reply for this long is not
 SILENT_SECONDS = 30.0  # for a request to arrive, or a reply to be read
 OVERLOAD_SECONDS = 15.0  # A call that has had no turn by then is not part of a short burst.
 MOST_QUICK = 8  # running at once. With fewer, handing turns over slows a busy server down.
+MOST_BUSY = 4  # long calls running at once, or calls of a group: more would wait for the GIL.
+MOST_TAKEN_ALONG = 31
+CROWD = 3  # calls that arrive while one awaits its request
+GATHERING_SECONDS = 1e-4  # for the calls that gRPC has already received to reach the queue
 MOST_QUEUED = 1024
 MOST_AWAITING = 1024
 LONG_REQUEST_BYTES = 64 << 10
@@ -42,6 +52,9 @@ _WINDOW_BYTES = 65_535  # HTTP/2 lets a reply of this size leave without being r
 _REQUEST_COPIES = 20  # A request's words take this many times its bytes as Python objects.
 _REPLY_COPIES = 4  # as a message, as bytes, and in gRPC's buffers
 
+# What a call needs in order to start: whether it is long, the kind of place, and its group.
+Needs = tuple[bool, str | None, str | None]
+
 
 class OpenCall:
     """One call, as its own thread deals with the scheduler."""
@@ -50,16 +63,20 @@ class OpenCall:
         self._scheduler = scheduler
         self.context = context
         self.kind: str | None = None  # a key of PLACES
+        self.group: str | None = None
+        self.job: Any = None  # for the call of its group that takes it along
         self.request_bytes = self.claimed_bytes = self.reply_bytes = 0
-        self.has_run = self.is_long = self._closes_later = False
+        self.has_run = self.is_long = self.is_taken_along = self._closes_later = False
+        self.arrival = 0  # its number, among all that have awaited their callers
         self.since = 0.0  # when it entered its present state
         self.patience = SILENT_SECONDS  # with its caller
-        self.woken: threading.Event | None = None
-        self.refusal: UserError | None = None
+        self.woken: SimpleQueue[UserError | None] = SimpleQueue()  # by its refusal, if it has one
+        self._connection = ""
 
-    @cached_property
+    @property
     def connection(self) -> str:
-        return str(self.context.peer())
+        self._connection = self._connection or str(self.context.peer())
+        return self._connection
 
     @property
     def memory(self) -> int:
@@ -77,6 +94,18 @@ class OpenCall:
         self.kind = "write" if writes else None
         self._scheduler.take_turn(self)
 
+    def begin_in_group(self, request_bytes: int, group: str, job: Any) -> list["OpenCall"]:
+        """As `begin`, or until another call has done its job.
+
+        It gives the calls that it takes along. They wait until it calls their `go_on`.
+        """
+        self.request_bytes, self.group, self.job = request_bytes, group, job
+        self._scheduler.take_turn(self)
+        return [] if self.is_taken_along else self._scheduler.take_along(self)
+
+    def go_on(self) -> None:
+        self.woken.put(None)
+
     def pace(self, claimed_bytes: int, is_slow: bool) -> None:
         """A checkpoint. A write never gives way there, as it may hold a lock."""
         self.claimed_bytes = claimed_bytes + _REQUEST_COPIES * self.request_bytes
@@ -87,7 +116,7 @@ class OpenCall:
         if grew := self.kind is None and self.claimed_bytes > LARGE_BYTES:
             self.kind = "large"
         if grew or self.reply_bytes or monotonic() - self.since > TURN_SECONDS:
-            self.reply_bytes, self.has_run, self.is_long = 0, True, True
+            self.reply_bytes, self.has_run, self.is_long, self.group = 0, True, True, None
             self._scheduler.take_turn(self)
         elif is_slow and not self.is_long:  # It has done nothing yet, so it may still be refused.
             self.is_long = True
@@ -110,17 +139,22 @@ class OpenCall:
 
 
 class Scheduler:
-    def __init__(self, limits: Limits, most_long: int) -> None:
+    def __init__(self, limits: Limits, cores: int) -> None:
         self._limits = limits
-        self._most_long = most_long
+        self._most_long = min(max(cores, 2), MOST_BUSY)
+        self._most_of_group = min(cores, MOST_BUSY)
+        self._most_bytes = limits.call_megabytes * MEGABYTE
         self._lock = threading.Lock()
         self._awaiting: set[OpenCall] = set()
-        self._queued: set[OpenCall] = set()
+        self._queued: dict[OpenCall, Needs] = {}
+        self._queues: dict[Needs, set[OpenCall]] = defaultdict(set)  # the same; none is empty
+        self._queued_bytes = 0
         self._running: set[OpenCall] = set()  # up to the limit of concurrent calls
         self._quick: set[OpenCall] = set()  # Of those, the ones that count against each share:
-        self._long: set[OpenCall] = set()  # all but the blocked.
+        self._long: set[OpenCall] = set()  # all but the blocked, and those taken along.
         self._placed: set[OpenCall] = set()  # They hold one of the PLACES of their kind.
         self._usage: dict[str, float] = {}  # by connection: seconds lately run while others waited
+        self._arrivals = 0
         self._last_sweep = monotonic()
 
     def open_calls(self) -> int:
@@ -129,7 +163,7 @@ class Scheduler:
     def unanswered(self) -> set[OpenCall]:
         with self._lock:
             unread = {call for call in self._awaiting if call.reply_bytes}
-            return self._queued | self._running | unread
+            return {*self._queued, *self._running, *unread}
 
     def await_caller(self, call: OpenCall) -> None:
         with self._lock:
@@ -137,6 +171,7 @@ class Scheduler:
             if call.kind is None:
                 self._placed.discard(call)
             self._awaiting.add(call)
+            call.arrival = self._arrivals = self._arrivals + 1
             if len(self._awaiting) > MOST_AWAITING:
                 self._cut_off(_of_busiest_connection(self._awaiting, min))
             self._start_queued()
@@ -145,17 +180,39 @@ class Scheduler:
         """Return once the call may run."""
         with self._lock:
             self._leave_state(call)
-            if not self._queued and self._may_start(call):
+            needs = call.is_long, None if call in self._placed else call.kind, call.group
+            if not self._queued and self._may_start(needs):
                 self._start(call)
                 return
-            woken = call.woken = threading.Event()
-            self._queued.add(call)
+            self._queued[call] = needs
+            self._queues[needs].add(call)
+            self._queued_bytes += call.memory
             self._start_queued()
             if not call.has_run:
                 self._refuse_excess()
-        woken.wait()
-        if call.refusal:
-            raise call.refusal
+        if refusal := call.woken.get():
+            raise refusal
+
+    def take_along(self, call: OpenCall) -> list[OpenCall]:
+        """The first queued calls of a running one's group. They then count as running too."""
+        needs = False, None, call.group
+        count = -1 if self._arrivals - call.arrival >= CROWD else 0
+        # Only in a crowd does it wait, and for as long as others keep coming.
+        while count < len(self._queues.get(needs, ())) < MOST_TAKEN_ALONG:
+            count = len(self._queues.get(needs, ()))
+            sleep(GATHERING_SECONDS)
+        if needs not in self._queues:
+            return []
+        with self._lock:
+            room = min(self._limits.concurrent_calls - len(self._running), MOST_TAKEN_ALONG)
+            others = list(self._queues.get(needs, ()))
+            if len(others) > room:
+                others = heapq.nsmallest(room, others, self._order)
+            for other in others:
+                self._unqueue(other)
+                other.since, other.is_taken_along = monotonic(), True
+            self._running.update(others)
+        return others
 
     def close(self, call: OpenCall) -> None:
         with self._lock:
@@ -183,24 +240,27 @@ class Scheduler:
             self._running.remove(call)
             self._quick.discard(call)
             self._long.discard(call)
-            if self._queued:
+            if self._queued and not call.is_taken_along:
                 used = self._usage.get(call.connection, 0)
                 self._usage[call.connection] = used + now - call.since
         else:
             self._awaiting.discard(call)
         call.since = now
 
-    def _may_start(self, call: OpenCall) -> bool:
+    def _may_start(self, needs: Needs) -> bool:
+        is_long, kind, group = needs
         if len(self._running) >= self._limits.concurrent_calls:
             return False
-        if call.is_long:
-            return len(self._long) < self._most_long and self._has_place(call)
-        return len(self._quick) < MOST_QUICK and self._has_place(call)
+        if kind and [call.kind for call in self._placed].count(kind) >= PLACES[kind]:
+            return False
+        if is_long:
+            return len(self._long) < self._most_long
+        if group is not None and self._group_count(group) >= self._most_of_group:
+            return False
+        return len(self._quick) < MOST_QUICK
 
-    def _has_place(self, call: OpenCall) -> bool:
-        if call.kind is None or call in self._placed:
-            return True
-        return sum(other.kind == call.kind for other in self._placed) < PLACES[call.kind]
+    def _group_count(self, group: str) -> int:
+        return [call.group for call in self._quick].count(group)
 
     def _start(self, call: OpenCall) -> None:
         call.since = monotonic()
@@ -210,20 +270,35 @@ class Scheduler:
             self._placed.add(call)
 
     def _start_queued(self) -> None:
-        """First the calls of whichever connection has run the least, then the oldest."""
-        while self._queued and (ready := list(filter(self._may_start, self._queued))):
-            first = min(ready, key=lambda call: (self._usage.get(call.connection, 0), call.since))
+        while self._queues and (ready := list(filter(self._may_start, self._queues))):
+            first = min(map(self._first, ready), key=self._order)
             self._start(first)
             self._wake(first)
 
+    def _first(self, needs: Needs) -> OpenCall:
+        """Of a group the oldest will do, as it takes the others along in their order."""
+        order = self._order if needs[2] is None else attrgetter("since")
+        return min(self._queues[needs], key=order)
+
+    def _order(self, call: OpenCall) -> tuple[float, float]:
+        """First the calls of whichever connection has run the least, then the oldest."""
+        return self._usage.get(call.connection, 0), call.since
+
+    def _unqueue(self, call: OpenCall) -> None:
+        needs = self._queued.pop(call)
+        self._queued_bytes -= call.memory
+        self._queues[needs].remove(call)
+        if not self._queues[needs]:
+            del self._queues[needs]
+
     def _wake(self, call: OpenCall, refusal: UserError | None = None) -> None:
-        assert call.woken
-        self._queued.remove(call)
-        call.refusal = refusal
-        call.woken.set()
+        self._unqueue(call)
+        call.woken.put(refusal)
 
     def _refuse_excess(self) -> None:
         """Only calls that have not begun are refused, and first those of whoever sent the most."""
+        if len(self._queued) <= MOST_QUEUED and self._queued_bytes <= self._most_bytes:
+            return
         new = {call for call in self._queued if not call.has_run}
         while new and (len(self._queued) > MOST_QUEUED or self._hold_too_much(new)):
             new.remove(call := _of_busiest_connection(new, max))
@@ -251,7 +326,7 @@ class Scheduler:
     def _hold_too_much(self, calls: Collection[OpenCall]) -> bool:
         """Waiting calls may hold together as much as one may alone."""
         held = sum(call.memory for call in calls)
-        return len(calls) > 1 and held > self._limits.call_megabytes * MEGABYTE
+        return len(calls) > 1 and held > self._most_bytes
 
     def _cut_off(self, call: OpenCall) -> None:
         """Its thread waits inside gRPC, so it can be cancelled but not given a reason."""

@@ -1,5 +1,6 @@
 """One process's gRPC server."""
 
+import gc
 import os
 import sys
 import tempfile
@@ -24,11 +25,12 @@ from polyseme_server.errors import UserError
 from polyseme_server.language.dictionary import dictionary
 from polyseme_server.serving.access import Access, Tls
 from polyseme_server.serving.dispatch import Dispatcher
-from polyseme_server.serving.memory import CallThreads, trim_heap
+from polyseme_server.serving.memory import trim_heap
 from polyseme_server.serving.metrics import ShardMetrics
-from polyseme_server.serving.scheduler import MOST_AWAITING, MOST_QUEUED, Scheduler
+from polyseme_server.serving.scheduler import Scheduler
 from polyseme_server.serving.standard_services import Handlers, Health, reflection_handlers
 from polyseme_server.serving.supervisor import wait_while
+from polyseme_server.serving.threads import CallThreads
 from polyseme_server.storage.folder import collection_names
 from polyseme_server.substitutes.language_models import built_in_model
 from polyseme_server.vectors.segments.backend import LOCAL
@@ -41,11 +43,10 @@ _SERVICE_NAMES = [service.descriptor.full_name for service in SERVICES]
 _CONNECTION_AGE_MS = 120_000
 _FLUSH_SECONDS = 1.0  # for the last replies to leave, before idle streams are cut
 _GIL_SECONDS = 0.001  # A quick call waits this long for each long one, whenever it retakes the GIL.
+# More than the calls in flight hold. Those would else grow old, and prompt full collections.
+_YOUNG_OBJECTS = 20_000
 _SWEEP_SECONDS = 0.05
 _TIDY_SECONDS = 2.0
-_MOST_LONG_CALLS = 4  # running at once: more would mostly wait for the GIL.
-# More than the scheduler keeps open, so that a new call always finds one.
-_MOST_THREADS = 2 * (MOST_AWAITING + MOST_QUEUED)
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,7 @@ class Server:
     def __init__(self, settings: ServerSettings, address: str, *, share_port: bool = False) -> None:
         keep_libraries_serial()
         sys.setswitchinterval(_GIL_SECONDS)
+        gc.set_threshold(_YOUNG_OBJECTS)
         self._settings = settings
         limits, tls = settings.limits, settings.access.tls
         credentials = _credentials(tls) if tls else None
@@ -83,9 +85,9 @@ class Server:
         if settings.data:
             _warm_up_without_a_space()
         self._registry.collections.encoders = settings.access.encoders
-        self._scheduler = Scheduler(limits, min(max(core_count(), 2), _MOST_LONG_CALLS))
+        self._scheduler = Scheduler(limits, core_count())
         self._dispatcher = Dispatcher(self._scheduler, settings.access, metrics=settings.metrics)
-        self._threads = CallThreads(_MOST_THREADS + limits.concurrent_calls, keep_libraries_serial)
+        self._threads = CallThreads(keep_libraries_serial)
         self._health = Health(self._registry, _SERVICE_NAMES)
         self._shard_metrics = ShardMetrics() if settings.metrics else None
         self._registry.on_change = self._report
@@ -171,7 +173,7 @@ class Server:
 
     def _keep_tidy(self, stopped: threading.Event) -> None:
         while not stopped.wait(_TIDY_SECONDS):
-            self._threads.shrink(self._scheduler.open_calls())
+            self._threads.shrink()
             trim_heap()
 
 
