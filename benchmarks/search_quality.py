@@ -127,7 +127,7 @@ def judged(space: Space, folder: Path, args: argparse.Namespace) -> None:
     show("bm25s", bm25(documents, in_passages))
     with indexed(space, documents, reranker=args.reranker) as search:
         show("default", search)
-        show_without(search, "passage", "closeness", "subject", "feedback")
+        show_without(search, "closeness", "subject", "feedback")
         if args.reranker:
             show("re-ranked", partial(search, rerank=True))
     if args.encoder:

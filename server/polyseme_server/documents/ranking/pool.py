@@ -73,7 +73,7 @@ class Pool:
         ]
         sizes = [len(numbers) for numbers, _ in chosen]
         self.starts = np.cumsum([0, *sizes])  # (documents + 1,)
-        # Aligned (passages,): the document, the passage's number in it, and its BM25 or NaN.
+        # Aligned (passages,): the document, the passage's number, and its BM25 or 0 if it is short.
         self.owners = np.arange(len(positions)).repeat(sizes)
         self.numbers = np.concatenate([numbers for numbers, _ in chosen])
         self.bm25 = np.concatenate([scores for _, scores in chosen])
@@ -148,7 +148,7 @@ class Pool:
         return numbers, scores[numbers]
 
 
-_WHOLE = np.zeros(1, np.int64), np.full(1, np.nan)
+_WHOLE = np.zeros(1, np.int64), np.zeros(1)
 
 
 @kernel

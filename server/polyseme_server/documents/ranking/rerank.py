@@ -20,7 +20,6 @@ _RUNNERS_UP = 5  # passages that are read beside each document's best, at least
 class Weights(NamedTuple):
     """Beside 1 for the best BM25 score. The quality benchmark turns them off one by one."""
 
-    passage: float = 0.25
     closeness: float = 0.3
     subject: float = 0.7
     feedback: float = 12.0
@@ -39,10 +38,7 @@ def rescored(
 ) -> np.ndarray:
     """(passages,) from the documents' BM25, and the passages' similarities to a vector."""
     # Its length sinks a book's BM25, so a document is worth at least its best passage.
-    own = np.where(np.isnan(pool.bm25), np.minimum(bm25, 1)[pool.owners], pool.bm25)
-    strongest = pool.maxima(own)
-    shared = np.maximum(bm25 - strongest, 0) + weights.passage * strongest
-    scores = own + shared[pool.owners]
+    scores = pool.bm25 + np.maximum(bm25 - pool.maxima(pool.bm25), 0)[pool.owners]
     best = scores.max() if scores.max() > 1e-6 else 1.0
     if similarities is not None:
         scores += best * weights.vector * question.familiarity * similarities

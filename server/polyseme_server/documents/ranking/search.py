@@ -152,7 +152,7 @@ class _Matches:
         if not (others := [position for position in positions if position not in read]):
             return known
         pool, cosines = self._pool(others)
-        scores = np.nan_to_num(pool.bm25)
+        scores = pool.bm25.copy()
         if self._direction and cosines is not None:
             scores += self._search.weights.vector * self._direction.similarities(cosines)
         return [*known, Scored(pool, scores, cosines)]
