@@ -18,7 +18,6 @@ from polyseme_server.cli.output import print_note
 from polyseme_server.cli.query import add_client_command, add_filter_option, given_filters
 from polyseme_server.cli.source_options import add_source_options
 from polyseme_server.errors import UserError
-from polyseme_server.readers import ReadOptions, ReadReport, read_fields, read_vectors
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -182,6 +181,8 @@ def _check_target(args: argparse.Namespace) -> None:
 
 def _changes(args: argparse.Namespace) -> dict[str, dict[str, Any]]:
     """By key."""
+    from polyseme_server.readers import read_fields
+
     shared = dict(args.set) | dict.fromkeys(args.unset)
     if args.keys and shared and not args.fields:
         return dict.fromkeys(expand_words(args.keys, args.encoding), shared)
@@ -196,12 +197,16 @@ def _changes(args: argparse.Namespace) -> dict[str, dict[str, Any]]:
 
 def _reading_options(args: argparse.Namespace) -> dict[str, Any]:
     """Those of `build` that were given."""
+    from polyseme_server.readers import ReadOptions
+
     names = (field.name for field in dataclasses.fields(ReadOptions))
     return {name: getattr(args, name) for name in names if getattr(args, name)}
 
 
 def _entry_batches(args: argparse.Namespace, warnings: list[str]) -> Iterator[list[Any]]:
     """Each entry is its key, its vector and its fields."""
+    from polyseme_server.readers import ReadOptions, ReadReport, read_vectors
+
     if args.id_field or args.text_field:
         raise UserError("--id-field and --text-field are for documents; give --collection")
     report = ReadReport(warnings=warnings)

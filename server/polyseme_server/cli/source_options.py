@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from polyseme_server.cli.arguments import or_default, whole_number
-from polyseme_server.readers import FORMATS
+from polyseme_server.formats import FORMATS
 
 
 def add_source_options(parser: argparse.ArgumentParser) -> None:

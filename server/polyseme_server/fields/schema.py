@@ -284,7 +284,8 @@ class Field:
         text = plain_text(condition.value)
         digits = text[:_NARROWING_CHARACTERS].encode().hex()
         holding = (KeysHolding(column, digits) if digits else Keys(column) for column in columns)
-        return Or((equal, HasText(Or((*holding, *others)), self.folded, text, at_start=False)))
+        # The text's test comes first: most candidates pass it, and it is the quicker one.
+        return Or((HasText(Or((*holding, *others)), self.folded, text, at_start=False), equal))
 
     def _equal_keys(self, tag: Tag, digits: str) -> list[str]:
         """A bare number equals an amount in any currency, but two currencies differ."""

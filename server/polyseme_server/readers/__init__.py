@@ -2,12 +2,11 @@
 
 from polyseme_server.readers.batches import Batch, ReadOptions, ReadReport, Subwords
 from polyseme_server.readers.field_files import read_fields
-from polyseme_server.readers.sources import FORMATS, read_vectors
+from polyseme_server.readers.sources import read_vectors
 from polyseme_server.readers.text_files import open_lines
 from polyseme_server.readers.word_lists import read_word_list
 
 __all__ = [
-    "FORMATS",
     "Batch",
     "ReadOptions",
     "ReadReport",

@@ -10,6 +10,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from polyseme_server.errors import SourceError
+from polyseme_server.formats import FORMATS, READERS
 from polyseme_server.options import option
 from polyseme_server.readers import (
     hub,
@@ -26,24 +27,6 @@ from polyseme_server.readers.messages import listing, naming
 from polyseme_server.readers.streams import NOT_VECTORS, Source, open_source
 from polyseme_server.readers.vocabulary import clean
 
-# By name, so that only the reader in use is imported: the text reader brings numba.
-_READERS = {
-    "text": "text:read",
-    "binary": "word2vec_binary:read",
-    "sparse": "sparse_text:read",
-    "table": "delimited:read",
-    "json": "json_vectors:read",
-    "parquet": "parquet:read",
-    "spark": "parquet:read_spark",
-    "npy": "matrices:read_npy",
-    "safetensors": "matrices:read_safetensors",
-    "projector": "projector:read",
-    "fasttext": "fasttext_model:read",
-    "gensim": "gensim_pickle:read",
-    "spacy": "spacy_vocab:read",
-    "model2vec": "model2vec_folder:read",
-}
-FORMATS = tuple(_READERS)
 _FOLDER_FORMATS: dict[str, Callable[[Path], object]] = {
     "model2vec": model2vec_folder.is_model,
     "spacy": spacy_vocab.find_vocabs,
@@ -100,7 +83,7 @@ def _read_path(source: str, options: ReadOptions, report: ReadReport) -> Iterato
         elif not path.is_dir():
             raise SourceError(f"the {report.format} format is a folder")
         _check_options(options, report.format)
-        reader = resolve_name(f"{__package__}.{_READERS[report.format]}")
+        reader = resolve_name(f"{__package__}.{READERS[report.format]}")
         batches = stack.enter_context(closing(reader(opened, options, report)))
         batches = clean(batches, options, report)
         yield from _with_typed_fields(batches, report) if report.format == "table" else batches

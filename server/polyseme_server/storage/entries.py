@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from polyseme_server.fields.values import Tag, flatten
-from polyseme_server.storage.fields import write_fields
+from polyseme_server.storage.fields import Fields, write_fields
 from polyseme_server.storage.publish import Draft
 from polyseme_server.storage.vocabulary import write_vocabulary
 
@@ -24,8 +24,16 @@ class Entries(NamedTuple):
     aliases: Sequence[tuple[str, str]] = ()  # another spelling, and the key that it stands for
 
 
-def write_entries(draft: Draft, batches: Iterable[Entries], precision: DTypeLike) -> dict[str, Any]:
-    """At least one batch, in rank order. Gives what `Fields` needs from the manifest."""
+def write_entries(
+    draft: Draft,
+    batches: Iterable[Entries],
+    precision: DTypeLike,
+    laid_out: Iterable[tuple[Fields, np.ndarray]] = (),
+) -> dict[str, Any]:
+    """At least one batch, in rank order. Gives what `Fields` needs from the manifest.
+
+    `laid_out` has the fields of some of them, as `FieldWriter.copy` takes them.
+    """
     first = next(batches := iter(batches))
     with (
         write_vocabulary(draft) as vocabulary,
@@ -33,6 +41,8 @@ def write_entries(draft: Draft, batches: Iterable[Entries], precision: DTypeLike
         draft.stream("ranks", np.int64) as ranks,
         draft.stream("vectors", precision, first.vectors.shape[1:]) as vectors,
     ):
+        for source, places in laid_out:
+            fields.copy(source, places)
         for batch in itertools.chain([first], batches):
             vocabulary.add(batch.keys, batch.aliases)
             fields.add(batch.fields)

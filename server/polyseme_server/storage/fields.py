@@ -117,6 +117,21 @@ class Fields:
         best = np.argsort(-counts, kind="stable")[: min(size, np.count_nonzero(counts))]
         return dict(zip(self._keys.get((best + layout.first).tolist()), counts[best].tolist()))
 
+    def cells(
+        self, places: np.ndarray
+    ) -> Iterator[tuple[Column, list[str], np.ndarray, np.ndarray]]:
+        """Of the rows that have a place in another segment, which is -1 for the others.
+
+        Each column, its keys, and for each cell a number among those keys and a place.
+        """
+        for column, layout in self._columns.items():
+            moved = places[self._rows[layout.start : layout.stop]]
+            if (is_kept := moved >= 0).any():
+                numbers = self._numbers[layout.start : layout.stop][is_kept] - layout.first
+                is_used = np.bincount(numbers) > 0
+                keys = self._keys.get((is_used.nonzero()[0] + layout.first).tolist())
+                yield column, keys, is_used.cumsum()[numbers] - 1, moved[is_kept]
+
     def _combined(self, combine: np.ufunc, masks: Iterator[np.ndarray]) -> np.ndarray:
         first = next(masks, None)
         if first is None:
@@ -197,12 +212,27 @@ class FieldWriter:
         self.cells: dict[tuple[str, str], _Cells] = defaultdict(_Cells)
         self.size = 0
         self._objects = objects
+        self._copied: set[int] = set()  # rows
+
+    def copy(self, source: Fields, places: np.ndarray) -> None:
+        """Take over the keys of rows that are yet to be added, which spares reading their JSON.
+
+        `places` has the row here of each of the source's rows, or -1.
+        """
+        self._copied.update(places.tolist())
+        for (name, tag), keys, numbers, rows in source.cells(places):
+            cells = self.cells[self.paths.setdefault(name, name), tag]
+            own = np.array([cells.seen.setdefault(key, len(cells.seen)) for key in keys], np.int32)
+            cells.numbers.frombytes(own[numbers].tobytes())
+            cells.rows.frombytes(rows.astype(np.int32).tobytes())
 
     def add(self, objects: Sequence[str]) -> None:
         """A JSON object for each of the next rows."""
         self._objects.add(objects)
         for row, text in enumerate(objects, self.size):
-            for spelling, value in flatten(json.loads(text)) if text != "{}" else ():
+            if text == "{}" or row in self._copied:
+                continue
+            for spelling, value in flatten(json.loads(text)):
                 path = self.paths.setdefault(folded_name(spelling), spelling)
                 for tag, digits in keys_of(value):
                     cells = self.cells[path, tag]
@@ -231,8 +261,9 @@ def write_fields(draft: Draft) -> Iterator[FieldWriter]:
             renumbered = np.empty(len(keys), np.int32)
             renumbered[[cells.seen[key] for key in keys]] = range(first, last)
             texts.add(keys)
-            numbers.append(renumbered[np.asarray(cells.numbers)])
-            rows.append(np.asarray(cells.rows))
-            is_dense = np.array_equal(cells.rows, np.arange(writer.size))
+            order = np.argsort(cells.rows, kind="stable")  # Copied cells came first.
+            numbers.append(renumbered[np.asarray(cells.numbers)[order]])
+            rows.append(ordered := np.asarray(cells.rows)[order])
+            is_dense = np.array_equal(ordered, np.arange(writer.size))
             writer.info.setdefault(path, {})[tag] = _Layout(first, last, start, stop, is_dense)
             first, start = last, stop

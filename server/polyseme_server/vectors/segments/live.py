@@ -18,18 +18,26 @@ from polyseme_server.vectors.segments.segment import Segment
 
 
 class LiveSegment(ArraySegment):
-    def __init__(self, model: Model, entries: Entries) -> None:
+    def __init__(self, model: Model, new: Entries, merged: Sequence["LiveSegment"]) -> None:
+        """Of new entries, and those that some segments hold."""
+        entries = _in_rank_order([new, *(each._entries() for each in merged)])
+        laid_out = [(each._fields, each._places_among(entries.ranks)) for each in merged]
         self._model = model
         self._draft = draft = MemoryDraft()
         self._encoding = threading.Lock()
-        fields = write_entries(draft, [entries], model.precision)
+        fields = write_entries(draft, [entries], model.precision, laid_out)
         copy_scale(model.scale, draft)
         write_columns(draft)
         super().__init__(draft, fields)
 
-    def entries(self) -> Entries:
+    def _entries(self) -> Entries:
         ranks = self.ranks()
         return Entries(self.keys(ranks), ranks, self.vectors(ranks), self.fields(ranks))
+
+    def _places_among(self, ranks: np.ndarray) -> np.ndarray:
+        """(rows,) for ranks that ascend; -1 for a row that is not held."""
+        places = ranks.searchsorted(self._draft.array("ranks"))
+        return places if self._is_held is None else np.where(self._is_held, places, -1)
 
     def _codes(self) -> Codes:
         """Encoding costs more than all the rest of a write, and many spaces never need it."""
@@ -55,10 +63,9 @@ def apply_writes(
         return kept
     keys, fields, vectors, _ = zip(*(record for record in newest.values() if record.fields))
     rows = np.frombuffer(b"".join(vectors), "<f4").reshape(len(keys), -1)
-    parts = [Entries(keys, ranks[~deleted], rows, fields)]
-    for _ in range(merged_count([segment.size for segment in kept[1:]], len(keys))):
-        parts.append(cast(LiveSegment, kept.pop()).entries())
-    return [*kept, LiveSegment(model, _in_rank_order(parts))]
+    new = Entries(keys, ranks[~deleted], rows, fields)
+    staying = len(kept) - merged_count([segment.size for segment in kept[1:]], len(keys))
+    return [*kept[:staying], LiveSegment(model, new, cast(list[LiveSegment], kept[staying:]))]
 
 
 def _in_rank_order(parts: list[Entries]) -> Entries:
