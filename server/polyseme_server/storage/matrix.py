@@ -152,5 +152,9 @@ def write_columns(draft: Draft) -> None:
             step = np.maximum(np.abs(rows).max(axis=1) / 127, 1e-30).astype(np.float32)
             steps.append(step)
             rows /= step[:, None]
-            for dimension, column in enumerate(np.rint(rows).astype(np.int8).T):
+            rounded = np.rint(rows).astype(np.int8).T  # (width, rows)
+            if len(rows) == size:  # As after a write, whose main cost would be a step a column.
+                columns.append(rounded)
+                continue
+            for dimension, column in enumerate(rounded):
                 columns.place(dimension * size + block.start, column)
