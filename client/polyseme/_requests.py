@@ -1,9 +1,8 @@
 """Python arguments → parts of requests."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
 from typing import Any
-
-from google.protobuf.wrappers_pb2 import BytesValue
 
 from polyseme import _arguments, _filters
 from polyseme._arguments import Key, Keys, is_one
@@ -27,7 +26,6 @@ METHODS: dict[str, Any] = {
 }
 
 _BATCH_BYTES = 2 << 20  # Queries of this size fit one message.
-_VECTOR_TAG = pb.Query(vector=[0]).SerializeToString()[:1]
 
 
 def method(name: Method | None) -> "pb.Method":
@@ -45,6 +43,11 @@ def context(given: Context | None) -> pb.Context | None:
 
 
 def subset(dimensions: Dimensions | None, name: str | None = None) -> pb.Subset | None:
+    if not isinstance(name, str | None):
+        reason = f"expected a stored subset's name, not {name!r:.60}; give numbers as dimensions="
+        raise invalid("subset", reason)
+    if isinstance(dimensions, str):
+        raise invalid("dimensions", "expected a list of numbers; name a stored subset as subset=")
     if dimensions is None:
         return None if name is None else pb.Subset(name=name)
     if name is not None:
@@ -92,12 +95,14 @@ def fill_query(query: pb.Query, options: Mapping[str, Any]) -> None:
         if value is None:
             continue
         match name:
+            case "vector":
+                _set_vector(query, value)
+            case "k" | "max_rank" | "min_score" | "offset":
+                setattr(query, name, value)
             case "word" | "positive":
                 _add_words(query.positive, value, "positive")
             case "negative":
                 _add_words(query.negative, value, "negative")
-            case "k" | "max_rank" | "min_score" | "offset":
-                setattr(query, name, value)
             case "group_by":
                 if not isinstance(value, str):
                     raise invalid(name, f"expected the name of one field, not {value!r:.60}")
@@ -111,15 +116,13 @@ def fill_query(query: pb.Query, options: Mapping[str, Any]) -> None:
                 query.sense, query.senses_version = value, senses_version([value])
             case "filters":
                 query.filters.CopyFrom(_filters.message(value))
-            case "vector":
-                _set_vector(query, value)
             case "context" if isinstance(value, str):
                 query.context.text = value
             case "context":
                 query.context.CopyFrom(context(value) or pb.Context())
             case "method":
                 query.method = method(value)
-            case "subset" if options.get("dimensions") is None:
+            case "subset" if isinstance(value, str) and options.get("dimensions") is None:
                 query.subset.name = value
             case "dimensions" | "subset":
                 chosen = subset(options.get("dimensions"), options.get("subset"))
@@ -136,10 +139,14 @@ def _set_vector(query: pb.Query, vector: Any) -> None:
     """A float32 array goes in as its bytes, which are how the field is packed on the wire."""
     is_array = type(vector).__name__ in ("ndarray", "memmap")  # A masked one hides some values.
     if is_array and vector.ndim == 1 and vector.dtype.str == "<f4" and len(vector):
-        length_and_bytes = BytesValue(value=vector.tobytes()).SerializeToString()[1:]
-        query.MergeFromString(_VECTOR_TAG + length_and_bytes)
+        query.MergeFromString(_vector_header(len(vector)) + vector.tobytes())
     else:
         query.vector.extend(_arguments.numbers(vector, "vector"))
+
+
+@lru_cache
+def _vector_header(length: int) -> bytes:
+    return pb.Query(vector=[0] * length).SerializeToString()[: -4 * length]
 
 
 def _add_words(messages: Any, words: Any, field: str) -> None:

@@ -34,6 +34,10 @@ class FieldError(UserError):
     def __str__(self) -> str:
         return f"{self.field}: {self.reason}"
 
+    def move_into(self, parent: str) -> None:
+        """Name the field from the parent on."""
+        self.field = f"{parent}.{self.field}" if self.field else parent
+
 
 class InvalidRequest(FieldError):
     """A request is malformed."""
@@ -90,4 +94,4 @@ class within:
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         if isinstance(error, FieldError):
-            error.field = f"{self._parent}.{error.field}" if error.field else self._parent
+            error.move_into(self._parent)

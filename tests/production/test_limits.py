@@ -85,6 +85,7 @@ def test_describe_publishes_the_limits_and_each_is_tested(limited):
     assert limited.describe().limits == dataclasses.asdict(LIMITS)
     tested = {name for name, _ in CASES} | {"message_bytes", "concurrent_calls"}
     tested |= {"call_seconds", "call_megabytes"}  # in test_budget.py
+    tested |= {"spaces"}  # in tests/spaces/test_data_folder.py
     assert tested >= set(limited.describe().limits)
 
 

@@ -20,6 +20,7 @@ from polyseme_server.vectors.space.stored import StoredSpace
 Pace = Callable[[int, bool], None]
 Item = TypeVar("Item")
 
+_CHECKPOINT_SECONDS = 0.001
 _FRAMING_BYTES = 10  # at most, around an item of a repeated field
 
 
@@ -73,6 +74,15 @@ class Call:
             raise TimedOut(f"the server stopped this call; ask for less at a time: {excess}")
         self.pace(self.memory, is_slow)
         self.deadline += monotonic() - now
+
+    def paced(self, items: Iterable[Item]) -> Iterator[Item]:
+        """The items, with a checkpoint now and then. One for each would outweigh quick work."""
+        due = 0.0
+        for item in items:
+            if monotonic() >= due:
+                self.checkpoint()
+                due = monotonic() + _CHECKPOINT_SECONDS
+            yield item
 
     def before_slow_step(self) -> None:
         """Before work that has no checkpoints, such as a model's pass. It joins the long calls."""

@@ -2,13 +2,13 @@
 
 import itertools
 from collections.abc import Iterator
-from contextlib import suppress
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from polyseme.v1 import polyseme_pb2 as pb
 from polyseme_server.api import costs, entry_handlers, requests
 from polyseme_server.api.call import Call
-from polyseme_server.errors import FieldError, within
+from polyseme_server.errors import FieldError
 from polyseme_server.vectors.segments.plan import Plan, Ranked
 from polyseme_server.vectors.space import neighbors, paging
 from polyseme_server.vectors.space.neighbors import Query
@@ -25,7 +25,8 @@ _PLAIN_FIELDS = {"vector", "positive", "k", "max_rank", "min_score"}
 _PLAIN_K, _PLAIN_WORDS = 100, 5
 
 
-class Planned(NamedTuple):
+@dataclass(slots=True)
+class Planned:
     query: Query
     plan: Plan
     remarks: Remarks
@@ -67,12 +68,16 @@ def neighbors_of_many(
 
 
 def plan_one(call: Call, message: pb.Query) -> Planned:
-    space, remarks = call.space, Remarks(guess_unknown=message.guess_unknown)
-    with within("query"):
+    space = call.space
+    try:
         query = requests.read_query(message, call)
         seconds = costs.query_seconds(space, query) + costs.filter_seconds(space, query.filter)
         call.spend("", seconds=seconds, memory=costs.query_bytes(space, query))
+        remarks = Remarks(guess_unknown=query.guess_unknown)
         return Planned(query, neighbors.plan(space, query, remarks, call.checkpoint), remarks)
+    except FieldError as error:
+        error.move_into("query")
+        raise
 
 
 def most_together(space: Space, k: int = 1) -> int:
@@ -85,12 +90,12 @@ def neighbors_batch(
 ) -> Iterator[pb.NeighborsBatchResponse]:
     """Every query is checked before the first is answered."""
     space, queries = call.space, _read_batch(call, request)
-    planned = _planned(call, request, queries)
+    planned = _planned(call, queries, request.skip_missing)
     if (plan_bytes := len(queries) * costs.plan_bytes(space)) <= _KEPT_PLAN_BYTES:
         call.spend("queries", memory=plan_bytes)
         planned = iter(list(planned))
     else:
-        for _ in _planned(call, request, queries):
+        for _ in _planned(call, queries, request.skip_missing):
             pass
 
     step = most_together(space, max((query.first_hits for query in queries), default=1))
@@ -100,16 +105,16 @@ def neighbors_batch(
         yield pb.NeighborsBatchResponse(results=some)
 
 
-def _results(
-    call: Call, planned: Iterator[tuple[Query, Plan | None, Remarks]], step: int
-) -> Iterator[pb.Neighborhood]:
+def _results(call: Call, planned: Iterator[Planned | None], step: int) -> Iterator[pb.Neighborhood]:
     while chunk := list(itertools.islice(planned, step)):
-        plans = [plan for _, plan, _ in chunk if plan]
+        plans = [each.plan for each in chunk if each]
         found = iter(neighbors.run(call.space, plans, call.checkpoint))
-        for query, plan, remarks in chunk:
-            result = pb.Neighborhood(missing=plan is None)
-            if plan:
-                answer(result, call, Planned(query, plan, remarks), next(found))
+        for each in chunk:
+            result = pb.Neighborhood()
+            if each:
+                answer(result, call, each, next(found))
+            else:
+                result.missing = True
             yield result
 
 
@@ -118,10 +123,13 @@ def _read_batch(call: Call, request: pb.NeighborsBatchRequest) -> list[Query]:
     space, limits = call.space, call.limits
     limits.check("batch_size", len(request.queries), "queries")
     queries, seconds, memory, last_filter = [], 0.0, 0, None
-    for number, message in enumerate(request.queries):
-        call.checkpoint()
-        with within(f"queries[{number}]"):
-            queries.append(query := requests.read_query(message, call))
+    for message in call.paced(request.queries):
+        try:
+            query = requests.read_query(message, call)
+        except FieldError as error:
+            error.move_into(f"queries[{len(queries)}]")
+            raise
+        queries.append(query)
         seconds += costs.query_seconds(space, query)
         memory = max(memory, costs.query_bytes(space, query))
         if query.filter != last_filter:
@@ -131,31 +139,34 @@ def _read_batch(call: Call, request: pb.NeighborsBatchRequest) -> list[Query]:
     return queries
 
 
-def _planned(
-    call: Call, request: pb.NeighborsBatchRequest, queries: list[Query]
-) -> Iterator[tuple[Query, Plan | None, Remarks]]:
-    space = call.space
+def _planned(call: Call, queries: list[Query], skip_missing: bool) -> Iterator[Planned | None]:
+    """None for a query that is skipped."""
+    space, checkpoint = call.space, call.checkpoint
     space.expect(word for q in queries for word, _ in (*q.positive, *q.negative))
-    for number, (query, message) in enumerate(zip(queries, request.queries)):
-        call.checkpoint()
-        plan = None
-        remarks = Remarks(guess_unknown=message.guess_unknown, skip_missing=request.skip_missing)
-        with suppress(Skipped), within(f"queries[{number}]"):
-            plan = neighbors.plan(space, query, remarks, call.checkpoint)
-        yield query, plan, remarks
+    for number, query in enumerate(call.paced(queries)):
+        remarks = Remarks(guess_unknown=query.guess_unknown, skip_missing=skip_missing)
+        try:
+            yield Planned(query, neighbors.plan(space, query, remarks, checkpoint), remarks)
+        except Skipped:
+            yield None
+        except FieldError as error:
+            error.move_into(f"queries[{number}]")
+            raise
 
 
 def answer(result: pb.Neighborhood, call: Call, planned: Planned, ranked: Ranked) -> None:
     """`ranked` is what the plan found. An offset or groups may take further searches."""
-    query, plan, remarks = planned
+    query = planned.query
     if query.offset or query.group_by:
-        ranked = paging.page(call.space, query, plan, ranked, call.checkpoint)
-    fill(result, call, query, ranked, remarks)
+        ranked = paging.page(call.space, query, planned.plan, ranked, call.checkpoint)
+    fill(result, call, query, ranked, planned.remarks)
 
 
 def add_words(words: Any, call: Call, ranked: Ranked, with_fields: bool) -> None:
+    add = words.add
     for word, score, rank in zip(*ranked):
-        words.add(word=word, score=score, rank=rank)
+        added = add()  # Keyword arguments take longer.
+        added.word, added.score, added.rank = word, score, rank
     if with_fields:
         size = 0
         for added, fields in zip(words, entry_handlers.fields_of(call, ranked.ranks)):
@@ -169,11 +180,11 @@ def fill(
     if query.min_score is not None:
         ranked = ranked.at_least(query.min_score)
     add_words(result.neighbors, call, ranked, query.with_fields)
-    resolved = result.resolved
     for asked, word in remarks.resolved.items():
-        resolved[asked] = word
+        result.resolved[asked] = word
     if remarks.skipped:
         result.skipped_words.extend(remarks.skipped)
     if remarks.guessed:
         result.guessed_words.extend(remarks.guessed)
-    result.context_applied = remarks.context_applied
+    if remarks.context_applied:
+        result.context_applied = True

@@ -31,8 +31,7 @@ def _first_step(call: Call, queries: Sequence[pb.Query]) -> list[Planned | pb.Qu
     due = monotonic() + _STEP_SECONDS
     queries = queries[: neighbor_handlers.most_together(call.space)]
     call.space.expect(w.word for q in queries for w in (*q.positive, *q.negative))
-    for message in queries:
-        call.checkpoint()
+    for message in call.paced(queries):
         try:
             step.append(neighbor_handlers.plan_one(call, message))
             due -= call.seconds

@@ -29,15 +29,18 @@ _METHODS = {number: contexts.METHODS[name] for name, number in METHODS.items()}
 
 def read_query(message: pb.Query, call: Call) -> Query:
     query, limits = Query(), call.limits
+    query.k = min(DEFAULT_K, limits.k)
     # Most queries set one or two fields, and this visits only those.
     for field, value in message.ListFields():
         match field.name:
+            case "vector":
+                query.vector = np.array(value, np.float64)
+            case "k":
+                query.k = _checked_k(value, limits)
             case "positive":
                 query.positive = _weighted_words(value, "positive", limits)
             case "negative":
                 query.negative = _weighted_words(value, "negative", limits)
-            case "vector":
-                query.vector = np.array(value, np.float32)
             case "context":
                 query.context = read_context(value, "context", limits)
                 query.method = read_method(message.method, call)
@@ -47,8 +50,6 @@ def read_query(message: pb.Query, call: Call) -> Query:
                 query.sense = value
             case "subset":
                 query.subset = read_subset(value, limits)
-            case "k":
-                query.k = read_k(message, limits)
             case "max_rank":
                 query.max_rank = read_max_rank(message)
             case "allow":
@@ -65,6 +66,8 @@ def read_query(message: pb.Query, call: Call) -> Query:
                 query.filter = read_filter(value)
             case "with_fields":
                 query.with_fields = value
+            case "guess_unknown":
+                query.guess_unknown = value
             case "senses_version":
                 query.senses_version = value
             case "offset":
@@ -73,7 +76,6 @@ def read_query(message: pb.Query, call: Call) -> Query:
                 query.offset = value
             case "group_by":
                 query.group_by = limits.word(value, "group_by")
-    query.k = min(query.k, limits.k)
     if query.offset + query.k > limits.k:
         reason = f"with k, {limits.excess('k', query.offset + query.k)}"
         raise InvalidRequest("offset", reason)
@@ -81,10 +83,7 @@ def read_query(message: pb.Query, call: Call) -> Query:
 
 
 def read_k(message: Any, limits: Limits) -> int:
-    if not message.HasField("k"):
-        return min(DEFAULT_K, limits.k)
-    limits.check("k", message.k, "k")
-    return _positive(message.k, "k")
+    return _checked_k(message.k, limits) if message.HasField("k") else min(DEFAULT_K, limits.k)
 
 
 def read_optional_filter(request: Any) -> Filter | None:
@@ -168,6 +167,12 @@ def _weighted_words(
             raise InvalidRequest(field, f"a weight must be finite and above 0, not {weight:g}")
         words.append((limits.word(message.word, field), weight))
     return words
+
+
+def _checked_k(k: int, limits: Limits) -> int:
+    if not 0 < k <= limits.k:
+        limits.check("k", _positive(k, "k"), "k")
+    return k
 
 
 def _positive(value: int, field: str) -> int:

@@ -14,6 +14,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from polyseme_server.compute.arithmetic import (
+    add,
+    copy,
+    dot,
+    highest_places,
+    logistic,
+    multiply,
+    norm,
+    normalize,
+    row_products,
+    weighted_sum,
+    zeros,
+)
 from polyseme_server.compute.jit import inlined, kernel
 from polyseme_server.compute.primitives import Array, byte_products
 from polyseme_server.methods.context import Context, Contextualized, Shift, Target
@@ -114,15 +127,15 @@ def apply_formula(
 ) -> tuple[bool, Array, Array, Array]:
     """Whether a sense is supported, the (d,) vector and topic, and the code's (s,) change."""
     topic, heard = _sum_context(w, word, context)
-    support = _products(senses.atoms, topic)
+    support = row_products(senses.atoms, topic)
     choice = _choose(w, senses, support)
-    chosen = _weighted_sum(choice, senses.atoms)
+    chosen = weighted_sum(choice, senses.atoms)
     specificity = math.tanh(4 * (word.damped_length**2 / model.usual_specificity - 1))
     gate = heard * _gate(w, word, specificity, senses, topic, choice, chosen)
     removal = _rule_out(w, word, senses, support, chosen, gate)
-    change = _zeros(len(choice))
-    _add(change, gate * w.change_pull, choice)
-    _add(change, -1.0, removal)
+    change = zeros(len(choice))
+    add(change, gate * w.change_pull, choice)
+    add(change, -1.0, removal)
     stay = heard - gate
     vector = _move(w, word, senses, change, stay)
     _sharpen(model, w, word, specificity, vector, stay)
@@ -130,31 +143,31 @@ def apply_formula(
     is_supported = False
     for at in range(len(support)):
         is_supported |= support[at] * senses.held[at] > 0
-    return is_supported and _normalize(vector) > 0, vector, topic, change
+    return is_supported and normalize(vector) > 0, vector, topic, change
 
 
 @inlined
 def _sum_context(w: Weights, word: Word, context: ContextWords) -> tuple[Array, float]:
     """The (d,) topic, and how clearly it is heard, from 0 to 1."""
-    topic = _zeros(len(word.direction))
+    topic = zeros(len(word.direction))
     for at in range(len(context.directions)):
-        likeness = min(_dot(context.directions[at], word.direction), 0.5)
+        likeness = min(dot(context.directions[at], word.direction), 0.5)
         say = (
             w.say_rarity * math.log(context.rarity[at])
             + w.say_specificity * math.log(context.specificity[at])
             + w.say_distance * math.log(context.distance[at])
             - LIKENESS * likeness
         )
-        _add(topic, math.exp(say), context.directions[at])
-    strength = _length(topic)
-    _scale(topic, 1 / (strength + DOUBT))
+        add(topic, math.exp(say), context.directions[at])
+    strength = norm(topic)
+    multiply(topic, 1 / (strength + DOUBT))
     return topic, strength**2 / (strength**2 + FAINT**2)
 
 
 @inlined
 def _choose(w: Weights, senses: Senses, support: Array) -> Array:
     """(s,) shares that add up to 1: which of the word's senses the topic points to."""
-    choice, highest, total = _zeros(len(support)), -math.inf, 0.0
+    choice, highest, total = zeros(len(support)), -math.inf, 0.0
     for at in range(len(choice)):
         choice[at] = (
             w.choice_support * math.log(max(support[at], 0.0) + 0.03)
@@ -166,7 +179,7 @@ def _choose(w: Weights, senses: Senses, support: Array) -> Array:
     for at in range(len(choice)):
         choice[at] = math.exp(choice[at] - highest) * (senses.held[at] + 1e-12)
         total += choice[at]
-    _scale(choice, 1 / total)
+    multiply(choice, 1 / total)
     return choice
 
 
@@ -181,29 +194,29 @@ def _gate(
     chosen: Array,
 ) -> float:
     """From 0 to 1: how surely the chosen senses are the word's, and are not its usual ones."""
-    focus = _length(chosen)
+    focus = norm(chosen)
     clues = (
         w.gate_base
         + w.gate_word_specificity * specificity
         + w.gate_unity * _unity(senses)
-        + w.gate_familiarity * _dot(word.direction, topic)
+        + w.gate_familiarity * dot(word.direction, topic)
         + w.gate_focus * focus
-        + w.gate_affinity * _dot(chosen, word.direction) / focus
-        + w.gate_support * _dot(chosen, topic)
-        + w.gate_code * _dot(choice, senses.code)
-        + w.gate_specificity * _dot(choice, senses.specificity)
+        + w.gate_affinity * dot(chosen, word.direction) / focus
+        + w.gate_support * dot(chosen, topic)
+        + w.gate_code * dot(choice, senses.code)
+        + w.gate_specificity * dot(choice, senses.specificity)
     )
-    return _dot(choice, senses.held) * _logistic(clues)
+    return dot(choice, senses.held) * logistic(clues)
 
 
 @inlined
 def _unity(senses: Senses) -> float:
     """1 if the word's own senses all point one way. It is lower for a homonym."""
-    shares, total = _zeros(len(senses.code)), 1e-6
+    shares, total = zeros(len(senses.code)), 1e-6
     for at in range(len(shares)):
         shares[at] = senses.code[at] * senses.specificity[at] ** 2
         total += shares[at]
-    return _length(_weighted_sum(shares, senses.atoms)) / total
+    return norm(weighted_sum(shares, senses.atoms)) / total
 
 
 @inlined
@@ -211,35 +224,35 @@ def _rule_out(
     w: Weights, word: Word, senses: Senses, support: Array, chosen: Array, gate: float
 ) -> Array:
     """(s,) how much of each sense to take from the word."""
-    removal, focus = _zeros(len(support)), _length(chosen)
+    removal, focus = zeros(len(support)), norm(chosen)
     for at in range(len(removal)):
         if not senses.code[at]:
             continue
-        ruled_out = _logistic(
+        ruled_out = logistic(
             w.ruled_out_base
-            + w.ruled_out_likeness * _dot(chosen, senses.atoms[at]) / focus
+            + w.ruled_out_likeness * dot(chosen, senses.atoms[at]) / focus
             + w.ruled_out_support * support[at]
             + w.ruled_out_specificity * senses.specificity[at]
         )
         removal[at] = gate * w.change_push * senses.code[at] * ruled_out
     # A code understates its senses, so more than their weights goes, but not more than is there.
-    removed = _weighted_sum(removal, senses.atoms)
-    present = abs(_dot(removed, word.direction)) * word.damped_length
-    _scale(removal, min((w.change_most * present + 1e-9) / _length(removed) ** 2, 1.0))
+    removed = weighted_sum(removal, senses.atoms)
+    present = abs(dot(removed, word.direction)) * word.damped_length
+    multiply(removal, min((w.change_most * present + 1e-9) / norm(removed) ** 2, 1.0))
     return removal
 
 
 @inlined
 def _move(w: Weights, word: Word, senses: Senses, change: Array, stay: float) -> Array:
     """(d,) the centred word with its senses changed. Its damped part keeps its length."""
-    moved = _zeros(len(word.direction))
-    _add(moved, word.damped_length, word.direction)
+    moved = zeros(len(word.direction))
+    add(moved, word.damped_length, word.direction)
     for at in range(len(change)):
         # A word that stays loses some of its code, which it shares with merely related words.
-        _add(moved, change[at] - w.change_shared * stay * senses.code[at], senses.atoms[at])
-    _scale(moved, word.damped_length / _length(moved))
-    _add(moved, -word.damped_length, word.direction)
-    _add(moved, 1.0, word.centred)
+        add(moved, change[at] - w.change_shared * stay * senses.code[at], senses.atoms[at])
+    multiply(moved, word.damped_length / norm(moved))
+    add(moved, -word.damped_length, word.direction)
+    add(moved, 1.0, word.centred)
     return moved
 
 
@@ -253,8 +266,8 @@ def _sharpen(
     mean = stay * (w.mean_base + w.mean_word_specificity * specificity)
     for at in range(len(model.common)):
         scale = (1 - model.damping[at]) ** power if at else 1 + first
-        _add(vector, (scale - 1) * _dot(vector, model.common[at]), model.common[at])
-    _add(vector, 1 / word.length + mean / (word.length + 4 * model.mean_length), model.mean)
+        add(vector, (scale - 1) * dot(vector, model.common[at]), model.common[at])
+    add(vector, 1 / word.length + mean / (word.length + 4 * model.mean_length), model.mean)
 
 
 # What the formula reads. None of it depends on the weights.
@@ -267,13 +280,13 @@ def read_word(model: KernelModel, row: Array) -> Word:
     centred, direction = both[0], both[1]
     for at in range(len(row)):
         centred[at] = row[at] - model.mean[at]
-    length = _normalize(centred) or 1.0
-    _copy(direction, centred)
-    along = _products(model.common, centred)
+    length = normalize(centred) or 1.0
+    copy(direction, centred)
+    along = row_products(model.common, centred)
     for at in range(len(along)):
-        _add(direction, -np.float64(model.damping[at] * along[at]), model.common[at])
-    damped_length = _length(direction)
-    _scale(direction, 1 / damped_length)
+        add(direction, -np.float64(model.damping[at] * along[at]), model.common[at])
+    damped_length = norm(direction)
+    multiply(direction, 1 / damped_length)
     return Word(centred, direction, length, damped_length)
 
 
@@ -281,10 +294,10 @@ def read_word(model: KernelModel, row: Array) -> Word:
 def read_context_words(model: KernelModel, rows: Array, places: Array) -> ContextWords:
     """From (m, d) source vectors, and their (2, m) ranks and distances."""
     directions = np.empty(rows.shape, np.float32)
-    rarity, specificity = _zeros(len(rows)), _zeros(len(rows))
+    rarity, specificity = zeros(len(rows)), zeros(len(rows))
     for at in range(len(rows)):
         word, place = read_word(model, rows[at]), places[0, at] + 1
-        _copy(directions[at], word.direction)
+        copy(directions[at], word.direction)
         rarity[at] = place / (place + model.function_words)
         specificity[at] = word.damped_length**2 / model.usual_specificity
     return ContextWords(directions, rarity, specificity, places[1])
@@ -296,11 +309,11 @@ def read_senses(model: KernelModel, word: Word, full_code: Array) -> Senses:
     ids = _nearest_senses(model, word, full_code)
     count, width, scale = len(ids), len(word.direction), _code_scale(model, word)
     atoms = np.empty((count, width), np.float32)
-    code, affinity, held, specificity = _zeros(count), _zeros(count), _zeros(count), _zeros(count)
+    code, affinity, held, specificity = zeros(count), zeros(count), zeros(count), zeros(count)
     for at in range(count):
-        _copy(atoms[at], model.atoms[ids[at]])
+        copy(atoms[at], model.atoms[ids[at]])
         code[at] = full_code[ids[at]] / scale
-        affinity[at] = _dot(atoms[at], word.direction)
+        affinity[at] = dot(atoms[at], word.direction)
         beyond_chance = max(affinity[at] * word.damped_length - CHANCE / math.sqrt(width), 0.0)
         presence = (code[at] + beyond_chance / 3) ** 2
         held[at] = presence / (presence + TRACE**2)
@@ -317,103 +330,11 @@ def _nearest_senses(model: KernelModel, word: Word, full_code: Array) -> Array:
         for at in range(len(word.direction)):
             damped[0, at] = word.direction[at] * word.damped_length
         byte_products(model.byte_atoms, model.byte_steps, damped, nearness)
-    _add(nearness[0], 3.0, full_code)
-    return _highest(nearness[0], min(SENSES, len(full_code)))
+    add(nearness[0], 3.0, full_code)
+    return highest_places(nearness[0], min(SENSES, len(full_code)))
 
 
 @inlined
 def _code_scale(model: KernelModel, word: Word) -> float:
     """A learned code is that of the unit word. A sparse source's is in the source's units."""
     return word.length if model.is_identity else 1.0
-
-
-# Arithmetic on float32 vectors. numba compiles these loops far sooner than array expressions.
-
-
-@kernel
-def _zeros(count: int) -> Array:
-    return np.zeros(count, np.float32)
-
-
-@kernel
-def _dot(first: Array, second: Array) -> float:
-    total = np.float32(0)
-    for at in range(len(first)):
-        total += first[at] * second[at]
-    return float(np.float64(total))
-
-
-@kernel
-def _length(vector: Array) -> float:
-    """Never 0, so that it can divide."""
-    return math.sqrt(_dot(vector, vector) + 1e-12)
-
-
-@kernel
-def _normalize(vector: Array) -> float:
-    """Make it unit, unless it is zero, and give its former length. Any scale is safe."""
-    squares = 0.0
-    for at in range(len(vector)):
-        squares += np.float64(vector[at]) ** 2
-    length = math.sqrt(squares)
-    if length:
-        for at in range(len(vector)):
-            vector[at] /= length
-    return length
-
-
-@kernel
-def _copy(into: Array, vector: Array) -> None:
-    for at in range(len(into)):
-        into[at] = vector[at]
-
-
-@kernel
-def _scale(vector: Array, factor: float) -> None:
-    for at in range(len(vector)):
-        vector[at] *= np.float32(factor)
-
-
-@kernel
-def _add(total: Array, factor: float, vector: Array) -> None:
-    for at in range(len(total)):
-        total[at] += np.float32(factor) * vector[at]
-
-
-@kernel
-def _products(rows: Array, vector: Array) -> Array:
-    """rows @ vector"""
-    products = _zeros(len(rows))
-    for at in range(len(rows)):
-        products[at] = _dot(rows[at], vector)
-    return products
-
-
-@kernel
-def _weighted_sum(weights: Array, rows: Array) -> Array:
-    """weights @ rows"""
-    total = _zeros(rows.shape[1])
-    for at in range(len(rows)):
-        if weights[at]:
-            _add(total, np.float64(weights[at]), rows[at])
-    return total
-
-
-@kernel
-def _logistic(value: float) -> float:
-    return 1 / (1 + math.exp(-value))
-
-
-@kernel
-def _highest(values: Array, count: int) -> Array:
-    """The places of the `count` highest values, best first, by insertion."""
-    best, lowest = np.empty(count, np.int64), values[0]
-    for place in range(len(values)):
-        if place < count or values[place] > lowest:
-            last = at = min(place, count - 1)
-            while at and values[place] > values[best[at - 1]]:
-                best[at] = best[at - 1]
-                at -= 1
-            best[at] = place
-            lowest = values[best[last]]
-    return best

@@ -24,7 +24,7 @@ class Texts:
 
     def get(self, numbers: Iterable[int]) -> list[str]:
         text, starts = self._views
-        return [str(text[starts[n] : starts[n + 1] - 1], "utf-8") for n in numbers]
+        return [text[starts[n] : starts[n + 1] - 1].tobytes().decode() for n in numbers]
 
 
 class TextWriter:

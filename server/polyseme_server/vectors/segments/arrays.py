@@ -116,7 +116,8 @@ class ArraySegment(KeyedRows):
                     passing = _both(self._fields.passing(tree), passing)
             count, excluded = self._count_below(plan.max_rank), self._known_rows(plan.excluded)
             own_rank = plan.goal.own_rank if isinstance(plan.goal, Nearest) else None
-            is_for_entry = self._count_below(own_rank) < self._row_count  # not one added since
+            # That is, for a built one, and not one added since.
+            is_for_entry = own_rank is not None and self._count_below(own_rank) < self._row_count
             selection = Selection(plan.k, count, excluded, passing, plan.floor, is_for_entry)
             if plan.allowed is not None:
                 allowed = np.zeros(self.matrix.size, np.bool_)

@@ -1,9 +1,9 @@
 """A segment on disk: mapped arrays, with indexes over them."""
 
 import mmap
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -51,25 +51,26 @@ class BuiltSegment(ArraySegment):
 
     def _search(self, plans: Sequence[Plan], selections: Iterator[Selection]) -> list[Hits]:
         """Plans that share an index are searched together."""
-        found: dict[int, Hits] = {}
-        waiting: dict[Index, list[tuple[int, np.ndarray, Selection]]] = defaultdict(list)
-        for at, (plan, selection) in enumerate(zip(plans, selections)):
-            goal = plan.goal
+        found: list[Any] = []  # None until it has been searched for
+        waiting: dict[Index, list[tuple[int, np.ndarray, Selection]]] = {}
+        for plan, selection in zip(plans, selections):
+            goal, hits = plan.goal, None
             index = self._index_for(goal) if plan.may_use_index and selection.count else None
             if index is None or not isinstance(goal, Nearest):
-                found[at] = self._scan(goal, selection)
-            elif (row := self._held_row(goal.own_rank)) is not None and (
-                hits := index.stored_neighbors(row, selection)
-            ):
-                found[at] = hits
-            elif len(plans) == 1:
-                found[at] = index.search(goal.vector, selection)
-            else:
-                waiting[index].append((at, goal.vector, selection))
+                found.append(self._scan(goal, selection))
+                continue
+            if goal.own_rank is not None and (row := self._held_row(goal.own_rank)) != MISSING:
+                hits = index.stored_neighbors(row, selection)
+            if hits is None:
+                if len(plans) == 1:
+                    return [index.search(goal.vector, selection)]
+                waiting.setdefault(index, []).append((len(found), goal.vector, selection))
+            found.append(hits)
         for index, searches in waiting.items():
             places, vectors, chosen = zip(*searches)
-            found.update(zip(places, _search_on_all_cores(index, np.array(vectors), chosen)))
-        return [found[at] for at in range(len(plans))]
+            for at, hits in zip(places, _search_on_all_cores(index, np.array(vectors), chosen)):
+                found[at] = hits
+        return found
 
     def _scan(self, goal: Goal, selection: Selection) -> Hits:
         if isinstance(goal, TopOfDimension) and selection.count:
@@ -90,10 +91,9 @@ class BuiltSegment(ArraySegment):
         assert stored is not None and wanted is not None
         return index if stored is wanted or np.array_equal(stored, wanted) else None
 
-    def _held_row(self, rank: int | None) -> int | None:
-        if rank is None or (row := self._row(rank)) == MISSING:
-            return None
-        return row if self._is_held is None or self._is_held[row] else None
+    def _held_row(self, rank: int) -> int:
+        row = self._row(rank)
+        return row if row == MISSING or self._is_held is None or self._is_held[row] else MISSING
 
 
 def _search_on_all_cores(

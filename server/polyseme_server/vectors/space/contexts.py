@@ -1,5 +1,6 @@
 """A word in a context, by any method."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
@@ -87,12 +88,12 @@ class Reading:
         """
         if not (self.ordered and self.method.avoids_echoes and (own := self._occurrences(target))):
             return []
-        reach, count = _ECHO_DISTANCE, len(self.tokens.words)
+        (words, known), reach, count = self.tokens, _ECHO_DISTANCE, len(self.tokens.words)
         near = set().union(*(range(max(at - reach, 0), min(at + reach + 1, count)) for at in own))
         near -= own
-        ranks = [self.tokens.ranks[at] for at in near]
+        ranks = [known[at] for at in near]
         if not self.space.holds_ids:
-            forms = [form for at in near for form in other_number(self.tokens.words[at].lower())]
+            forms = [form for at in near for form in other_number(words[at].lower())]
             ranks += self.space.find_exact(forms).tolist()
         return [rank for rank in ranks if rank != MISSING]
 
@@ -110,7 +111,8 @@ class Reading:
                 found.append(rank)
         ranks = np.array(found, np.int64)
         vectors = self.space.vectors(ranks)
-        if not (is_usable := vectors.any(axis=1)).all():
+        if np.count_nonzero(vectors[:, 0]) < len(ranks):  # Only then may one be all zeros.
+            is_usable = vectors.any(axis=1)
             places = np.compress(is_usable, places).tolist()
             ranks, vectors = ranks[is_usable], vectors[is_usable]
         if not places:
@@ -176,4 +178,5 @@ def plain_vector(space: Space, rank: int, method: Method) -> np.ndarray:
 
 def at_length_of(own: np.ndarray, direction: np.ndarray) -> np.ndarray:
     """A word's new unit vector in the source's units, so that it can be standardised."""
-    return direction * np.float32(np.linalg.norm(own.astype(np.float64)))
+    wide = own.astype(np.float64)
+    return direction * np.float32(math.sqrt(wide.dot(wide)))

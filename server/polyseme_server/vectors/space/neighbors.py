@@ -1,8 +1,10 @@
 """Neighbors and similarity: what, in which context, over which dimensions, among which words."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -53,6 +55,7 @@ class Query:
     min_score: float | None = None
     exact: bool = False
     cosmul: bool = False
+    guess_unknown: bool = False
     filter: Filter | None = None
     with_fields: bool = False
     offset: int = 0
@@ -99,7 +102,7 @@ def plan(
     allowed = None if query.allow is None else space.resolve_known(query.allow, remarks)
     if allowed is None:  # A caller who lists the candidates wants them all ranked.
         ranks += echoes
-    excluded = sorted(set(ranks) - {MISSING})
+    excluded = sorted(set(ranks) - {MISSING}) if ranks else ranks
     made = Plan(goal, query.first_hits, query.max_rank, excluded, allowed, passing)
     made.with_fields = query.with_fields or bool(query.group_by)
     return made
@@ -107,14 +110,15 @@ def plan(
 
 def run(space: Space, plans: Sequence[Plan], checkpoint: Callable[[], None]) -> list[Ranked]:
     """Plans that can use an index, and have one filter, are searched together in one step."""
-    answers: dict[int, Ranked] = {}
-    steps: dict[object, list[int]] = {}
+    answers: list[Any] = [None] * len(plans)
+    steps: dict[object, list[int]] = defaultdict(list)
     for at, each in enumerate(plans):
-        steps.setdefault(id(each.filter) if each.may_use_index else (at,), []).append(at)
+        steps[id(each.filter) if each.may_use_index else (at,)].append(at)
     for step in steps.values():
         checkpoint()
-        answers.update(zip(step, space.search([plans[at] for at in step])))
-    return [answers[at] for at in range(len(plans))]
+        for at, ranked in zip(step, space.search([plans[at] for at in step])):
+            answers[at] = ranked
+    return answers
 
 
 def similarity(
@@ -274,7 +278,7 @@ def given_vector(space: Space, projection: Projection, vector: np.ndarray) -> np
     if len(vector) != space.width:
         reason = f"has {len(vector)} values, but the space has {space.width} dimensions"
         raise InvalidRequest("vector", reason)
-    vector = vector.astype(np.float64)
+    vector = np.asarray(vector, np.float64)
     size = math.sqrt(vector.dot(vector))
     if not math.isfinite(size):
         raise InvalidRequest("vector", "holds NaN or an infinite value")

@@ -74,12 +74,12 @@ def other_number(word: str) -> list[str]:
     """What its singular or plural may be, by the regular English endings. Not for short words."""
     if len(word) < 4:
         return []
+    if word[-1] not in "sxh":
+        return [word + "s", word[:-1] + "ies"] if word[-1] == "y" else [word + "s"]
     if word.endswith("ies"):
         return [word[:-1], word[:-3] + "y"]
     if word.endswith(("ss", "x", "ch", "sh")):
         return [word + "es"]
     if word.endswith(("sses", "xes", "ches", "shes")):
         return [word[:-2]]
-    if word.endswith("s"):
-        return [word[:-1]]
-    return [word + "s", word[:-1] + "ies"] if word.endswith("y") else [word + "s"]
+    return [word[:-1]] if word[-1] == "s" else [word + "s"]
