@@ -1,10 +1,11 @@
 """Indexing beside the bare engine, and searching and writing beside an empty call. Linux only.
 
-    python -m benchmarks.search_speed SPACE_DIR WORK_DIR [--million] [--long]
+    python -m benchmarks.search_speed SPACE_DIR WORK_DIR [--million] [--prepare]
 
-The collections are generated from the space's words, and are added to the space while this runs.
-Their documents have 40 words or, with --long, 600 in sentences and paragraphs.
-WORK_DIR gets search_speed.md.
+The documents are generated from the space's words: short ones of 40 words, and long ones of 600 in
+sentences and paragraphs. They stay in WORK_DIR for later runs, and --prepare only makes them. With
+--million, a million short ones take the place of the long ones. The collections are added to the
+space while this runs. WORK_DIR gets search_speed.md.
 """
 
 import argparse
@@ -34,7 +35,12 @@ NAME = "speed-benchmark"
 SIZE = 100_000
 SHORT, LONG = 40, 600  # words in a generated document
 QUERIES = 300  # of each quick kind; a third as many of the others
-TARGETS = {"ten words": 8, "one word in a context": 12}  # to an empty call
+# to an empty call
+TARGETS = {"ten words": 8, "one word in a context": 12, "one upsert, and finding it": 12}
+    "ten words": 8,
+    "one word in a context": 12,
+    "one upsert, and finding it": 12,
+}  # to an empty call
 _SENTENCE, _PARAGRAPH = 20, 100  # words
 _SAMPLES = 4000
 _VOCABULARY = 100_000
@@ -81,19 +87,16 @@ def index_command(space: Space, documents: Path) -> Iterator[Indexed]:
         lifecycle.delete(stored)
 
 
-def generate(space: Space, count: int, length: int, path: Path) -> list[list[str]]:
-    """Half of a document's words are of one subject, half of any; all follow Zipf's law.
-
-    Gives the content words of some documents, for queries.
-    """
+def generate(space: Space, count: int, length: int, path: Path) -> None:
+    """Half of a document's words are of one subject, half of any; all follow Zipf's law."""
     random, ranks = np.random.default_rng(0), space.ranks()[:_VOCABULARY]
     words, size = np.array(space.keys(ranks), object), len(ranks)
     points = harness.unit(space.vectors(ranks))
     points = harness.unit(points - points.mean(axis=0))
     subjects = (points @ points[random.choice(size, _SUBJECTS, replace=False)].T).argmax(axis=1)
     members, sizes = subjects.argsort(kind="stable"), np.bincount(subjects)
-    firsts, samples = sizes.cumsum() - sizes, []
-    with path.open("w", encoding="utf-8") as file:
+    firsts, partial = sizes.cumsum() - sizes, path.with_suffix(".partial")
+    with partial.open("w", encoding="utf-8") as file:
         for start in range(0, count, 1000):
             own = subjects[random.integers(size, size=(1000, 1))]
             shares = random.random((2, 1000, length // 2))
@@ -103,9 +106,14 @@ def generate(space: Space, count: int, length: int, path: Path) -> list[list[str
                 record = {"id": f"generated-{number}", "text": _prose(text)}
                 record |= {"shard": number % 10, "price": number * 7919 % 10_007}
                 file.write(json.dumps(record) + "\n")
-                if number < _SAMPLES:
-                    samples.append([word for word in text if can_relate(word)])
-    return samples
+    partial.rename(path)
+
+
+def content_words(documents: Path) -> list[list[str]]:
+    """Of some documents, for queries."""
+    with documents.open(encoding="utf-8") as lines:
+        texts = [json.loads(line)["text"] for line in itertools.islice(lines, _SAMPLES)]
+    return [list(filter(can_relate, text.split()[:SHORT])) for text in texts]
 
 
 def _prose(words: list[str]) -> str:
@@ -152,49 +160,48 @@ def calls(space: Space, samples: list[list[str]]) -> dict[str, harness.Timing]:
         }
         jobs["empty"] = harness.health_check(served.address), range(QUERIES)
         timings = harness.time_by_turns(jobs)
-        return timings | harness.time_by_turns({"upsert": (upsert, samples[:50])})
+        return timings | harness.time_by_turns(
+            {"one upsert, and finding it": (upsert, samples[:100])}
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     for name in ("space", "work"):
         parser.add_argument(name, type=Path)
-    parser.add_argument("--million", action="store_true")
-    parser.add_argument("--long", action="store_true")
+    for flag in ("--million", "--prepare"):
+        parser.add_argument(flag, action="store_true")
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
     report, space, ratios = Report(), open_space(args.space), []
-    for count in (SIZE, 10 * SIZE) if args.million else (SIZE,):
-        path = args.work / "generated.jsonl"
-        samples = generate(space, count, LONG if args.long else SHORT, path)
+    shapes = [(SIZE, SHORT), (10 * SIZE, SHORT) if args.million else (SIZE, LONG)]
+    paths = [args.work / f"generated-{count}x{length}.jsonl" for count, length in shapes]
+    for shape, path in zip(shapes, paths):
+        if not path.exists():
+            generate(space, *shape, path)
+    if args.prepare:
+        return
+    for (count, length), path in zip(shapes, paths):
+        kind = f"{count:,} {'short' if length == SHORT else 'long'}"
         bare = bare_engine_seconds(path)
         with index_command(space, path) as cost:
-            timings = calls(space, samples)
-        path.unlink()
+            timings = calls(space, content_words(path))
         detail = (
             f"{cost.seconds:.1f} s to {bare:.1f} s; {cost.megabytes:,.0f} MB, "
             f"disk {cost.disk_megabytes:,.0f} MB"
         )
-        report.at_most(f"indexing {count:,}, to the bare engine", cost.seconds / bare, 3, detail)
-        empty, upsert = timings.pop("empty"), timings.pop("upsert")
+        report.at_most(f"{kind}: indexing, to the bare engine", cost.seconds / bare, 2.5, detail)
+        empty = timings.pop("empty")
         for name, timing in timings.items():
-            work, ratio = f"{count:,}: {name}, to an empty call", timing.median / empty.median
-            if name == "three words" and not args.long:
+            work, ratio = f"{kind}: {name}, to an empty call", timing.median / empty.median
+            if name == "three words" and length == SHORT:
                 ratios.append(ratio)
-                report.at_most(
-                    work,
-                    ratio,
-                    round(2.5 * ratios[0], 1) if count > SIZE else 4,
-                    f"{timing} to {empty}",
-                )
+                most = round(2.5 * ratios[0], 1) if count > SIZE else 4
+                report.at_most(work, ratio, most, f"{timing} to {empty}")
             elif name in TARGETS and count == SIZE:
                 report.at_most(work, ratio, TARGETS[name], f"{timing} to {empty}")
             else:
                 report.add(work, f"{ratio:.1f}× ({timing})")
-        detail = f"{upsert}; slowest {max(upsert.seconds) * 1000:.0f} ms"
-        report.add(
-            f"{count:,}: one upsert, and finding it", detail, "≤ 50 ms", upsert.median <= 0.05
-        )
     report.save(args.work / "search_speed.md")
 
 

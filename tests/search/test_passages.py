@@ -233,7 +233,7 @@ def test_the_command_line_makes_a_space_and_shows_passages(command, tmp_path):
 def test_the_words_that_indexing_lists_load_as_they_would_be_analysed():
     text = "Running, getUserName XJ-9000 café 東京は ... .NET ½ \x01 a\x02b"
     texts, loaded = EngineTexts(analyzer("en")), Remembered(lambda chunk: ("not listed",))
-    texts.of(text)
+    texts.marked(text)
     loaded.load(texts.listing())
     assert len(loaded) >= 8
     assert loaded == {chunk: analyzer("en").terms[chunk] for chunk in loaded}

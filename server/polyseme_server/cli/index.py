@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import gc
 import os
 import shutil
 import time
@@ -14,6 +15,7 @@ from polyseme_server.cli.arguments import add_date_order, text
 from polyseme_server.cli.output import print_note, print_table, printable
 from polyseme_server.errors import UserError
 
+_YOUNG_OBJECTS = 100_000  # Under Python's own limit, a tenth of the time goes to collections.
 _SPACE_HELP = "default: the starter space"
 _DOCUMENTS_HELP = "JSON, CSV, .xlsx, Parquet, a folder of texts, or a collection's folder"
 
@@ -71,6 +73,7 @@ def _text_field(given: str) -> tuple[str, float]:
 def _index(args: argparse.Namespace) -> None:
     from polyseme_server.documents.storage.lifecycle import collection_path
 
+    gc.set_threshold(_YOUNG_OBJECTS)
     started, given = time.monotonic(), _given_settings(args)
     warnings: list[str] = []
     with _space_for_documents(args.space) as space:

@@ -70,7 +70,7 @@ def cut(text: str, readable_length: Callable[[str], int] = len) -> Iterator[Span
 
 def _last_edge(window: str, room: int) -> int:
     least = room // _LEAST_SHARE
-    for edge in _EDGES:
+    for edge in _EDGES if "#" in window else _EDGES[1:]:  # The first is slow to miss.
         found = edge.search(window, least)
         while found and len(window[: found.end()].rstrip()) > room:
             found = edge.search(window, least, found.start())

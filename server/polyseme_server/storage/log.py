@@ -13,7 +13,6 @@ next writer removes it.
 """
 
 import fcntl
-import itertools
 import json
 import os
 import shutil
@@ -220,20 +219,23 @@ class LogWriter:
 
     def append(self, records: Iterable[Record]) -> list[int]:
         """One batch, which is on the disk when this returns. Gives each record's position."""
-        position, positions = self.end.position, []
+        with self.batch() as batch:
+            return list(map(batch.add, records))
+
+    @contextmanager
+    def batch(self) -> Iterator["Batch"]:
+        """What is added to it is on the disk when the block ends."""
         try:
-            with open(self._file.fileno(), "wb", closefd=False) as file:
-                file.seek(position)
-                for record, following in itertools.pairwise(itertools.chain(records, [None])):
-                    assert record
-                    positions.append(position)
-                    position += file.write(_encoded(record, position, following is None))
-            self.commit(Mark(position, self.end.records + len(positions)))
+            with open(self._file.fileno(), "wb", _BLOCK, closefd=False) as file:
+                file.seek(self.end.position)
+                yield (batch := Batch(file, self.end))
+                end = batch.finish()
+            if end != self.end:
+                self.commit(end)
         except OSError as error:
             with suppress(OSError):  # Or a later writer could take a failed batch for a whole one.
                 self._file.truncate(self.end.position)
             raise StoreError(f"{self._path} cannot be written: {error.strerror}") from error
-        return positions
 
     def commit(self, end: Mark) -> None:
         sync_descriptor(self._file.fileno())
@@ -241,18 +243,37 @@ class LogWriter:
         self.end = end
 
 
-def record_size(record: Record) -> int:
-    """The bytes that it will take in a log."""
-    texts = len(record.key.encode()) + len(record.fields.encode())
-    return _RECORD_HEAD + texts + len(record.vector)
+class Batch:
+    """A record is written once it is known whether it is the last."""
+
+    def __init__(self, file: BinaryIO, start: Mark) -> None:
+        self.position, self._count = start  # of the next record
+        self._file = file
+        self._last: tuple[int, int, bytes, bytes, bytes] | None = None
+
+    def add(self, record: Record) -> int:
+        """Gives its position."""
+        if self._last:
+            self._write(*self._last, False)
+        position, key, fields = self.position, record.key.encode(), record.fields.encode()
+        self._last = position, record.rank, key, fields, record.vector
+        self.position += _RECORD_HEAD + len(key) + len(fields) + len(record.vector)
+        self._count += 1
+        return position
+
+    def finish(self) -> Mark:
+        if self._last:
+            self._write(*self._last, True)
+        return Mark(self.position, self._count)
+
+    def _write(
+        self, position: int, rank: int, key: bytes, fields: bytes, vector: bytes, is_last: bool
+    ) -> None:
+        head = _RECORD.pack(len(key), len(fields), len(vector), rank, is_last)
+        body = b"".join([head, key, fields, vector])
+        self._file.write(_CHECKSUM.pack(zlib.crc32(body, position % _CRC_VALUES)) + body)
 
 
 def _header(path: Path, end: Mark) -> bytes:
     body = _HEADER.pack(*end)
     return _CHECKSUM.pack(zlib.crc32(path.name.encode() + body)) + body
-
-
-def _encoded(record: Record, position: int, ends_batch: bool) -> bytes:
-    parts = record.key.encode(), record.fields.encode(), record.vector
-    body = b"".join([_RECORD.pack(*map(len, parts), record.rank, ends_batch), *parts])
-    return _CHECKSUM.pack(zlib.crc32(body, position % _CRC_VALUES)) + body

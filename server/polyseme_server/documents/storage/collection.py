@@ -73,7 +73,11 @@ class StoredDocument(NamedTuple):
 
 
 def read_document(log: Log, position: int) -> StoredDocument:
-    id_, fields, vector, passages = log.read(position)
+    return parsed(log.read(position))
+
+
+def parsed(record: Record) -> StoredDocument:
+    id_, fields, vector, passages = record
     return StoredDocument(id_, _DECODER.raw_decode(fields)[0], vector, passages)
 
 

@@ -36,6 +36,7 @@ _WRITER_BYTES = 256 << 20
 _PANIC = "PanicException"  # pyo3 does not export the class, and derives it from BaseException.
 
 Counts = list[tuple[str, int]]  # keys, each with its number of documents
+Columns = dict[tuple[str, str], list[str]]  # A plain pair is made in a tenth of a `Column`'s time.
 
 
 class Found(NamedTuple):
@@ -94,8 +95,9 @@ def _text_field(number: int) -> str:
 
 
 @lru_cache(maxsize=1 << 12)
-def _column_name(column: Column) -> str:
-    return f"{column.tag}_{name_digest(column.field)}"
+def _column_name(column: tuple[str, str]) -> str:
+    field, tag = column
+    return f"{tag}_{name_digest(field)}"
 
 
 class Engine:
@@ -212,41 +214,28 @@ class Engine:
         return [(bucket["key"][1:], bucket["doc_count"]) for bucket in buckets]
 
 
+class Row(NamedTuple):
+    """A document as the engine takes it. A short one has 0 for the last two."""
+
+    position: int
+    texts: Sequence[str]
+    spellings: str
+    columns: Columns
+    outline: int
+    passages: int
+
+
 class EngineWriter:
     def __init__(self, index: tantivy.Index) -> None:
-        self._schema = index.schema
         terms = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.whitespace())
         index.register_tokenizer(_TERMS, terms.filter(Filter.custom_stopword([GAP])).build())
         # One thread keeps up with the analysis that feeds it.
         self.writer = index.writer(_WRITER_BYTES, num_threads=1)
 
-    def add(
-        self,
-        position: int,
-        texts: Iterable[str],
-        spellings: str,
-        columns: dict[Column, list[str]],
-        outline: int,
-        passages: int,
-    ) -> None:
-        """A short document has 0 for the last two."""
-        document = tantivy.Document()
-        document.add_integer(_POSITION, position)
-        if outline:
-            document.add_integer(_OUTLINE, outline)
-            document.add_integer(_PASSAGES, passages)
-        for number, text in enumerate(texts):
-            document.add_text(_text_field(number), text)
-        document.add_text(_SPELLINGS, spellings)
-        # Names and keys need no escaping, and an encoder takes several times as long.
-        members = [
-            f'"{_column_name(column)}":["{_KEY}{_BETWEEN_KEYS.join(keys)}"]'
-            for column, keys in columns.items()
-        ]
-        if zlib.crc32(position.to_bytes(8)) % SAMPLED == 0:
-            members.append(f'"{_SAMPLE}":["{_KEY}"]')
-        document.add_json(_VALUES, f"{{{','.join(members)}}}")
-        self.writer.add_document(document)
+    def add(self, rows: Iterable[Row]) -> None:
+        # All are made first, or the engine's thread would have to be woken for each.
+        for document in list(map(_document, rows)):
+            self.writer.add_document(document)
 
     def add_spellings(self, spellings: str) -> None:
         self.writer.add_document(tantivy.Document(**{_SPELLINGS: spellings}))
@@ -254,6 +243,27 @@ class EngineWriter:
     def delete(self, positions: Iterable[int]) -> None:
         for position in positions:
             self.writer.delete_documents_by_term(_POSITION, position)
+
+
+def _document(row: Row) -> tantivy.Document:
+    document = tantivy.Document()
+    document.add_integer(_POSITION, row.position)
+    if row.outline:
+        document.add_integer(_OUTLINE, row.outline)
+        document.add_integer(_PASSAGES, row.passages)
+    for number, text in enumerate(row.texts):
+        document.add_text(_text_field(number), text)
+    if row.spellings:
+        document.add_text(_SPELLINGS, row.spellings)
+    # Names and keys need no escaping, and an encoder takes several times as long.
+    members = [
+        f'"{_column_name(column)}":["{_KEY}{_BETWEEN_KEYS.join(keys)}"]'
+        for column, keys in row.columns.items()
+    ]
+    if zlib.crc32(row.position.to_bytes(8)) % SAMPLED == 0:
+        members.append(f'"{_SAMPLE}":["{_KEY}"]')
+    document.add_json(_VALUES, f"{{{','.join(members)}}}")
+    return document
 
 
 @contextmanager

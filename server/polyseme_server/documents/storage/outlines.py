@@ -16,9 +16,9 @@ from typing import Any
 
 import numpy as np
 
-from polyseme_server.documents.hashes import HASH, Hasher
+from polyseme_server.documents.hashes import HASH
 from polyseme_server.documents.passages import Place
-from polyseme_server.storage.log import Log, Mark, Record, compact_json, record_size
+from polyseme_server.storage.log import Batch, Log, Record, compact_json
 
 OFFSET_BITS = 11  # of a use's place. They count the terms of a passage, and the others number it.
 
@@ -27,7 +27,6 @@ _COUNTS = struct.Struct("<II")  # of passages, and of the pages after the first
 _POSITION = np.dtype("<i8")
 _PAGE_TERMS = 2048
 _LONGEST_GAP = 100  # characters of space that are kept after a passage
-_BUFFERED_BYTES = 16 << 20
 
 
 class Outline:
@@ -70,59 +69,45 @@ class Outline:
 
     def size(self) -> int:
         """The bytes that all of the document's derived records take."""
-        return self._position + record_size(self._record) - int(self.positions[0])
+        return self._position + self._log.size(self._position) - int(self.positions[0])
 
 
-class OutlineWriter:
-    """Appends to a log. `end` holds once it is flushed."""
+def passage_texts(texts: Sequence[str], places: Sequence[Place]) -> list[str]:
+    """As they are stored, each with the space that follows it."""
+    found = []
+    for place, following in zip(places, [*places[1:], None]):
+        stop = following.start if following and following.field == place.field else place.end
+        found.append(texts[place.field][place.start : min(stop, place.end + _LONGEST_GAP)])
+    return found
 
-    def __init__(self, log: Log, hasher: Hasher) -> None:
-        self.end: Mark = log.end()
-        self._path, self._hasher = log.path, hasher
-        self._waiting: list[Record] = []
-        self._position = self.end.position  # of the next record
 
-    def add(
-        self, id_: str, fields: dict[str, Any], texts: Sequence[str], places: Sequence[Place]
-    ) -> int:
-        """Gives the outline's position."""
-        positions, hashes = [], []
-        for place, following in zip(places, [*places[1:], None]):
-            stop = following.start if following and following.field == place.field else place.end
-            text = texts[place.field][place.start : min(stop, place.end + _LONGEST_GAP)]
-            positions.append(self._append(Record("", text, _PLACE.pack(*place))))
-            hashes.append(self._hasher.of(text))
-        positions.append(self._position)
-        first, *pages = _pages(hashes)
-        positions += [self._append(Record("", vector=page.tobytes())) for page in pages]
-        table = np.array(positions + [page[0, 0] for page in pages], _POSITION)
-        data = _COUNTS.pack(len(places), len(pages)) + table.tobytes() + first.tobytes()
-        position = self._append(Record("", compact_json([id_, fields]), data))
-        if self._position - self.end.position > _BUFFERED_BYTES:
-            self.flush()
-        return position
-
-    def flush(self) -> None:
-        """Write what waits."""
-        if self._waiting:
-            with Log(self._path, self.end).writing() as writer:
-                writer.append(self._waiting)
-            self.end, self._waiting = writer.end, []
-
-    def _append(self, record: Record) -> int:
-        position = self._position
-        self._waiting.append(record)
-        self._position += record_size(record)
-        return position
+def write_outline(
+    batch: Batch,
+    id_: str,
+    fields: dict[str, Any],
+    places: Sequence[Place],
+    passages: Sequence[str],
+    hashes: list[bytes],
+) -> int:
+    """The last three are aligned. Gives the outline's position."""
+    positions = [
+        batch.add(Record("", text, _PLACE.pack(*place))) for place, text in zip(places, passages)
+    ]
+    positions.append(batch.position)
+    first, *pages = _pages(hashes)
+    positions += [batch.add(Record("", vector=page.tobytes())) for page in pages]
+    table = np.array(positions + [page[0, 0] for page in pages], _POSITION)
+    data = _COUNTS.pack(len(places), len(pages)) + table.tobytes() + first.tobytes()
+    return batch.add(Record("", compact_json([id_, fields]), data))
 
 
 def _pages(passages: list[bytes]) -> list[np.ndarray]:
     """Of each passage's hashes. There is at least one."""
-    sizes = [len(hashes) // HASH.itemsize for hashes in passages]
+    sizes = np.array([len(hashes) // HASH.itemsize for hashes in passages])
     uses = np.frombuffer(b"".join(passages), HASH).astype("<u8") << 32
-    numbers = np.arange(len(passages)).repeat(sizes)
-    offsets = np.arange(len(uses)) - np.cumsum([0, *sizes])[numbers]
-    uses |= ((numbers << OFFSET_BITS) + np.minimum(offsets, 2**OFFSET_BITS - 1)).astype("<u8")
+    offsets = np.arange(len(uses)) - (sizes.cumsum() - sizes).repeat(sizes)
+    numbers = (np.arange(len(passages)) << OFFSET_BITS).repeat(sizes)
+    uses |= (numbers + np.minimum(offsets, 2**OFFSET_BITS - 1)).view(np.uint64)
     uses.sort()
     columns = uses.view(HASH).reshape(-1, 2).T[::-1]
     return [columns[:, at : at + _PAGE_TERMS] for at in range(0, len(uses) or 1, _PAGE_TERMS)]

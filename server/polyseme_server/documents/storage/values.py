@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from polyseme_server.documents.storage.engine import Columns
 from polyseme_server.errors import SourceError
 from polyseme_server.fields.filters import UNINDEXED, Column, KeyFilter, Keys, Or
 from polyseme_server.fields.schema import InUse
@@ -36,9 +37,9 @@ class FieldCounter:
         self._doubtful = set(self._paths) - {"id"}  # Only deleted documents may have these.
         self._nested = sum("." in path for path in counts)
 
-    def add(self, id_: str, fields: dict[str, Any], texts: list[str]) -> dict[Column, list[str]]:
+    def add(self, id_: str, fields: dict[str, Any], texts: list[str]) -> Columns:
         """Count a document's values, and give its keys by column. `texts` are only noted."""
-        columns = {BUCKET: [id_digest(id_)[:BUCKET_DIGITS]]}
+        columns: Columns = {BUCKET: [id_digest(id_)[:BUCKET_DIGITS]]}
         unindexed = set(texts)
         fields = fields | {"id": id_}
         for path, value in flatten(fields):
@@ -51,9 +52,9 @@ class FieldCounter:
             counts = self.counts[self._paths[name]]
             for tag, digits in keys_of(value):
                 counts[tag] = counts.get(tag, 0) + 1
-                columns.setdefault(Column(name, tag), []).append(digits)
+                columns.setdefault((name, tag), []).append(digits)
                 if tag == "text" and is_cut(digits):
-                    columns[Column(name, CUT)] = [""]
+                    columns[name, CUT] = [""]
         if unindexed:
             counts = self.counts["id"]
             counts[UNINDEXED.tag] = counts.get(UNINDEXED.tag, 0) + 1

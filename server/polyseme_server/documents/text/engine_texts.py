@@ -23,14 +23,11 @@ class EngineTexts(dict[str, str]):
         self._analyse = analyzer.analyse
         self._spellings = spellings
 
-    def of(self, text: str) -> str:
-        """Terms with spaces between them: the text's row, then each other term after a gap."""
+    def marked(self, text: str) -> bytes:
+        """Its chunks' terms in a row, for `arranged`."""
         lookup = self.__getitem__
-        terms = " ".join([" ".join(map(lookup, window.split())) for _, window in windows(text)])
-        if _ASIDE not in terms:
-            return terms
-        pieces = terms.split(_ASIDE)
-        return "".join(pieces[::2] + pieces[1::2])
+        rows = [" ".join(map(lookup, window.split())) for _, window in windows(text)]
+        return " ".join([*rows, ""]).encode()
 
     def chunk_terms(self, chunk: str) -> list[str]:
         """The same as the analyzer's `terms`, without analysing the chunk again."""
@@ -60,6 +57,12 @@ class EngineTexts(dict[str, str]):
                 self.clear()
             self[chunk] = terms
         return terms
+
+
+def arranged(marked: bytes) -> str:
+    """Terms with spaces between them: a text's row, then each other term after a gap."""
+    pieces = marked.decode().split(_ASIDE)
+    return "".join(pieces[::2] + pieces[1::2])
 
 
 @cache
