@@ -37,10 +37,6 @@ SHORT, LONG = 40, 600  # words in a generated document
 QUERIES = 300  # of each quick kind; a third as many of the others
 # to an empty call
 TARGETS = {"ten words": 8, "one word in a context": 12, "one upsert, and finding it": 12}
-    "ten words": 8,
-    "one word in a context": 12,
-    "one upsert, and finding it": 12,
-}  # to an empty call
 _SENTENCE, _PARAGRAPH = 20, 100  # words
 _SAMPLES = 4000
 _VOCABULARY = 100_000
