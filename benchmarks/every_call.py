@@ -36,8 +36,9 @@ Clock = Callable[[], float]
 
 WRITES = 20_000
 WRITTEN = "written"  # the large space, with so many writes that have not been compacted
-_CELL_SECONDS = 0.04
+_CELL_SECONDS = 0.025
 _MOST_RUNS = 30
+_SLOW_SECONDS = 0.1  # A call that takes longer is timed once.
 _METHODS = {
     method.name: method
     for module in (polyseme_pb2, search_pb2, spaces_pb2)
@@ -76,17 +77,21 @@ def cpu_clock(server: int) -> Clock:
 
 
 def median_seconds(prepare: Callable[[], Callable[[], Any]], clock: Clock) -> float:
-    """Each run has new arguments. The first warms up, and counts only if it is very slow."""
-    seconds: list[float] = []
-    due = time.monotonic() + _CELL_SECONDS
-    while len(seconds) < 2 or (time.monotonic() < due and len(seconds) < _MOST_RUNS):
+    """Each run has new arguments. The first only warms up."""
+
+    def run() -> float:
         job, started = prepare(), clock()
         if isinstance(answer := job(), Iterator):
             list(answer)
-        seconds.append(clock() - started)
-        if seconds[0] > 1:
-            return seconds[0]
-    return statistics.median(seconds[1:])
+        return clock() - started
+
+    run()
+    due, seconds = time.monotonic() + _CELL_SECONDS, [run()]
+    while len(seconds) < _MOST_RUNS and time.monotonic() < due:
+        seconds.append(run())
+    if len(seconds) < 3 and min(seconds) < _SLOW_SECONDS:
+        seconds += run(), run()
+    return statistics.median(seconds)
 
 
 def measure(

@@ -102,12 +102,10 @@ class Served:
 
 
 @contextmanager
-def serve(space: Path | str, *options: str, checkout: Path | None = None) -> Iterator[Served]:
-    """With `checkout`, by the version of Polyseme that is there."""
-    env = checkout and os.environ | {"PYTHONPATH": f"{checkout}/server:{checkout}/client"}
+def serve(space: Path | str, *options: str) -> Iterator[Served]:
     started = time.perf_counter()
     command = [*POLYSEME, "serve", str(space), "--port", "0", *options]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=env) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             assert process.stdout
             address = process.stdout.readline().split(" over gRPC at ")[1].split()[0]
@@ -147,17 +145,11 @@ class Timing:
 
 def time_by_turns(
     jobs: Mapping[str, tuple[Callable[[Any], Any], Sequence[Any]]],
-    setups: Mapping[str, Callable[[], Any]] | None = None,
 ) -> dict[str, Timing]:
-    """Each job's function on each of its inputs, in rounds, so that drift reaches all alike.
-
-    A job's set-up, if it has one, runs before each of its turns.
-    """
+    """Each job's function on each of its inputs, in rounds, so that drift reaches all alike."""
     timings = {name: Timing() for name in jobs}
     for turn in range(_ROUNDS):
         for name, (function, inputs) in jobs.items():
-            if setups and name in setups:
-                setups[name]()
             start, stop = (at * len(inputs) // _ROUNDS for at in (turn, turn + 1))
             for _ in range(8 if stop > start else 0):  # BLAS threads of the job before spin on.
                 if not _is_busy():

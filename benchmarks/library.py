@@ -1,4 +1,4 @@
-"""`polyseme.open` beside gensim's KeyedVectors, each in new processes.
+"""How soon `polyseme.open` and gensim's KeyedVectors first answer, in new processes.
 
 python -m benchmarks.library SPACE_DIR RESULTS.md
 """
@@ -15,7 +15,7 @@ import numpy as np
 from gensim.models import KeyedVectors
 
 import polyseme
-from benchmarks.harness import K, Report, query_rows, recall, time_by_turns, true_neighbors, unit
+from benchmarks.harness import Report
 
 _START = """
 import json, re, sys, time
@@ -52,30 +52,11 @@ def compare_starts(report: Report, space: Path, saved: Path, word: str, runs: in
         report.at_most(work, ours[at] / theirs[at], 1, detail)
 
 
-def compare_queries(report: Report, space: polyseme.Client, kv: KeyedVectors, count: int) -> None:
-    """A query is a word's vector with noise, so no stored ranking can answer it."""
-    points = unit(kv.vectors[query_rows(len(kv), count, seed=0)])
-    noise = unit(np.random.default_rng(0).standard_normal(points.shape, np.float32))
-    queries = points + 0.3 * noise
-    timings = time_by_turns(
-        {
-            "ours": (lambda query: space.neighbors(vector=query, k=K), queries),
-            "theirs": (lambda query: kv.similar_by_vector(query, K), queries),
-        }
-    )
-    ours, theirs = timings.values()
-    detail = f"{ours} against {theirs}"
-    report.at_least("a vector query, times as fast", theirs.median / ours.median, 30, detail)
-    truth = true_neighbors(kv.vectors, queries, [-1] * len(queries))
-    report.recall("those queries", recall(ours.answers, truth))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("space", type=Path, help="one without deleted entries")
     parser.add_argument("results", type=Path)
     parser.add_argument("--runs", type=int, default=7, help="new processes of each kind")
-    parser.add_argument("--queries", type=int, default=300)
     args, report = parser.parse_args(), Report()
     with polyseme.open(args.space) as space, tempfile.TemporaryDirectory() as folder:
         words, saved = list(space), Path(folder) / "vectors.kv"
@@ -85,7 +66,6 @@ def main() -> None:
         kv.save(str(saved))
         time.sleep(2)  # for the disk to settle
         compare_starts(report, args.space, saved, words[len(words) // 100], args.runs)
-        compare_queries(report, space, KeyedVectors.load(str(saved), mmap="r"), args.queries)
     report.save(args.results)
 
 

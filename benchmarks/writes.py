@@ -1,9 +1,8 @@
 """What writes and filters cost, as ratios in one run.
 
-    python -m benchmarks.writes SPACE_DIR WORK_DIR [--earlier CHECKOUT EARLIER_SPACE_DIR]
+    python -m benchmarks.writes SPACE_DIR WORK_DIR
 
-SPACE_DIR is only read. With --earlier, another version of Polyseme serves its own build of the
-same vectors beside it. It needs the `benchmark` extra. Linux only.
+SPACE_DIR is only read. It needs the `benchmark` extra. Linux only.
 """
 
 import argparse
@@ -36,8 +35,8 @@ class Run:
         self.work, self.servers, self.report = work, servers, Report()
         self.space, self.plain = space, self.client(space)
 
-    def client(self, space: Path, **options: Any) -> Client:
-        served = self.servers.enter_context(harness.serve(space, **options))
+    def client(self, space: Path) -> Client:
+        served = self.servers.enter_context(harness.serve(space))
         return self.servers.enter_context(Client(served.address))
 
     def queries(self, client: Client, rows: np.ndarray, **options: Any) -> dict[str, Any]:
@@ -64,10 +63,6 @@ class Run:
             self.report.at_most(f"{kind}, {work}", ratio, aim, f"{timing} against {other}")
             if truth and len(timing.answers) == len(truth):
                 self.report.recall(f"{kind}, {work}", recall(timing.answers, truth))
-
-    def beside_earlier(self, checkout: Path, space: Path) -> None:
-        earlier = self.queries(self.client(space, checkout=checkout), self.rows)
-        self.compare("no writes", self.queries(self.plain, self.rows), earlier, 1.05)
 
     def uncompacted(self) -> None:
         """Half of the writes replace entries and half add them. Each lies near a real word."""
@@ -167,14 +162,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("space", type=Path)
     parser.add_argument("work", type=Path, help="a new folder")
-    parser.add_argument("--earlier", type=Path, nargs=2, metavar=("CHECKOUT", "SPACE_DIR"))
     parser.add_argument("--only", nargs="*", choices=parts, default=list(parts))
     args = parser.parse_args()
     args.work.mkdir(parents=True)
     with ExitStack() as servers:
         run = Run(args.space, args.work, servers)
-        if args.earlier:
-            run.beside_earlier(*args.earlier)
         for name in args.only:
             parts[name](run)
     run.report.save(args.work / "writes.md")

@@ -13,6 +13,8 @@ from gensim.models import KeyedVectors
 from oracle import unit
 from polyseme import AsyncClient, InvalidArgumentError, NotFoundError
 from polyseme_server.build.compaction import compact
+from polyseme_server.vectors.segments.plan import Plan, TopOfSense
+from polyseme_server.vectors.space.stored import open_space
 from production.harness import refusal
 from support import clustered, make_space, run_command, serving
 
@@ -174,6 +176,20 @@ def test_every_query_on_real_words_sees_writes(starter_path, tmp_path):
         assert (label[:4], len(label)) == (sense.words[1:], 5)
         own, twin = (client.contextualize(word).senses for word in ("sofa", "squishcouch"))
         assert [each.id for each in own] == [each.id for each in twin]
+
+
+def test_a_written_entry_has_one_code_whether_it_is_encoded_alone_or_with_all(
+    starter_path, tmp_path
+):
+    with serving(path := shutil.copytree(starter_path, tmp_path / "starter")) as client:
+        client.upsert(["a1", "b2", "c3"], client.vectors(["sofa", "apple", "bank"]))
+    space = open_space(path)
+    ranks = space.find(["c3", "a1", "c3"])
+    alone = space.codes(ranks)
+    space.search([Plan(TopOfSense(0), 1)])  # It encodes them all.
+    for (senses, weights), (wanted_senses, wanted_weights) in zip(alone, space.codes(ranks)):
+        assert senses.tolist() == wanted_senses.tolist() != []
+        np.testing.assert_allclose(weights, wanted_weights, rtol=1e-3)
 
 
 def test_the_index_keeps_its_recall_with_writes_and_filters(tmp_path):

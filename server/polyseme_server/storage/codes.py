@@ -47,6 +47,13 @@ class Lists:
         self.norms = data.array("code_norms")  # (words,) the length of each word's code
 
 
+def round_codes(block: sparse.csr_array, dtype: DTypeLike) -> None:
+    """In place, to what they would be if they were stored and read back."""
+    block.data = block.data.astype(dtype).astype(np.float32)
+    block.eliminate_zeros()
+    block.sort_indices()
+
+
 def write_codes(
     draft: Draft, blocks: Iterable[sparse.csr_array], sense_count: int, dtype: DTypeLike
 ) -> None:
@@ -58,9 +65,7 @@ def write_codes(
         draft.stream("code_norms", np.float32) as norms,
     ):
         for block in blocks:
-            block.data = block.data.astype(dtype).astype(np.float32)  # as they will be read back
-            block.eliminate_zeros()
-            block.sort_indices()
+            round_codes(block, dtype)
             senses.append(block.indices)
             weights.append(block.data)
             norms.append(np.sqrt(block.astype(np.float64).power(2).sum(axis=1)))

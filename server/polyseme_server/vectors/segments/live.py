@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 
 from polyseme_server.methods.sparse_coding import encode
-from polyseme_server.storage.codes import Codes, write_codes
+from polyseme_server.storage.codes import Codes, round_codes, write_codes
 from polyseme_server.storage.entries import Entries, write_entries
 from polyseme_server.storage.in_memory_segments import MemoryDraft, merged_count
 from polyseme_server.storage.log import Record
@@ -25,10 +25,25 @@ class LiveSegment(ArraySegment):
         self._model = model
         self._draft = draft = MemoryDraft()
         self._encoding = threading.Lock()
+        self._single_codes: dict[int, tuple[np.ndarray, np.ndarray]] = {}  # by row
         fields = write_entries(draft, [entries], model.precision, laid_out)
         copy_scale(model.scale, draft)
         write_columns(draft)
         super().__init__(draft, fields)
+
+    def codes(self, ranks: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Only these are encoded, since all the rows may take seconds."""
+        if self._draft.has("list_rows"):
+            return super().codes(ranks)
+        senses, known, rows = self._model.senses, self._single_codes, self._own_rows(ranks).tolist()
+        assert senses
+        if new := [row for row in dict.fromkeys(rows) if row not in known]:
+            block = encode(senses, self.matrix.rows(np.array(new)))
+            round_codes(block, code_precision(senses, self._model.precision))
+            ends = block.indptr[1:-1]
+            own_senses = np.split(block.indices.astype(np.int64), ends)
+            known.update(zip(new, zip(own_senses, np.split(block.data, ends))))
+        return [(known[row][0].copy(), known[row][1].copy()) for row in rows]
 
     def _entries(self) -> Entries:
         ranks = self.ranks()
