@@ -63,7 +63,7 @@ class Comparison:
         return effort
 
     def in_process(self, libraries: Mapping[str, Peer]) -> None:
-        """On one core. Each library is tuned to Polyseme's recall."""
+        """On one core. Each library is tuned to Polyseme's recall, and then to the least asked for."""
         with harness.on_core(0), polyseme.open(self.space) as local:
             own_recall = recall(local.neighbors_batch(self.queries), self.truth)
             single = {"Polyseme, in process": lambda vector: local.neighbors(vector=vector)}
@@ -72,6 +72,9 @@ class Comparison:
                 self.report.add(f"{name}'s effort", str(self.tune(library, own_recall)))
                 single[name], many[f"{name}, a batch"] = library.search, library.pipelined
             took = self._time(single, many)
+            for name, library in libraries.items():
+                label = f"{name} at an effort of {self.tune(library, RECALL)}"
+                self._time({label: library.search}, {})
         if "symphonyqg" in libraries:
             ratio = took["Polyseme, in process"] / took["symphonyqg"]
             self.report.at_most("a vector in process, to SymphonyQG", ratio, 3)

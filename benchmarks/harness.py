@@ -102,10 +102,12 @@ class Served:
 
 
 @contextmanager
-def serve(space: Path | str, *options: str) -> Iterator[Served]:
+def serve(space: Path | str, *options: str, checkout: Path | None = None) -> Iterator[Served]:
+    """With `checkout`, by the version of Polyseme that is there."""
+    env = checkout and os.environ | {"PYTHONPATH": f"{checkout}/server:{checkout}/client"}
     started = time.perf_counter()
     command = [*POLYSEME, "serve", str(space), "--port", "0", *options]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=env) as process:
         try:
             assert process.stdout
             address = process.stdout.readline().split(" over gRPC at ")[1].split()[0]
