@@ -67,3 +67,10 @@ def test_several_spaces(tmp_path, small_path):
 def test_an_entry_counts_once_in_a_set(small):
     once = small.interchangeable(["w1", "w2"]).scores
     assert small.interchangeable(["w1", "W1", "w2", "w1"]).scores == once
+
+
+@pytest.mark.parametrize(("field", "value"), [("subset", [1, 2]), ("dimensions", "name")])
+def test_a_name_and_a_list_of_dimensions_are_told_apart(small, field, value):
+    with pytest.raises(PolysemeError) as caught:
+        small.neighbors("w1", **{field: value})
+    assert (caught.value.code, caught.value.field) == (grpc.StatusCode.INVALID_ARGUMENT, field)

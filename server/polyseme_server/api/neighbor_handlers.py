@@ -122,7 +122,8 @@ def _read_batch(call: Call, request: pb.NeighborsBatchRequest) -> list[Query]:
     """Its queries, if together they are within the limits and the budget."""
     space, limits = call.space, call.limits
     limits.check("batch_size", len(request.queries), "queries")
-    queries, seconds, memory, last_filter = [], 0.0, 0, None
+    queries: list[Query] = []
+    seconds, memory, last_filter = 0.0, 0, None
     for message in call.paced(request.queries):
         try:
             query = requests.read_query(message, call)

@@ -196,11 +196,8 @@ class Scheduler:
     def take_along(self, call: OpenCall) -> list[OpenCall]:
         """The first queued calls of a running one's group. They then count as running too."""
         needs = False, None, call.group
-        count = -1 if self._arrivals - call.arrival >= CROWD else 0
-        # Only in a crowd does it wait, and for as long as others keep coming.
-        while count < len(self._queues.get(needs, ())) < MOST_TAKEN_ALONG:
-            count = len(self._queues.get(needs, ()))
-            sleep(GATHERING_SECONDS)
+        if needs in self._queues or self._arrivals - call.arrival >= CROWD:
+            self._let_gather(needs)
         if needs not in self._queues:
             return []
         with self._lock:
@@ -233,6 +230,13 @@ class Scheduler:
             self._usage = {name: kept * used for name, used in self._usage.items() if used > 1e-4}
             self._last_sweep = now
             self._start_queued()
+
+    def _let_gather(self, needs: Needs) -> None:
+        """Wait for as long as the queue keeps growing."""
+        before = -1
+        while before < (count := len(self._queues.get(needs, ()))) < MOST_TAKEN_ALONG:
+            before = count
+            sleep(GATHERING_SECONDS)
 
     def _leave_state(self, call: OpenCall) -> None:
         now = monotonic()
