@@ -63,7 +63,7 @@ class Comparison:
         return effort
 
     def in_process(self, libraries: Mapping[str, Peer]) -> None:
-        """On one core. Each library is tuned to Polyseme's recall, and then to the least asked for."""
+        """On one core. Each library is tuned to Polyseme's recall, and then to RECALL."""
         with harness.on_core(0), polyseme.open(self.space) as local:
             own_recall = recall(local.neighbors_batch(self.queries), self.truth)
             single = {"Polyseme, in process": lambda vector: local.neighbors(vector=vector)}
