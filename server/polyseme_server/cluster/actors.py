@@ -6,18 +6,16 @@ import pickle
 import threading
 import time
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 import numpy as np
 import ray
-from ray.exceptions import GetTimeoutError, RayError
+from ray.exceptions import GetTimeoutError, RayError, RayTaskError
 
-from polyseme_server.cluster.connections import Connection, Endpoint, connect
 from polyseme_server.cluster.keeper import KEEPER
-from polyseme_server.cluster.replica import NEEDS_HIDDEN, OPENING, READY
+from polyseme_server.cluster.replica import NEEDS_HIDDEN, OPENING, READY, message
 from polyseme_server.errors import SpaceFailed, StoreError, quoted
 from polyseme_server.storage.folder import Folder
 from polyseme_server.vectors.segments.segment import ShardState
@@ -32,29 +30,19 @@ _PLACING_SECONDS = 120
 _UNPLACED, _LOST = "Ray has not started it", "its actor or its node is gone"
 
 
-class _NotAwaited(Exception):
-    """A silent replica is late or lost by now."""
-
-
 class _Link:
     """To one replica."""
 
     def __init__(self, actor: Any, facts: dict[str, Any]) -> None:
         self.actor = actor
         self.state, self.is_late = _UNPLACED, False
-        self.idle: list[Connection] = []  # Each is used by one question at a time.
-        self._endpoint: Endpoint | None = None
         self._facts = facts
         self._ping()
 
     def watch(self) -> None:
         """It never waits."""
         try:
-            state, endpoint = ray.get(self._asked, timeout=0)
-            if endpoint != self._endpoint:  # It has been restarted.
-                self._endpoint = endpoint
-                self.idle.clear()
-            self.note(state)
+            self.note(ray.get(self._asked, timeout=0))
         except GetTimeoutError:
             waited = time.monotonic() - self._asked_at
             self.is_late = waited > _LATE_SECONDS
@@ -65,13 +53,6 @@ class _Link:
             self.note(_LOST)
         self.is_late = False
         self._ping()
-
-    def take_connection(self) -> Connection:
-        try:
-            return self.idle.pop()
-        except IndexError:
-            assert self._endpoint
-            return connect(self._endpoint)
 
     def note(self, state: str) -> None:
         if state != self.state and self.state == READY:
@@ -101,13 +82,16 @@ class RemoteShards:
 
     def ask(self, questions: Mapping[int, Question]) -> list[Any]:
         deadline = time.monotonic() + self._call_seconds
-        exchanges, last, asked = [], None, b""
+        sent, last, question = [], None, b""
         for number, (method, arguments, hidden) in questions.items():
             if arguments is not last:  # All shards get the same plans.
-                last, asked = arguments, pickle.dumps((method, arguments))
-            exchanges.append(exchange := self._exchange(number, asked, hidden, deadline))
-            next(exchange)
-        return list(map(next, exchanges))
+                last, question = arguments, pickle.dumps((method, arguments))
+            sent.append((number, question, hidden, self._send(number, question, hidden)))
+        with suppress(RayError):  # Most often all answer, and one wait costs less than several.
+            replies = ray.get([pending for *_, (_, pending) in sent], timeout=_WATCH_SECONDS)
+            if all(isinstance(reply, bytes) for reply in replies):
+                return list(map(pickle.loads, replies))
+        return [pickle.loads(self._await(*each, deadline)) for each in sent]
 
     def states(self) -> list[ShardState]:
         return [
@@ -158,51 +142,41 @@ class RemoteShards:
         ready = [link for link in self._links[number] if link.state == READY]
         return [link for link in ready if not link.is_late] or ready
 
-    def _exchange(
-        self, number: int, asked: bytes, hidden: np.ndarray, deadline: float
-    ) -> Iterator[Any]:
-        """Yields once the question is on its way, so that the shards work at the same time.
+    def _send(self, number: int, question: bytes, hidden: np.ndarray) -> tuple[_Link, Any]:
+        if not (links := self._usable(number)):
+            raise self._unavailable(number, "no replica is ready")
+        link = links[next(self._turns[number]) % len(links)]
+        return link, link.actor.answer.remote(message(question, len(hidden)))
 
-        Then it yields the answer, for which it asks other replicas if it has to.
-        """
-        has_paused = False
-        while links := self._usable(number):
-            link = links[next(self._turns[number]) % len(links)]
-            checkpoint = partial(self._check_awaited, number, link, deadline)
-            connection = None
+    def _await(
+        self,
+        number: int,
+        question: bytes,
+        hidden: np.ndarray,
+        sent: tuple[_Link, Any],
+        deadline: float,
+    ) -> bytes:
+        link, pending = sent
+        while True:
             try:
-                connection = link.take_connection()
-                connection.send(pickle.dumps((asked, len(hidden))), checkpoint)
-                if not has_paused:
-                    has_paused = True
-                    yield None
-                state, answer = pickle.loads(connection.receive(checkpoint))
-                if state == NEEDS_HIDDEN:  # After a write or a restart; otherwise they stay here.
-                    connection.send(pickle.dumps((asked, hidden)), checkpoint)
-                    state, answer = pickle.loads(connection.receive(checkpoint))
-            except _NotAwaited:
-                continue
-            except OSError:
-                # One that has lain idle may have been dropped on the way, so a new one is tried.
-                link.idle.clear()
-                if not (connection and connection.is_proven):
-                    link.note(_LOST)
-                continue
-            link.idle.append(connection)
-            if state != READY:
-                link.note(state)
-            elif isinstance(answer, Exception):
-                raise answer
+                reply = ray.get(pending, timeout=_WATCH_SECONDS)
+            except GetTimeoutError:
+                if time.monotonic() > deadline:
+                    raise self._unavailable(number, "it did not answer in time") from None
+                if link in self._usable(number):
+                    continue
+            except RayTaskError as error:
+                raise error.cause from error
+            except RayError:
+                link.note(_LOST)
             else:
-                yield answer
-                return
-        raise self._unavailable(number, "no replica is ready")
-
-    def _check_awaited(self, number: int, link: _Link, deadline: float) -> None:
-        if time.monotonic() > deadline:
-            raise self._unavailable(number, "it did not answer in time")
-        if link not in self._usable(number):
-            raise _NotAwaited
+                if isinstance(reply, bytes):
+                    return reply
+                if reply == NEEDS_HIDDEN:  # After a write or a restart; otherwise they stay here.
+                    pending = link.actor.answer.remote(message(question, hidden))
+                    continue
+                link.note(reply)
+            link, pending = self._send(number, question, hidden)
 
     def _unavailable(self, number: int, reason: str) -> SpaceFailed:
         name = quoted(self._folder.path.name)

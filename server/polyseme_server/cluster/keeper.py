@@ -28,11 +28,14 @@ KEEPER = "keeper"
 
 _LEASE_SECONDS = 15
 _IDLE_ACTOR_BYTES = 256 << 20
+_CALLS_AT_ONCE = 8  # FAISS and our kernels release the GIL.
 
 _ReplicaActor = ray.remote(
     num_cpus=0,
     memory=_IDLE_ACTOR_BYTES,
     max_restarts=-1,
+    max_concurrency=_CALLS_AT_ONCE,
+    concurrency_groups={"state": 1},
     enable_task_events=False,  # Ray would report every call to its head.
 )(Replica)
 

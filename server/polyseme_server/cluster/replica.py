@@ -4,12 +4,10 @@ import pickle
 import threading
 import time
 from functools import partial
-from typing import Any
 
 import numpy as np
 import ray
 
-from polyseme_server.cluster.connections import Endpoint, listen
 from polyseme_server.cluster.node import keep_to_own_cores
 from polyseme_server.compute.parallel import keep_libraries_serial
 from polyseme_server.errors import StoreError
@@ -24,6 +22,11 @@ READY, OPENING = "ready", "it is opening"  # Any other state says what is wrong 
 NEEDS_HIDDEN = "send the hidden ranks"
 
 
+def message(question: bytes, hidden: int | np.ndarray) -> bytes:
+    """With the hidden ranks, or their count. Ray passes one run of bytes quicker than objects."""
+    return pickle.dumps((question, hidden))
+
+
 class Replica:
     """It starts from the shared folder and is told the rest, so a restart loses nothing."""
 
@@ -34,32 +37,26 @@ class Replica:
         self._state = OPENING
         self._inspecting = threading.Lock()
         threading.Thread(target=self._keep_inspecting, daemon=True).start()
-        self._endpoint = listen(ray.util.get_node_ip_address(), self._reply)
 
-    def state(self) -> tuple[str, Endpoint]:
-        """And where to send questions."""
-        return self._state, self._endpoint
+    @ray.method(concurrency_group="state")  # so that it is answered however busy the actor is
+    def state(self) -> str:
+        return self._state
 
-    def _reply(self, sent: bytearray) -> bytes:
-        try:
-            return pickle.dumps(self._answer(*pickle.loads(sent)))
-        except Exception as error:  # The server raises it.
-            return pickle.dumps((READY, error))
-
-    def _answer(self, asked: bytes, hidden: int | np.ndarray) -> tuple[str, Any]:
-        """READY and the answer, or why there is none. `hidden` is the ranks, or their count."""
+    def answer(self, sent: bytes) -> bytes | str:
+        """Pickled, or a text that says why there is no answer."""
         if self._state == READY:
             with self._inspecting:  # We would read the files that are in doubt.
                 pass
         if not self._shard or self._state != READY:
-            return self._state, None
+            return self._state
+        question, hidden = pickle.loads(sent)
         segment = (
             self._shard.recall(hidden) if isinstance(hidden, int) else self._shard.hiding(hidden)
         )
         if segment is None:
-            return NEEDS_HIDDEN, None
+            return NEEDS_HIDDEN
         keep_libraries_serial()
-        return READY, Question(*pickle.loads(asked)).put_to(segment)
+        return pickle.dumps(Question(*pickle.loads(question)).put_to(segment))
 
     def _keep_inspecting(self) -> None:
         keep_libraries_serial()
