@@ -98,8 +98,9 @@ def search(
             raise invalid(name, f"must be at least 0, not {count}")
     if snippet_length and snippet_length < 0:
         raise invalid("snippet_length", f"must be at least 1, not {snippet_length}")
-    if not isinstance(group_by, str | None):
-        raise invalid("group_by", f"expected the name of one field, not {group_by!r:.60}")
+    for name, field in (("sort", sort), ("group_by", group_by)):
+        if not isinstance(field, str | None):
+            raise invalid(name, f"expected the name of one field, not {field!r:.60}")
     request = pb.SearchRequest(
         collection=collection,
         query=query,

@@ -37,7 +37,7 @@ def explained_hits(
     collection: Collection, ranking: Ranking, passage_count: int, snippet_length: int
 ) -> Iterator[Hit]:
     """Each is read only when it is asked for."""
-    explainer = Explainer(collection.analyzer, ranking.words.main, snippet_length)
+    explainer = Explainer(collection.analyzer, ranking.words, snippet_length)
     owners = {
         position: (scored, owner)
         for scored in ranking.passages

@@ -9,7 +9,7 @@ from polyseme_server.compute.jit import kernel
 from polyseme_server.compute.primitives import read_only
 from polyseme_server.documents.hashes import HASH, term_hash
 from polyseme_server.documents.passages import joined
-from polyseme_server.documents.ranking.words import Words
+from polyseme_server.documents.ranking.words import Word, Words
 from polyseme_server.documents.storage.collection import Collection, StoredDocument
 from polyseme_server.documents.storage.outlines import OFFSET_BITS, Outline
 
@@ -24,10 +24,10 @@ _LOOSE_FIT = 0.1
 
 
 class Terms:
-    """A query's words as arrays. The main words come before the hints."""
+    """A query's words as arrays. The main words come first."""
 
     def __init__(self, words: Words) -> None:
-        every = words.main + words.hints
+        every = words.main + words.hints + [Word("", {}, row) for row in words.implied]
         rows = [
             (term_hash(term), number, fit)
             for number, word in enumerate(every)

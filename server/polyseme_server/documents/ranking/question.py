@@ -64,6 +64,7 @@ def ask(
     question.text = " ".join(text.split()) if unwanted else text
     question.phrases, question.excluded = phrases, excluded
     question.implied = implied_phrases(analyzer, text, words, is_look_up=question.is_look_up)
+    words.implied = [*dict.fromkeys(row for each in question.implied for row in each.rows)]
     own = {word.term for word in words.main}
     as_words = [phrase.as_word(place) for place, phrase in enumerate(phrases, len(words.typed))]
     words.main += [word for word in as_words if word.term not in own]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import regex
 
-from polyseme_server.documents.ranking.words import Form, Word
+from polyseme_server.documents.ranking.words import Form, Words
 from polyseme_server.documents.text import segments
 from polyseme_server.documents.text.analyzer import Analyzer
 from polyseme_server.documents.text.segments import LONGEST_WORD, Span
@@ -14,6 +14,7 @@ SNIPPET_LENGTH = 240  # characters, unless the caller chooses
 
 _SENTENCE_START = regex.compile(r"[.!?]\s+|[。！？\n]\s*")
 _LAST_SENTENCE_START = regex.compile(f"(?r){_SENTENCE_START.pattern}")
+_LETTER_OR_DIGIT = regex.compile(r"[\p{L}\p{N}]")
 _SPACE = regex.compile(r"\s+")
 _LAST_SPACE = regex.compile(r"(?r)\s+")
 
@@ -24,6 +25,8 @@ Elsewhere = Callable[[Container[int]], Iterable[tuple[int, str]]]
 
 
 class Explanation(NamedTuple):
+    """A snippet, and the reasons for a hit."""
+
     field: int
     snippet: str
     start: int  # in the field's text
@@ -33,17 +36,24 @@ class Explanation(NamedTuple):
 
 
 class Explainer:
-    def __init__(self, analyzer: Analyzer, words: list[Word], snippet_length: int) -> None:
+    """For one query. Its main words are numbered from 0, and the rows that it implies follow."""
+
+    def __init__(self, analyzer: Analyzer, query: Words, snippet_length: int) -> None:
         self.snippet_length = snippet_length
         self._analyzer = analyzer
-        self._words = words
+        self._words = words = query.main
         self._texts = [word.text[:LONGEST_WORD] for word in words]
-        self._terms = {term for word in words for term in (*word.forms, *word.parts)}
         self._answers: dict[str, list[tuple[int, Form]]] = {}  # by term
         for number, word in enumerate(words):
             for term, form in word.forms.items():
                 self._answers.setdefault(term, []).append((number, form))
-        self._parted = [(number, word.parts) for number, word in enumerate(words) if word.parts]
+        rows = [word.parts for word in words] + query.implied
+        self._rows = [(number, row) for number, row in enumerate(rows) if row]
+        self._terms = set(self._answers).union(*rows)
+        # A phrase is worth more than all the words, wherever else those stand together.
+        total = sum([word.idf for word in words])
+        self._worths = [word.idf + total * (word.is_quoted and bool(word.parts)) for word in words]
+        self._worths += [total / len(words) for _ in query.implied]
 
     def explain(self, texts: list[str], elsewhere: Elsewhere | None = None) -> Explanation:
         """Of the texts of a document, or of a part of one."""
@@ -51,12 +61,14 @@ class Explainer:
         passages = []
         for field, text in enumerate(texts):
             found = self._occurrences(text, self._terms)
-            _keep_best(best, text, found)
             value, first, last = self._densest(found)
+            found = self._of_words(found)
+            _keep_best(best, text, found)
             passages.append((value, min(len(text), self.snippet_length), field, first, last, found))
         for number, text in elsewhere(best.keys()) if elsewhere else ():
             word = self._words[number]
-            _keep_best(best, text, self._occurrences(text, {*word.forms, *word.parts}))
+            found = self._occurrences(text, {*word.forms, *word.parts})
+            _keep_best(best, text, self._of_words(found))
         passages.sort(reverse=True)
         _, _, field, first, last, found = passages[0]
         start, end = _around(texts[field], first, last, self.snippet_length)
@@ -72,10 +84,14 @@ class Explainer:
         for start, end, term in tokens:
             for word, form in self._answers.get(term, ()):
                 found.append((start, end, word, form))
-        for word, parts in self._parted:
-            for start, end in _in_a_row(tokens, parts):
+        for word, row in self._rows:
+            for start, end in _in_a_row(text, tokens, row):
                 found.append((start, end, word, Form()))
         return sorted(found)
+
+    def _of_words(self, found: list[Occurrence]) -> list[Occurrence]:
+        count = len(self._words)
+        return [each for each in found if each[2] < count] if self._rows else found
 
     def _densest(self, found: list[Occurrence]) -> tuple[float, int, int]:
         """The worth and the span of the passage whose different words are worth most."""
@@ -85,7 +101,7 @@ class Explainer:
         for start, end, word, form in found:
             while inside and end - inside[oldest := next(iter(inside))][0] > self.snippet_length:
                 value -= inside.pop(oldest)[1]
-            worth, had = form.weight * self._words[word].idf, inside.get(word, (0, 0.0))[1]
+            worth, had = form.weight * self._worths[word], inside.get(word, (0, 0.0))[1]
             if worth >= had:
                 inside.pop(word, None)
                 inside[word] = start, worth
@@ -113,13 +129,15 @@ def _marks(found: list[Occurrence], start: int, end: int) -> list[int]:
     return marks
 
 
-def _in_a_row(tokens: list[tuple[int, int, str]], parts: tuple[str, ...]) -> Iterator[Span]:
-    """Where the parts follow each other, or overlap, with no more than a joint between two."""
+def _in_a_row(
+    text: str, tokens: list[tuple[int, int, str]], parts: tuple[str, ...]
+) -> Iterator[Span]:
+    """Where the parts follow each other, or overlap, with no other word between two."""
     begun: dict[int, Span] = {}  # by how many parts it has
     for start, end, term in tokens:
         if term in parts:
             for had, (first, last) in [*begun.items(), (0, (start, start))]:
-                if had < len(parts) and parts[had] == term and start - last <= 3:
+                if parts[had] == term and not _LETTER_OR_DIGIT.search(text, last, start):
                     begun[had + 1] = first, end
             if whole := begun.pop(len(parts), None):
                 yield whole

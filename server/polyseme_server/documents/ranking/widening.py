@@ -10,6 +10,7 @@ from polyseme_server.documents.lexicon import Lexicon
 from polyseme_server.documents.ranking.words import Form, Reason, Word, Words
 from polyseme_server.documents.storage.collection import Collection
 from polyseme_server.documents.text.analyzer import ENDING, INNER
+from polyseme_server.documents.text.languages import PARTICLES
 from polyseme_server.documents.text.segments import LONGEST_WORD
 from polyseme_server.language.obscenity import is_obscene
 from polyseme_server.vectors.space.queries import ContextInput
@@ -99,9 +100,10 @@ def _add(
 
 
 def _join(collection: Collection, typed: list[Word], plain: list[Word]) -> None:
-    """note book → notebook, and a short query as one name: is user valid → isUserValid."""
+    """note book → notebook, log in → login, and a short query whole: isUserValid."""
     by_place = {word.place: word for word in plain}
-    rows = [range(at, at + 2) for at in by_place if at + 1 in by_place]
+    seconds = {word.place for word in typed if word.text.lower() in PARTICLES}.union(by_place)
+    rows = [range(at, at + 2) for at in by_place if at + 1 in seconds]
     if 2 < len(typed) <= _MOST_JOINED:
         rows.append(range(len(typed)))
     for row in rows:

@@ -62,6 +62,8 @@ class Words:
     hints: list[Word] = field(default_factory=list)  # These only add to a hit's score.
     typed: list[Word] = field(default_factory=list)  # all of them in order, stop words too
     last: Word | None = None  # of the query, as it is typed
+    # Rows of terms, such as "not working". They lead to a passage and a snippet, unmarked.
+    implied: list[tuple[str, ...]] = field(default_factory=list)
 
 
 def read_words(
