@@ -74,7 +74,8 @@ def _search(client: Client, args: argparse.Namespace) -> None:
             for passage in hit.passages:
                 place = f"{hit.id}, {passage.field} {passage.start}-{passage.end}"
                 print(printable(f"{place} ({passage.score:.3f})"))
-                print(printable("    " + " ".join(passage.text.split())))
+                for line in passage.text.splitlines():  # A table or a program keeps its shape.
+                    print(printable(f"    {line.expandtabs(4)}".rstrip()))
     elif hits:
         rows = [(hit.id, hit.score, _reasons(hit), " ".join(hit.snippet.split())) for hit in hits]
         print_table(["id", "score", "why", "snippet"], rows)

@@ -1,6 +1,6 @@
 """What search takes from a space: which words can stand in for a word, and what words are about."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 from polyseme_server.documents.subjects import Subjects
 from polyseme_server.documents.text.languages import ENGLISH
 from polyseme_server.documents.words import can_relate
+from polyseme_server.errors import Unsupported, quoted
 from polyseme_server.language.dictionary import stem
 from polyseme_server.language.obscenity import is_obscene
 from polyseme_server.language.opposites import are_opposite, opposites_of
@@ -166,25 +167,21 @@ class Lexicon:
             cosines *= points @ self._points(around.vector(rank)) >= _IN_SENSE * self._threshold
         return self._best(word, point, [*wanted], points, cosines, _RELATED, query)
 
-    def subjects(self, words: Sequence[str], weights: np.ndarray) -> np.ndarray:
-        """(sums, width) unit sums of the words' subjects, under (sums, words) weights."""
-        return unit(weights @ _subject_points(self._space, self._vectors(words)))
-
     def text_subjects(self, texts: Sequence[str]) -> np.ndarray:
-        """(texts, width) the same of many texts, by their frequent words."""
+        """(texts, width) unit sums of the subjects of each text's frequent words."""
         return self._space.remember(_subjects).of(texts)
 
     def sense(self, context: ContextInput, query: Sequence[str]) -> np.ndarray | None:
         """What a context tells beyond the query, as a subject; None if it adds no known word."""
-        self._space.require_senses()
+        if self._space.model.senses is None:
+            name = quoted(self._space.name)
+            raise Unsupported(f"a context needs words with senses, and space {name} has none")
 
-        def direction(words: Iterable[str]) -> np.ndarray:
-            telling = [*filter(can_relate, words)]
-            return self.subjects(telling, np.ones((1, len(telling))))[0]
-
-        asked = set(map(stem, query))
-        around = direction(word for word in self._words(context) if stem(word) not in asked)
-        own = direction(query)  # Every candidate has these words, whatever its sense.
+        asked, own_words = set(map(stem, query)), [*filter(can_relate, query)]
+        added = [w for w in self._words(context) if can_relate(w) and stem(w) not in asked]
+        points = _subject_points(self._space, self._vectors(added + own_words))
+        # Every candidate has the query's own words, whatever its sense.
+        around, own = unit(np.array([part.sum(axis=0) for part in np.split(points, [len(added)])]))
         return unit(around - (around @ own) * own) if around.any() else None
 
     def _words(self, context: ContextInput) -> Sequence[str]:

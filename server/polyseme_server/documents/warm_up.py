@@ -7,6 +7,7 @@ from pathlib import Path
 from polyseme_server.compute.compile_progress import compile_progress
 from polyseme_server.documents.catalog import Catalog
 from polyseme_server.documents.lexicon import Lexicon
+from polyseme_server.documents.ranking.hits import explained_hits
 from polyseme_server.documents.ranking.search import Search, rank
 from polyseme_server.documents.storage import lifecycle
 from polyseme_server.documents.storage.collection import Settings
@@ -22,4 +23,6 @@ def warm_up_search(space: Space) -> None:
     documents = [Document("long", {"text": _SENTENCE * 50})]
     with suppress(OSError, UserError), compile_progress, tempfile.TemporaryDirectory() as folder:
         lifecycle.create(path := Path(folder, "sample"), Settings(language="en"), documents)
-        rank(Catalog().get(path), Lexicon(space), Search(_SENTENCE))
+        collection = Catalog().get(path)
+        ranking = rank(collection, Lexicon(space), Search(_SENTENCE))
+        list(explained_hits(collection, ranking, 1, len(_SENTENCE)))

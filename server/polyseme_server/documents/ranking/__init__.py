@@ -1,1 +1,1 @@
-"""A query → documents in order: retrieve, fuse, re-rank. docs/search.md has the formula."""
+"""A query → documents in order: retrieve, fuse, re-rank. See docs/search-reference.md."""

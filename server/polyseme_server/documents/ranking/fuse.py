@@ -14,7 +14,8 @@ from polyseme_server.documents.storage.collection import Collection
 from polyseme_server.models.encoder import Encoder
 from polyseme_server.storage.files import Checkpoint
 
-_LEAST_SIMILARITY = 0.3
+_LEAST_SIMILARITY = 0.3  # for a document to match by its vector alone
+_TIE = 1e-4
 _SPARE = 4  # times as many are asked for, since some are replaced, or passages of one document
 _UNRELATED = (
     "The committee will meet again on Tuesday.",
@@ -46,7 +47,7 @@ class Direction:
     def similarities(self, cosines: np.ndarray) -> np.ndarray:
         """From 0 to 1. Below that of unrelated texts, a cosine only breaks ties."""
         above = np.maximum(cosines.astype(np.float64) - self._unrelated, 0)
-        return np.asarray(above / (1 - self._unrelated) + 1e-4 * (1 + cosines))
+        return np.asarray(above / (1 - self._unrelated) + _TIE * (1 + cosines))
 
     def nearest(
         self, passing: Query | None, count: int, checkpoint: Checkpoint, *, only_similar: bool

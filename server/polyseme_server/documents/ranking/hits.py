@@ -3,15 +3,12 @@
 from collections.abc import Container, Iterator
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from polyseme_server.documents.passages import Place
+from polyseme_server.documents.ranking.pool import LEAST_BM25
 from polyseme_server.documents.ranking.search import Ranking, Scored
 from polyseme_server.documents.ranking.snippets import Explainer, Explanation
 from polyseme_server.documents.storage.collection import Collection
 from polyseme_server.documents.storage.outlines import Outline
-
-_LEAST_BM25 = 1e-6  # of a passage that has a word of the query
 
 
 class Passage(NamedTuple):
@@ -69,21 +66,20 @@ def _short_hit(scored: Scored, owner: int, score: float, explainer: Explainer, c
 
 def _long_hit(scored: Scored, owner: int, score: float, explainer: Explainer, count: int) -> Hit:
     pool, position = scored.pool, scored.pool.positions[owner]
-    outline, (start, end) = pool.outlines[position], pool.starts[owner : owner + 2]
-    order = start + np.argsort(-scored.scores[start:end], kind="stable")
-    best, bm25 = order[0], pool.bm25[order]
-    is_by_words = scored.cosines is None or not pool.collection.settings.encoder
-    if is_by_words and bm25.max() > _LEAST_BM25:  # The others have no reason to be there.
-        order = order[bm25 > _LEAST_BM25]
-        best = order[0]
+    outline, own = pool.outlines[position], slice(pool.starts[owner], pool.starts[owner + 1])
+    numbers, scores = pool.numbers[own].tolist(), scored.scores[own].tolist()
+    order = sorted(range(len(scores)), key=scores.__getitem__, reverse=True)
+    if scored.cosines is None or not pool.collection.settings.encoder:
+        bm25 = pool.bm25[own].tolist()  # A passage needs a word as its reason, if any has one.
+        order = [at for at in order if bm25[at] > LEAST_BM25] or order
+    best = order[0]
+    read = [outline.passage(numbers[at]) for at in order[: count or 1]]
     passages = []
-    for at in order[:count].tolist():
-        place, text = outline.passage(pool.numbers[at])
-        share = scored.scores[at] / scored.scores[best] if scored.scores[best] else 1
+    for at, (place, text) in zip(order[:count], read):
+        share = scores[at] / scores[best] if scores[best] else 1
         passages.append(Passage(place, text[: place.end - place.start], score * share))
 
-    number = int(pool.numbers[best])
-    place, text = _surroundings(outline, number, explainer.snippet_length)
+    place, text = _surroundings(outline, numbers[best], *read[0], explainer.snippet_length)
     holders = pool.holders[position][: len(pool.terms.idfs)].tolist()
 
     def elsewhere(found: Container[int]) -> Iterator[tuple[int, str]]:
@@ -93,13 +89,14 @@ def _long_hit(scored: Scored, owner: int, score: float, explainer: Explainer, co
 
     explanation = explainer.explain([text], elsewhere)
     explanation = explanation._replace(field=place.field, start=place.start + explanation.start)
-    cosine = None if scored.cosines is None else float(scored.cosines[best])
+    cosine = None if scored.cosines is None else float(scored.cosines[own][best])
     return Hit(*outline.id_and_fields(), score, explanation, passages, cosine)
 
 
-def _surroundings(outline: Outline, number: int, length: int) -> tuple[Place, str]:
+def _surroundings(
+    outline: Outline, number: int, place: Place, text: str, length: int
+) -> tuple[Place, str]:
     """A passage, with as many of the next and then the earlier ones as a snippet needs."""
-    place, text = outline.passage(number)
     for step in (1, -1):
         other = number + step
         while len(text) < length and 0 <= other < outline.passage_count:

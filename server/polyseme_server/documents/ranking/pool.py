@@ -14,13 +14,14 @@ from polyseme_server.documents.storage.collection import Collection, StoredDocum
 from polyseme_server.documents.storage.outlines import OFFSET_BITS, Outline
 
 MOST_PASSAGES = 20  # that their words bring in from one document
+LEAST_BM25 = 1e-6  # of a passage that has a word of the query
+K1 = 1.2  # as in the engine's BM25
 
-_K1 = 1.2  # as in the engine's BM25
 _FULL_BYTES = 300  # Among equals, a passage of this size goes before a title or a caption.
-_TIE = 1e-9
+_TIE = LEAST_BM25 / 1000  # what that size adds to a score
 _PHRASE_WEIGHT = 3.0  # No repeating of its words makes up for the phrase.
 _PART_GAP = 3  # A compound has more terms than parts, so the next part may be a few terms on.
-_LOOSE_FIT = 0.1
+_LOOSE_FIT = 0.1  # what such a row counts for, as other words may stand in it
 
 
 class Terms:
@@ -231,7 +232,7 @@ def _score_passages(
         worth = weights[word] * np.log((collection_size + 1) / (frequency + 0.5))
         most += worth * (word < main_count)
         for passage in having[:found]:
-            scores[passage] += worth * counts[passage] / (counts[passage] + _K1)
+            scores[passage] += worth * counts[passage] / (counts[passage] + K1)
             counts[passage] = 0
     for passage in range(len(scores)):
         size = min(positions[passage + 1] - positions[passage], _FULL_BYTES)

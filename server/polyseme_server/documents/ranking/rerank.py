@@ -7,13 +7,14 @@ import numpy as np
 
 from polyseme_server.documents.hashes import concatenated
 from polyseme_server.documents.ranking import signals
-from polyseme_server.documents.ranking.pool import Pool
+from polyseme_server.documents.ranking.pool import LEAST_BM25, Pool
 from polyseme_server.documents.ranking.question import Question
 from polyseme_server.models.reranker import Reranker
 
 RERANKED = 20  # passages that a cross-encoder reads
 
 _RERANKED_DOCUMENTS = 12  # that have a passage among those for certain
+_LOGIT_SCALE = 4  # Logits reach about ±10. This keeps the low ones apart as 32-bit scores.
 _RUNNERS_UP = 5  # passages that are read beside each document's best, at least
 
 
@@ -39,7 +40,7 @@ def rescored(
     """(passages,) from the documents' BM25, and the passages' similarities to a vector."""
     # Its length sinks a book's BM25, so a document is worth at least its best passage.
     scores = pool.bm25 + np.maximum(bm25 - pool.maxima(pool.bm25), 0)[pool.owners]
-    best = scores.max() if scores.max() > 1e-6 else 1.0
+    best = scores.max() if scores.max() > LEAST_BM25 else 1.0
     if similarities is not None:
         scores += best * weights.vector * question.familiarity * similarities
     if question.sense is None and (question.is_look_up or not question.words.main):
@@ -86,5 +87,5 @@ def cross_encoded(
         before_slow_step()
         (logits[at],) = reranker.scores(query, [text])
     best, scores = scores.max() or 1.0, scores.copy()
-    scores[read] = best * (1 + np.logaddexp(0, logits / 4))
+    scores[read] = best * (1 + np.logaddexp(0, logits / _LOGIT_SCALE))
     return scores

@@ -6,15 +6,19 @@ from collections.abc import Callable
 from tantivy import Query
 
 from polyseme_server.documents.ranking.phrases import Implied
+from polyseme_server.documents.ranking.pool import K1
 from polyseme_server.documents.ranking.question import Question
 from polyseme_server.documents.ranking.words import Form, Reason, Word, Words
 from polyseme_server.documents.storage import engine
 from polyseme_server.documents.storage.collection import Collection
 
-_MOST_TF = 2.2  # tantivy's k1 + 1
+_MOST_TF = K1 + 1
 _OTHER_FIELDS = 0.3  # A word counts in its best field, and for this share in the others.
-_SCORED_FORMS = 16  # of a word. Rarer completions all score alike.
-_PAIR_WEIGHT = 0.25
+_SCORED_FORMS = 16  # of a word. Rarer completions all score alike,
+_RARE_FORM_WEIGHT = 0.2  # and below any of those.
+_PARTS_WEIGHT = 0.9  # XJ 9000 goes just after XJ9000.
+_PAIR_WEIGHT = 0.25  # for words side by side,
+_PAIR_GAP = 3  # or as far apart as in the query, up to so many terms
 _IMPLIED_WEIGHT = 0.4  # more than a short text gains on a long one
 
 
@@ -80,10 +84,13 @@ def _word_query(collection: Collection, word: Word, scale: float) -> Query:
                 boost = most * form.weight * idf / index.idf(frequency)
                 queries.append(index.term(field, term, boost))
         if rest := [term for term, _ in forms[_SCORED_FORMS:]]:
-            queries.append(engine.scoring(index.terms(field, rest), 0.2 * most * word.idf))
+            boost = _RARE_FORM_WEIGHT * most * word.idf
+            queries.append(engine.scoring(index.terms(field, rest), boost))
         if word.parts:
             own = sum(index.idf(index.frequency(field, part)) for part in word.parts)
-            queries.append(index.phrase(field, word.parts, 0, 0.9 * most * word.idf / own))
+            queries.append(
+                index.phrase(field, word.parts, 0, _PARTS_WEIGHT * most * word.idf / own)
+            )
         by_field += [engine.best_of(queries)] if queries else []
     return engine.best_of(by_field, _OTHER_FIELDS)
 
@@ -100,7 +107,7 @@ def _having_all(collection: Collection, words: list[Word], counts: Callable[[For
 
 def _side_by_side(collection: Collection, first: Word, second: Word, scale: float) -> list[Query]:
     terms = first.term, second.term
-    slop = min(second.place - first.place, 3)
+    slop = min(second.place - first.place, _PAIR_GAP)
     return [
         collection.engine.phrase(field, terms, slop, scale * weight / _MOST_TF)
         for field, weight in enumerate(collection.weights)

@@ -9,7 +9,9 @@ from polyseme_server.documents.ranking.pool import Terms, first_from
 _WINDOW = 20  # terms: about a sentence
 _LEADER_POWER = 12  # Only documents within a tenth or so of the best score count as leaders.
 _LEADERS = 10
-_CROWD = 5  # The signal fades as the best document stands out from this many.
+_CROWD = 5  # The signal fades as the best document stands out from this many,
+_CROWD_POWER = 4  # to a half when the last of them is a sixth behind.
+_LOG_COUNTS = np.log1p(np.arange(64))
 
 
 def closeness(terms: Terms, hashes: np.ndarray, starts: np.ndarray) -> np.ndarray:
@@ -34,7 +36,8 @@ def feedback(
     cosines = np.zeros((len(leaders), len(scores)))
     _cosines_to(leaders, idfs, hashes, starts, cosines)
     cosines[np.arange(len(leaders)), leaders] = cosines.max(axis=1)
-    weights, crowding = shares[leaders] ** _LEADER_POWER, shares[leaders[:_CROWD][-1]] ** 4
+    weights = shares[leaders] ** _LEADER_POWER
+    crowding = shares[leaders[:_CROWD][-1]] ** _CROWD_POWER
     return np.asarray(weights @ cosines * (crowding / weights.sum()))
 
 
@@ -69,8 +72,8 @@ def _cosines_to(
     starts: np.ndarray,
     cosines: np.ndarray,
 ) -> None:
-    """Between each leader and each other text."""
-    spread = np.zeros(BUCKETS, np.float32)  # one text at a time
+    """Between each leader and each other text. All the leaders take one pass over a text."""
+    spread = np.zeros(BUCKETS, np.uint16)  # one text at a time
     buckets, weights = np.empty(len(hashes), np.uint16), np.empty(len(hashes), np.float32)
     ends = np.zeros(len(starts), np.int64)  # of each text's different buckets
     for text in range(len(starts) - 1):
@@ -82,16 +85,24 @@ def _cosines_to(
         ends[text + 1], square = end, 1e-18
         for at in range(first, end):
             count, spread[buckets[at]] = spread[buckets[at]], 0
-            weights[at] = (np.log(2) if count == 1 else np.log(1 + count)) * idfs[buckets[at]]
+            damped = _LOG_COUNTS[count] if count < len(_LOG_COUNTS) else np.log(1 + count)
+            weights[at] = damped * idfs[buckets[at]]
             square += weights[at] ** 2
         weights[first:end] /= np.float32(np.sqrt(square))
-    for row, leader in enumerate(leaders):
+    # Each of the leaders' buckets gets a row of their weights. Row 0 is for all other buckets.
+    rows, used = spread, 0
+    table = np.zeros((1 + (ends[leaders + 1] - ends[leaders]).sum(), _LEADERS), np.float32)
+    for column, leader in enumerate(leaders):
         for at in range(ends[leader], ends[leader + 1]):
-            spread[buckets[at]] = weights[at]
-        for text in range(len(starts) - 1):
-            own, product = slice(ends[text], ends[text + 1]), np.float32(0)
-            for bucket, weight in zip(buckets[own], weights[own]):
-                product += spread[bucket] * weight
-            cosines[row, text] = product * (text != leader)
-        for at in range(ends[leader], ends[leader + 1]):
-            spread[buckets[at]] = 0
+            if not rows[buckets[at]]:
+                rows[buckets[at]] = used = used + 1
+            table[rows[buckets[at]], column] = weights[at]
+    products = np.empty(_LEADERS, np.float32)
+    for text in range(len(starts) - 1):
+        products[:] = 0
+        for at in range(ends[text], ends[text + 1]):
+            row, weight = rows[buckets[at]], weights[at]
+            for column in range(_LEADERS):
+                products[column] += table[row, column] * weight
+        for column, leader in enumerate(leaders):
+            cosines[column, text] = products[column] * (text != leader)

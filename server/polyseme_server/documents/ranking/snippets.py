@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import regex
 
+from polyseme_server.documents.ranking.beginnings import Beginnings
 from polyseme_server.documents.ranking.words import Form, Words
 from polyseme_server.documents.text import segments
 from polyseme_server.documents.text.analyzer import Analyzer
+from polyseme_server.documents.text.languages import ENGLISH
 from polyseme_server.documents.text.segments import LONGEST_WORD, Span
 
 SNIPPET_LENGTH = 240  # characters, unless the caller chooses
@@ -50,6 +52,7 @@ class Explainer:
         rows = [word.parts for word in words] + query.implied
         self._rows = [(number, row) for number, row in enumerate(rows) if row]
         self._terms = set(self._answers).union(*rows)
+        self._beginnings = Beginnings(self._terms) if analyzer.language == ENGLISH else None
         # A phrase is worth more than all the words, wherever else those stand together.
         total = sum([word.idf for word in words])
         self._worths = [word.idf + total * (word.is_quoted and bool(word.parts)) for word in words]
@@ -79,8 +82,11 @@ class Explainer:
 
     def _occurrences(self, text: str, terms: set[str]) -> list[Occurrence]:
         """In the order of their starts."""
+        if not terms:
+            return []
         found: list[Occurrence] = []
-        tokens = self._analyzer.find(text, terms) if terms else []
+        candidates = self._beginnings.only(text) if self._beginnings else text
+        tokens = self._analyzer.find(candidates, terms)
         for start, end, term in tokens:
             for word, form in self._answers.get(term, ()):
                 found.append((start, end, word, form))

@@ -16,6 +16,7 @@ from polyseme_server.language.obscenity import is_obscene
 from polyseme_server.vectors.space.queries import ContextInput
 
 _WEIGHTS = {Reason.PREFIX: 0.8, Reason.TYPO: 0.6, Reason.COMPOUND: 0.5, Reason.RELATED: 0.4}
+_AS_PART = 0.8  # the similarity of a word to a longer one that holds it
 _COMPLETIONS = 2000
 _COMPOUNDS = 50
 _MOST_JOINED = 4  # words of a query that may be one word of a document
@@ -54,7 +55,7 @@ def widen(
     _join(collection, words.typed, plain)
     for word in loose:
         if collection.frequency(INNER + word.term):  # user → getUserName
-            _add(collection, word, INNER + word.text, Reason.COMPOUND, 0.8)
+            _add(collection, word, INNER + word.text, Reason.COMPOUND, _AS_PART)
     rarest = sorted(plain, key=lambda word: word.frequency)
     for word in rarest[:_CORRECTED_WORDS]:
         if collection.analyzer.has_compounds:
@@ -121,7 +122,7 @@ def _find_in_compounds(collection: Collection, word: Word) -> None:
     starting = collection.engine.spellings(part, _COMPOUNDS)
     for spelling in [*(each[:0:-1] for each in backwards), *starting]:
         if len(spelling) >= len(part) + _LEAST_PART - 1:
-            _add(collection, word, spelling, Reason.COMPOUND, 0.8)
+            _add(collection, word, spelling, Reason.COMPOUND, _AS_PART)
 
 
 def _correct(collection: Collection, word: Word) -> None:
