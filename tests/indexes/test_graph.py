@@ -6,7 +6,7 @@ import pytest
 import polyseme
 from oracle import unit
 from polyseme_server.storage.folder import Folder
-from polyseme_server.vectors.indexes import graph_codes, index_build
+from polyseme_server.vectors.indexes import graph, graph_codes, index_build
 from polyseme_server.vectors.indexes.selection import Selection
 from polyseme_server.vectors.segments.built import BuiltSegment
 from support import clustered, make_space
@@ -90,12 +90,11 @@ def test_it_takes_no_more_than_its_share_of_the_disk(built):
     assert 0 < of_graph <= 1.5 * (sum(sizes.values()) - of_graph)
 
 
-def test_thousands_of_equal_vectors_are_left_to_the_other_searches(tmp_path, monkeypatch):
-    keys, rows = clustered(8000, 64)
-    rows[:4000] = rows[0]
-    monkeypatch.setattr(index_build, "GRAPH_FROM", 8000)
-    monkeypatch.setattr(index_build, "_pays", lambda *indexes: True)
-    with polyseme.open(make_space(tmp_path / "space", keys, rows, senses=0)) as space:
-        hits = space.neighbors(vector=rows[0])
-        assert [hit.score for hit in hits] == pytest.approx([1] * 10)
-        assert space.neighbors(vector=rows[5000])[0].word == "w5000"
+def test_a_search_that_takes_too_long_is_left_to_the_lists(built, monkeypatch):
+    path, metric, rows, queries = built
+    monkeypatch.setattr(graph, "MOST_SCORED", 12)
+    index = BuiltSegment(Folder(path, "space")).index
+    projected, selection = index.view.project(queries), Selection(10, SIZE)
+    assert None in index.graph.search(projected, selection, np.empty((100, 0), np.int64))
+    found = index.search_many(projected, [selection] * 100)
+    assert recall([hits.rows for hits in found], true_scores(metric, rows, queries)) >= 0.98

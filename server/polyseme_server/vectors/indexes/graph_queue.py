@@ -7,9 +7,9 @@ import numpy as np
 from polyseme_server.compute.jit import kernel
 from polyseme_server.compute.primitives import Array
 
-CAPACITY = 16_384
-MOST_SCORED = 3000  # By then the lists or a scan would have been as quick.
-_SET_PLACES = 4096  # a power of two, above that
+CAPACITY = 32_768
+MOST_SCORED = 6000  # By then the lists or a scan would have been as quick.
+_SET_PLACES = 8192  # a power of two, above that
 
 # A heap of estimates with the best at its root; its rows; and a hash set of the rows scored.
 Queue = tuple[Array, Array, Array]

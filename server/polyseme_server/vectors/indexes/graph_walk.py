@@ -38,6 +38,7 @@ from polyseme_server.vectors.indexes.products import Lift
 from polyseme_server.vectors.indexes.selection import RowFilter
 
 _GROWTH = 8  # As for the lists' own rounds.
+_BLOCKS_AHEAD = 8  # fetched before they are read
 _HARD_STEPS = 50  # A search this long reads twice as many lists a step.
 
 # The rotation; the centroids and their steps; each list's first block, then that of the longest
@@ -110,10 +111,11 @@ def _search(
     while True:
         size = 0
         for at, block in enumerate(blocks):
-            prefetch_row(lists, blocks[min(at + 2, len(blocks) - 1)])
+            prefetch_row(lists, blocks[min(at + _BLOCKS_AHEAD, len(blocks) - 1)])
             base = bases[at] * np.sqrt(square)
             estimate(lists, list_factors, block, rounded, base, estimates)
-            size = push_block(queue, size, list_rows, block, estimates, threshold)
+            if count_above(estimates, threshold):
+                size = push_block(queue, size, list_rows, block, estimates, threshold)
         has_room = size < CAPACITY
         while size and best_estimates[0] > threshold and scored < most_scored:
             row, size, scored = waiting[0], pop_best(queue, size), scored + 1
