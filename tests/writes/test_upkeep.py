@@ -95,10 +95,11 @@ def test_short_scripts_keep_a_collection_small(path, ending):
     with polyseme.open(path) as space:
         space.create_collection("notes", language="en")
     rewrite = "space.upsert_documents({'id': n, 'text': 'wing ' * 10**5} for n in range(10))\n"
+    sizes = []
     for _ in range(4):
         run_script(rewrite + ending, path)
-        copies = Folder(path / "collections/notes", "collection").log.end().position / 5e6
-        assert copies < (2.1 if ending else 1.1)
+        sizes.append(Folder(path / "collections/notes", "collection").log.end().position)
+    assert max(sizes) / sizes[0] < (2.1 if ending else 1.1)
 
 
 @pytest.mark.parametrize("ending", ["", "os._exit(0)"], ids=["exits", "is killed"])

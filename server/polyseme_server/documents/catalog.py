@@ -53,8 +53,8 @@ class Catalog:
             checkpoint()
         try:
             collection = slot.collection
-            if not collection or collection.folder.stamp != stamp:
-                collection = slot.collection = _open(path, slot)
+            newest = collection and collection.folder.stamp == stamp and collection.followed()
+            slot.collection = collection = newest or _open(path, slot)
             return collection
         finally:
             slot.opening.release()

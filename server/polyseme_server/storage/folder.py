@@ -214,8 +214,10 @@ class Folder(Data):
 
 
 def open_log(home: Path, manifest: dict[str, Any]) -> Log:
+    """A collection's manifest says where its index ends, and its log is a snapshot."""
     log = manifest["log"]
-    return Log(home / log["name"], Mark(*log["end"]) if "end" in log else None)
+    path = home / log["name"]
+    return Log(path, Mark(*log["end"])).snapshot() if "end" in log else Log(path)
 
 
 def folder_names(parent: Path | str) -> list[str]:

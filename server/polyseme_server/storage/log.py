@@ -1,7 +1,7 @@
 """The durable log of records, for entries and documents alike. Indexes derive from it.
 
     header   CRC-32 of the rest; the position and the count at which the acknowledged records end
-    record   CRC-32 of the rest; three lengths; a rank; whether it is the last of its batch;
+    record   CRC-32 of the rest; three lengths; a rank; its role in its batch;
              then the key and the fields in UTF-8, and the vector
 
 Numbers are little-endian. The header's CRC also covers the file's name, and a record's covers its
@@ -10,8 +10,11 @@ position, so neither passes in the wrong place.
 A batch is appended and synced, and only then entered in the header. So a fault before the header's
 end is damage, and is reported. A fault after it is a batch that was never acknowledged, and the
 next writer removes it.
+
+A *held* batch is not entered in the header. It counts once a manifest says that it does.
 """
 
+import copy
 import fcntl
 import json
 import os
@@ -30,9 +33,10 @@ from polyseme_server.storage.files import explained, sync, sync_descriptor
 
 _CHECKSUM = struct.Struct("<I")
 _HEADER = struct.Struct("<QQ")
-_RECORD = struct.Struct("<IIII?")
-_CHECKED_RECORD = struct.Struct("<IIIII?")
+_RECORD = struct.Struct("<IIIIB")
+_CHECKED_RECORD = struct.Struct("<IIIIIB")
 _RECORD_HEAD = _CHECKED_RECORD.size
+_INNER, _LAST, _HELD = range(3)  # roles
 _CRC_VALUES = 2**32
 _USUAL_RECORD = 2048  # bytes
 _BLOCK = 1 << 20  # bytes that are read at once while going through the log
@@ -61,17 +65,17 @@ START = Mark(_CHECKSUM.size + _HEADER.size, 0)
 class Log:
     """Threads may share it. It can still be read once its file is removed."""
 
-    def __init__(self, path: Path, fixed_end: Mark | None = None) -> None:
-        """A `fixed_end`, which a manifest gives, takes the place of the header's."""
+    def __init__(self, path: Path, least: Mark = START) -> None:
+        """The records before `least`, which a manifest gives, count whatever the header says."""
         self.path = path
-        self._name, self._fixed_end = str(path), fixed_end
-        self._end = START
+        self._name, self._end = str(path), least
+        self._source: Log | None = None  # of a snapshot
         with explained(path, "read"):
             self._descriptor = os.open(path, os.O_RDONLY)
             weakref.finalize(self, os.close, self._descriptor)
             status = os.fstat(self._descriptor)
             self._inode, self._end = status.st_ino, self._read_end()
-            if status.st_size > self._end.position and not fixed_end:
+            if status.st_size > self._end.position and not self._is_held(self._end):
                 with path.open("rb") as file:
                     fcntl.flock(file, fcntl.LOCK_SH)  # A writer may be at work on it.
                     self._end = self._last_whole_batch(self._read_end())
@@ -83,8 +87,20 @@ class Log:
         sync(path)
         return cls(path)
 
+    def snapshot(self) -> "Log":
+        """The whole log as it is now, with an end that stays. A snapshot may give itself."""
+        source = self._source or self
+        end = source.end()
+        if self._source and end == self._end:
+            return self
+        snapshot = copy.copy(source)
+        snapshot._source, snapshot._end = source, end
+        return snapshot
+
     def end(self) -> Mark:
         """Of all acknowledged records, by any process. One `stat` if there is nothing new."""
+        if self._source:
+            return self._end
         try:
             status = os.stat(self._name)  # noqa: PTH116  A Path costs more.
         except OSError:
@@ -132,16 +148,17 @@ class Log:
     @contextmanager
     def writing(self) -> Iterator["LogWriter"]:
         """Waits for other writers, and keeps them out until the block ends."""
+        log = self._source or self
         with explained(self.path, "written"):
             file = self._locked_file()
         with file:
             with explained(self.path, "written"):
-                writer = LogWriter(file, self.path, self.end())
+                writer = LogWriter(file, self.path, log.end())
                 if os.fstat(file.fileno()).st_size > writer.end.position:
-                    writer.commit(self._fixed_end or self._last_whole_batch(writer.end))
+                    writer.commit(self._last_whole_batch(writer.end))
                     file.truncate(writer.end.position)
             yield writer
-            self._end = self._fixed_end or writer.end
+            log._end = writer.end
 
     def _locked_file(self) -> BinaryIO:
         while True:
@@ -168,7 +185,7 @@ class Log:
             time.sleep(0.002)
         else:
             raise StoreError(f"{self.path} is damaged in its header, or is of another version")
-        end = self._fixed_end or max(end, known)
+        end = max(end, known)
         if (size := os.fstat(self._descriptor).st_size) < end.position:
             raise StoreError(
                 f"{self.path} is truncated: {size:,} bytes instead of {end.position:,}, "
@@ -181,18 +198,24 @@ class Log:
         position, count = end
         with suppress(StoreError):
             while True:
-                _, size, ends_batch = self._parse(b"", 0, position)
+                _, size, role = self._parse(b"", 0, position)
                 position, count = position + size, count + 1
-                if ends_batch:
+                if role == _LAST:
                     end = Mark(position, count)
         return end
 
-    def _parse(self, block: bytes, offset: int, position: int) -> tuple[Record, int, bool]:
-        """With its size, and whether it ends a batch. What `block` lacks of it is read."""
+    def _is_held(self, start: Mark) -> bool:
+        """Whether a held batch starts there. It takes long, and a reader need not wait for it."""
+        with suppress(StoreError):
+            return self._parse(b"", 0, start.position)[2] == _HELD
+        return False
+
+    def _parse(self, block: bytes, offset: int, position: int) -> tuple[Record, int, int]:
+        """With its size and its role. What `block` lacks of it is read."""
         if len(block) - offset < _RECORD_HEAD:
             block, offset = self._bytes(position, _RECORD_HEAD), 0
         head = _CHECKED_RECORD.unpack_from(block, offset)
-        checksum, key_size, fields_size, vector_size, rank, ends_batch = head
+        checksum, key_size, fields_size, vector_size, rank, role = head
         size = _RECORD_HEAD + key_size + fields_size + vector_size
         data = block[offset : offset + size]
         if len(data) < size:
@@ -201,7 +224,7 @@ class Log:
             raise self._damage(position)
         fields_at, vector_at = _RECORD_HEAD + key_size, size - vector_size
         key, fields = data[_RECORD_HEAD:fields_at].decode(), data[fields_at:vector_at].decode()
-        return Record(key, fields, data[vector_at:], rank), size, ends_batch
+        return Record(key, fields, data[vector_at:], rank), size, role
 
     def _bytes(self, position: int, size: int) -> bytes:
         if position + size > os.fstat(self._descriptor).st_size:  # A damaged length may be huge.
@@ -223,14 +246,16 @@ class LogWriter:
             return list(map(batch.add, records))
 
     @contextmanager
-    def batch(self) -> Iterator["Batch"]:
+    def batch(self, *, is_held: bool = False) -> Iterator["Batch"]:
         """What is added to it is on the disk when the block ends."""
         try:
             with open(self._file.fileno(), "wb", _BLOCK, closefd=False) as file:
                 file.seek(self.end.position)
-                yield (batch := Batch(file, self.end))
+                yield (batch := Batch(file, self.end, is_held))
                 end = batch.finish()
-            if end != self.end:
+            if is_held:
+                sync_descriptor(self._file.fileno())
+            elif end != self.end:
                 self.commit(end)
         except OSError as error:
             with suppress(OSError):  # Or a later writer could take a failed batch for a whole one.
@@ -246,15 +271,19 @@ class LogWriter:
 class Batch:
     """A record is written once it is known whether it is the last."""
 
-    def __init__(self, file: BinaryIO, start: Mark) -> None:
+    def __init__(self, file: BinaryIO, start: Mark, is_held: bool) -> None:
         self.position, self._count = start  # of the next record
-        self._file = file
+        self._file, self._is_held = file, is_held
         self._last: tuple[int, int, bytes, bytes, bytes] | None = None
+
+    @property
+    def end(self) -> Mark:
+        return Mark(self.position, self._count)
 
     def add(self, record: Record) -> int:
         """Gives its position."""
         if self._last:
-            self._write(*self._last, False)
+            self._write(*self._last, _INNER)
         position, key, fields = self.position, record.key.encode(), record.fields.encode()
         self._last = position, record.rank, key, fields, record.vector
         self.position += _RECORD_HEAD + len(key) + len(fields) + len(record.vector)
@@ -263,13 +292,15 @@ class Batch:
 
     def finish(self) -> Mark:
         if self._last:
-            self._write(*self._last, True)
-        return Mark(self.position, self._count)
+            self._write(*self._last, _LAST)
+        return self.end
 
     def _write(
-        self, position: int, rank: int, key: bytes, fields: bytes, vector: bytes, is_last: bool
+        self, position: int, rank: int, key: bytes, fields: bytes, vector: bytes, role: int
     ) -> None:
-        head = _RECORD.pack(len(key), len(fields), len(vector), rank, is_last)
+        head = _RECORD.pack(
+            len(key), len(fields), len(vector), rank, _HELD if self._is_held else role
+        )
         body = b"".join([head, key, fields, vector])
         self._file.write(_CHECKSUM.pack(zlib.crc32(body, position % _CRC_VALUES)) + body)
 

@@ -6,11 +6,9 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from tantivy import Query
-
 from polyseme_server.documents.storage import engine
 from polyseme_server.documents.storage.collection import Collection
-from polyseme_server.documents.storage.engine import Engine, Found
+from polyseme_server.documents.storage.engine import Engine, Found, Query
 from polyseme_server.fields.filters import Column, Keys, Or
 from polyseme_server.fields.schema import Field
 from polyseme_server.fields.values import AFTER_ALL, SPELLED, Key, Value, value_of

@@ -7,10 +7,10 @@ counts is a *similarity*, which is 0 at that cosine and 1 at a cosine of 1.
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from tantivy import Query
 
 from polyseme_server.documents.storage import engine, filtering
 from polyseme_server.documents.storage.collection import Collection
+from polyseme_server.documents.storage.engine import Query
 from polyseme_server.models.encoder import Encoder
 from polyseme_server.storage.files import Checkpoint
 

@@ -2,11 +2,9 @@
 
 from collections.abc import Callable
 
-from tantivy import Query
-
 from polyseme_server.documents.storage import engine
 from polyseme_server.documents.storage.collection import Collection
-from polyseme_server.documents.storage.engine import Engine, Found
+from polyseme_server.documents.storage.engine import Engine, Found, Query
 from polyseme_server.fields.filters import Column, Keys, Or
 from polyseme_server.fields.groups import group_keys, in_groups
 from polyseme_server.fields.schema import Field

@@ -2,11 +2,10 @@
 
 from typing import NamedTuple
 
-from tantivy import Query
-
 from polyseme_server.documents.ranking.words import Form, Word, Words
 from polyseme_server.documents.storage import engine
 from polyseme_server.documents.storage.collection import Collection
+from polyseme_server.documents.storage.engine import Query
 from polyseme_server.documents.text import compounds, languages, segments
 from polyseme_server.documents.text.analyzer import Analyzer
 

@@ -3,14 +3,13 @@
 import itertools
 from collections.abc import Callable
 
-from tantivy import Query
-
 from polyseme_server.documents.ranking.phrases import Implied
 from polyseme_server.documents.ranking.pool import K1
 from polyseme_server.documents.ranking.question import Question
 from polyseme_server.documents.ranking.words import Form, Reason, Word, Words
 from polyseme_server.documents.storage import engine
 from polyseme_server.documents.storage.collection import Collection
+from polyseme_server.documents.storage.engine import Query
 
 _MOST_TF = K1 + 1
 _OTHER_FIELDS = 0.3  # A word counts in its best field, and for this share in the others.

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from tantivy import Query
 
 from polyseme_server.documents.lexicon import Lexicon
 from polyseme_server.documents.ranking import fields, groups, retrieve
@@ -16,7 +15,7 @@ from polyseme_server.documents.ranking.rerank import Weights, cross_encoded, res
 from polyseme_server.documents.ranking.words import Words
 from polyseme_server.documents.storage import engine, filtering
 from polyseme_server.documents.storage.collection import Collection
-from polyseme_server.documents.storage.engine import Found
+from polyseme_server.documents.storage.engine import Found, Query
 from polyseme_server.fields.filters import Filter
 from polyseme_server.fields.values import Value
 from polyseme_server.models.reranker import Reranker

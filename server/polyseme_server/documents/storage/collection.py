@@ -1,6 +1,6 @@
 """One unchanging state of a collection.
 
-    NAME/manifest.json             settings, counts, checksums, and where the log ends
+    NAME/manifest.json             settings, counts, checksums, and how much of the log is indexed
     NAME/log-VERSION               the documents. A record's position names one in the indexes.
                                    Long ones are followed by their passages: see outlines.py.
     NAME/data-VERSION/index/       tantivy's
@@ -8,9 +8,11 @@
     NAME/data-VERSION/reranker/    the cross-encoder, likewise
     NAME/data-VERSION/vectors/     an index of the vectors, if they are many
 
-Every write publishes a new version, whose files are hard links to the last one's plus what is new.
+A small write only adds to the log: see notes.py. Any other publishes a new version, whose files are
+hard links to the last one's plus what is new.
 """
 
+import copy
 import json
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -35,7 +37,9 @@ from polyseme_server.documents.storage.layout import (
     RERANKER,
     VECTORS,
 )
+from polyseme_server.documents.storage.notes import read_notes
 from polyseme_server.documents.storage.outlines import Outline
+from polyseme_server.documents.storage.recent import Row
 from polyseme_server.documents.storage.values import having_ids, usual_types
 from polyseme_server.documents.text.analyzer import analysis_version, analyzer
 from polyseme_server.errors import InvalidRequest, SourceError, StoreError, Unsupported, quoted
@@ -154,7 +158,10 @@ class Documents:
     """What a collection cannot do without. Its indexes may be damaged or out of date."""
 
     def __init__(self, folder: Folder) -> None:
-        self.folder, self.info, self.log = folder, folder.info, folder.log
+        self.folder, self.log = folder, folder.log
+        self.indexed_end = Mark(*folder.manifest["log"].get("end", self.log.end()))
+        self._notes = read_notes(self.log, self.indexed_end, folder.info)
+        self.info = self._notes.info
         self.settings = Settings(**self.info["settings"])
 
     def read(self, position: int) -> StoredDocument:
@@ -199,6 +206,30 @@ class Collection(Documents):
         weights = self.settings.text_fields.values()
         self.weights = [weight / max(weights) for weight in weights]
         self.engine = Engine(folder.directory / INDEX)
+        with explained(folder.directory / FREQUENCIES, "read"):
+            self._frequencies = (folder.directory / FREQUENCIES).read_bytes()
+        self._encoder = self.open_model(ENCODER, open_encoder)
+        self._reranker = self.open_model(RERANKER, open_reranker)
+        self.vectors: Embeddings | None = None
+        if earlier and earlier.log.path == self.log.path:
+            self.vectors = earlier.vectors
+        self._take_notes()
+
+    def followed(self) -> "Collection | None":
+        """With the small writes made since. None if the log has gone on under another version."""
+        log = self.log.snapshot()
+        if log is self.log:
+            return self
+        if not self.folder.is_current():
+            return None
+        new = copy.copy(self)
+        new.log, new._notes = log, read_notes(log, self.log.end(), self.info)
+        new._take_notes()
+        return new
+
+    def _take_notes(self) -> None:
+        self.info, rows, gone = self._notes
+        self.engine = self.engine.changed(list(map(Row._make, rows)), gone)
         self.schema = Schema(
             self.info["fields"],
             self.engine.in_use if self.info["wasted_bytes"] else list,  # Nothing was removed.
@@ -208,16 +239,10 @@ class Collection(Documents):
             is_left_out=partial(_is_left_out, self.engine, self.settings),
             texts=self.settings.text_fields,
         )
-        with explained(folder.directory / FREQUENCIES, "read"):
-            self._frequencies = (folder.directory / FREQUENCIES).read_bytes()
-        self._encoder = self.open_model(ENCODER, open_encoder)
-        self._reranker = self.open_model(RERANKER, open_reranker)
-        self.vectors: Embeddings | None = None
         if self.settings.encoder or self.settings.vector_dimensions:
             from polyseme_server.documents.storage import embeddings  # needs FAISS and numba
 
-            known = earlier.vectors if earlier and earlier.log.path == self.log.path else None
-            self.vectors = embeddings.Embeddings(folder, known)
+            self.vectors = embeddings.Embeddings(self.folder, self.log, self.vectors)
 
     def check_indexes(self) -> None:
         """The log's records are checked as they are read instead."""

@@ -44,9 +44,9 @@ class _Segment:
 class Embeddings:
     """Those of an encoder, or the caller's own."""
 
-    def __init__(self, folder: Folder, earlier: "Embeddings | None") -> None:
+    def __init__(self, folder: Folder, log: Log, earlier: "Embeddings | None") -> None:
         """`earlier` has read some of the same log."""
-        self._end: Mark = folder.log.end()
+        self._end: Mark = log.end()
         self._built: list[_Segment] = []
         self._recent: list[_Segment] = []
         start = START
@@ -58,7 +58,7 @@ class Embeddings:
         is_own = bool(folder.info["settings"]["vector_dimensions"])
         new = {
             position: unit_rows(record, is_own=is_own)
-            for position, record in folder.log.positioned_records(start)
+            for position, record in log.positioned_records(start)
             if record.key and record.vector
         }
         if new:

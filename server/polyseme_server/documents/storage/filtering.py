@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
-from tantivy import Query
-
 from polyseme_server.documents.storage import engine
 from polyseme_server.documents.storage.collection import Collection
+from polyseme_server.documents.storage.engine import Query
 from polyseme_server.documents.storage.values import CUT
 from polyseme_server.fields.filters import (
     Column,

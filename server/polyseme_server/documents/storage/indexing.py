@@ -1,10 +1,11 @@
-"""Documents → the files of a collection's next version."""
+"""Documents → the files of a collection's next version, or a small write to its log."""
 
 import dataclasses
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
+from typing import Any
 
 from polyseme_server.documents.hashes import Hasher, hasher
 from polyseme_server.documents.passages import Place, cut_document
@@ -16,9 +17,11 @@ from polyseme_server.documents.storage.collection import (
     parsed,
     read_document,
 )
-from polyseme_server.documents.storage.engine import Row, all_of, write_engine
+from polyseme_server.documents.storage.engine import NO_POSITION, all_of, write_engine
 from polyseme_server.documents.storage.layout import CHUNKS, FREQUENCIES, INDEX, LAYOUT, VECTORS
+from polyseme_server.documents.storage.notes import note
 from polyseme_server.documents.storage.outlines import passage_texts, write_outline
+from polyseme_server.documents.storage.recent import Row
 from polyseme_server.documents.storage.record_vectors import encoded_places
 from polyseme_server.documents.storage.values import FieldCounter
 from polyseme_server.documents.text import languages
@@ -34,7 +37,7 @@ from polyseme_server.fields.schema import InUse
 from polyseme_server.progress import progress
 from polyseme_server.readers.documents import field_text, text_value
 from polyseme_server.storage.files import sync
-from polyseme_server.storage.log import START, Batch, Log, Mark, Record
+from polyseme_server.storage.log import Batch, Log, Record
 from polyseme_server.storage.publish import Draft
 
 _COMMON_WORDS = 100
@@ -43,6 +46,9 @@ _LEAST_BULK = 5000  # documents, among which one more for their spellings moves 
 _SPELLED_DOCUMENTS = 32  # One in so many shows which spellings are common.
 _LEAST_COMPILED = 16 << 20  # bytes of documents, which repay the half second in which numba loads
 _BLOCK_BYTES = 256 << 10  # of documents that are analysed together
+# Each search goes through the recent documents, and BM25's mean length leaves them out.
+_MOST_RECENT, _MOST_RECENT_BYTES = 100, 2 << 20
+_RECENT_SHARE = 0.02  # of the documents, and of the log
 
 
 def write_collection(draft: Draft, settings: Settings, records: Iterable[Record]) -> None:
@@ -65,9 +71,15 @@ def write_collection(draft: Draft, settings: Settings, records: Iterable[Record]
         "recent_vectors": 0,
         "former_fields": [],
     }
-    indexer = _Indexer(draft, settings, log, START, FieldCounter({}, list))
-    indexer.write(gone=[])
-    _sample_terms(draft, settings, log, positions, indexer.hasher)
+    rows = _Rows(draft.info, settings, FieldCounter({}, list), len(positions), log.end().position)
+    bar = progress("Indexing", len(positions), " documents")
+    with bar, log.writing() as writer, writer.batch() as batch:
+        _commit(draft, settings, rows.of(log.positioned_records(), batch, bar.update), [])
+    _end_log(draft, batch)
+    if rows.is_bulk:
+        (draft.directory / CHUNKS).write_bytes(rows.texts.listing().encode())
+        sync(draft.directory / CHUNKS)
+    _sample_terms(draft, settings, log, positions, rows.hasher)
     if draft.info["recent_vectors"] >= _LEAST_INDEXED:
         from polyseme_server.documents.storage.embeddings import write_vectors  # needs FAISS
 
@@ -79,35 +91,77 @@ def write_collection(draft: Draft, settings: Settings, records: Iterable[Record]
         }
 
 
+def is_small(old: Collection, records: Sequence[Record]) -> bool:
+    """Whether a write can wait for the commit that a later one makes."""
+    recent, indexed = old.engine.recent, old.indexed_end.position
+    count = recent.size + len(recent.hidden) + len(records)
+    size = old.log.end().position - indexed + sum(len(record.fields) for record in records)
+    are_few = count <= min(_MOST_RECENT, _RECENT_SHARE * old.info["documents"])
+    return are_few and size <= min(_MOST_RECENT_BYTES, _RECENT_SHARE * indexed)
+
+
+def append_changes(old: Collection, records: Sequence[Record]) -> tuple[int, dict[str, Any]]:
+    """For a small write. Gives how many of the ids were there before, and the new facts."""
+    info = dict(old.info)
+    with old.log.writing() as writer, writer.batch() as batch:
+        blocks, gone, _ = _add_changes(old, records, batch, info)
+        rows = [row for block in blocks for row in block]
+        batch.add(note(old.info, info, rows, gone))
+    return len(gone), info
+
+
 def write_changes(draft: Draft, old: Collection, records: Sequence[Record]) -> int:
-    """Gives how many of their ids, which differ, were there before."""
-    gone = old.positions([record.key for record in records])
-    added = [record for record in records if record.fields]
-    deletions = [record for record in records if not record.fields and record.key in gone]
-    outlines = old.outlines(list(gone.values())).values()
-    wasted = sum(map(old.log.size, gone.values())) + sum(each.size() for each in outlines)
-    draft.info |= old.info | {
-        "documents": old.info["documents"] + len(added) - len(gone),
-        "long_documents": old.info["long_documents"] - len(outlines),
-        "passages": old.info["passages"] - sum(each.passage_count for each in outlines),
-        "wasted_bytes": old.info["wasted_bytes"] + wasted,
-        "api_writes": old.info["api_writes"] + len(added) + len(deletions),
-    }
-    draft.link(old.folder, old.folder.files)
-    with old.log.writing() as writer:
-        positions = writer.append(added + deletions)[: len(added)]
+    """With the small writes before them. Gives how many of their ids were there before."""
+    draft.info |= old.info
     draft.log = {"name": old.log.path.name}
-    log = Log(old.log.path, writer.end)
+    draft.link(old.folder, old.folder.files)
+    recent = old.engine.recent
+    with old.log.writing() as writer, writer.batch(is_held=True) as batch:
+        blocks, gone, positions = _add_changes(old, records, batch, draft.info)
+        _commit(draft, old.settings, chain([[*recent.rows.values()]], blocks), recent.hidden + gone)
+    _end_log(draft, batch)
     if draft.info["documents"] > 2 * old.info["described_at"]:
         # A collection that starts small shows its language as it grows.
-        earlier = old.engine.earliest(all_of(), old.info["documents"] + 1).positions
-        draft.info |= _describe(old.settings, log, earlier + positions)
-        _sample_terms(draft, old.settings, log, earlier + positions, old.hasher)
-    removed = list(gone.values())
-    in_use: InUse = partial(old.engine.in_use, gone=removed)
-    fields = FieldCounter(old.info["fields"], in_use if draft.info["wasted_bytes"] else list)
-    _Indexer(draft, old.settings, log, old.log.end(), fields).write(gone=removed)
+        positions = old.engine.earliest(all_of(), old.info["documents"] + 1).positions + positions
+        draft.info |= _describe(old.settings, old.log, positions)
+        _sample_terms(draft, old.settings, old.log, positions, old.hasher)
     return len(gone)
+
+
+def _add_changes(
+    old: Collection, records: Sequence[Record], batch: Batch, info: dict[str, Any]
+) -> tuple[Iterator[list[Row]], list[int], list[int]]:
+    """Their ids differ. Gives rows, and the positions of the documents that go and that come.
+
+    The batch and `info` are complete once the rows have been read.
+    """
+    existing = old.positions([record.key for record in records])
+    added = {batch.add(record): record for record in records if record.fields}
+    deleted = [batch.add(each) for each in records if not each.fields and each.key in existing]
+    gone = list(existing.values())
+    outlines = old.outlines(gone).values()
+    info["documents"] += len(added) - len(gone)
+    info["long_documents"] -= len(outlines)
+    info["passages"] -= sum(each.passage_count for each in outlines)
+    info["wasted_bytes"] += sum(map(old.log.size, gone)) + sum(each.size() for each in outlines)
+    info["api_writes"] += len(added) + len(deleted)
+    in_use: InUse = partial(old.engine.in_use, gone=gone)
+    fields = FieldCounter(info["fields"], in_use if info["wasted_bytes"] else list)
+    rows = _Rows(info, old.settings, fields, len(added), batch.position - old.log.end().position)
+    return rows.of(added.items(), batch), gone, list(added)
+
+
+def _commit(draft: Draft, settings: Settings, blocks: Iterable[list[Row]], gone: list[int]) -> None:
+    draft.synced.add(INDEX)
+    with write_engine(draft.directory / INDEX, len(settings.text_fields)) as engine:
+        for rows in blocks:
+            engine.add(rows)
+        engine.delete(gone)
+
+
+def _end_log(draft: Draft, batch: Batch) -> None:
+    draft.log["end"] = batch.end
+    draft.info["log_bytes"] = batch.position
 
 
 def _describe(settings: Settings, log: Log, positions: list[int]) -> dict[str, object]:
@@ -137,15 +191,16 @@ def _places(record: StoredDocument, texts: list[str]) -> list[Place]:
     return cut_document(texts)
 
 
-def _blocks(log: Log, start: Mark) -> Iterator[dict[int, StoredDocument]]:
-    """The documents from there on, by position."""
-    block, first = {}, start.position
-    for position, record in log.positioned_records(start):
-        if position - first > _BLOCK_BYTES:
+def _blocks(records: Iterable[tuple[int, Record]]) -> Iterator[dict[int, StoredDocument]]:
+    """By position."""
+    block: dict[int, StoredDocument] = {}
+    size = 0
+    for position, record in records:
+        block[position] = parsed(record)
+        size += len(record.fields) + len(record.vector)
+        if size > _BLOCK_BYTES:
             yield block
-            block, first = {}, position
-        if record.fields:
-            block[position] = parsed(record)
+            block, size = {}, 0
     yield block
 
 
@@ -158,53 +213,40 @@ def _for_each(convert: Callable[[str], bytes], size: int) -> Callable[[list[str]
     return ChunkTable(convert).of
 
 
-class _Indexer:
-    """Of the documents in a log from `start` on. It keeps the draft's facts up to date."""
+class _Rows:
+    """Makes the engine's rows of so many documents and bytes, and counts them in `info`."""
 
     def __init__(
-        self, draft: Draft, settings: Settings, log: Log, start: Mark, fields: FieldCounter
+        self, info: dict[str, Any], settings: Settings, fields: FieldCounter, count: int, size: int
     ) -> None:
-        self._draft, self._settings, self._fields = draft, settings, fields
-        self._log, self._start = log, start
-        self._analyzer = analyzer(draft.info["language"])
-        self._count, self._done = log.end().records - start.records, 0
+        self._info, self._settings, self._fields = info, settings, fields
+        self._analyzer, self._done = analyzer(info["language"]), 0
         # The spellings of many documents are gathered once, which halves the work.
-        self._is_bulk = self._count >= _LEAST_BULK
+        self.is_bulk = count >= _LEAST_BULK
         self._spellings: set[str] = set()
-        self._texts, self.hasher = shared_texts(self._analyzer), hasher(self._analyzer.language)
-        if self._is_bulk:
-            self._texts = EngineTexts(self._analyzer, self._spellings)
-            self.hasher = Hasher(self._texts.chunk_terms)
-        size = log.end().position - start.position
-        self._terms_of = _for_each(self._texts.marked, size)
+        self.texts, self.hasher = shared_texts(self._analyzer), hasher(self._analyzer.language)
+        if self.is_bulk:
+            self.texts = EngineTexts(self._analyzer, self._spellings)
+            self.hasher = Hasher(self.texts.chunk_terms)
+        self._terms_of = _for_each(self.texts.marked, size)
         self._hashes_of = _for_each(self.hasher.of, size)
 
-    def write(self, gone: list[int]) -> None:
-        """`gone` are the positions of documents to remove."""
-        draft = self._draft
-        draft.synced.add(INDEX)
-        with (
-            write_engine(draft.directory / INDEX, len(self._settings.text_fields)) as engine,
-            self._log.writing() as writer,
-            writer.batch() as batch,
-            progress("Indexing", self._count, " documents") as bar,
-        ):
-            bar.disable = bool(draft.info["api_writes"])  # A write has no terminal to show it on.
-            engine.delete(gone)
-            for block in _blocks(self._log, self._start):
-                engine.add(self._rows(block, batch))
-                bar.update(len(block))
-            if self._is_bulk:
-                engine.add_spellings(" ".join(self._spellings))
-        if self._is_bulk and not draft.info["api_writes"]:
-            (draft.directory / CHUNKS).write_bytes(self._texts.listing().encode())
-            sync(draft.directory / CHUNKS)
-        draft.log["end"] = writer.end  # A batch counts only once it is indexed.
-        draft.info |= {"log_bytes": writer.end.position, "fields": self._fields.counts}
+    def of(
+        self,
+        records: Iterable[tuple[int, Record]],
+        batch: Batch,
+        advance: Callable[[int], object] = lambda count: None,
+    ) -> Iterator[list[Row]]:
+        """A block at a time, from records with their positions. Outlines go into the batch."""
+        for block in _blocks(records):
+            yield list(self._rows(block, batch))
+            advance(len(block))
+        if self.is_bulk:
+            yield [Row(NO_POSITION, (), " ".join(self._spellings), {}, 0, 0)]
+        self._info["fields"] = self._fields.counts
 
     def _rows(self, block: dict[int, StoredDocument], batch: Batch) -> Iterator[Row]:
-        """The outlines of long documents go into the batch."""
-        settings, info, records = self._settings, self._draft.info, block.values()
+        settings, info, records = self._settings, self._info, block.values()
         values = [[text_value(r.fields, name) for name in settings.text_fields] for r in records]
         texts = [list(map(field_text, own)) for own in values]
         places = list(map(_places, records, texts))
@@ -228,7 +270,7 @@ class _Indexer:
             if record.vector:
                 info["recent_vectors"] += record.encoded_passages or 1
             spellings = ""
-            if not self._is_bulk or self._done % _SPELLED_DOCUMENTS == 0:
+            if not self.is_bulk or self._done % _SPELLED_DOCUMENTS == 0:
                 spellings = " ".join(map(self._analyzer.spellings.joined, texts[number]))
             self._done += 1
             own_terms = list(islice(terms, len(texts[number])))

@@ -17,7 +17,12 @@ from polyseme_server.documents.storage.collection import (
     is_up_to_date,
 )
 from polyseme_server.documents.storage.encoding import AnyDocument, encoded, encoded_again
-from polyseme_server.documents.storage.indexing import write_changes, write_collection
+from polyseme_server.documents.storage.indexing import (
+    append_changes,
+    is_small,
+    write_changes,
+    write_collection,
+)
 from polyseme_server.documents.storage.layout import ENCODER, RERANKER
 from polyseme_server.errors import AlreadyExists, Busy, NotFound, StoreError, UserError, quoted
 from polyseme_server.fields.schema import former_fields
@@ -30,8 +35,15 @@ from polyseme_server.models.encoder import (
 from polyseme_server.models.reranker import fetch_reranker
 from polyseme_server.models.source import is_folder
 from polyseme_server.options import option
-from polyseme_server.storage.files import Checkpoint, explained, keep_going, locked, when_free
-from polyseme_server.storage.folder import COLLECTIONS, Folder, folder_names, read_manifest
+from polyseme_server.storage.files import (
+    Checkpoint,
+    explained,
+    keep_going,
+    locked,
+    wait_for_lock,
+    when_free,
+)
+from polyseme_server.storage.folder import COLLECTIONS, Folder, folder_names
 from polyseme_server.storage.log import START, Mark, Record
 from polyseme_server.storage.names import check_name
 from polyseme_server.storage.publish import Cancelled, Draft, publish, reading, unpublish
@@ -121,16 +133,21 @@ def write(seen: Collection, changes: Changes, checkpoint: Checkpoint) -> tuple[i
     The records were made under the settings of `seen`.
     """
     seen.folder.check_writable()
-    with _next_version(seen.folder.path, checkpoint) as draft:
-        current = seen
-        if not seen.folder.is_current():
-            folder = _current(seen.folder.path)
-            if not is_up_to_date(folder) or Documents(folder).settings != seen.settings:
-                raise Busy(f"collection {folder.path.name} has just been replaced; try again")
-            folder.checked = dict(seen.folder.checked)
-            current = Collection(folder, seen)
+    path = seen.folder.path
+    with explained(path, "written"), ExitStack() as lock:
+        try:
+            wait_for_lock(lock, path, checkpoint)
+        except FileNotFoundError:
+            raise missing(path) from None
+        seen = _newest(seen)
+        records = changes(seen) if callable(changes) else changes
+        if is_small(seen, records):
+            return append_changes(seen, records)
+    with _next_version(path, checkpoint) as draft:
+        current = _newest(seen)
         current.check_indexes()  # A merge would hide damage.
-        records = changes(current) if callable(changes) else changes
+        if current is not seen and callable(changes):
+            records = changes(current)
         existed = write_changes(draft, current, records)
     return existed, draft.info
 
@@ -195,6 +212,18 @@ def _current(path: Path) -> Folder:
     return Folder(path, KIND)
 
 
+def _newest(seen: Collection) -> Collection:
+    """For a writer that holds the folder's lock."""
+    if not seen.folder.is_current():
+        folder = _current(seen.folder.path)
+        if not is_up_to_date(folder) or Settings(**folder.info["settings"]) != seen.settings:
+            raise Busy(f"collection {folder.path.name} has just been replaced; try again")
+        folder.checked = dict(seen.folder.checked)
+        seen = Collection(folder, seen)
+    with seen.log.writing():  # It enters a whole batch whose writer was killed.
+        return seen.followed() or seen
+
+
 def _documents_of(old: Documents) -> Iterator[StoredDocument]:
     return (StoredDocument(id_, json.loads(text), vector) for id_, text, vector, _ in old.records())
 
@@ -211,7 +240,8 @@ def _needs_compaction(path: Path, only_if_due: bool) -> bool:
     try:
         with open_folder(path) as folder:
             folder.check_writable()
-            return backlog(folder.info) >= 1 or (folder.info["wasted_bytes"] and not only_if_due)
+            info = Documents(folder).info
+            return backlog(info) >= 1 or (info["wasted_bytes"] and not only_if_due)
     except StoreError:
         if path.exists():
             raise
@@ -294,7 +324,8 @@ def _write_again(draft: Draft, old: Documents) -> None:
 def _check_no_writes(path: Path) -> None:
     advice = f"{option('discard_writes', True)} replaces it all the same"
     try:
-        writes = read_manifest(path, KIND)["info"].get("api_writes")
+        folder = Folder(path, KIND)
+        writes = (Documents(folder) if folder.has_log else folder).info.get("api_writes")
     except StoreError as error:
         raise StoreError(
             f"{error}, so it may hold writes made through the API; {advice}"

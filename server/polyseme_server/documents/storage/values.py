@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from polyseme_server.documents.storage.engine import Columns
+from polyseme_server.documents.storage.engine import column_name
 from polyseme_server.errors import SourceError
 from polyseme_server.fields.filters import UNINDEXED, Column, KeyFilter, Keys, Or
 from polyseme_server.fields.schema import InUse
@@ -37,9 +37,9 @@ class FieldCounter:
         self._doubtful = set(self._paths) - {"id"}  # Only deleted documents may have these.
         self._nested = sum("." in path for path in counts)
 
-    def add(self, id_: str, fields: dict[str, Any], texts: list[str]) -> Columns:
+    def add(self, id_: str, fields: dict[str, Any], texts: list[str]) -> dict[str, list[str]]:
         """Count a document's values, and give its keys by column. `texts` are only noted."""
-        columns: Columns = {BUCKET: [id_digest(id_)[:BUCKET_DIGITS]]}
+        columns = {column_name(*BUCKET): [id_digest(id_)[:BUCKET_DIGITS]]}
         unindexed = set(texts)
         fields = fields | {"id": id_}
         for path, value in flatten(fields):
@@ -52,13 +52,13 @@ class FieldCounter:
             counts = self.counts[self._paths[name]]
             for tag, digits in keys_of(value):
                 counts[tag] = counts.get(tag, 0) + 1
-                columns.setdefault((name, tag), []).append(digits)
+                columns.setdefault(column_name(name, tag), []).append(digits)
                 if tag == "text" and is_cut(digits):
-                    columns[name, CUT] = [""]
+                    columns[column_name(name, CUT)] = [""]
         if unindexed:
             counts = self.counts["id"]
             counts[UNINDEXED.tag] = counts.get(UNINDEXED.tag, 0) + 1
-            columns[UNINDEXED] = list(map(name_digest, unindexed))
+            columns[column_name(*UNINDEXED)] = list(map(name_digest, unindexed))
         return columns
 
     def _admit(self, path: str, *, is_nested: bool) -> bool:
