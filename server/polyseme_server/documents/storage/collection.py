@@ -271,6 +271,7 @@ class Collection(Documents):
             with suppress(OSError):  # A write has replaced this version.
                 terms.load((self.folder.directory / CHUNKS).read_bytes().decode())
                 terms.loaded.add(self.folder.checksum(CHUNKS))
+                hasher(self.analyzer.language).of(" ".join(terms))  # It remembers them too.
         return hasher(self.analyzer.language)
 
     @cached_property

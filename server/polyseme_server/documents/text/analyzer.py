@@ -103,20 +103,13 @@ class Analyzer:
     def find(self, text: str, wanted: set[str]) -> list[tuple[int, int, str]]:
         """Where the text has each of these terms."""
         chunks, found, at = text.split(), [], 0
-        if self.language == languages.ENGLISH:  # Its stemmer keeps a word's first letter.
-            firsts = "".join([term[:1] for term in wanted])
-            chunks = [
-                chunk
-                for chunk in chunks
-                if chunk[0] in firsts
-                or not (chunk.islower() and chunk.isalpha() and chunk.isascii())
-            ]
         for chunk, terms in zip(chunks, map(self.terms.__getitem__, chunks)):
             if wanted.isdisjoint(terms):
                 continue
             at = segments.next_chunk(text, chunk, at)
-            if len(terms) == 1 and chunk.isalpha():
-                found.append((at, at + len(chunk), terms[0]))
+            if len(terms) == 1 and (word := bare(chunk)).isalpha():
+                start = at + chunk.index(word)
+                found.append((start, start + len(word), terms[0]))
             else:
                 tokens = self._tokens(chunk, wanted)
                 found += [(at + start, at + end, term) for start, end, term in tokens]
