@@ -16,6 +16,8 @@ _SLOTS = 1 << 21
 _MOST_TEXT_BYTES = _SLOTS // 2  # Their chunks fill at most a quarter of the slots.
 _MOST_VALUE_BYTES = 64 << 20
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
+# Bytes that are copied at once. Most values then take one step, which the processor can predict.
+_STRIDE = np.uint64(12)
 _SPACE, _TAB, _RETURN = b" \t\r"
 
 
@@ -33,22 +35,23 @@ class ChunkTable:
         data = b" ".join([*encoded, b""])
         if len(data) > _MOST_TEXT_BYTES:
             return list(map(self._convert, texts))
-        if len(self._edges) > _SLOTS // 2 or len(self._values) > _MOST_VALUE_BYTES:
+        if len(self._edges) > _SLOTS // 2 or self._edges[-1] > _MOST_VALUE_BYTES:
             self._clear()
         ends = np.cumsum([len(text) + 1 for text in encoded], dtype=np.int64)
         numbers, counts, spans = _number_chunks(
             np.frombuffer(data, np.uint8), ends, self._slots, len(self._edges) - 1, self._seed
         )
         for start, end in spans.tolist():
-            self._values += self._convert(data[start:end].decode())
-            self._edges.append(len(self._values))
+            value = self._convert(data[start:end].decode())
+            self._values[self._edges[-1] : self._edges[-1]] = value
+            self._edges.append(self._edges[-1] + len(value))
         values, edges = np.frombuffer(self._values, np.uint8), np.frombuffer(self._edges, np.int64)
         joined, cuts = _join_values(numbers, counts, values, edges)
         return [joined[start:end].tobytes() for start, end in itertools.pairwise(cuts.tolist())]
 
     def _clear(self) -> None:
         self._slots = np.zeros((_SLOTS, 2), np.uint64)  # a chunk's hash or 0, and its number
-        self._values = bytearray()
+        self._values = bytearray(int(_STRIDE))  # It ends in room for a last step.
         self._edges = array("q", [0])  # of the values, by their chunks' numbers
 
 
@@ -93,16 +96,18 @@ def _join_values(
     numbers: np.ndarray, counts: np.ndarray, values: np.ndarray, edges: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The chunks' values in a row, and (texts + 1,) where each text's start."""
-    size = 0
-    for number in numbers:
-        size += edges[number + 1] - edges[number]
-    joined, cuts = np.empty(size, np.uint8), np.zeros(len(counts) + 1, np.int64)
-    first, filled = 0, 0
+    starts, sizes = np.empty(len(numbers), np.uint64), np.empty(len(numbers), np.uint64)
+    for chunk, number in enumerate(numbers):
+        starts[chunk], sizes[chunk] = edges[number], edges[number + 1] - edges[number]
+    joined = np.empty(sizes.sum() + _STRIDE, np.uint8)
+    cuts, first, filled = np.zeros(len(counts) + 1, np.int64), 0, np.uint64(0)
     for text in range(len(counts)):
-        for number in numbers[first : first + counts[text]]:
-            for at in range(edges[number], edges[number + 1]):
-                joined[filled] = values[at]
-                filled += 1
+        for chunk in range(first, first + counts[text]):
+            for done in range(np.uint64(0), sizes[chunk], _STRIDE):
+                source, target = starts[chunk] + done, filled + done
+                for at in range(_STRIDE):
+                    joined[target + at] = values[source + at]
+            filled += sizes[chunk]
         first += counts[text]
         cuts[text + 1] = filled
     return joined, cuts
