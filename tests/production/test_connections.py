@@ -1,10 +1,10 @@
 """What travels between a client and the server: fields that it does not know, and pings."""
 
-import select
 import socket
 import threading
 import time
 from contextlib import contextmanager, suppress
+from multiprocessing.connection import wait
 
 import grpc
 import pytest
@@ -66,7 +66,7 @@ def relayed(address):
 
     def relay():
         while not done.is_set():
-            for ready in select.select([listener, *others], [], [], 0.05)[0]:
+            for ready in wait([listener, *others], 0.05):
                 if ready is listener:
                     near, far = listener.accept()[0], socket.create_connection((host, int(port)))
                     others.update({near: far, far: near})

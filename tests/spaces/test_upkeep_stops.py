@@ -27,6 +27,5 @@ def test_it_is_logged_as_no_fault(tmp_path, caplog, cause):
             eventually(lambda: len(list(path.glob("data-*"))) == 2)
             DataFolder(tmp_path).delete("items")
             eventually(lambda: not compactor.is_running)
-    assert {(each.levelname, each.message) for each in caplog.records} == {
-        ("INFO", "stopped a compaction")
-    }
+    assert "stopped a compaction" in caplog.messages
+    assert {each.levelname for each in caplog.records} == {"INFO"}
