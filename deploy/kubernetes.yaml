@@ -24,7 +24,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: polyseme
-          image: polyseme:0.1.0
+          image: polyseme:0.2.0
           args: [serve, /spaces/en]
           env:
             - {name: POLYSEME_WORKERS, value: "2"}
