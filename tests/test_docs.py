@@ -45,6 +45,7 @@ def test_the_notebook_runs(monkeypatch, tmp_path):
         "docs/client.md",
         "docs/gensim.md",
         "docs/search.md",
+        "docs/search-reference.md",
         "docs/senses.md",
         "docs/substitutes.md",
         "docs/writes.md",

@@ -105,3 +105,16 @@ def test_the_example_quotes_the_passage_that_answers(tmp_path, monkeypatch, caps
         "notes/island.md:7\n    ## Keys\n\n"
         "    Mara hid the spare key under the lighthouse stairs.\n\nNo passage answers that.\n\n"
     )
+
+
+def test_passages_crowd_out_fields_only_if_they_were_asked_for(space):
+    with polyseme.open(space, limits={"message_bytes": 65_536}) as client:
+        client.create_collection("pages", language="en")
+        documents = [{"id": n, "text": FILLER * 20, "note": "x" * 600} for n in range(50)]
+        for start in (0, 25):
+            client.upsert_documents(documents[start : start + 25])
+        plain, asked = client.search("budget", k=50), client.search("budget", k=50, passages=1)
+    assert all(hit.fields and not hit.truncated for hit in plain)
+    assert (len(plain[0].passages), len(plain[-1].passages)) == (1, 0)
+    assert sum(bool(hit.passages) for hit in asked) > sum(bool(hit.passages) for hit in plain)
+    assert (asked[-1].fields, asked[-1].truncated) == ({}, True)

@@ -118,7 +118,8 @@ def search(call: Call, request: pb.SearchRequest) -> pb.SearchResponse:
         )
     passages = request.passages if request.HasField("passages") else 1
     hits = explained_hits(collection, ranked, passages, request.snippet_length or SNIPPET_LENGTH)
-    _add_hits(call, response, [*collection.settings.text_fields], hits)
+    names = [*collection.settings.text_fields]
+    _add_hits(call, response, names, hits, wants_passages=request.passages > 0)
     return response
 
 
@@ -205,9 +206,17 @@ def _value(value: Value) -> dict[str, Any]:
 
 
 def _add_hits(
-    call: Call, response: pb.SearchResponse, names: list[str], hits: Iterable[Hit]
+    call: Call,
+    response: pb.SearchResponse,
+    names: list[str],
+    hits: Iterable[Hit],
+    *,
+    wants_passages: bool,
 ) -> None:
-    """Every hit gets its id and score. What room is left goes to the best hits' details."""
+    """Every hit gets its id and score. What room is left goes to the best hits' details.
+
+    A passage that the caller did not ask for goes first, and leaves its hit whole.
+    """
     room = call.limits.message_bytes - response.ByteSize() - _FRAMING_BYTES
     unpaced = 0  # characters
     for id_, others, score, explanation, passages, cosine in hits:
@@ -220,7 +229,7 @@ def _add_hits(
             unpaced = 0
         # One document's huge fields must not crowd out the snippets of those after it.
         fits = len(fields) <= room // 2
-        room -= len(fields) * fits + len(snippet) + length
+        room -= len(fields) * fits + len(snippet) + length * wants_passages
         hit = response.hits.add(
             id=id_,
             score=score,
@@ -239,17 +248,15 @@ def _add_hits(
                 query_word=query_word, word=word, similarity=similarity, reason=_REASONS[reason]
             )
     excess = response.ByteSize() - call.limits.message_bytes + _FRAMING_BYTES
-    for details in (
-        ["fields_json"],
-        ["passages"],
-        ["snippet", "snippet_start", "marks", "matches"],
-    ):
+    first, second = ("fields_json", "passages") if wants_passages else ("passages", "fields_json")
+    for details in ([first], [second], ["snippet", "snippet_start", "marks", "matches"]):
         for hit in reversed(response.hits) if excess > 0 else ():
             if excess > 0:
                 excess -= hit.ByteSize()
                 for detail in details:
                     hit.ClearField(detail)
-                hit.fields_json, hit.truncated = "{}", True
+                hit.fields_json = hit.fields_json or "{}"
+                hit.truncated |= wants_passages or details != ["passages"]
                 excess += hit.ByteSize()
 
 

@@ -67,10 +67,10 @@ def _short_hit(scored: Scored, owner: int, score: float, explainer: Explainer, c
 def _long_hit(scored: Scored, owner: int, score: float, explainer: Explainer, count: int) -> Hit:
     pool, position = scored.pool, scored.pool.positions[owner]
     outline, own = pool.outlines[position], slice(pool.starts[owner], pool.starts[owner + 1])
-    numbers, scores = pool.numbers[own].tolist(), scored.scores[own].tolist()
+    numbers, scores = pool.numbers[own], scored.scores[own].tolist()
     order = sorted(range(len(scores)), key=scores.__getitem__, reverse=True)
     if scored.cosines is None or not pool.collection.settings.encoder:
-        bm25 = pool.bm25[own].tolist()  # A passage needs a word as its reason, if any has one.
+        bm25 = pool.bm25[own]  # A passage needs a word as its reason, if any has one.
         order = [at for at in order if bm25[at] > LEAST_BM25] or order
     best = order[0]
     read = [outline.passage(numbers[at]) for at in order[: count or 1]]

@@ -11,7 +11,7 @@ from polyseme_server.documents.hashes import HASH, term_hash
 from polyseme_server.documents.passages import joined
 from polyseme_server.documents.ranking.words import Word, Words
 from polyseme_server.documents.storage.collection import Collection, StoredDocument
-from polyseme_server.documents.storage.outlines import OFFSET_BITS, Outline
+from polyseme_server.documents.storage.outlines import OFFSET_BITS
 
 MOST_PASSAGES = 20  # that their words bring in from one document
 LEAST_BM25 = 1e-6  # of a passage that has a word of the query
@@ -66,18 +66,21 @@ class Pool:
         self.holders: dict[int, np.ndarray] = {}
         self._uses: dict[int, np.ndarray] = {}
         self._records: dict[int, StoredDocument] = {}
-        chosen = [
-            self._choose(position, self.outlines[position], near.get(position, ()))
-            if position in self.outlines
-            else _WHOLE
-            for position in positions
-        ]
-        sizes = [len(numbers) for numbers, _ in chosen]
-        self.starts = np.cumsum([0, *sizes])  # (documents + 1,)
-        # Aligned (passages,): the document, the passage's number, and its BM25 or 0 if it is short.
-        self.owners = np.arange(len(positions)).repeat(sizes)
-        self.numbers = np.concatenate([numbers for numbers, _ in chosen])
-        self.bm25 = np.concatenate([scores for _, scores in chosen])
+        self.starts = [0]  # (documents + 1,)
+        # Aligned (passages,): the passage's number, and its BM25 or 0 if the document is short.
+        self.numbers: list[int] = []
+        self.bm25: list[float] = []
+        for position in positions:
+            is_long = position in self.outlines
+            numbers, scores = self._choose(position, near.get(position, ())) if is_long else _WHOLE
+            self.numbers += numbers
+            self.bm25 += scores
+            self.starts.append(len(self.numbers))
+
+    @cached_property
+    def owners(self) -> np.ndarray:
+        """(passages,) the document of each."""
+        return np.arange(len(self.positions)).repeat(np.diff(self.starts))
 
     @cached_property
     def terms(self) -> Terms:
@@ -123,13 +126,11 @@ class Pool:
 
     def _located(self, passages: np.ndarray) -> Iterator[tuple[int, int]]:
         positions = map(self.positions.__getitem__, self.owners[passages].tolist())
-        return zip(positions, self.numbers[passages].tolist())
+        return zip(positions, map(self.numbers.__getitem__, passages.tolist()))
 
-    def _choose(
-        self, position: int, outline: Outline, near: Sequence[int]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Numbers of passages, rising, and their scores."""
-        terms, info = self.terms, self.collection.info
+    def _choose(self, position: int, near: Sequence[int]) -> tuple[Sequence[int], list[float]]:
+        """Numbers of a long document's passages, rising, and their scores."""
+        outline, terms, info = self.outlines[position], self.terms, self.collection.info
         uses = self._uses[position] = read_only(outline.uses(terms.hashes))
         scores = np.zeros(outline.passage_count)
         holders = self.holders[position] = np.empty(len(terms.weights), np.int64)
@@ -143,13 +144,13 @@ class Pool:
             holders,
         )
         if len(scores) <= MOST_PASSAGES:
-            return np.arange(len(scores)), scores
+            return range(len(scores)), scores.tolist()
         best = np.argsort(-scores, kind="stable")[:MOST_PASSAGES]
         numbers = np.union1d(best, np.array(near, np.int64))
-        return numbers, scores[numbers]
+        return numbers.tolist(), scores[numbers].tolist()
 
 
-_WHOLE = np.zeros(1, np.int64), np.zeros(1)
+_WHOLE = [0], [0.0]
 
 
 @kernel

@@ -39,7 +39,8 @@ def rescored(
 ) -> np.ndarray:
     """(passages,) from the documents' BM25, and the passages' similarities to a vector."""
     # Its length sinks a book's BM25, so a document is worth at least its best passage.
-    scores = pool.bm25 + np.maximum(bm25 - pool.maxima(pool.bm25), 0)[pool.owners]
+    scores = np.array(pool.bm25)
+    scores += np.maximum(bm25 - pool.maxima(scores), 0)[pool.owners]
     best = scores.max() if scores.max() > LEAST_BM25 else 1.0
     if similarities is not None:
         scores += best * weights.vector * question.familiarity * similarities

@@ -151,7 +151,7 @@ class _Matches:
         if not (others := [position for position in positions if position not in read]):
             return known
         pool, cosines = self._pool(others)
-        scores = pool.bm25.copy()
+        scores = np.array(pool.bm25)
         if self._direction and cosines is not None:
             scores += self._search.weights.vector * self._direction.similarities(cosines)
         return [*known, Scored(pool, scores, cosines)]
@@ -210,7 +210,7 @@ class _Matches:
         pool = Pool(self._collection, positions, self.words, near, self._outlines)
         if not direction:
             return pool, None
-        return pool, direction.cosines(np.array(positions)[pool.owners], pool.numbers)
+        return pool, direction.cosines(np.array(positions)[pool.owners], np.array(pool.numbers))
 
 
 def _read(
