@@ -1,6 +1,6 @@
 """Answer questions from a folder of text or Markdown files, by quoting the best passages.
 
-    python examples/search/answer_questions.py docs "How do I make a backup?"
+    python examples/search/answer_questions.py FOLDER "Who approves my leave?"
 
 Without a question it reads one from each line of its input. It needs no server. For better answers,
 add `--encoder Xenova/all-MiniLM-L6-v2 --reranker cross-encoder/ms-marco-MiniLM-L6-v2`.
