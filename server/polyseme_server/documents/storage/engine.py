@@ -214,7 +214,7 @@ class Engine:
         return self._bm25(query, field, terms, slop, boost)
 
     def at(self, positions: Sequence[int]) -> Query:
-        query = Committed.term_set_query(self._schema, _POSITION, positions)
+        query = self._having_any(_POSITION, positions)
         return Query(query, lambda recent: dict.fromkeys(recent.rows.keys() & positions, 1.0))
 
     def with_passages(self, least: int) -> Query:
@@ -229,7 +229,7 @@ class Engine:
     def holding(self, keys: Keys) -> Query:
         name = f"{_VALUES}.{column_name(*keys.column)}"
         if keys.among:
-            query = Committed.term_set_query(self._schema, name, [_KEY + key for key in keys.among])
+            query = self._having_any(name, [_KEY + key for key in keys.among])
             return _by_key(query, keys.column, set(keys.among).__contains__)
         if (keys.start, keys.stop) == ("", AFTER_ALL):
             query = Committed.exists_query(name)
@@ -303,6 +303,13 @@ class Engine:
         """About how many different keys of a column the query's documents have."""
         name = f"{_VALUES}.{column_name(*column)}"
         return round(self._searcher.cardinality(query.committed, name))
+
+    def _having_any(self, field: str, values: Sequence[int | str]) -> Committed:
+        """A set takes a tenth of a millisecond to prepare, even for one value."""
+        if len(values) != 1:
+            return Committed.term_set_query(self._schema, field, values)
+        query = Committed.term_query(self._schema, field, values[0], "basic")
+        return Committed.const_score_query(query, 1)
 
     def _counts(self, query: Committed, column: str, **options: Any) -> Counter[str]:
         terms = options | {"field": f"{_VALUES}.{column}"}
