@@ -178,6 +178,7 @@ def add_words(words: Any, call: Call, ranked: Ranked, with_fields: bool) -> None
 def fill(
     result: pb.Neighborhood, call: Call, query: Query, ranked: Ranked, remarks: Remarks
 ) -> None:
+    result.SetInParent()  # Or a reply with no neighbors would have no `result` at all.
     if query.min_score is not None:
         ranked = ranked.at_least(query.min_score)
     add_words(result.neighbors, call, ranked, query.with_fields)
