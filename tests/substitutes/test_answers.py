@@ -64,6 +64,11 @@ def test_the_sentence_decides_the_part_of_speech(starter):
     assert "novel" not in as_verb
 
 
+def test_a_function_word_is_not_written_as_an_acronym(starter):
+    assert "An" in starter.substitutes("The", "The manager was dismissed.", k=30).words
+    assert "or" in starter.substitutes("and", "We serve tea and coffee.", k=30).words
+
+
 def test_capitals_follow_the_sentence(starter):
     plain = starter.substitutes("large", "A large crowd came.").words
     assert starter.substitutes("large", "A LARGE crowd came.").words == [w.upper() for w in plain]

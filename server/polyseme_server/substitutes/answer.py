@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from polyseme_server.errors import InvalidRequest, quoted
 from polyseme_server.language.dictionary import dictionary
+from polyseme_server.language.function_words import is_function_word
 from polyseme_server.language.sentences import Slot, capitalised, occurrences
 from polyseme_server.methods.context import Contextualized
 from polyseme_server.methods.meanings import Meaning
@@ -98,7 +99,8 @@ def _with_capitals(word: str, pool: Pool) -> str:
     if not pool.is_english or not slot.has_capitals or (slot.before + slot.after).isupper():
         return slot.with_capitals(word)
     capitals = dictionary().capitals
-    word = capitals.get(word, word)
+    if not is_function_word(word):  # The dictionary has OR, IT and WHO, which are other words.
+        word = capitals.get(word, word)
     is_acronym = slot.word.isupper() and (slot.plain in capitals or slot.plain not in dictionary())
     if is_acronym:
         return capitalised(word) if slot.starts_sentence else word
