@@ -85,12 +85,21 @@ def test_utf16(save):
         ),
         ("a,b,\nx,1,note\n", [{"a": "x", "b": "1", "column 3": "note"}]),
         ("[no],b\n1,2\n", [{"[no]": "1", "b": "2"}]),
+        ("[],b\n1,2\n", [{"[]": "1", "b": "2"}]),
+        ("[[no]]\tb\n1\t2\n", [{"[[no]]": "1", "b": "2"}]),
+        ("[]\n", []),
         ('{"total": 1, "data": [{"a": 1}]}', [{"a": 1}]),
         ('{"id": 1, "parts": [{"a": 1}]}', [{"id": 1, "parts": [{"a": 1}]}]),
     ],
 )
 def test_records_whose_columns_nobody_has_named(save, content, expected):
     assert uploaded(save(content))[0] == expected
+
+
+def test_an_array_of_arrays_is_refused_as_json(save):
+    for content in ('[["id", "text"], ["a", "Hat"]]', "[[1, 2],\n[3, 4]]"):
+        with pytest.raises(SourceError, match="not a JSON object"):
+            uploaded(save(content))
 
 
 def test_what_cannot_be_settled_is_reported(save):

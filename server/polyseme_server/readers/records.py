@@ -16,9 +16,10 @@ from polyseme_server.readers.tables import DELIMITERS, Row, read_table, trimmed
 
 Placed = tuple[str, dict[str, Any]]  # a record, after a place such as `line 3`
 
-# The zeros and marks are those of UTF-16. A heading may start with `[`. JSON under a comment is
-# refused as JSON, and not read as a table.
-_JSON = re.compile(rb'[\xef\xbb\xbf\xfe\xff\s\0]*([#/`].*\n)?(\{|\[[\s\0]*([{\]\["]|$))')
+# The zeros and marks are those of UTF-16. JSON under a comment is refused as JSON, and not read as
+# a table. But a table's first heading may be `[sku]`, `[[sku]]` or `[]`.
+_ARRAY = rb'\[[\s\0]*([{"]|$|\](?!\0*[,;|\t])|\[(?!\0*[^\s\0\d"{\[\]-]))'
+_JSON = re.compile(rb"[\xef\xbb\xbf\xfe\xff\s\0]*([#/`].*\n)?(\{|" + _ARRAY + rb")")
 _OPENS_OBJECT = re.compile(rb"[\xef\xbb\xbf\xfe\xff\s\0]*\{")
 _INNER_OBJECT = re.compile(rb":[\s\0\[]*\{")
 _RECORD_NAMES = {"id", "key", "word", "text"}  # An object with one of these wraps no others.
