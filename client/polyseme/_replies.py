@@ -36,6 +36,11 @@ def description(responses: Sequence[pb.DescribeResponse]) -> results.Description
         shards=[results.Shard(each.size, each.replicas, each.ready) for each in reply.shards],
         metric=reply.metric,
         context_model=reply.context_model,
+        field_values={
+            field.name: {each.text: each.count for each in field.texts}
+            for field in reply.fields
+            if field.texts
+        },
     )
 
 

@@ -17,9 +17,15 @@ from polyseme.v1 import polyseme_pb2 as pb
 _TOP_WORDS_PER_CALL = 20_000  # These fit one message.
 
 
-def describe(*, timeout: float | None = None) -> Call[results.Description]:
-    """Facts about the space, and the server's limits."""
-    return Call("Describe", [pb.DescribeRequest()], _replies.description, timeout)
+def describe(*, field_values: int = 0, timeout: float | None = None) -> Call[results.Description]:
+    """Facts about the space, and the server's limits.
+
+    `field_values` asks for so many of each field's commonest texts, with their counts.
+    """
+    if field_values < 0:
+        raise invalid("field_values", f"must not be negative, but is {field_values}")
+    request = pb.DescribeRequest(field_values=field_values)
+    return Call("Describe", [request], _replies.description, timeout)
 
 
 def neighbors(

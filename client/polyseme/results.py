@@ -240,6 +240,7 @@ class Description:
     shards: list[Shard]  # empty if the space is whole
     metric: str  # "cosine", "dot" or "euclidean"
     context_model: str  # empty if the server has no full model
+    field_values: dict[str, dict[str, int]]  # each field's commonest texts, if they were asked for
 
     def _repr_html_(self) -> str:
         return _display.facts(self)
