@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from polyseme import Client
-from web.harness import expect, fill, hit_ids, press, serve_site, texts, visit
+from web.harness import WORDS, expect, fill, hit_ids, press, serve_site, texts, visit
 
 ROWS = np.array([[3, 4], [30, 1], [2, 5], [-900, 2], [0.001, 0.002]])
 KEYS = ["first", "long", "near", "far", "short"]
@@ -77,3 +77,23 @@ def test_a_new_space_shows_the_scores_of_its_metric(page, empty, metric, heading
         expect(page.locator("main .notice p").first).to_have_text("first has been deleted.")
         assert page.get_by_role("button", name="Delete").count() == 0
         client.delete_space(metric)
+
+
+def test_a_space_on_the_command_line_has_no_delete_button(page, bare_path, tmp_path):
+    with serve_site(bare_path, "--data", tmp_path) as site, Client(site.address, "a") as client:
+        client.create_space("a")
+        client.create_collection("stock", text_fields=["Product"])
+        client.upsert_documents([{"id": "1", "Product": "Oak table"}])
+        visit(page, site, "spaces")
+        assert texts(page, ".grid tbody th") == ["bare", "a"]
+        assert texts(page, ".grid tr:has(button) th") == ["a"]
+        visit(page, site, "search", space="a")
+        assert texts(page, ".hits h2") == ["Oak table"]
+
+
+def test_a_reply_without_neighbors_still_has_its_result(empty):
+    with Client(empty.address, "void") as client:
+        client.create_space("void", dimensions=2)
+        reply = empty.fetch(WORDS + "Neighbors", {"space": "void", "query": {"vector": [1, 0]}})
+        client.delete_space("void")
+    assert reply.json()["result"]["neighbors"] == []

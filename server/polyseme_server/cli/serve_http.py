@@ -57,6 +57,7 @@ def serve_http(
         [args.host, *(args.http_allowed_hosts or [])],
         settings.limits.message_bytes,
         creates_spaces=settings.data is not None,
+        given_spaces=len(settings.spaces),
     )
     return answering(listener, gateway)
 

@@ -67,6 +67,7 @@ def make_app(settings: GatewaySettings, channel: grpc.aio.Channel) -> web.Applic
         "needsCertificate": bool(access.tls and access.tls.client_ca),
         "readOnly": access.read_only,
         "createsSpaces": settings.creates_spaces and not access.read_only,
+        "givenSpaces": settings.given_spaces,
         "paths": {relay.path.rpartition("/")[2]: relay.path for relay in relays},
         "wordSets": json.loads(_WORD_SETS.read_bytes()),
     }

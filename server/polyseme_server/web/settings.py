@@ -15,3 +15,4 @@ class GatewaySettings:
     allowed_hosts: Sequence[str]
     message_bytes: int
     creates_spaces: bool = False  # The server has a data folder.
+    given_spaces: int = 0  # So many were named on the command line. They are listed first.

@@ -12,7 +12,12 @@ import { dropDraft, recordCard } from "./record.js";
 const MOST_FIELDS = 6;
 const FIELD = 80; // characters
 const LONGEST_TITLE = 150;
-const TITLES = [/^title$/i, /^(name|headline|heading|subject|question)$/i, /[\s_-](title|name)$/i];
+const TITLES = [
+  /^title$/i,
+  /^(name|headline|heading|subject|question)$/i,
+  /[\s_-](title|name)$/i,
+  /^(product|item)$/i,
+];
 const REASONS = {
   MATCH_REASON_TYPO: "spelling",
   MATCH_REASON_PREFIX: "completed",

@@ -120,7 +120,7 @@ export async function relationsView(page) {
       "Find the dimensions behind a relation",
       "Word sets give every dimension a score. The best K form a smaller space, in which nearness follows that relation.",
     ),
-    presets(state, "From the paper", examples),
+    presets(state, "Try", examples),
     h(
       "div.relations",
       {},

@@ -31,12 +31,16 @@ export async function spacesView(page) {
 
 async function spaceList(page) {
   const outcome = new Outcome();
-  const row = async (name) => {
+  const row = async (name, place) => {
     const remove = async () => {
       await call("DeleteSpace", { name });
       page.leaveFor(name === page.space.name ? { space: undefined } : {});
     };
     const loss = "Its entries, subsets and collections go with it.";
+    const deletion =
+      place < server.givenSpaces
+        ? note("The server was started with it, so it cannot be deleted here.")
+        : outcome.deleteButton("Delete", name, remove, loss);
     // One that is damaged must not hide the others.
     const space = await Space.open(name).catch((error) => ({ summary: inPageWords(error) }));
     return h(
@@ -49,7 +53,7 @@ async function spaceList(page) {
         space.summary,
         space.collections?.length > 0 && note(space.collections.join(", ")),
       ),
-      h("td", {}, server.createsSpaces && outcome.deleteButton("Delete", name, remove, loss)),
+      h("td", {}, server.createsSpaces && deletion),
     );
   };
   const rows = await Promise.all(page.space.spaces.map(row));
@@ -88,7 +92,7 @@ function vectorsCard() {
   const metric = h("select", {}, options(Object.fromEntries(names)));
   return creationCard(
     "Store your own vectors",
-    "Give the size and the metric of the model that makes them. Neither can be changed later.",
+    "Give the size and the metric of the model that makes them. Neither can be changed here later.",
     [
       labelled("Name of the vectors' space", name),
       labelled("Dimensions", dimensions),
