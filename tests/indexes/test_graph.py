@@ -6,7 +6,7 @@ import pytest
 import polyseme
 from oracle import unit
 from polyseme_server.storage.folder import Folder
-from polyseme_server.vectors.indexes import graph, graph_codes, index_build
+from polyseme_server.vectors.indexes import graph, graph_codes, graph_walk, index_build
 from polyseme_server.vectors.indexes.selection import Selection
 from polyseme_server.vectors.segments.built import BuiltSegment
 from support import clustered, make_space
@@ -98,3 +98,30 @@ def test_a_search_that_takes_too_long_is_left_to_the_lists(built, monkeypatch):
     assert None in index.graph.search(projected, selection, np.empty((100, 0), np.int64))
     found = index.search_many(projected, [selection] * 100)
     assert recall([hits.rows for hits in found], true_scores(metric, rows, queries)) >= 0.98
+
+
+def test_a_round_reads_no_more_blocks_than_its_effort_allows(built):
+    """Or a build would read the whole list of many equal vectors for each of them."""
+    folder = Folder(built[0], "space")
+    index, lists = BuiltSegment(folder).index, len(folder.array("ivf_steps"))
+    queries, nothing = index.view.project(built[3]), np.empty((100, 0), np.int64)
+    rows, _, _ = index.graph.walk(queries, 1, Selection(1, SIZE), nothing, (0.0, lists, 0.0, 1))
+    members = folder.array("graph_lists").view(np.int32)[:, : graph_codes.DEGREE]
+    longest = members[folder.array("graph_starts")[-2] :]
+    assert np.isin(rows, np.vstack([members[: graph_walk._BLOCKS_A_ROW], longest])).all()
+
+
+def test_a_vector_of_zeros_searches_for_no_neighbors(built):
+    edges = Folder(built[0], "space").array("graph_edges").view(np.int32)[:, : graph_codes.DEGREE]
+    unlinked = np.flatnonzero((edges < 0).all(axis=1)).tolist()
+    assert unlinked == ([] if built[1] == "euclidean" else [3])
+
+
+def test_a_graph_that_cannot_pay_is_not_tuned_and_leaves_no_file(tmp_path, monkeypatch):
+    margins = []
+    monkeypatch.setattr(index_build, "GRAPH_FROM", 0)
+    monkeypatch.setattr(index_build, "_pays", lambda *indexes: False)
+    monkeypatch.setattr(index_build, "Graph", lambda draft, view, margin: margins.append(margin))
+    folder = Folder(make_space(tmp_path / "space", *clustered(4200, 64), senses=0), "space")
+    assert margins == [graph.MARGINS[0]]
+    assert "margin" not in folder.info["index"] and not list(folder.directory.glob("graph*"))

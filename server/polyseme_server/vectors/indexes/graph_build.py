@@ -94,8 +94,11 @@ def write_graph(
             graph, everything = Graph(draft, view), Selection(_CANDIDATES, size)
 
             def found(rows: np.ndarray) -> np.ndarray:
-                queries = view.queries(rows)
-                return graph.walk(queries, _CANDIDATES, everything, rows[:, None], effort)[0]
+                # A point of zeros is as near to one list as to any other, so it gets no edges.
+                near, asks = np.full((len(rows), _CANDIDATES), -1), points[rows].any(axis=1)
+                queries, own = view.queries(rows[asks]), rows[asks, None]
+                near[asks] = graph.walk(queries, _CANDIDATES, everything, own, effort)[0]
+                return near
 
             forward = linked(found)
             backward = _reversed(forward)

@@ -40,6 +40,9 @@ from polyseme_server.vectors.indexes.selection import RowFilter
 _GROWTH = 8  # As for the lists' own rounds.
 _BLOCKS_AHEAD = 8  # fetched before they are read
 _HARD_STEPS = 50  # A search this long reads twice as many lists a step.
+# Blocks that a round may read for each row that may be scored. Equal vectors share their lists, so
+# a build would else take the square of their number.
+_BLOCKS_A_ROW = 32
 
 # The rotation; the centroids and their steps; each list's first block, then that of the longest
 # rows, then the end; the lists' blocks; and each row's block of neighbors, once there are any.
@@ -106,17 +109,17 @@ def _search(
     edge_rows, edge_factors = edges.view(np.int32), edges.view(np.float32)
     best_estimates, waiting, _ = queue
     estimates, threshold = np.empty(DEGREE, np.float32), np.float32(-np.inf)
-    blocks = np.arange(starts[-2], starts[-1])
+    blocks, most_blocks = np.arange(starts[-2], starts[-1]), _BLOCKS_A_ROW * most_scored
     bases, scored, read = np.zeros(len(blocks), np.float32), 0, 0
     while True:
         size = 0
-        for at, block in enumerate(blocks):
+        for at, block in enumerate(blocks[:most_blocks]):
             prefetch_row(lists, blocks[min(at + _BLOCKS_AHEAD, len(blocks) - 1)])
             base = bases[at] * np.sqrt(square)
             estimate(lists, list_factors, block, rounded, base, estimates)
             if count_above(estimates, threshold):
                 size = push_block(queue, size, list_rows, block, estimates, threshold)
-        has_room = size < CAPACITY
+        has_room = size < CAPACITY and len(blocks) <= most_blocks
         while size and best_estimates[0] > threshold and scored < most_scored:
             row, size, scored = waiting[0], pop_best(queue, size), scored + 1
             likely_next = waiting[0]

@@ -103,17 +103,23 @@ def _tune_graph(
 ) -> tuple[Index, float, float] | None:
     """The index with its graph, the margin and the recall; None if the graph does not pay."""
 
-    @cache
-    def tried(margin: float) -> tuple[Index, float, float]:
+    def with_graph(margin: float) -> Index:
         checkpoint()
-        index = replace(plain, graph=Graph(draft, plain.view, margin))
-        return index, margin, sample.searched_recall(index)
+        return replace(plain, graph=Graph(draft, plain.view, margin))
 
-    least = bisect_left(MARGINS, wanted, key=lambda margin: tried(margin)[2])
-    if least == len(MARGINS):
+    def pays(margin: float) -> bool:
+        return _pays(with_graph(margin), plain, sample.kinds["words"])
+
+    @cache
+    def recall(margin: float) -> float:
+        return sample.searched_recall(with_graph(margin))
+
+    if not pays(MARGINS[0]):  # As on vectors without clusters, where each try takes the longest.
         return None
-    tuned = tried(MARGINS[least])
-    return tuned if _pays(tuned[0], plain, sample.kinds["words"]) else None
+    least = bisect_left(MARGINS, wanted, key=recall)
+    if least == len(MARGINS) or not pays(margin := MARGINS[least]):
+        return None
+    return with_graph(margin), margin, recall(margin)
 
 
 def _pays(with_graph: Index, without: Index, requests: Requests) -> bool:
