@@ -61,3 +61,17 @@ def test_misses_count_against_recall_however_small_the_scores(tmp_path, monkeypa
 
         monkeypatch.setattr(space, "neighbors_batch", missing_the_best)
         assert [each.recall for each in measure_recall(space, 20)] == pytest.approx([0.9] * 3)
+
+
+def test_weights_that_cancel_but_for_rounding_give_the_weighted_sum(path):
+    with polyseme.open(path) as space:
+        found = space.neighbors(positive={"w1": 0.6, "w2": 0.4}, negative=["w3"])
+        vector = 0.6 * ROWS[1] + 0.4 * ROWS[2] - ROWS[3]
+        wanted = space.neighbors(vector=vector, exclude=["w1", "w2", "w3"])
+    assert found.words == wanted.words
+    assert found[0].score == pytest.approx(wanted[0].score, rel=1e-4)
+
+
+def test_weights_that_would_give_infinite_scores_are_refused(path):
+    with polyseme.open(path) as space, pytest.raises(polyseme.PolysemeError, match="too large"):
+        space.neighbors(positive={"w1": 1e38}, negative={"w2": 3e38})

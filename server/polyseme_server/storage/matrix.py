@@ -12,6 +12,7 @@ from polyseme_server.storage.shard_files import Vectors, all_vectors
 
 _BLOCK_VALUES = 2_500_000
 LARGEST_UNSCALED = 1e12  # Products and distances of such values stay well within float32.
+CANCELLED = 1e-6  # Below this share of their weight, what is left of some words is rounding.
 
 
 def blocks(size: int, width: int) -> Iterator[slice]:
@@ -81,7 +82,8 @@ class Projection:
         total: np.ndarray = np.dot(weights, points)
         if self.metric is Metric.COSINE:
             return total / np.sqrt(np.vecdot(total, total) + 1e-300)[..., None]
-        return total / sum(weights) if sum(weights) > 0 else total
+        is_mean = sum(weights) > CANCELLED * sum(map(abs, weights))
+        return total / sum(weights) if is_mean else total
 
     def _values(self, vectors: np.ndarray) -> np.ndarray:
         if self.dimensions is not None:

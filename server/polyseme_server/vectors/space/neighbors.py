@@ -14,7 +14,7 @@ from polyseme_server.methods.meanings import sense_vector
 from polyseme_server.methods.metric import Metric
 from polyseme_server.methods.sparse_coding import unit
 from polyseme_server.storage.key_table import MISSING
-from polyseme_server.storage.matrix import LARGEST_UNSCALED, Projection
+from polyseme_server.storage.matrix import CANCELLED, LARGEST_UNSCALED, Projection
 from polyseme_server.vectors.segments.plan import Cosmul, Goal, Nearest, NearestCode, Plan, Ranked
 from polyseme_server.vectors.space.contexts import (
     DEFAULT,
@@ -33,7 +33,7 @@ HITS_PER_KEPT = 4  # What a round of `paging` asks for, since a hit's group may 
 
 _MOST_COSMUL_WORDS = 100
 _UNIT_TOLERANCE = 1e-5
-_CANCELLED = 1e-6  # Below this share of their weight, what is left of some words is rounding.
+_LARGEST_SUM = 1000 * LARGEST_UNSCALED  # A query with such values still has scores within float32.
 
 
 @dataclass(slots=True)
@@ -301,8 +301,11 @@ def _combined(projection: Projection, vectors: np.ndarray, query: Query) -> np.n
     weights = [weight for _, weight in query.positive] + [-weight for _, weight in query.negative]
     points = projection.project(vectors)
     left, whole = np.linalg.norm(np.dot(weights, points)), np.abs(weights) @ np.abs(points).max(1)
-    if left <= _CANCELLED * whole and projection.metric is not Metric.EUCLIDEAN:
+    if left <= CANCELLED * whole and projection.metric is not Metric.EUCLIDEAN:
         if len(weights) == 1:
             raise InvalidRequest("subset", "the word is zero in these dimensions")
         raise InvalidRequest("negative" if query.negative else "positive", "the words cancel out")
-    return projection.combine(weights, points)
+    point = projection.combine(weights, points)
+    if projection.metric is not Metric.COSINE and np.abs(point).max() > _LARGEST_SUM:
+        raise InvalidRequest("negative", "with these weights, the scores would be too large")
+    return point
