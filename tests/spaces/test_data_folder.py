@@ -25,6 +25,7 @@ from polyseme_server.errors import UserError
 from polyseme_server.serving.access import Access, Keys
 from polyseme_server.storage.data_folder import DataFolder
 from polyseme_server.storage.folder import Folder
+from polyseme_server.vectors.space.space import Space
 from production.harness import Code, eventually, flip_byte, health, refusal
 from support import serve_command, serving
 
@@ -237,6 +238,20 @@ def test_a_deletion_stops_the_compaction_of_another_process(data):
         DataFolder(data).delete("items")
     eventually(lambda: not other.is_running)
     assert list(data.iterdir()) == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_garbage_that_a_call_leaves_does_not_hold_a_deleted_space(items, data, monkeypatch):
+    def littering(space, plans):
+        cycle = [space]  # as an error and the frames of its traceback make one
+        cycle.append(cycle)
+        return search(space, plans)
+
+    search = Space.search
+    monkeypatch.setattr(Space, "search", littering)
+    assert items.neighbors(vector=[1, 1])
+    items.delete_space("items")
+    eventually(lambda: not is_held(data), 20)
 
 
 def test_a_damaged_or_half_copied_space_stops_no_other(items, data, small_path):

@@ -174,6 +174,8 @@ class Server:
     def _keep_tidy(self, stopped: threading.Event) -> None:
         while not stopped.wait(_TIDY_SECONDS):
             self._threads.shrink()
+            # Calls may never make enough objects to prompt this, and garbage can hold files open.
+            gc.collect(1)
             trim_heap()
 
 
