@@ -1,5 +1,6 @@
 """Neighbors calls that wait at the same time are answered together, each as it would be alone."""
 
+import itertools
 import threading
 from contextlib import contextmanager
 
@@ -8,7 +9,8 @@ from prometheus_client import REGISTRY
 
 from polyseme.v1 import polyseme_pb2 as pb
 from polyseme.v1.polyseme_pb2_grpc import PolysemeServiceStub
-from polyseme_server.api.limits import Limits
+from polyseme_server.api import costs
+from polyseme_server.api.limits import MEGABYTE, Limits
 from polyseme_server.serving import scheduler
 from polyseme_server.vectors.space.space import Space
 from production.harness import Code, eventually, open_channel
@@ -64,6 +66,9 @@ class Crowd:
         finally:
             self._open.set()
         assert held.code() is Code.OK
+
+    def running(self):
+        return len(self._scheduler._running)
 
     def wait_for(self, calls):
         eventually(lambda: len(self._scheduler.unanswered()) == calls)
@@ -147,3 +152,37 @@ def test_a_call_that_is_cancelled_in_the_queue_is_not_searched(small_path, crowd
             crowd.wait_for(3)
         assert [call.code() for call in calls] == [Code.CANCELLED, Code.OK, Code.OK]
     assert list(map(sorted, crowd.searches)) == [[1], [3, 4]]
+
+
+def test_two_busy_connections_share_alike_whichever_leads(small_path, crowd, monkeypatch):
+    search, ticks = Space.search, itertools.count()
+
+    def after_the_last_has_left(space, plans):
+        eventually(lambda: crowd.running() == len(plans))
+        return search(space, plans)
+
+    def clock():  # Only searches take time.
+        return 0.01 * len(crowd.searches) + 1e-9 * next(ticks)
+
+    monkeypatch.setattr(scheduler, "MOST_TAKEN_ALONG", 7)
+    monkeypatch.setattr(scheduler, "monotonic", clock)
+    with serving(small_path) as client, asking(client) as first, asking(client) as second:
+        with crowd.waiting(first, near("w1", k=1)):
+            monkeypatch.setattr(Space, "search", after_the_last_has_left)
+            calls = [first(near("w1", k=2)) for _ in range(64)]
+            crowd.wait_for(65)
+            calls += [second(near("w1", k=3)) for _ in range(64)]
+            crowd.wait_for(129)
+        assert {call.code() for call in calls} == {Code.OK}
+    half = list(itertools.chain(*crowd.searches[1:9]))
+    assert min(half.count(2), half.count(3)) >= 22
+
+
+def test_those_taken_along_never_wait_for_a_long_calls_turn(small_path, crowd, monkeypatch):
+    with serving(small_path) as client, asking(client) as ask:
+        with crowd.waiting(ask, near("w1")):
+            calls = [ask(near("w1"), timeout=10) for _ in range(3)]
+            crowd.wait_for(4)
+            monkeypatch.setattr(costs, "query_bytes", lambda *_: 9 * MEGABYTE)  # very wide words
+            monkeypatch.setitem(scheduler.PLACES, "large", 0)
+        assert {call.code() for call in calls} == {Code.OK}

@@ -68,10 +68,14 @@ class Endpoint:
             response.space_version = call.opened.info.build
         return response
 
-    def answer_together(self, requests: list[Any], pace: Pace) -> list[Any]:
-        """A response or an error for each of some requests that name the same space."""
+    def answer_together(self, requests: list[Any]) -> list[Any]:
+        """A response or an error for each of some requests that name the same space.
+
+        It is not paced: no one caller's turn or cancellation may hold up the others.
+        """
         assert self._joint
-        call, outcomes = self._start(self._joint.handler, requests, requests[0].space, pace)
+        space = requests[0].space
+        call, outcomes = self._start(self._joint.handler, requests, space, lambda *_: None)
         for outcome in outcomes:
             if not isinstance(outcome, Exception):
                 outcome.space_version = call.space.version

@@ -136,7 +136,7 @@ def _joint_reply(endpoint: Endpoint, own: _Job, size: int, call: OpenCall) -> by
     """To a request that is answered together with others for its space, if any are waiting."""
     if others := call.begin_in_group(size, own.request.space, own):
         try:
-            _do_together(endpoint, [own, *(other.job for other in others)], call)
+            _do_together(endpoint, [own, *(other.job for other in others)])
         finally:
             for other in others:
                 other.go_on()
@@ -149,11 +149,11 @@ def _joint_reply(endpoint: Endpoint, own: _Job, size: int, call: OpenCall) -> by
     return reply
 
 
-def _do_together(endpoint: Endpoint, jobs: list[_Job], call: OpenCall) -> None:
+def _do_together(endpoint: Endpoint, jobs: list[_Job]) -> None:
     for job in jobs:
         job.recorder.start(1)
         job.is_started = True
     with suppress(Exception):  # Each then tries alone, and only those at fault will fail.
-        outcomes = endpoint.answer_together([job.request for job in jobs], call.pace)
+        outcomes = endpoint.answer_together([job.request for job in jobs])
         for job, outcome in zip(jobs, outcomes):
             job.outcome = outcome

@@ -69,6 +69,7 @@ class OpenCall:
         self.has_run = self.is_long = self.is_taken_along = self._closes_later = False
         self.arrival = 0  # its number, among all that have awaited their callers
         self.since = 0.0  # when it entered its present state
+        self.sharers = 1  # the calls, itself among them, that its present turn is charged to
         self.patience = SILENT_SECONDS  # with its caller
         self.woken: SimpleQueue[UserError | None] = SimpleQueue()  # by its refusal, if it has one
         self._connection = ""
@@ -205,9 +206,10 @@ class Scheduler:
             others = list(self._queues.get(needs, ()))
             if len(others) > room:
                 others = heapq.nsmallest(room, others, self._order)
+            call.sharers, now = 1 + len(others), monotonic()
             for other in others:
                 self._unqueue(other)
-                other.since, other.is_taken_along = monotonic(), True
+                other.since, other.sharers, other.is_taken_along = now, call.sharers, True
             self._running.update(others)
         return others
 
@@ -244,9 +246,10 @@ class Scheduler:
             self._running.remove(call)
             self._quick.discard(call)
             self._long.discard(call)
-            if self._queued and not call.is_taken_along:
+            if self._queued:
                 used = self._usage.get(call.connection, 0)
-                self._usage[call.connection] = used + now - call.since
+                self._usage[call.connection] = used + (now - call.since) / call.sharers
+            call.sharers = 1
         else:
             self._awaiting.discard(call)
         call.since = now
