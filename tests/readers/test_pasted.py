@@ -38,7 +38,8 @@ SHAPES = {
     "print of an index": str(UNNAMED.set_index("item")),
     "series": str(UNNAMED["item"]),
     "value_counts": str(UNNAMED["item"].value_counts()),
-    "Markdown": "|  | item | n |\n|--:|:--|--:|\n| 0 | good | 1 |\n| 1 | ice cream | 2 |\n| 2 | fine | 3 |",
+    "Markdown": "|  | item | n |\n|--:|:--|--:|\n"
+    "| 0 | good | 1 |\n| 1 | ice cream | 2 |\n| 2 | fine | 3 |",
     "list": str(WORDS),
     "list over lines": "[\n  'good',\n  'ice cream',\n  'fine',\n]",
     "array": str(np.array(WORDS)),
