@@ -43,7 +43,9 @@ _MODULES = [
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="polyseme", description="Word vectors over gRPC.")
+    parser = argparse.ArgumentParser(
+        prog="polyseme", description="Word vectors, vector search and text search."
+    )
     parser.add_argument("--version", action="version", version=version("polyseme"))
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in _MODULES:
