@@ -49,8 +49,9 @@ _WRITES = "writes"
 _CALIBRATING_WORDS = 400
 _AGREEMENT = 0.994  # The stored neighbors miss a hundredth, and a search mostly the same ones.
 
-# By a folder's path and version. They last as long as the process, whose calls may be using them.
-_mirrors: dict[tuple[Path, str], tempfile.TemporaryDirectory[str]] = {}
+# By a folder's path, its version and its log's end. They last as long as the process, whose calls
+# may be using them.
+_mirrors: dict[tuple[Path, str, int], tempfile.TemporaryDirectory[str]] = {}
 
 
 @contextmanager
@@ -87,6 +88,7 @@ def opened(
                     continue
                 with reading(mirror, kind) as folder:
                     folder.path, folder.stamp, folder.read_only_reason = path, old.stamp, reason
+                    folder.original = old
                     yield folder
                 return
         try:
@@ -149,7 +151,7 @@ def _updated_mirror(old: Folder, update: Callable[[Path], None]) -> Path | None:
 
     None if another version has been published meanwhile, since the links may then lack writes.
     """
-    key = old.path, old.version
+    key = old.path, old.version, old.log.end().position if old.has_log else 0
     if key not in _mirrors:
         with explained(Path(tempfile.gettempdir()), "written"), ExitStack() as held:
             scratch = tempfile.TemporaryDirectory(prefix="polyseme-")

@@ -11,11 +11,12 @@ import pytest
 import polyseme
 from polyseme import Client, InvalidArgumentError, PolysemeError
 from polyseme_server.build.backup import back_up, verify
-from polyseme_server.documents.storage import indexing, lifecycle
+from polyseme_server.documents.storage import collection, indexing, lifecycle
 from polyseme_server.documents.storage.collection import KIND, Collection
 from polyseme_server.errors import StoreError
+from polyseme_server.storage.files import keep_going
 from polyseme_server.storage.folder import Folder
-from polyseme_server.storage.log import START
+from polyseme_server.storage.log import START, Record
 from production.harness import load, wait_for_more
 from support import serve_command
 
@@ -218,3 +219,36 @@ def test_kill_9(space, client):
     write(client, "last")
     verify(space)
     assert set(client.search("harp", k=1000).ids) >= {*done, "last"}
+
+
+def test_clients_agree_on_a_write_whose_writer_was_killed(space, client):
+    """Or the deletion that is tried again would be acknowledged, and one would not follow it."""
+    log = next(space.glob("collections/notes/log-*"))
+    assert client.count_documents() == 1000
+    header = log.read_bytes()[: START.position]
+    with polyseme.open(space) as killed:
+        killed.delete_documents([7])
+    with log.open("r+b") as file:
+        file.write(header)
+    with polyseme.open(space) as restarted:
+        assert restarted.delete_documents([7]) == 0
+    assert client.get_documents([7]) == [None]
+
+
+def test_a_read_only_client_with_another_stemmer_follows(space, client, monkeypatch):
+    folder = space / "collections/notes"
+    older, update = Collection(Folder(folder, KIND)), lifecycle._update_index
+
+    def update_if_a_mirror(path):
+        if path == folder:
+            raise StoreError("it is read-only")
+        update(path)
+
+    monkeypatch.setattr(lifecycle, "_update_index", update_if_a_mirror)
+    for module in (indexing, collection):
+        monkeypatch.setattr(module, "analysis_version", lambda: "a later one")
+    with polyseme.open(space) as reader:
+        assert reader.search("harp").ids == []
+        lifecycle.write(older, [Record("new", '{"text":"harp"}')], keep_going)
+        assert older.folder.is_current()
+        assert reader.search("harp").ids == ["new"]

@@ -100,6 +100,7 @@ class Folder(Data):
         self.has_log = bool(manifest.get("log"))
         self.shard_number: int | None = None
         self.read_only_reason = ""  # Set for a temporary copy, whose writes would be lost.
+        self.original: Folder | None = None  # of such a copy
         super().__init__(home / f"{DATA_PREFIX}{self.version}")
         self.root = self.directory  # also for one of its shards
 

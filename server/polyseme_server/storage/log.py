@@ -9,7 +9,8 @@ position, so neither passes in the wrong place.
 
 A batch is appended and synced, and only then entered in the header. So a fault before the header's
 end is damage, and is reported. A fault after it is a batch that was never acknowledged, and the
-next writer removes it.
+next writer removes it. A whole batch after it counts for every reader, and the next writer enters
+it.
 
 A *held* batch is not entered in the header. It counts once a manifest says that it does.
 """
@@ -70,15 +71,13 @@ class Log:
         self.path = path
         self._name, self._end = str(path), least
         self._source: Log | None = None  # of a snapshot
+        self._tail = (0, 0), least  # the file's size and time when last searched, and its end then
         with explained(path, "read"):
             self._descriptor = os.open(path, os.O_RDONLY)
             weakref.finalize(self, os.close, self._descriptor)
             status = os.fstat(self._descriptor)
             self._inode, self._end = status.st_ino, self._read_end()
-            if status.st_size > self._end.position and not self._is_held(self._end):
-                with path.open("rb") as file:
-                    fcntl.flock(file, fcntl.LOCK_SH)  # A writer may be at work on it.
-                    self._end = self._last_whole_batch(self._read_end())
+            self._end = self._end_with_tail(self._end, status, fcntl.LOCK_SH)
 
     @classmethod
     def create(cls, path: Path) -> "Log":
@@ -113,7 +112,10 @@ class Log:
                 with self.path.open("rb") as file:
                     os.dup2(file.fileno(), self._descriptor, inheritable=False)
                 self._inode = status.st_ino
-            self._end = end = self._read_end()
+            end = self._read_end()
+            with suppress(BlockingIOError, FileNotFoundError):  # It has a writer, or is removed.
+                end = self._end_with_tail(end, status, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        self._end = end = max(end, self._tail[1])
         return end
 
     def read(self, position: int) -> Record:
@@ -191,6 +193,17 @@ class Log:
                 f"{self.path} is truncated: {size:,} bytes instead of {end.position:,}, "
                 "so acknowledged writes are lost"
             )
+        return end
+
+    def _end_with_tail(self, end: Mark, status: os.stat_result, lock_mode: int) -> Mark:
+        """With the whole batches that the header lacks. All readers must agree on those."""
+        state = status.st_size, status.st_mtime_ns
+        if status.st_size <= end.position or state == self._tail[0] or self._is_held(end):
+            return end
+        with self.path.open("rb") as file:
+            fcntl.flock(file, lock_mode)  # A writer may be at work on it.
+            end = self._last_whole_batch(self._read_end())
+        self._tail = state, end
         return end
 
     def _last_whole_batch(self, end: Mark) -> Mark:

@@ -216,7 +216,9 @@ class Collection(Documents):
         self._take_notes()
 
     def followed(self) -> "Collection | None":
-        """With the small writes made since. None if the log has gone on under another version."""
+        """With the small writes made since. None if it has to be opened anew to have them."""
+        if original := self.folder.original:  # The terms in its notes are not ours.
+            return self if original.log.snapshot() is original.log else None
         log = self.log.snapshot()
         if log is self.log:
             return self
