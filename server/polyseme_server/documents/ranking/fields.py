@@ -6,9 +6,10 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from polyseme_server.documents.storage import engine
 from polyseme_server.documents.storage.collection import Collection
-from polyseme_server.documents.storage.engine import Engine, Found, Query
+from polyseme_server.documents.storage.engine import Engine, Found
+from polyseme_server.documents.storage.engine_files import SAMPLED
+from polyseme_server.documents.storage.queries import Query, any_of, within, without
 from polyseme_server.fields.filters import Column, Keys, Or
 from polyseme_server.fields.schema import Field
 from polyseme_server.fields.values import AFTER_ALL, SPELLED, Key, Value, value_of
@@ -33,7 +34,7 @@ def sorted_page(
             offset = _Order(index, columns, sort.startswith("-")).fill(
                 page, k, query, offset, first
             )
-            query = engine.without(query, _holding(index, columns))
+            query = without(query, _holding(index, columns))
     if len(page) < k:
         page.update(_pairs(first(query, offset + k - len(page)))[offset:])
     return Found([*page], [*page.values()], total)
@@ -55,15 +56,15 @@ class _Order:
             passed = bisect_right(list(itertools.accumulate(counts)), offset)
             if passed:
                 before = self._up_to(keys[passed - 1])
-                count = self._index.count(engine.within(rest, before))
-                rest, offset = engine.without(query, before), offset - count
+                count = self._index.count(within(rest, before))
+                rest, offset = without(query, before), offset - count
                 if count < sum(counts[:passed]):  # Lists: the page may start many keys further.
                     continue
             seen: set[int] = set()
             for key in keys[passed:]:
                 having = _holding(self._index, self._columns, among=(key,))
                 most = offset + k - len(page) + len(seen)
-                found = _pairs(first(engine.within(rest, having), most))
+                found = _pairs(first(within(rest, having), most))
                 new = [pair for pair in found if pair[0] not in seen]
                 seen.update(position for position, _ in new)
                 page.update(new[offset : offset + k - len(page)])
@@ -72,7 +73,7 @@ class _Order:
                     return offset
             if len(keys) < size:
                 return offset
-            rest = engine.without(query, self._up_to(keys[-1]))
+            rest = without(query, self._up_to(keys[-1]))
 
     def _skip(self, query: Query, offset: int) -> tuple[Query, int]:
         """The query without most of the documents before the offset, and what is left of that.
@@ -80,22 +81,22 @@ class _Order:
         Listing keys is slow and counting is quick. So a sample of the documents suggests a key that
         lies a little before the offset, and each count corrects the guess.
         """
-        rest, left, guess = query, offset, offset // engine.SAMPLED
+        rest, left, guess = query, offset, offset // SAMPLED
         if guess < _LEAST_SAMPLE:
             return rest, left
-        sample = engine.within(query, self._index.sample())
+        sample = within(query, self._index.sample())
         keys, counts = self._first_keys(sample, guess + 2 * math.isqrt(guess))
         ends, tried = list(itertools.accumulate(counts)), {0}
         while left > _NEAR and len(tried) <= _MOST_GUESSES:
-            passed = bisect_right(ends, guess - _NEAR // engine.SAMPLED // 2)
+            passed = bisect_right(ends, guess - _NEAR // SAMPLED // 2)
             if passed in tried:
                 break
             tried.add(passed)
             before = self._up_to(keys[passed - 1])
-            short = offset - self._index.count(engine.within(query, before))
+            short = offset - self._index.count(within(query, before))
             if 0 <= short < left:
-                rest, left = engine.without(query, before), short
-            guess = ends[passed - 1] + short // engine.SAMPLED
+                rest, left = without(query, before), short
+            guess = ends[passed - 1] + short // SAMPLED
         return rest, left
 
     def _first_keys(self, query: Query, size: int) -> tuple[list[str], list[int]]:
@@ -122,14 +123,14 @@ def facet(collection: Collection, query: Query, name: str, size: int) -> list[tu
             found = index.commonest(query, column, size if len(own) == 1 else _MOST_KEYS)
             for digits, count in sorted(found):
                 if (tag, digits) in counts:  # A list may have it in two spellings.
-                    count = index.count(engine.within(query, _holding(index, own, (digits,))))
+                    count = index.count(within(query, _holding(index, own, (digits,))))
                 counts[tag, digits] = count
     commonest = dict(counts.most_common(size))
     spellings: dict[Key, Value] = {}
     if SPELLED in field.tags:
         wanted = {tag: tuple(digits for own, digits in commonest if own == tag) for tag in columns}
         having = [_holding(index, columns[tag], wanted[tag]) for tag in columns if wanted[tag]]
-        shown = query if len(commonest) < size else engine.within(query, engine.any_of(having))
+        shown = query if len(commonest) < size else within(query, any_of(having))
         spellings = _spellings(index, field, shown, commonest)
     return [(spellings.get(key) or value_of(key), count) for key, count in commonest.items()]
 

@@ -8,9 +8,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from polyseme_server.documents.storage import engine, filtering
+from polyseme_server.documents.storage import filtering
 from polyseme_server.documents.storage.collection import Collection
-from polyseme_server.documents.storage.engine import Query
+from polyseme_server.documents.storage.queries import Query, within
 from polyseme_server.models.encoder import Encoder
 from polyseme_server.storage.files import Checkpoint
 
@@ -63,7 +63,7 @@ class Direction:
             close = self._vectors.nearest(self._vector, rows, among, seen)
             close = [each for each in close if each.cosine >= least]
             positions = list({each.position for each in close})
-            query = engine.within(collection.engine.at(positions), passing)
+            query = within(collection.engine.at(positions), passing)
             kept = set(filtering.positions(collection, query, len(positions) + 1))
             for cosine, position, passage in close:
                 if position in kept and (position in found or len(found) < count):

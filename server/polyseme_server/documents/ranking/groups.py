@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from polyseme_server.documents.storage import engine
 from polyseme_server.documents.storage.collection import Collection
-from polyseme_server.documents.storage.engine import Engine, Found, Query
+from polyseme_server.documents.storage.engine import Engine, Found
+from polyseme_server.documents.storage.queries import Query, any_of, none_of, without
 from polyseme_server.fields.filters import Column, Keys, Or
 from polyseme_server.fields.groups import group_keys, in_groups
 from polyseme_server.fields.schema import Field
@@ -41,8 +41,8 @@ def grouped_page(
                 break
         if len(hits) > wanted or len(found.positions) >= found.total:
             break
-        taken = engine.any_of([index.passing(in_groups(field, shown)), index.at([*hits])])
-        others, spare = engine.none_of(taken), min(2 * spare, _MOST_SPARE)
+        taken = any_of([index.passing(in_groups(field, shown)), index.at([*hits])])
+        others, spare = none_of(taken), min(2 * spare, _MOST_SPARE)
     total = len(hits)
     if total > wanted:  # There are further pages.
         total = max(total, _count_groups(index, field, query))
@@ -54,7 +54,7 @@ def _count_groups(index: Engine, field: Field, query: Query) -> int:
     by_tag = [own for tag, own in field.counted_columns().items() if tag != "null"]
     having = index.passing(Or(tuple(Keys(column) for own in by_tag for column in own)))
     values = sum(_count_keys(index, query, own) for own in by_tag)
-    return values + index.count(engine.without(query, having))
+    return values + index.count(without(query, having))
 
 
 def _count_keys(index: Engine, query: Query, columns: list[Column]) -> int:

@@ -3,9 +3,8 @@
 from typing import NamedTuple
 
 from polyseme_server.documents.ranking.words import Form, Word, Words
-from polyseme_server.documents.storage import engine
 from polyseme_server.documents.storage.collection import Collection
-from polyseme_server.documents.storage.engine import Query
+from polyseme_server.documents.storage.queries import Query, all_of, any_of
 from polyseme_server.documents.text import compounds, languages, segments
 from polyseme_server.documents.text.analyzer import Analyzer
 
@@ -29,8 +28,8 @@ class Phrase(NamedTuple):
             queries.append(index.terms(field, self.alone))
             if len(self.row) > 1:
                 pairs = [index.term(field, pair, 1) for pair in self.pairs]
-                queries.append(engine.all_of(index.phrase(field, self.row, 0, 1), *pairs))
-        return engine.any_of(queries)
+                queries.append(all_of(index.phrase(field, self.row, 0, 1), *pairs))
+        return any_of(queries)
 
     def as_word(self, place: int) -> Word:
         """It makes the phrase a reason for a hit, and leads a snippet to it."""

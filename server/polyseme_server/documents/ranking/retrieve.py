@@ -7,9 +7,16 @@ from polyseme_server.documents.ranking.phrases import Implied
 from polyseme_server.documents.ranking.pool import K1
 from polyseme_server.documents.ranking.question import Question
 from polyseme_server.documents.ranking.words import Form, Reason, Word, Words
-from polyseme_server.documents.storage import engine
 from polyseme_server.documents.storage.collection import Collection
-from polyseme_server.documents.storage.engine import Query
+from polyseme_server.documents.storage.queries import (
+    Query,
+    all_of,
+    any_of,
+    best_of,
+    lifted,
+    scoring,
+    without,
+)
 
 _MOST_TF = K1 + 1
 _OTHER_FIELDS = 0.3  # A word counts in its best field, and for this share in the others.
@@ -25,35 +32,35 @@ def matching(collection: Collection, question: Question) -> Query:
     """The documents that have a word of the query, in some form."""
     main = question.words.main
     if not main:
-        return engine.any_of([])
+        return any_of([])
     extras = _expectations(collection, main) if question.is_look_up else []
     if question.implied:
         share = len(question.implied) if question.is_look_up else len(main)
         for implied in question.implied:
-            extras.append(engine.scoring(_implied(collection, implied), _IMPLIED_WEIGHT / share))
-    return engine.lifted(_bm25(collection, question.words), extras)
+            extras.append(scoring(_implied(collection, implied), _IMPLIED_WEIGHT / share))
+    return lifted(_bm25(collection, question.words), extras)
 
 
 def required(collection: Collection, question: Question) -> Query | None:
     """What every hit passes, however it was found: the query's phrases and exclusions."""
     if not question.phrases and not question.excluded:
         return None
-    wanted = engine.all_of(*[phrase.query(collection) for phrase in question.phrases])
-    unwanted = engine.any_of([phrase.query(collection) for phrase in question.excluded])
-    return engine.without(wanted, unwanted)
+    wanted = all_of(*[phrase.query(collection) for phrase in question.phrases])
+    unwanted = any_of([phrase.query(collection) for phrase in question.excluded])
+    return without(wanted, unwanted)
 
 
 def _implied(collection: Collection, implied: Implied) -> Query:
     fields = range(len(collection.weights))
     rows = itertools.product(fields, implied.rows)
-    return engine.any_of([collection.engine.phrase(f, row, implied.slop, 1) for f, row in rows])
+    return any_of([collection.engine.phrase(f, row, implied.slop, 1) for f, row in rows])
 
 
 def _bm25(collection: Collection, words: Words) -> Query:
     total = sum(word.weight * word.idf for word in words.main)
-    main = engine.any_of([_word_query(collection, word, 1 / total) for word in words.main])
+    main = any_of([_word_query(collection, word, 1 / total) for word in words.main])
     hints = [word for word in words.hints if word.frequency]
-    return engine.lifted(main, [_word_query(collection, word, 1 / total) for word in hints])
+    return lifted(main, [_word_query(collection, word, 1 / total) for word in hints])
 
 
 def _expectations(collection: Collection, main: list[Word]) -> list[Query]:
@@ -68,7 +75,7 @@ def _expectations(collection: Collection, main: list[Word]) -> list[Query]:
     for first, second in itertools.pairwise(main):
         extras += _side_by_side(collection, first, second, scale)
     every = _having_all(collection, main, lambda form: form.reason is not Reason.RELATED)
-    return [engine.lifted(every, extras)]
+    return [lifted(every, extras)]
 
 
 def _word_query(collection: Collection, word: Word, scale: float) -> Query:
@@ -84,14 +91,14 @@ def _word_query(collection: Collection, word: Word, scale: float) -> Query:
                 queries.append(index.term(field, term, boost))
         if rest := [term for term, _ in forms[_SCORED_FORMS:]]:
             boost = _RARE_FORM_WEIGHT * most * word.idf
-            queries.append(engine.scoring(index.terms(field, rest), boost))
+            queries.append(scoring(index.terms(field, rest), boost))
         if word.parts:
             own = sum(index.idf(index.frequency(field, part)) for part in word.parts)
             queries.append(
                 index.phrase(field, word.parts, 0, _PARTS_WEIGHT * most * word.idf / own)
             )
-        by_field += [engine.best_of(queries)] if queries else []
-    return engine.best_of(by_field, _OTHER_FIELDS)
+        by_field += [best_of(queries)] if queries else []
+    return best_of(by_field, _OTHER_FIELDS)
 
 
 def _having_all(collection: Collection, words: list[Word], counts: Callable[[Form], bool]) -> Query:
@@ -100,8 +107,8 @@ def _having_all(collection: Collection, words: list[Word], counts: Callable[[For
         terms = [term for term, form in word.forms.items() if counts(form)]
         queries = [index.terms(field, terms) for field in fields]
         queries += [index.phrase(field, word.parts, 0, 1) for field in fields if word.parts]
-        each.append(engine.any_of(queries))
-    return engine.scoring(engine.all_of(*each), 1)
+        each.append(any_of(queries))
+    return scoring(all_of(*each), 1)
 
 
 def _side_by_side(collection: Collection, first: Word, second: Word, scale: float) -> list[Query]:

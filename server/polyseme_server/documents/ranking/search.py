@@ -13,9 +13,17 @@ from polyseme_server.documents.ranking.pool import Pool
 from polyseme_server.documents.ranking.question import Question, ask, ask_like
 from polyseme_server.documents.ranking.rerank import Weights, cross_encoded, rescored
 from polyseme_server.documents.ranking.words import Words
-from polyseme_server.documents.storage import engine, filtering
+from polyseme_server.documents.storage import filtering
 from polyseme_server.documents.storage.collection import Collection
-from polyseme_server.documents.storage.engine import Found, Query
+from polyseme_server.documents.storage.engine import Found
+from polyseme_server.documents.storage.queries import (
+    Query,
+    all_of,
+    any_of,
+    none_of,
+    scoring,
+    within,
+)
 from polyseme_server.fields.filters import Filter
 from polyseme_server.fields.values import Value
 from polyseme_server.models.reranker import Reranker
@@ -118,12 +126,12 @@ class _Matches:
         self.words = self.question.words if self.question else Words()
         self._direction = None if vector is None else Direction(collection, vector)
         self._near: list[int] = []
-        query = retrieve.matching(collection, self.question) if self.question else engine.all_of()
+        query = retrieve.matching(collection, self.question) if self.question else all_of()
         if self.question and self._direction:
             near = self._direction.nearest(self._passing, DEPTH, checkpoint, only_similar=True)
             self._near = list(near)
-            query = engine.any_of([query, engine.scoring(self._index.at(self._near), 0)])
-        self.query = engine.within(query, self._passing)
+            query = any_of([query, scoring(self._index.at(self._near), 0)])
+        self.query = within(query, self._passing)
 
     def first(self, query: Query, count: int) -> Found:
         """In the engine's order."""
@@ -132,7 +140,7 @@ class _Matches:
 
     def ranked(self, among: Query | None, count: int) -> Found:
         """At least the first so many. Only the ranking of all matches has a pool in a new order."""
-        query, sort = engine.within(self.query, among), self._search.sort
+        query, sort = within(self.query, among), self._search.sort
         if sort:
             return fields.sorted_page(self._collection, query, sort, 0, count, self.first)
         if self.question and among is None:
@@ -199,7 +207,7 @@ class _Matches:
         mean = 1 + (info["passages"] - info["long_documents"]) / info["documents"]
         if info["most_passages"] >= (least := round(_BOOK_LENGTH * mean)):
             wanted.append((index.with_passages(least), _BOOKS))
-        found = [index.best(engine.within(self.query, some), most) for some, most in wanted]
+        found = [index.best(within(self.query, some), most) for some, most in wanted]
         return {at: score for each in found for at, score in zip(each.positions, each.scores)}
 
     def _pool(self, positions: list[int]) -> tuple[Pool, np.ndarray | None]:
@@ -222,7 +230,7 @@ def _read(
         passing = filtering.passing(collection, search.filter, checkpoint)
     if search.like:
         question, position = ask_like(collection, lexicon, search.like, search.context)
-        passing = engine.within(engine.none_of(collection.engine.at([position])), passing)
+        passing = within(none_of(collection.engine.at([position])), passing)
         vector = collection.vectors.mean(position) if collection.vectors else None
     elif search.query.strip():
         question = ask(
@@ -235,7 +243,7 @@ def _read(
         )
         vector = question.vector if vector is None else vector
         if required := retrieve.required(collection, question):
-            passing = engine.within(required, passing)
+            passing = within(required, passing)
         if question.excluded and not question.words.main:
             question = None  # It lists the other documents, as no query does.
     return question, vector, passing

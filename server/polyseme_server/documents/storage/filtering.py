@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
-from polyseme_server.documents.storage import engine
 from polyseme_server.documents.storage.collection import Collection
-from polyseme_server.documents.storage.engine import Query
+from polyseme_server.documents.storage.queries import Query, all_of, any_of, none_of, within
 from polyseme_server.documents.storage.values import CUT
 from polyseme_server.fields.filters import (
     Column,
@@ -31,7 +30,7 @@ def passing(
 ) -> Query:
     """Only the documents `among` which it looks are read, if any have to be."""
     query = _Queries(collection, checkpoint, among).of(collection.schema.resolve(tree))
-    return engine.within(query, among)
+    return within(query, among)
 
 
 def count(collection: Collection, tree: Filter, checkpoint: Checkpoint) -> int:
@@ -62,9 +61,9 @@ class _Queries:
         return evaluate(
             tree,
             self._leaf,
-            lambda parts: engine.all_of(*parts),
-            lambda parts: engine.any_of([*parts]),
-            engine.none_of,
+            lambda parts: all_of(*parts),
+            lambda parts: any_of([*parts]),
+            none_of,
         )
 
     def _leaf(self, leaf: Keys | KeysHolding | Reread) -> Query:
@@ -82,15 +81,15 @@ class _Queries:
         having = index.holding(Keys(leaf.column))
         if self.among is not None:
             return having
-        cut = engine.within(having, index.holding(Keys(Column(leaf.column.field, CUT))))
+        cut = within(having, index.holding(Keys(Column(leaf.column.field, CUT))))
         if 2 * index.count(cut) > index.count(having):
             return having
         pattern = f"{_PLAIN_BYTES}{leaf.digits}[0-9a-f]*"
-        return engine.any_of([index.matching(leaf.column, pattern), cut])
+        return any_of([index.matching(leaf.column, pattern), cut])
 
     def _reread(self, leaf: Reread) -> Query:
         passes, found = record_test(leaf.filter), []
-        candidates = positions(self.collection, engine.within(self.of(leaf.candidates), self.among))
+        candidates = positions(self.collection, within(self.of(leaf.candidates), self.among))
         for number, position in enumerate(candidates):
             if number % _READ_AT_ONCE == 0:
                 self.checkpoint()

@@ -17,10 +17,11 @@ from polyseme_server.documents.storage.collection import (
     parsed,
     read_document,
 )
-from polyseme_server.documents.storage.engine import NO_POSITION, all_of, write_engine
+from polyseme_server.documents.storage.engine_files import NO_POSITION, write_engine
 from polyseme_server.documents.storage.layout import CHUNKS, FREQUENCIES, INDEX, LAYOUT, VECTORS
 from polyseme_server.documents.storage.notes import note
 from polyseme_server.documents.storage.outlines import passage_texts, write_outline
+from polyseme_server.documents.storage.queries import all_of
 from polyseme_server.documents.storage.recent import Row
 from polyseme_server.documents.storage.record_vectors import encoded_places
 from polyseme_server.documents.storage.values import FieldCounter

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from polyseme_server.documents.storage.engine import column_name
+from polyseme_server.documents.storage.engine_files import column_name
 from polyseme_server.errors import SourceError
 from polyseme_server.fields.filters import UNINDEXED, Column, KeyFilter, Keys, Or
 from polyseme_server.fields.schema import InUse
