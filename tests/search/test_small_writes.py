@@ -1,5 +1,7 @@
 """Small writes wait in the log for a commit. Nobody can tell, and nothing loses them."""
 
+import dataclasses
+import errno
 import os
 import random
 import shutil
@@ -252,3 +254,35 @@ def test_a_read_only_client_with_another_stemmer_follows(space, client, monkeypa
         lifecycle.write(older, [Record("new", '{"text":"harp"}')], keep_going)
         assert older.folder.is_current()
         assert reader.search("harp").ids == ["new"]
+
+
+def test_a_small_write_that_the_disk_refuses_never_appears(space, client, monkeypatch):
+    def refuse(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    write(client, "first")
+    with monkeypatch.context() as patch, pytest.raises(PolysemeError, match="No space"):
+        patch.setattr("polyseme_server.storage.log.sync_descriptor", refuse)
+        write(client, "refused")
+    write(client, "second")
+    lifecycle.compact(space / "collections/notes")
+    assert client.search("harp").ids == ["first", "second"]
+
+
+def test_rewriting_keeps_what_waits_and_erases_what_was_deleted(space, client, monkeypatch):
+    folder, write_again = space / "collections/notes", lifecycle._write_again
+
+    def with_writes_meanwhile(draft, old):
+        write_again(draft, old)
+        write(client, "during")
+        client.delete_documents(["doomed"])
+
+    write(client, "before")
+    write(client, "doomed")
+    client.delete_documents([write(client, "private", "xylophon")])
+    monkeypatch.setattr(lifecycle, "_write_again", with_writes_meanwhile)
+    lifecycle.compact(folder)
+    assert not any(b"xylophon" in file.read_bytes() for file in folder.rglob("*") if file.is_file())
+    write(client, "after")
+    lifecycle.reconfigure(folder, lambda settings: dataclasses.replace(settings, language="de"))
+    assert set(client.search("harp").ids) == {"before", "during", "after"}
