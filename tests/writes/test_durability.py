@@ -68,7 +68,7 @@ def test_writes_reach_every_worker_and_survive_a_kill(path):
 def test_a_full_disk_refuses_a_batch_and_loses_none(small_path, tmp_path):
     with mounted(tmp_path / "disk", "-t", "tmpfs", "-o", "size=2m", "tmpfs") as disk:
         path = shutil.copytree(small_path, disk / "space")
-        (disk / "filler").write_bytes(bytes(shutil.disk_usage(disk).free - 250_000))
+        (disk / "filler").write_bytes(bytes(shutil.disk_usage(disk).free - 50_000))
         with serving(path) as client:
             write, acknowledged = batch_writer(client), []
             with pytest.raises(PolysemeError) as raised:
