@@ -155,14 +155,14 @@ def test_a_call_that_is_cancelled_in_the_queue_is_not_searched(small_path, crowd
 
 
 def test_two_busy_connections_share_alike_whichever_leads(small_path, crowd, monkeypatch):
-    search, ticks = Space.search, itertools.count()
+    search, ticks, start = Space.search, itertools.count(), scheduler.monotonic()
 
     def after_the_last_has_left(space, plans):
         eventually(lambda: crowd.running() == len(plans))
         return search(space, plans)
 
-    def clock():  # Only searches take time.
-        return 0.01 * len(crowd.searches) + 1e-9 * next(ticks)
+    def clock():  # Only searches take time. Other tests' servers read it too.
+        return start + 0.01 * len(crowd.searches) + 1e-7 * next(ticks)
 
     monkeypatch.setattr(scheduler, "MOST_TAKEN_ALONG", 7)
     monkeypatch.setattr(scheduler, "monotonic", clock)

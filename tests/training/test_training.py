@@ -41,7 +41,8 @@ def test_the_vectors_are_gensims_own(corpus, monkeypatch):
     np.testing.assert_allclose(ours.vectors, theirs.vectors, atol=1e-3)
 
 
-def test_the_command_makes_a_space_with_phrases_and_senses(corpus, tmp_path):
+def test_the_command_makes_a_space_with_phrases_and_senses(corpus, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHON_CPU_COUNT", "1")
     done = run_command("train", corpus, tmp_path / "topics", "--dimensions", 16)
     assert done.returncode == 0, done.stderr
     assert "warning: the corpus is small" in done.stderr
@@ -54,6 +55,7 @@ def test_the_command_makes_a_space_with_phrases_and_senses(corpus, tmp_path):
 
 
 def test_a_corpus_in_several_parts_is_learned_whole(corpus, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHON_CPU_COUNT", "1")  # On so few words, the threads' order matters.
     monkeypatch.setattr(word2vec, "_SMALLEST_PART", 0)
     monkeypatch.setattr(word2vec, "_PART_WORDS_PER_WORD", 50)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
