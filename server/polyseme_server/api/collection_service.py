@@ -22,7 +22,7 @@ from polyseme_server.documents.storage.scan import scan
 from polyseme_server.documents.storage.updates import Update
 from polyseme_server.documents.text import languages
 from polyseme_server.errors import InvalidRequest, SourceError, Unsupported, quoted
-from polyseme_server.fields.filters import And, Filter
+from polyseme_server.fields.filters import EVERYTHING, Filter
 from polyseme_server.options import option
 from polyseme_server.readers.documents import Document, as_document
 from polyseme_server.readers.json_values import json_object
@@ -200,7 +200,7 @@ def _delete_passing(call: Call, request: pb.DeleteDocumentsRequest) -> int:
         raise InvalidRequest("filters", "give ids or a filter, not both")
     tree = read_narrowing_filter(request.filters)
     collection = open_collection(call, request.collection)
-    call.spend("filters", seconds=costs.document_filter_seconds(collection.info["documents"], tree))
+    _spend_on_filter(call, collection, tree)
     if not filtering.count(collection, tree, call.checkpoint):
         return 0
     return _write(call, collection, lambda newest: filtering.deletions(newest, tree))
@@ -209,9 +209,13 @@ def _delete_passing(call: Call, request: pb.DeleteDocumentsRequest) -> int:
 def _read_filter(
     call: Call, request: pb.CountDocumentsRequest | pb.ScanDocumentsRequest, collection: Collection
 ) -> Filter:
-    tree = read_filter(request.filters) if request.HasField("filters") else And(())
-    call.spend("filters", seconds=costs.document_filter_seconds(collection.info["documents"], tree))
+    tree = read_filter(request.filters) if request.HasField("filters") else EVERYTHING
+    _spend_on_filter(call, collection, tree)
     return tree
+
+
+def _spend_on_filter(call: Call, collection: Collection, tree: Filter) -> None:
+    call.spend("filters", seconds=costs.document_filter_seconds(collection.info["documents"], tree))
 
 
 def _writable_space(call: Call) -> Folder:

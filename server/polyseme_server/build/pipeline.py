@@ -16,6 +16,7 @@ from polyseme_server.compute.parallel import keep_libraries_serial
 from polyseme_server.errors import SourceError
 from polyseme_server.methods.metric import Metric
 from polyseme_server.readers import Batch, ReadReport
+from polyseme_server.storage.entries import Entries
 from polyseme_server.storage.keys import KeyKind, guess_key_kind, is_sorted_by_spelling
 from polyseme_server.storage.matrix import learn_scale, usual_length
 from polyseme_server.storage.publish import Draft
@@ -56,9 +57,7 @@ def build_space(
     with next_version(target, replace=replace, discard_writes=discard_writes) as (draft, earlier):
         earlier.check_no_writes()
         entries = ranked_in_order(keeping_subwords(batches, draft, settings.precision))
-        source = SourceEntries(
-            entries, report, settings.precision, Metric.named(settings.metric), settings.fields
-        )
+        source = _source_entries(entries, report, settings)
         _build(draft, source, settings, settings.keys, earlier, atoms, backend)
     return draft.info
 
@@ -89,13 +88,7 @@ def relearn_space(
         if space.model.subwords:
             space.model.subwords.copy_to(draft, settings.precision)
         report = ReadReport(format="space", words=space.size)
-        source = SourceEntries(
-            space.entries(),
-            report,
-            settings.precision,
-            Metric.named(settings.metric),
-            settings.fields,
-        )
+        source = _source_entries(space.entries(), report, settings)
         keys = settings.keys or space.build.info.keys
         _build(draft, source, settings, keys, earlier, None, backend)
         if is_own_source:
@@ -125,6 +118,13 @@ def write_empty(draft: Draft, width: int, settings: BuildSettings) -> None:
         "settings": dataclasses.asdict(settings),
         "space": dataclasses.asdict(info),
     }
+
+
+def _source_entries(
+    batches: Iterable[Entries], report: ReadReport, settings: BuildSettings
+) -> SourceEntries:
+    metric = Metric.named(settings.metric)
+    return SourceEntries(batches, report, settings.precision, metric, settings.fields)
 
 
 def _build(

@@ -64,9 +64,7 @@ class Projection:
     def project(self, vectors: np.ndarray) -> np.ndarray:
         """Source vectors (..., scale.width) as float64 queries here: for cosines, unit or zero."""
         points = self._values(vectors)
-        if self.metric is Metric.COSINE:
-            points /= np.sqrt(np.vecdot(points, points) + 1e-300)[..., None]
-        return points
+        return _made_unit(points) if self.metric is Metric.COSINE else points
 
     def query(self, vector: np.ndarray) -> np.ndarray | None:
         """As `project` for one vector, but None if it is zero here, so that all would tie."""
@@ -81,7 +79,7 @@ class Projection:
         """One query from (..., n, width) projected ones: their weighted mean."""
         total: np.ndarray = np.dot(weights, points)
         if self.metric is Metric.COSINE:
-            return total / np.sqrt(np.vecdot(total, total) + 1e-300)[..., None]
+            return _made_unit(total)
         is_mean = sum(weights) > CANCELLED * sum(map(abs, weights))
         return total / sum(weights) if is_mean else total
 
@@ -91,6 +89,12 @@ class Projection:
         if self.is_standardized:
             return (vectors - self._mean) * self._gain
         return vectors.astype(np.float64)
+
+
+def _made_unit(points: np.ndarray) -> np.ndarray:
+    """In place, for float64 points. Zeros stay zeros."""
+    points /= np.sqrt(np.vecdot(points, points) + 1e-300)[..., None]
+    return points
 
 
 class Matrix(Scale):
