@@ -125,3 +125,18 @@ def test_a_graph_that_cannot_pay_is_not_tuned_and_leaves_no_file(tmp_path, monke
     folder = Folder(make_space(tmp_path / "space", *clustered(4200, 64), senses=0), "space")
     assert margins == [graph.MARGINS[0]]
     assert "margin" not in folder.info["index"] and not list(folder.directory.glob("graph*"))
+
+
+def test_a_space_whose_lists_fall_short_may_still_have_a_graph(tmp_path, monkeypatch):
+    """As real word vectors do by Euclidean distance."""
+    keys, rows = clustered(4300, 64)
+    rows, queries = np.split(rows, [4200])
+    monkeypatch.setattr(index_build, "GRAPH_FROM", 4200)
+    monkeypatch.setattr(index_build, "EFFORTS", (0,))
+    monkeypatch.setattr(index_build, "_PLAIN_RECALL", 1.1)
+    monkeypatch.setattr(index_build, "_pays", lambda *indexes: True)
+    path = make_space(tmp_path / "space", keys[:4200], rows, metric="euclidean", senses=0)
+    index = BuiltSegment(Folder(path, "space")).index
+    assert index.graph and index.effort is None
+    found = index.search_many(index.view.project(queries), [Selection(10, 4200)] * 100)
+    assert recall([hits.rows for hits in found], true_scores("euclidean", rows, queries)) >= 0.98

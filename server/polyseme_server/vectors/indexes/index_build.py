@@ -59,13 +59,14 @@ def write_index(
         recall = sample.searched_recall(Index(view, lists, None, effort))
         if recall >= (_TUNED_RECALL if effort else _PLAIN_RECALL):
             break
-    if recall < _PLAIN_RECALL:  # Even with every list read: 4 bits are too few for sparse vectors.
-        _remove(draft, "ivf")
-        return {"kind": FLAT, "recall": 1.0}
     index = Index(view, lists, None, effort)
     info: dict[str, Any] = {"kind": lists.kind, "effort": effort}
-    if view.metric is not Metric.COSINE and _mostly_scans(index, sample):
+    # Even with every list read, 4 bits are too few for sparse vectors, and for some distances.
+    lists_fail = recall < _PLAIN_RECALL
+    if lists_fail or (view.metric is not Metric.COSINE and _mostly_scans(index, sample)):
         index, info = replace(index, effort=None), info | {"effort": None}
+    if lists_fail:
+        recall = 1.0  # of the scan
     if _may_have_graph(view):
         write_graph(draft, view, assigned, checkpoint)
         if tuned := _tune_graph(draft, index, sample, min(recall, _TUNED_RECALL), checkpoint):
@@ -73,6 +74,9 @@ def write_index(
             info |= {"kind": f"{lists.kind} and a graph", "margin": margin}
         else:
             _remove(draft, "graph")
+    if lists_fail and not index.graph:
+        _remove(draft, "ivf")
+        return {"kind": FLAT, "recall": 1.0}
     _find_neighbors(index, assigned[:stored_words, 0], checkpoint).save(draft, "neighbors")
     index = replace(index, neighbors=StoredRankings(draft, "neighbors"))
     return info | {"recall": round(min(recall, sample.stored_recall(index)), 4)}
